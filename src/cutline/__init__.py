@@ -1,0 +1,1 @@
+"""Caption news photos, and measure what the photo adds."""

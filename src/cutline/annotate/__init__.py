@@ -1,0 +1,1 @@
+"""Entity taggers and person detectors, run on demand into a cache keyed by content."""

@@ -1,0 +1,1 @@
+"""Pure, seeded changes to a sample: context selection, masks, swaps, blanks and covers."""

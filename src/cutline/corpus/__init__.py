@@ -1,0 +1,1 @@
+"""Samples, the stored corpus, its importers and the generated newsroom."""

@@ -1,0 +1,1 @@
+"""Frozen text and image encoders, their preprocessing, and a bounded feature cache."""

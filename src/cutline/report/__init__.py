@@ -1,0 +1,1 @@
+"""Terminal, HTML, CSV and LaTeX views of a result."""

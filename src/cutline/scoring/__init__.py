@@ -1,0 +1,1 @@
+"""Per-sample statistics, metrics, intervals and paired tests, from ready text and entities."""

@@ -1,0 +1,1 @@
+"""Presets, the grid of cells, the analyses and the findings."""

@@ -1,0 +1,1 @@
+"""Errors, atomic files, progress and model downloads, shared by every other package."""

@@ -1,0 +1,19 @@
+"""The errors that reach users as one message and an exit code, with no traceback."""
+
+from os import PathLike
+
+
+class CutlineError(Exception):
+    """A failure that cutline can explain."""
+
+    exit_code = 1
+
+
+class InputError(CutlineError):
+    """Bad input. The message gives the place, the cause and the remedy."""
+
+    exit_code = 2
+
+    @classmethod
+    def at(cls, file: str | PathLike[str], line: int | None, message: str) -> "InputError":
+        return cls(f"{file}: {message}" if line is None else f"{file}, line {line}: {message}")
