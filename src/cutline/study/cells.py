@@ -1,0 +1,52 @@
+"""What the analyses read: finished cells, and the test samples as the corpus knows them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from cutline.corpus.sample import Box, Entity, Sample
+
+FLOOR = "Floor"
+"""The model name of the row that copies a sentence and looks at nothing."""
+
+
+@dataclass(frozen=True, order=True)
+class Cell:
+    """A captioner under one test condition, named in the vocabulary of `results.csv`."""
+
+    model: str
+    vision: str = "none"
+    train_condition: str = "original"
+    condition: str = "original"
+
+
+Generations = Mapping[Cell, Mapping[int, Path]]
+"""Each cell's generations file, by training seed."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One test sample, with what is known of it before any model is asked."""
+
+    sample: Sample
+    context: str
+    """The selected text, unmasked and before the subword limit."""
+    context_entities: tuple[Entity, ...]
+    caption_entities: tuple[Entity, ...]
+    boxes: tuple[Box, ...] | None
+    """People in the photo; None when the study needed no detector."""
+
+
+@dataclass(frozen=True)
+class Provenance:
+    dataset: str
+    is_generated: bool
+    """The corpus is the generated newsroom, which every view must say."""
+    samples: Mapping[str, int]
+    """Photos used from each split."""
+    preset: str
+    seeds: tuple[int, ...]
+    limit: int | None
+    tagger: str
+    details: Mapping[str, str]
+    """Versions, model revisions, device and the like, ready to print."""
