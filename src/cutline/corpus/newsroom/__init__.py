@@ -1,0 +1,1 @@
+"""A generated corpus whose truth is known: only picture and article together give the caption."""
