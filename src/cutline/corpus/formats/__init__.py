@@ -1,0 +1,59 @@
+"""The source formats. To add one, write a reader that yields items and list it in FORMATS."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from cutline.corpus.formats import plain, tables
+from cutline.corpus.image_folder import ImageFolder
+from cutline.corpus.records import Item
+from cutline.support.errors import InputError
+
+
+@dataclass(frozen=True)
+class Format:
+    recognises: Callable[[Path], bool]
+    read: Callable[[Path, ImageFolder], Iterator[Item]]
+    dataset: str | None = None
+    """The name in results, for a format that belongs to one dataset."""
+    read_twice: bool = True
+    """Check and count the whole source before any image work. Too slow for a huge archive."""
+
+
+def _plain(rows: tables.Reader, *suffixes: str) -> Format:
+    return Format(lambda path: path.suffix.lower() in suffixes, partial(plain.read, rows))
+
+
+# The first to recognise a source reads it, so particular formats go above general ones.
+FORMATS = {
+    "jsonl": _plain(tables.json_lines, ".jsonl", ".ndjson"),
+    "json": _plain(tables.json_list, ".json"),
+    "csv": _plain(tables.delimited, ".csv"),
+    "tsv": _plain(tables.delimited, ".tsv", ".tab"),
+    "parquet": _plain(tables.parquet, ".parquet", ".pq"),
+}
+
+
+def choose_format(source: Path, name: str | None) -> Format:
+    choices = ", ".join(FORMATS)
+    if name is not None:
+        if name.lower() not in FORMATS:
+            raise InputError(f"There is no format called {name!r}. Choose from {choices}.")
+        return FORMATS[name.lower()]
+    if known := _recognise(source):
+        return known
+    if not source.is_dir():
+        raise InputError(
+            f"{source}: the format is unknown. Save it as one of {choices}, "
+            "or name its format with `cutline import --format`."
+        )
+    inside = next((path for path in sorted(source.iterdir()) if _recognise(path)), None)
+    raise InputError(
+        f"{source}: this folder is not a whole corpus. Name the file that lists the photos"
+        + (f", such as {inside}." if inside else f" ({choices}).")
+    )
+
+
+def _recognise(source: Path) -> Format | None:
+    return next((known for known in FORMATS.values() if known.recognises(source)), None)

@@ -1,0 +1,88 @@
+"""The plain source format: a table with one record a photo."""
+
+import reprlib
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from cutline.corpus.formats import values
+from cutline.corpus.formats.tables import Columns, Reader
+from cutline.corpus.image_folder import ImageFolder
+from cutline.corpus.records import Article, Item, Note, Place, Reason, Record, Skip, UnusableImage
+
+FIELDS: dict[str, Callable[[Any], Any]] = {
+    "image": values.text,
+    "caption": values.text,
+    "article": values.article,
+    "paragraphs": values.paragraphs,
+    "id": values.text,
+    "article_id": values.text,
+    "headline": values.text,
+    "image_position": values.position,
+    "split": values.split,
+    "date": values.day,
+    "boxes": values.boxes,
+}
+COLUMNS = Columns(tuple(FIELDS), required=(("image",), ("caption",), ("article", "paragraphs")))
+
+
+def read(rows: Reader, source: Path, images: ImageFolder) -> Iterator[Item]:
+    photos_seen: Counter[str] = Counter()
+    dates_noted = False
+    for place, row in rows(source, COLUMNS):
+        fields = {name: _parse(place, name, row.get(name)) for name in FIELDS}
+        article, position = _article(place, fields)
+        id = fields["id"]
+        if not id:
+            id = f"{article.id}-{photos_seen[article.id]}"
+            photos_seen[article.id] += 1
+        if not fields["image"]:
+            yield Skip(place, Reason.NO_IMAGE, id)
+            continue
+        try:
+            image = images.locate(fields["image"])
+        except UnusableImage as problem:
+            yield Skip(place, problem.reason, id, problem.detail)
+            continue
+        if fields["date"] and not dates_noted and not values.is_day(fields["date"]):
+            dates_noted = True
+            yield Note(
+                f"Ambiguous or partial dates are kept as written, first {fields['date'][:40]!r} "
+                f"on {place}. Write YYYY-MM-DD to have them read."
+            )
+        yield Record(
+            place=place,
+            id=id,
+            article=article,
+            caption=fields["caption"],
+            image=image,
+            split=fields["split"],
+            image_position=position,
+            date=fields["date"],
+            boxes=fields["boxes"],
+        )
+
+
+def _parse(place: Place, name: str, value: Any) -> Any:
+    try:
+        return FIELDS[name](value)
+    except ValueError as error:
+        raise place.error(f"`{name}` is {reprlib.repr(value)}. {error}") from None
+
+
+def _article(place: Place, fields: dict[str, Any]) -> tuple[Article, int]:
+    """The article without its empty paragraphs, and the photo's position among the rest."""
+    written = fields["paragraphs"] if any(fields["paragraphs"]) else fields["article"]
+    paragraphs = tuple(filter(None, written))
+    position = fields["image_position"]
+    if paragraphs and position > len(written):
+        raise place.error(
+            f"`image_position` is {position}, but the article ends at paragraph {len(written)}. "
+            "Write the number of paragraphs before the photo, or 0 if unknown."
+        )
+    article = Article(id=fields["article_id"], paragraphs=paragraphs, headline=fields["headline"])
+    if not article.id:
+        article = replace(article, id=article.digest())
+    return article, sum(map(bool, written[:position]))

@@ -1,0 +1,131 @@
+"""One field's value, as people and their tools write it. Each raises ValueError with a remedy."""
+
+import json
+import re
+from datetime import date, datetime
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any
+
+from dateutil import parser as date_parser
+
+from cutline.corpus.sample import Box
+
+SPLIT_NAMES = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["val", "valid", "validation", "validate", "dev", "development"], "val"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
+NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-"})
+NUMBERS = (int, float, Decimal)
+
+
+def text(value: Any) -> str:
+    """On one line. A number becomes the text that was typed."""
+    return " ".join(filter(None, _stripped_lines(_string(value))))
+
+
+def paragraphs(value: Any) -> list[str]:
+    """A list, or JSON text of one. Empty paragraphs stay, since positions count them."""
+    if isinstance(value, str) and re.match(r"""\s*\[\s*["'\]]""", value):
+        value = _json(value, '["First paragraph.", "Second."]')
+    return article(value)
+
+
+def article(value: Any) -> list[str]:
+    """Blank lines divide paragraphs; in a text without any, line breaks do."""
+    if isinstance(value, list):
+        return [text(paragraph) for paragraph in value]
+    lines = _stripped_lines(_string(value).strip())
+    if all(lines):
+        return lines
+    return [text(block) for block in re.split(r"\n{2,}", "\n".join(lines))]
+
+
+def split(value: Any) -> str | None:
+    name = text(value).casefold()
+    if name not in SPLIT_NAMES and name not in NO_VALUE:
+        raise ValueError("Write train, val or test, or leave it empty.")
+    return SPLIT_NAMES.get(name)
+
+
+def position(value: Any) -> int:
+    written = text(value)
+    if written.casefold() in NO_VALUE:
+        return 0
+    if not (whole := re.fullmatch(r"\+?(\d{1,9})([.,]0{1,2})?", written)):
+        raise ValueError("Write the number of paragraphs before the photo, or 0 if unknown.")
+    return int(whole[1])
+
+
+def boxes(value: Any) -> tuple[Box, ...] | None:
+    example = "[[0.1, 0.2, 0.5, 0.9]]"
+    if not isinstance(value, list):
+        if text(value).casefold() in NO_VALUE:
+            return None
+        value = _json(text(value), example)
+    if not isinstance(value, list) or not all(map(_is_box, value)):
+        raise ValueError(
+            "Write a list of [left, top, right, bottom] in fractions of the frame from 0 to 1, "
+            f"as in {example}."
+        )
+    return tuple(Box(*map(float, box)) for box in value)
+
+
+def day(value: Any) -> str | None:
+    """YYYY-MM-DD where that is certain, and otherwise as written."""
+    written = value.isoformat() if isinstance(value, date) else text(value)
+    return None if written.casefold() in NO_VALUE else _certain_day(written) or written
+
+
+def is_day(written: str) -> bool:
+    return _certain_day(written) == written
+
+
+@lru_cache(4096)
+def _certain_day(written: str) -> str | None:
+    if len(written) > 64 or not re.search(r"\d{4}", written):
+        return None
+    # Two readings that differ in every default agree only on a whole, unambiguous date.
+    may_swap = not written[:4].isdigit()
+    try:
+        one, other = (
+            date_parser.parse(written, default=default, dayfirst=swap, ignoretz=True).date()
+            for default, swap in [(datetime(2000, 1, 1), False), (datetime(2004, 3, 3), may_swap)]
+        )
+    except (ValueError, ArithmeticError):
+        return None
+    return one.isoformat() if one == other else None
+
+
+def _string(value: Any) -> str:
+    if isinstance(value, str):
+        if not value.isascii() and re.search("[\ud800-\udfff]", value):
+            raise ValueError("It holds half of a Unicode surrogate pair. Remove that escape.")
+        return value
+    if value is None or value != value:  # pandas writes NaN for what is missing
+        return ""
+    if isinstance(value, NUMBERS) and not isinstance(value, bool):
+        return str(value).removesuffix(".0")
+    raise ValueError("It must be text.")
+
+
+def _stripped_lines(value: str) -> list[str]:
+    return [line.strip() for line in value.splitlines()]
+
+
+def _json(value: str, example: str) -> Any:
+    try:
+        return json.loads(value, strict=False)
+    except (ValueError, RecursionError):
+        raise ValueError(f"Write it as JSON, as in {example}.") from None
+
+
+def _is_box(box: Any) -> bool:
+    return (
+        isinstance(box, list)
+        and len(box) == 4
+        and all(isinstance(side, NUMBERS) for side in box)
+        and 0 <= box[0] < box[2] <= 1
+        and 0 <= box[1] < box[3] <= 1
+    )

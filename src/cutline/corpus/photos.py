@@ -1,0 +1,118 @@
+"""Photos as cameras and desks save them, turned into small upright RGB images."""
+
+import hashlib
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
+
+from cutline.corpus.records import MAX_PIXELS, Reason, UnusableImage
+
+# Listed, because Pillow hands some other kinds (EPS) to outside programs.
+KINDS = ("JPEG", "PNG", "WEBP", "TIFF", "GIF", "BMP", "AVIF", "JPEG2000", "PPM")
+LOSSY_KINDS = ("JPEG", "MPO", "WEBP", "AVIF", "JPEG2000")
+LONGEST_JPEG_SIDE = 65_500
+UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Photo:
+    encoded: bytes
+    width: int
+    height: int
+    pixel_hash: str
+
+
+@contextmanager
+def pixel_limit() -> Iterator[None]:
+    """Put our limit in place of Pillow's lower one. Both are global: enter on one thread."""
+    previous, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_PIXELS
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module=r"PIL\.")  # about broken metadata
+            warnings.simplefilter("error", Image.DecompressionBombWarning)
+            yield
+    finally:
+        Image.MAX_IMAGE_PIXELS = previous
+
+
+def prepare(source: Path | bytes, shorter_side: int | None) -> Photo:
+    """The whole frame with its shorter side at most `shorter_side`, or UnusableImage."""
+    try:
+        return _prepare(source, shorter_side)
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        raise UnusableImage(Reason.IMAGE_LARGE) from None
+    except UnidentifiedImageError:
+        raise UnusableImage(Reason.IMAGE_UNREADABLE, "not a known kind of image") from None
+    except MemoryError:
+        raise
+    except Exception as error:  # Pillow's decoders raise errors of many types on damaged files
+        raise UnusableImage(Reason.IMAGE_UNREADABLE, str(error)) from error
+
+
+def _prepare(source: Path | bytes, shorter_side: int | None) -> Photo:
+    Image.init()
+    kinds = [kind for kind in KINDS if kind in Image.OPEN]
+    file = io.BytesIO(source) if isinstance(source, bytes) else source
+    with Image.open(file, formats=kinds) as opened:
+        scale = min(1.0, shorter_side / min(opened.size)) if shorter_side else 1.0
+        size = round(opened.width * scale), round(opened.height * scale)
+        # A large JPEG decodes several times faster at a fraction of its size.
+        drafted = opened.draft(None, (2 * size[0], 2 * size[1])) if scale < 1 else None
+        opened.load()
+        image = _rgb(opened)
+        if scale < 1:
+            image = image.resize(size, Image.Resampling.LANCZOS, drafted[1] if drafted else None)
+        if (turn := _turn(opened)) is not None:
+            image = image.transpose(turn)
+        if image is opened and opened.format in ("JPEG", "PNG"):
+            return _photo(source if isinstance(source, bytes) else source.read_bytes(), image)
+        encoded = io.BytesIO()
+        image.info = {}
+        if opened.format in LOSSY_KINDS and max(size) <= LONGEST_JPEG_SIDE:
+            image.save(encoded, "JPEG", quality=95, subsampling=0)
+            image = Image.open(encoded)
+        else:
+            image.save(encoded, "PNG")
+        return _photo(encoded.getvalue(), image)
+
+
+def _photo(encoded: bytes, decoded: Image.Image) -> Photo:
+    pixels = hashlib.sha256(str(decoded.size).encode())
+    pixels.update(decoded.tobytes())
+    return Photo(encoded, decoded.width, decoded.height, pixels.hexdigest()[:16])
+
+
+def _turn(image: Image.Image) -> Image.Transpose | None:
+    try:
+        return UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    except Exception:  # broken metadata is no reason to lose a photo
+        return None
+
+
+def _rgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith("I") or image.mode == "F":
+        # Pillow's own conversion clips at 255, which turns a 16-bit photo white.
+        levels = np.asarray(image, np.float32) * (255 if image.mode == "F" else 1 / 257)
+        image = Image.fromarray(levels.round().clip(0, 255).astype(np.uint8))
+    if image.has_transparency_data:
+        paper = Image.new("RGBA", image.size, "white")
+        image = Image.alpha_composite(paper, image.convert("RGBA"))
+    if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
+        with suppress(ImageCms.PyCMSError):  # a broken profile counts as none
+            inks, screen = io.BytesIO(profile), ImageCms.createProfile("sRGB")
+            image = ImageCms.profileToProfile(image, inks, screen, outputMode="RGB") or image
+    return image if image.mode == "RGB" else image.convert("RGB")

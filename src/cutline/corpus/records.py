@@ -1,0 +1,101 @@
+"""What importers yield: records, counted skips and notes, in any order."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from cutline.corpus.sample import Box
+from cutline.support.errors import InputError
+from cutline.support.files import digest
+
+MAX_PIXELS = 200_000_000
+MAX_ARTICLE_CHARACTERS = 2_000_000
+MAX_CAPTION_CHARACTERS = 10_000
+MAX_RECORD_CHARACTERS = 32_000_000  # as written in the file, with escapes and unused fields
+
+
+class Reason(StrEnum):
+    """Why a record is left out."""
+
+    NO_CAPTION = "empty caption"
+    NO_ARTICLE = "empty article"
+    NO_IMAGE = "no image named"
+    LONG_CAPTION = f"caption over {MAX_CAPTION_CHARACTERS:,} characters"
+    LONG_ARTICLE = f"article over {MAX_ARTICLE_CHARACTERS:,} characters"
+    IMAGE_MISSING = "image not found"
+    IMAGE_OUTSIDE = "image outside the image folder"
+    IMAGE_KIND = "image of an unsupported kind"
+    IMAGE_UNREADABLE = "image unreadable"
+    IMAGE_LARGE = f"image over {MAX_PIXELS // 10**6} megapixels"
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Where a record stands in its source."""
+
+    file: Path
+    number: int
+    unit: str = "line"
+
+    def __str__(self) -> str:
+        return f"{self.unit} {self.number}"
+
+    def error(self, message: str) -> InputError:
+        return InputError(f"{self.file}, {self}: {message}")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Article:
+    id: str
+    paragraphs: tuple[str, ...]
+    headline: str = ""
+    figures: tuple[int, ...] | None = None
+    """Every figure's position, kept or not. None leaves it to the photos that are kept."""
+
+    def digest(self) -> str:
+        return digest(self.headline, self.paragraphs)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Record:
+    """One photo on its way into a corpus."""
+
+    place: Place
+    id: str
+    article: Article
+    caption: str
+    image: Path | bytes
+    split: str | None = None
+    image_position: int = 0
+    figure: int = 0
+    """Which of `article.figures` this photo is, where those are given."""
+    date: str | None = None
+    image_is_cropped: bool = False
+    boxes: tuple[Box, ...] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Skip:
+    place: Place
+    reason: Reason
+    id: str = ""
+    detail: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """Something that the user should know, though nothing was left out."""
+
+    message: str
+
+
+Item = Record | Skip | Note
+
+
+class UnusableImage(Exception):
+    """Turns the record that names the image into a skip."""
+
+    def __init__(self, reason: Reason, detail: str = "") -> None:
+        super().__init__(f"{reason}: {detail}" if detail else str(reason))
+        self.reason = reason
+        self.detail = detail

@@ -1,0 +1,109 @@
+"""The checks that records of every format pass, and the count of those left out."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from cutline.corpus.records import (
+    MAX_ARTICLE_CHARACTERS,
+    MAX_CAPTION_CHARACTERS,
+    Item,
+    Reason,
+    Record,
+    Skip,
+)
+from cutline.support.errors import InputError
+
+PATIENCE = 1000  # records, all of them skipped, after which the rest are not read
+REMEDIES = {
+    Reason.NO_CAPTION: "Fill in the captions, or remove the records that have none.",
+    Reason.NO_ARTICLE: "Give every record its text, in `article` or `paragraphs`.",
+    Reason.NO_IMAGE: "Give every record the path of its photo, in `image`.",
+    Reason.LONG_CAPTION: "Check that `caption` does not hold the article.",
+    Reason.LONG_ARTICLE: "Shorten or divide those articles.",
+    Reason.IMAGE_MISSING: (
+        "The image folder is probably wrong: give --images the folder that the image paths "
+        "start from."
+    ),
+    Reason.IMAGE_OUTSIDE: "To allow those images, give --images a folder that holds them.",
+    Reason.IMAGE_KIND: "Export the photos as JPEG or PNG.",
+    Reason.IMAGE_UNREADABLE: "Check that the files are whole, or export them as JPEG or PNG.",
+    Reason.IMAGE_LARGE: "Scale those photos down.",
+}
+
+
+def screen(items: Iterable[Item]) -> Iterator[Item]:
+    """Turn records without usable text into skips, and refuse ids that name two things."""
+    samples: dict[str, int] = {}
+    articles: dict[str, tuple[int, int]] = {}
+    for item in items:
+        if not isinstance(item, Record):
+            yield item
+            continue
+        place, article = item.place, item.article
+        if reason := _fault(item):
+            yield Skip(place, reason, item.id)
+            continue
+        if item.id in samples:
+            raise place.error(
+                f"the id {item.id!r} is also on {place.unit} {samples[item.id]}. "
+                "Give each photo an id of its own, or leave `id` out."
+            )
+        samples[item.id] = place.number
+        text = hash((article.headline, article.paragraphs))
+        first_text, first_number = articles.setdefault(article.id, (text, place.number))
+        if text != first_text:
+            raise place.error(
+                f"the article {article.id!r} has another text or headline on {place.unit} "
+                f"{first_number}. Make them the same, or give each its own `article_id`."
+            )
+        yield item
+
+
+def _fault(record: Record) -> Reason | None:
+    article = record.article
+    if not record.caption:
+        return Reason.NO_CAPTION
+    if not article.paragraphs:
+        return Reason.NO_ARTICLE
+    if len(record.caption) > MAX_CAPTION_CHARACTERS:
+        return Reason.LONG_CAPTION
+    if len(article.headline) + sum(map(len, article.paragraphs)) > MAX_ARTICLE_CHARACTERS:
+        return Reason.LONG_ARTICLE
+    return None
+
+
+class Tally:
+    """Counts records, and stops an import that loses most of them."""
+
+    def __init__(self, source: Path) -> None:
+        self.source = source
+        self.kept = 0
+        self.skipped: Counter[Reason] = Counter()
+        self._examples: dict[Reason, Skip] = {}
+
+    @property
+    def total(self) -> int:
+        return self.kept + self.skipped.total()
+
+    def skip(self, skip: Skip) -> None:
+        self.skipped[skip.reason] += 1
+        self._examples.setdefault(skip.reason, skip)
+        if not self.kept and self.total == PATIENCE:
+            raise self._failure(f"none of the first {PATIENCE:,} records can be used")
+
+    def check(self) -> None:
+        if not self.total:
+            raise InputError(f"{self.source}: there are no records in it. Add one for each photo.")
+        if self.skipped.total() > self.kept:
+            raise self._failure(
+                f"{self.skipped.total():,} of {self.total:,} records cannot be used"
+            )
+
+    def _failure(self, problem: str) -> InputError:
+        lines = [f"{self.source}: {problem}, so nothing was imported."]
+        for reason, count in self.skipped.most_common():
+            first = self._examples[reason]
+            example = f"{first.place}: {first.detail}" if first.detail else first.place
+            lines.append(f"  {reason}: {count:,} (first on {example})")
+        return InputError("\n".join([*lines, REMEDIES[self.skipped.most_common(1)[0][0]]]))

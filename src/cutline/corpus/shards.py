@@ -1,0 +1,179 @@
+"""A table as a folder of Parquet shards: written in order, read by row number."""
+
+import os
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from cutline.support.errors import InputError
+
+Row = dict[str, Any]
+CACHED_FOOTERS = 32
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Row groups are small so that one row is cheap, and shards so that one footer is."""
+
+    name: str
+    schema: pa.Schema
+    group_rows: int
+    shard_rows: int
+    compression: str
+    cache_bytes: int
+
+
+def shard_path(folder: Path, number: int) -> Path:
+    return folder / f"{number:06d}.parquet"
+
+
+class ShardWriter:
+    """Appends rows, holding one row group in memory."""
+
+    def __init__(self, corpus: Path, layout: Layout) -> None:
+        self.layout = layout
+        self.rows = 0
+        self._folder = corpus / layout.name
+        self._folder.mkdir()
+        self._paths: list[Path] = []
+        self._group: list[Row] = []
+        self._file: pq.ParquetWriter | None = None
+
+    def append(self, row: Row) -> int:
+        """Add a row and return its number."""
+        self._group.append(row)
+        self.rows += 1
+        if self.rows % self.layout.shard_rows == 0:
+            self.close()
+        elif len(self._group) == self.layout.group_rows:
+            self._flush()
+        return self.rows - 1
+
+    def close(self) -> None:
+        self._flush()
+        self.abandon()
+
+    def abandon(self) -> None:
+        file, self._file = self._file, None
+        if file is not None:
+            file.close()
+
+    def amend(self, change: Callable[[Row], Row]) -> None:
+        """Rewrite every row, for values that only the whole source settles."""
+        self.close()
+        for path in self._paths:
+            draft = path.rename(path.with_suffix(".draft"))
+            with pq.ParquetFile(draft) as old, self._open(path) as new:
+                for group in range(old.num_row_groups):
+                    rows = old.read_row_group(group, use_threads=False).to_pylist()
+                    new.write_table(self._table([change(row) for row in rows]))
+            draft.unlink()
+
+    def finish(self) -> dict[str, Any]:
+        """Put the shards on disk for good, and describe them for the manifest."""
+        self.close()
+        for path in self._paths:
+            with path.open("rb+") as file:
+                os.fsync(file.fileno())
+        return {
+            "rows": self.rows,
+            "group_rows": self.layout.group_rows,
+            "shard_rows": self.layout.shard_rows,
+            "shard_bytes": [path.stat().st_size for path in self._paths],
+        }
+
+    def _flush(self) -> None:
+        if not self._group:
+            return
+        if self._file is None:
+            self._paths.append(shard_path(self._folder, len(self._paths)))
+            self._file = self._open(self._paths[-1])
+        self._file.write_table(self._table(self._group))
+        self._group = []
+
+    def _table(self, rows: list[Row]) -> pa.Table:
+        return pa.Table.from_pylist(rows, self.layout.schema)
+
+    def _open(self, path: Path) -> pq.ParquetWriter:
+        return pq.ParquetWriter(
+            path,
+            self.layout.schema,
+            compression=self.layout.compression,
+            use_dictionary=False,
+            write_statistics=False,
+            write_page_checksum=True,
+        )
+
+
+class ShardReader:
+    """Any row at the cost of one row group. No file stays open, so threads and forks are safe."""
+
+    def __init__(self, corpus: Path, layout: Layout, description: dict[str, Any]) -> None:
+        self._folder = corpus / layout.name
+        self._group_rows = int(description["group_rows"])
+        self._shard_rows = int(description["shard_rows"])
+        self._shards = len(description["shard_bytes"])
+        self._spare_bytes = layout.cache_bytes
+        self._groups: OrderedDict[tuple[int, int], tuple[pa.Table, int]] = OrderedDict()
+        self._locks: dict[int, threading.Lock] = {}
+        self._footer = lru_cache(CACHED_FOOTERS)(pq.read_metadata)
+        for shard, size in enumerate(description["shard_bytes"]):
+            with self._reading(shard) as path:
+                if path.stat().st_size != size:
+                    raise OSError("its size has changed")
+
+    def row(self, number: int) -> Row:
+        shard, within_shard = divmod(number, self._shard_rows)
+        group, within_group = divmod(within_shard, self._group_rows)
+        return self._group(shard, group).slice(within_group, 1).to_pylist()[0]
+
+    def columns(self, names: list[str]) -> pa.Table:
+        tables = []
+        for shard in range(self._shards):
+            with self._reading(shard) as path, self._open(path) as file:
+                tables.append(file.read(names, use_threads=False).combine_chunks())
+        return pa.concat_tables(tables).combine_chunks()
+
+    def _group(self, shard: int, group: int) -> pa.Table:
+        key = shard, group
+        # A lock for each process, since a fork may copy one that another thread holds.
+        lock = self._locks.setdefault(os.getpid(), threading.Lock())
+        with lock:
+            if key in self._groups:
+                self._groups.move_to_end(key)
+                return self._groups[key][0]
+        with self._reading(shard) as path, self._open(path) as file:
+            table = file.read_row_group(group, use_threads=False)
+        size = table.get_total_buffer_size()
+        with lock:
+            if key not in self._groups:
+                self._groups[key] = table, size
+                self._spare_bytes -= size
+            while self._spare_bytes < 0 and len(self._groups) > 1:
+                self._spare_bytes += self._groups.popitem(last=False)[1][1]
+        return table
+
+    def _open(self, path: Path) -> pq.ParquetFile:
+        return pq.ParquetFile(
+            path, metadata=self._footer(path), pre_buffer=False, page_checksum_verification=True
+        )
+
+    @contextmanager
+    def _reading(self, shard: int) -> Iterator[Path]:
+        path = shard_path(self._folder, shard)
+        try:
+            yield path
+        except (OSError, pa.ArrowException) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise InputError(
+                f"{path}: this part of the corpus is missing or damaged ({cause}). "
+                "Copy the corpus again, or delete it and import its source again."
+            ) from error

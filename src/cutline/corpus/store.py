@@ -1,0 +1,96 @@
+"""Reading a stored corpus."""
+
+import io
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+
+from PIL import Image
+
+from cutline.corpus.index import ENTRY_COLUMNS, Entry, Index
+from cutline.corpus.layout import ARTICLES, IMAGES, MANIFEST, SAMPLES, read_manifest
+from cutline.corpus.sample import SPLITS, Box, Sample
+from cutline.corpus.shards import ShardReader
+from cutline.support.errors import InputError
+
+__all__ = ["Corpus", "Entry"]
+
+
+class Corpus:
+    """Any sample or photo by id, in bounded memory. Safe to share between threads and to pickle.
+
+    An unknown id raises KeyError.
+    """
+
+    def __init__(self, path: str | PathLike[str]) -> None:
+        self.path = Path(path).absolute()
+        manifest = read_manifest(self.path)
+        try:
+            self.name: str = manifest["name"]
+            self.is_generated: bool = manifest["is_generated"]
+            self.fingerprint: str = manifest["fingerprint"]
+            self.skipped: dict[str, int] = manifest["skipped"]
+            self.notes: tuple[str, ...] = tuple(manifest["notes"])
+            self.article_count: int = manifest["tables"][ARTICLES.name]["rows"]
+            self.image_count: int = manifest["tables"][IMAGES.name]["rows"]
+            self._counts = {split: manifest["samples"][split] for split in SPLITS}
+            self._samples, self._articles, self._images = (
+                ShardReader(self.path, layout, manifest["tables"][layout.name])
+                for layout in (SAMPLES, ARTICLES, IMAGES)
+            )
+        except (KeyError, TypeError, ValueError) as error:
+            message = f"the manifest is damaged ({error!r}). Import the source again."
+            raise InputError.at(self.path / MANIFEST, None, message) from error
+
+    def __reduce__(self) -> tuple[type["Corpus"], tuple[Path]]:
+        return type(self), (self.path,)
+
+    def counts(self) -> dict[str, int]:
+        return dict(self._counts)
+
+    def index(self, split: str) -> Sequence[Entry]:
+        """The split's entries in stored order. Reads no article and no image."""
+        return self._index.entries(_known(split))
+
+    def sample(self, id: str) -> Sample:
+        return self._sample_at(self._index.row(id))
+
+    def samples(self, split: str) -> Iterator[Sample]:
+        return (self._sample_at(int(row)) for row in self._index.entries(_known(split)).rows)
+
+    def image(self, id: str) -> Image.Image:
+        """The whole frame, in RGB."""
+        stored = self._images.row(self._samples.row(self._index.row(id))["image_row"])
+        image = Image.open(io.BytesIO(stored["bytes"]), formats=("JPEG", "PNG"))
+        return image.convert("RGB")
+
+    @cached_property
+    def _index(self) -> Index:
+        return Index(self._samples.columns([*ENTRY_COLUMNS, "split"]))
+
+    def _sample_at(self, number: int) -> Sample:
+        row = self._samples.row(number)
+        article = self._articles.row(row["article_row"])
+        figures = article["figure_positions"]
+        return Sample(
+            id=row["id"],
+            article_id=row["article_id"],
+            split=row["split"],
+            caption=row["caption"],
+            paragraphs=tuple(article["paragraphs"]),
+            headline=article["headline"],
+            image_position=row["image_position"],
+            figures_before=tuple(figures[: row["figure"]]),
+            figures_after=tuple(figures[row["figure"] + 1 :]),
+            date=row["date"],
+            image_hash=row["image_hash"],
+            image_is_cropped=row["image_is_cropped"],
+            boxes=None if row["boxes"] is None else tuple(Box(*box) for box in row["boxes"]),
+        )
+
+
+def _known(split: str) -> str:
+    if split not in SPLITS:
+        raise InputError(f"There is no split called {split!r}. Choose from {', '.join(SPLITS)}.")
+    return split
