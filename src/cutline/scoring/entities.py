@@ -1,0 +1,66 @@
+"""Precision and recall of named entities, and of people's names alone.
+
+Mentions are pooled over the samples, and repeats each count. For a photo with several
+references, pass all their mentions in one list: a generated mention is right if any reference
+has it, and recall weighs every reference by its number of mentions.
+"""
+
+from collections.abc import Callable, Hashable, Sequence
+
+from anyascii import anyascii
+
+from cutline.corpus.sample import Entity
+from cutline.scoring.cleaning import normalise
+from cutline.scoring.statistic import Statistic, ratio
+from cutline.support.errors import InputError
+
+ENTITY_METRICS = ("entity_precision", "entity_recall", "person_precision", "person_recall")
+PERSON = "PERSON"
+
+MATCHINGS: dict[str, Callable[[Entity], Hashable]] = {
+    # Tell's code: the same text and the same label.
+    "tell": lambda entity: (normalise(entity.text), entity.label),
+    # The paper's wording: the same text.
+    "text": lambda entity: normalise(entity.text),
+    # VACNIC and MERGE: the same text in lower-case ASCII.
+    "lenient": lambda entity: anyascii(normalise(entity.text)).lower(),
+}
+
+Mentions = Sequence[Sequence[Entity]]
+"""One list of mentions for each sample."""
+
+
+def entity_statistics(
+    references: Mentions, generations: Mentions, matching: str = "tell"
+) -> dict[str, Statistic]:
+    people_wanted, people_named = _people(references), _people(generations)
+    return {
+        "entity_precision": recall(generations, references, matching),
+        "entity_recall": recall(references, generations, matching),
+        "person_precision": recall(people_named, people_wanted, matching),
+        "person_recall": recall(people_wanted, people_named, matching),
+    }
+
+
+def recall(references: Mentions, generations: Mentions, matching: str = "tell") -> Statistic:
+    """The share of reference mentions that their generation has too."""
+    found = [
+        sum(matches(wanted, given, matching))
+        for wanted, given in zip(references, generations, strict=True)
+    ]
+    return ratio(found, [len(wanted) for wanted in references])
+
+
+def matches(
+    mentions: Sequence[Entity], others: Sequence[Entity], matching: str = "tell"
+) -> list[bool]:
+    """For each mention, whether it occurs among `others`."""
+    if matching not in MATCHINGS:
+        raise InputError(f"Unknown entity matching {matching!r}. Use {', '.join(MATCHINGS)}.")
+    key = MATCHINGS[matching]
+    known = set(map(key, others))
+    return [key(mention) in known for mention in mentions]
+
+
+def _people(samples: Mentions) -> Mentions:
+    return [[entity for entity in mentions if entity.label == PERSON] for mentions in samples]
