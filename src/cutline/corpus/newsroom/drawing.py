@@ -11,7 +11,7 @@ from cutline.corpus.newsroom.stories import Scene
 from cutline.corpus.sample import Box
 
 SIDE = 96
-# Width and height in pixels, by head count. Together the boxes stay just under a fifth of the frame.
+# Width and height in pixels, by head count: together just under a fifth of the frame.
 BOX_SIZES = {1: ((33, 55), (34, 54), (32, 54)), 2: ((23, 40), (24, 38), (23, 39))}
 HIGHEST_FEET = round(SIDE * GROUND / 100) + 3
 

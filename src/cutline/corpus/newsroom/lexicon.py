@@ -37,12 +37,10 @@ ENTITY_LABELS: Mapping[str, str] = MappingProxyType(
 
 VERBS: frozenset[str] = frozenset(
     """
-    accepted agreed announced argued arrived asked backed began brings brought called came
-    celebrated chose collected comes compete crowned discussed draws ended enjoyed expected gave
-    gathered go greeted grew hear helped honoured hopes hosted join joined judged kept launched
-    led link listened meet met moved opened opens ordered organised planned planted praised
-    prefers promised raised reached recommends remembered reopen reopened returned returns
-    rewarded said settled shared signed spoke stayed taught teach thanked took toured urged
-    visited vote wants welcomed went won
+    accepted argued asked backed began brings brought called came celebrated chose collected
+    compete discussed draws ended enjoyed expected gathered go hear helped honoured hopes hosted
+    join joined judged launched led link listened meet met moved opened opens praised prefers
+    promised raised reached recommends reopen reopened returned returns rewarded said signed spoke
+    stayed taught teach thanked toured urged welcomed went won
     """.split()  # noqa: SIM905
 )

@@ -54,7 +54,7 @@ TOPICS = (
         captions=(
             "{who} accepted the award in {where} on {day}.",
             "{who} in {where} before the ceremony on {day}.",
-            "{who} thanked neighbours in {where} for the award.",
+            "{who} thanked neighbours for the award.",
         ),
     ),
     Topic(
@@ -90,7 +90,7 @@ TOPICS = (
         captions=(
             "{who} in {where} on {day} for the school visit.",
             "{who} spoke to pupils in {where} on {day}.",
-            "{who} on the way to class in {where}.",
+            "{who} on the way to class on {day}.",
         ),
     ),
     Topic(
@@ -126,7 +126,7 @@ TOPICS = (
         captions=(
             "{who} celebrated the {event} in {where}.",
             "{who} in {where} for the {event} on {day}.",
-            "{who} joined the parade in {where} on {day}.",
+            "{who} joined the parade on {day}.",
         ),
     ),
     Topic(
@@ -144,7 +144,7 @@ TOPICS = (
         captions=(
             "{who} discussed the railway in {where} on {day}.",
             "{who} in {where} after the talks.",
-            "{who} backed the deal in {where}.",
+            "{who} backed the deal on {day}.",
         ),
     ),
     Topic(
