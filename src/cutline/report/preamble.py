@@ -1,0 +1,24 @@
+"""What every view says about the data before it gives a figure."""
+
+from cutline.study.analysis.wording import counted
+from cutline.study.cells import Provenance
+
+
+def scope(provenance: Provenance) -> str:
+    tested = counted(provenance.samples.get("test", 0), "test photo")
+    trained = provenance.samples.get("train", 0)
+    return f"{provenance.dataset}: {tested}" + (f", {trained:,} for training" if trained else "")
+
+
+def caveats(provenance: Provenance) -> list[str]:
+    lines = []
+    if provenance.is_generated:
+        lines.append(
+            "Generated data. cutline made up these articles, pictures and captions, so the "
+            "figures show how the study works and say nothing about real news."
+        )
+    if provenance.limit is not None:
+        lines.append(
+            f"A limited run: at most {counted(provenance.limit, 'photo')} from each split."
+        )
+    return lines

@@ -1,0 +1,14 @@
+"""The views that a study leaves in its run folder."""
+
+from pathlib import Path
+
+from cutline.corpus.store import Corpus
+from cutline.report.page import render_page
+from cutline.report.spreadsheet import render_csv
+from cutline.study.result import StudyResult
+from cutline.support.files import write_text
+
+
+def write_views(result: StudyResult, corpus: Corpus, folder: Path) -> None:
+    write_text(folder / "results.csv", render_csv(result))
+    write_text(folder / "report.html", render_page(result, corpus))

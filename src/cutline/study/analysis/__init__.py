@@ -1,0 +1,1 @@
+"""From generations files and the corpus to tables, findings and a gallery."""

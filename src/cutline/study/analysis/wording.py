@@ -1,0 +1,41 @@
+"""Figures as text, the same in findings and in every view."""
+
+from typing import Protocol
+
+UNDEFINED = "n/a"
+
+
+class Bounded(Protocol):
+    @property
+    def low(self) -> float | None: ...
+    @property
+    def high(self) -> float | None: ...
+
+
+def points(value: float | None, *, signed: bool = False) -> str:
+    if value is None:
+        return UNDEFINED
+    # A bound of 0.03 decides a verdict, so it must not read as zero.
+    decimals = 2 if 0 < abs(value) < 0.05 else 1
+    return format(value, f"{'+' if signed and value else ''}.{decimals}f").replace("-", "−")
+
+
+def interval(quantity: Bounded, *, signed: bool = False) -> str:
+    if quantity.low is None or quantity.high is None:
+        return ""
+    return f"{points(quantity.low, signed=signed)} to {points(quantity.high, signed=signed)}"
+
+
+def p_value(p: float | None) -> str:
+    if p is None:
+        return ""
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, leaves "CIDEr" alone."""
+    return text[:1].upper() + text[1:]
