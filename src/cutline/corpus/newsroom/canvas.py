@@ -47,8 +47,11 @@ class Canvas:
 
 def mix(one: Colour, other: Colour, part: float) -> Colour:
     """`one`, moved `part` of the way to `other`."""
-    red, green, blue = (round(a + (b - a) * part) for a, b in zip(one, other, strict=True))
-    return red, green, blue
+    return (
+        round(one[0] + (other[0] - one[0]) * part),
+        round(one[1] + (other[1] - one[1]) * part),
+        round(one[2] + (other[2] - one[2]) * part),
+    )
 
 
 def vary(colour: Colour, rng: Random) -> Colour:

@@ -104,8 +104,8 @@ def _farm(canvas: Canvas, rng: Random) -> None:
     furrow = mix(wheat, (160, 116, 56), 0.35)
     canvas.block(0, 46, 100, 100, wheat)
     tilt = rng.uniform(-5, 5)
-    for y in (57, 63, 70, 78, 87, 97):
-        canvas.line([(0, y - tilt), (100, y + tilt)], y / 55, furrow)
+    for row in (57, 63, 70, 78, 87, 97):
+        canvas.line([(0, row - tilt), (100, row + tilt)], row / 55, furrow)
     barn, mill, hay = rng.sample(_spread(3, rng), 3)
     gable = [(barn - 11, 37), (barn - 7, 29), (barn, 26), (barn + 7, 29), (barn + 11, 37)]
     canvas.shape([(barn - 11, 51), *gable, (barn + 11, 51)], (190, 106, 92))

@@ -1,6 +1,7 @@
 """Articles and their photos, drawn by lot. Nothing in an article says who or where is pictured."""
 
 import datetime
+from collections.abc import Mapping
 from dataclasses import dataclass
 from random import Random
 
@@ -71,7 +72,7 @@ def invent_story(rng: Random) -> Story:
     return Story(rng.choice(topic.headlines), paragraphs, date, tuple(photos))
 
 
-def _one_each(groups: dict[str, tuple[str, ...]], count: int, rng: Random) -> list[str]:
+def _one_each(groups: Mapping[str, tuple[str, ...]], count: int, rng: Random) -> list[str]:
     """One name from each of `count` different groups, in random order."""
     return [rng.choice(names) for names in rng.sample(list(groups.values()), count)]
 
