@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-from bisect import bisect_left
 from collections import Counter, deque
 from collections.abc import Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,6 +10,8 @@ from contextlib import ExitStack, closing
 from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from cutline.corpus import layout
 from cutline.corpus.photos import Photo, pixel_limit, prepare
@@ -97,6 +98,15 @@ class _StoredArticle:
     """Positions, in the order in which they arrived."""
     default_split: str
     stated_split: str | None = None
+    ranks: list[int] | None = None
+
+    def reading_order(self, figure: int) -> int:
+        """The figure's rank by position. Ties keep their order of arrival."""
+        if len(self.figures) == 1:
+            return 0
+        if self.ranks is None:
+            self.ranks = np.argsort(np.argsort(self.figures, kind="stable")).tolist()
+        return self.ranks[figure]
 
 
 class _Tables:
@@ -173,10 +183,7 @@ class _Tables:
             row["split"] = article.stated_split or article.default_split
             self.assigned += 1
         self._counts[row["split"]] += 1
-        # From order of arrival to reading order, in which ties keep their order.
-        position = article.figures[row["figure"]]
-        ties = article.figures[: row["figure"]].count(position)
-        row["figure"] = bisect_left(sorted(article.figures), position) + ties
+        row["figure"] = article.reading_order(row["figure"])
         return self._digested(row)
 
     def _settle_article(self, row: Row) -> Row:

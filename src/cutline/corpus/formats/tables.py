@@ -1,6 +1,5 @@
 """Rows of named values, streamed from JSON Lines, JSON, CSV, TSV and Parquet."""
 
-import codecs
 import csv
 import json
 import re
@@ -9,6 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import chain, islice
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import ijson
@@ -87,14 +87,14 @@ def json_list(file: Path, columns: Columns) -> Rows:
     def values() -> Iterator[tuple[Place, Any]]:
         number = 0
         try:
-            with file.open("rb") as raw:
-                opening = codecs.getreader("utf-8-sig")(raw).read(4096).lstrip()[:1]
+            with file.open(encoding="utf-8-sig") as text:
+                opening = text.read(4096).lstrip()[:1]
                 if not opening:
                     return
-                raw.seek(0)
+                text.seek(0)
+                as_bytes = SimpleNamespace(read=lambda size: text.read(size).encode())
                 prefix = "item" if opening == "[" else ""
-                stream = codecs.EncodedFile(raw, "utf-8", "utf-8-sig")
-                found = ijson.items(stream, prefix, multiple_values=True)
+                found = ijson.items(as_bytes, prefix, multiple_values=True)
                 for number, value in enumerate(found, 1):
                     yield Place(file, number, "record"), value
         except UnicodeError:

@@ -1,0 +1,113 @@
+import io
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+from cutline.corpus.photos import pixel_limit, prepare
+from cutline.corpus.records import Reason, UnusableImage
+
+RUST = (200, 80, 30)
+
+
+def saved(image, kind, **options):
+    file = io.BytesIO()
+    image.save(file, kind, **options)
+    return file.getvalue()
+
+
+def stored(encoded, size=256):
+    with pixel_limit():
+        image = Image.open(io.BytesIO(prepare(encoded, size).encoded))
+    assert image.mode == "RGB"
+    return image
+
+
+def scene(width, height):
+    colours = np.random.default_rng(0).integers(0, 256, (3, 4, 3), np.uint8)
+    return Image.fromarray(colours).resize((width, height), Image.Resampling.BICUBIC)
+
+
+def distance(one, other):
+    assert one.size == other.size
+    return np.abs(np.asarray(one, float) - np.asarray(other, float)).mean()
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
+def test_a_photo_that_needs_no_change_keeps_its_bytes(kind):
+    encoded = saved(scene(400, 256), kind)
+    assert prepare(encoded, 256).encoded == encoded
+
+
+@pytest.mark.parametrize(("kind", "tolerance"), [("JPEG", 1.5), ("PNG", 0)])
+def test_scaling_matches_a_plain_lanczos_resize(kind, tolerance):
+    encoded = saved(scene(1203, 801), kind)
+    plain = Image.open(io.BytesIO(encoded)).resize((96, 64), Image.Resampling.LANCZOS)
+    assert distance(stored(encoded, 64), plain) <= tolerance
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_rotation_matches_pillow(kind, orientation):
+    image = scene(120, 80)
+    image.getexif()[0x0112] = orientation
+    upright = ImageOps.exif_transpose(image).reduce(2)
+    result = stored(saved(image, kind, exif=image.getexif()), 40)
+    assert distance(result, upright) < 4
+    assert 0x0112 not in result.getexif()
+
+
+@pytest.mark.parametrize(
+    ("image", "kind", "options", "colour"),
+    [
+        (Image.new("RGB", (8, 8), RUST).convert("CMYK"), "JPEG", {}, RUST),
+        (Image.new("RGB", (8, 8), RUST).convert("CMYK"), "TIFF", {"icc_profile": b"no"}, RUST),
+        (Image.new("RGB", (8, 8), RUST).quantize(), "GIF", {}, RUST),
+        (Image.new("RGB", (8, 8), RUST), "JPEG", {"exif": b"Exif\0\0broken"}, RUST),
+        (Image.new("L", (8, 8), 90), "JPEG", {}, (90, 90, 90)),
+        (Image.new("1", (8, 8), 1), "PNG", {}, (255, 255, 255)),
+        (Image.new("I;16", (8, 8), 90 * 257), "PNG", {}, (90, 90, 90)),
+        (Image.new("I;16B", (8, 8), 90 * 257), "TIFF", {}, (90, 90, 90)),
+        (Image.new("F", (8, 8), 0.2), "TIFF", {}, (51, 51, 51)),
+        (Image.new("RGBA", (8, 8), (0, 0, 0, 128)), "PNG", {}, (127, 127, 127)),
+        (Image.new("LA", (8, 8), (0, 0)), "PNG", {}, (255, 255, 255)),
+        (Image.new("P", (8, 8), 0), "PNG", {"transparency": 0}, (255, 255, 255)),
+        (Image.new("RGB", (8, 8), RUST), "PNG", {"transparency": RUST}, (255, 255, 255)),
+    ],
+)
+def test_every_mode_becomes_its_true_colour(image, kind, options, colour):
+    assert stored(saved(image, kind, **options)).getpixel((4, 4)) == pytest.approx(colour, abs=3)
+
+
+def test_the_hash_follows_the_pixels_not_the_file():
+    image = scene(20, 10)
+    png, bmp, other = saved(image, "PNG"), saved(image, "BMP"), saved(image.rotate(180), "PNG")
+    hashes = [prepare(encoded, 256).pixel_hash for encoded in (png, bmp, other)]
+    assert hashes[0] == hashes[1] != hashes[2]
+
+
+def claiming(side):
+    """A small PNG whose header claims to be `side` pixels square."""
+    encoded = saved(Image.new("1", (1, 1)), "PNG")
+    header = b"IHDR" + struct.pack(">II", side, side) + encoded[24:29]
+    return encoded[:12] + header + struct.pack(">I", zlib.crc32(header)) + encoded[33:]
+
+
+@pytest.mark.parametrize(
+    ("encoded", "reason"),
+    [
+        (claiming(14_200), Reason.IMAGE_LARGE),
+        (claiming(60_000), Reason.IMAGE_LARGE),
+        (saved(scene(99, 99), "JPEG")[:-200], Reason.IMAGE_UNREADABLE),
+        (saved(scene(9, 9), "EPS"), Reason.IMAGE_UNREADABLE),
+        (b"", Reason.IMAGE_UNREADABLE),
+    ],
+    ids=["large", "huge", "cut short", "postscript", "empty"],
+)
+def test_unusable_images_say_why(encoded, reason):
+    limit = Image.MAX_IMAGE_PIXELS
+    with pytest.raises(UnusableImage) as raised:
+        stored(encoded)
+    assert (raised.value.reason, Image.MAX_IMAGE_PIXELS) == (reason, limit)
