@@ -9,6 +9,7 @@ from PIL import Image
 from cutline.corpus.store import Corpus
 from cutline.report import plots, preamble
 from cutline.study.analysis import wording
+from cutline.study.analysis.measures import Measure
 from cutline.study.result import StudyResult
 
 PHOTO_PIXELS = 480
@@ -28,6 +29,7 @@ def render_page(result: StudyResult, corpus: Corpus) -> str:
         interval=wording.interval,
         p_value=wording.p_value,
         capitalised=wording.capitalised,
+        measure=lambda finding: Measure(finding.metric, finding.subset).name,
         photo=lambda id: _data_url("image/jpeg", _thumbnail(corpus.image(id))),
         scores_panel=lambda *place: _data_url("image/svg+xml", plots.scores_panel(*place)),
         effect_strip=lambda finding: _data_url("image/svg+xml", plots.effect_strip(finding)),
@@ -45,7 +47,8 @@ def _thumbnail(image: Image.Image) -> bytes:
     small = image.convert("RGB")
     small.thumbnail((PHOTO_PIXELS, PHOTO_PIXELS))
     file = io.BytesIO()
-    small.save(file, "JPEG", quality=85)
+    # The page enlarges small pictures, which would show subsampled colour as blotches.
+    small.save(file, "JPEG", quality=85, subsampling="4:4:4" if max(small.size) <= 256 else "4:2:0")
     return file.getvalue()
 
 

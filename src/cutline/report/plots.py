@@ -1,6 +1,7 @@
 """Dots with intervals, as small SVG panels that stay readable on a phone."""
 
 import io
+from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -16,7 +17,7 @@ INK, MUTED, RULE, BLUE, RED = "#1c1b19", "#67635c", "#e0dcd3", "#17629b", "#b540
 VERDICT_COLOURS = {"helps": BLUE, "harms": RED}
 WIDTH_INCHES = 3.4
 LONGEST_LABEL = 40
-STYLE = {
+STYLE: dict[Any, Any] = {
     "font.family": "sans-serif",
     "font.sans-serif": ["Helvetica Neue", "Arial", "Liberation Sans", "DejaVu Sans"],
     "font.size": 10,
@@ -31,7 +32,7 @@ def scores_panel(table: Table, column: int) -> bytes:
     """One column of a table: a labelled dot for each cell, on an axis that starts at zero."""
     rows = len(table.lines)
     with matplotlib.rc_context(STYLE):
-        figure, axes = _canvas(0.46 * rows)
+        figure, axes = _canvas(0.5 * rows, margin=0.03)
         across = axes.get_yaxis_transform()
         reach = 0.0
         for y, line in enumerate(table.lines):
@@ -40,9 +41,9 @@ def scores_panel(table: Table, column: int) -> bytes:
             if len(label) > LONGEST_LABEL:
                 label = "…" + label[1 - LONGEST_LABEL :]
             axes.axhline(y, color=RULE, linewidth=0.8)
-            axes.text(0, y - 0.24, label, transform=across, color=INK)
+            axes.text(0, y - 0.26, label, transform=across, color=INK)
             value = points(score.value)
-            axes.text(1, y - 0.24, value, transform=across, ha="right", color=colour, weight="bold")
+            axes.text(1, y - 0.26, value, transform=across, ha="right", color=colour, weight="bold")
             _dot(axes, y, score.value, score.low, score.high, colour)
             reach = max(reach, score.value or 0, score.high or 0)
         axes.set(xlim=(0, 1.05 * reach or 1), ylim=(rows - 0.7, -0.7))
@@ -52,7 +53,7 @@ def scores_panel(table: Table, column: int) -> bytes:
 def effect_strip(finding: Finding) -> bytes:
     """A difference against zero, over a band of the effects too small to be detected."""
     with matplotlib.rc_context(STYLE):
-        figure, axes = _canvas(0.4)
+        figure, axes = _canvas(0.4, margin=0.07)
         marks = (finding.effect, finding.low, finding.high, finding.detectable)
         reach = 1.15 * max(abs(mark or 0) for mark in marks) or 1
         if finding.detectable:
@@ -72,11 +73,11 @@ def _colour(cell: Cell) -> str:
     return BLUE if cell.condition == "original" else RED
 
 
-def _canvas(height_inches: float) -> tuple[Figure, Axes]:
+def _canvas(height_inches: float, margin: float) -> tuple[Figure, Axes]:
     ticks_inches = 0.3
     figure = Figure(figsize=(WIDTH_INCHES, height_inches + ticks_inches))
     bottom = ticks_inches / figure.get_figheight()
-    axes = figure.add_axes((0.02, bottom, 0.94, 1 - bottom))
+    axes = figure.add_axes((margin, bottom, 1 - 2 * margin, 1 - bottom))
     axes.spines[["left", "right", "top"]].set_visible(False)
     axes.spines["bottom"].set_color(MUTED)
     axes.tick_params(colors=MUTED, labelsize=9, length=3)

@@ -7,7 +7,9 @@ from cutline.study.cells import Provenance
 def scope(provenance: Provenance) -> str:
     tested = counted(provenance.samples.get("test", 0), "test photo")
     trained = provenance.samples.get("train", 0)
-    return f"{provenance.dataset}: {tested}" + (f", {trained:,} for training" if trained else "")
+    return f"{provenance.dataset}: {tested}" + (
+        f", with {trained:,} for training" if trained else ""
+    )
 
 
 def caveats(provenance: Provenance) -> list[str]:

@@ -121,7 +121,10 @@ def _against_floor(subject: Cell, models: list[Cell], scores: Scores) -> Finding
     others = tuple(
         f"{name(cell)} {AGAINST_FLOOR[verdict(lead)]}: {_briefly(lead)}."
         for cell, lead in leads.items()
+        if lead.value is not None
     )
+    if verdict(scores.difference(subject, Cell(FLOOR), OVER_FLOOR.measure)) == "harms":
+        others += ("The other results therefore describe a weak captioner.",)
     return _answer(OVER_FLOOR, subject, Cell(FLOOR), scores, name(subject), others)
 
 
@@ -136,7 +139,7 @@ def _answer(
     measure = question.measure
     effect = scores.difference(cell, baseline, measure)
     if effect.value is None:
-        sentences = [f"{capitalised(measure.name)} is undefined: there is nothing to count."]
+        sentences = [f"{capitalised(measure.name)} is undefined: there is too little to count."]
     else:
         comparison = question.comparison.format(
             model=model,
@@ -172,7 +175,8 @@ def _in_full(effect: Quantity) -> str:
     bounds = f"95% interval {interval(effect, signed=True)}"
     test = ", ".join(filter(None, [bounds, p_value(effect.p)]))
     if effect.detectable:
-        power = f"The smallest effect that this test could reliably detect is {points(effect.detectable)}."
+        smallest = points(effect.detectable)
+        power = f"The smallest effect that this test could reliably detect is {smallest}."
     else:
         power = "It is the same in every resample, so the smallest detectable effect is unknown."
     return f"{difference} ({test}). {power}"

@@ -29,7 +29,8 @@ def interval(quantity: Bounded, *, signed: bool = False) -> str:
 def p_value(p: float | None) -> str:
     if p is None:
         return ""
-    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+    # A thousand resamples cannot resolve anything smaller.
+    return "p ≤ 0.002" if p <= 0.002 else f"p = {p:.3f}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,0 +1,135 @@
+import csv
+import io
+import shutil
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from PIL import Image
+from playwright.sync_api import sync_playwright
+from report.fabricated import FIRST_STUDY, PHOTO, TEXT, Desk
+
+from cutline.report.page import render_page
+from cutline.report.run_folder import write_views
+from cutline.report.spreadsheet import render_csv
+from cutline.report.terminal import print_study
+from cutline.study.cells import Cell
+
+MARKUP = "<script>alert(1)</script> {{ 7 * 7 }} [bold]$x^$ & :smile:"
+
+
+@pytest.fixture(scope="module")
+def desk(tmp_path_factory):
+    return Desk.open(tmp_path_factory.mktemp("desk"))
+
+
+@pytest.fixture(scope="module")
+def result(desk):
+    return desk.study(FIRST_STUDY)
+
+
+def table(result):
+    return list(csv.DictReader(io.StringIO(render_csv(result))))
+
+
+def test_the_csv_mirrors_the_rows_unrounded(result):
+    lines = table(result)
+    assert ",".join(lines[0]) == (
+        "table,dataset,model,vision,condition,subset,metric,value,"
+        "train_condition,low,high,p,n,is_generated,format_version"
+    )
+    assert [float(line["value"]) for line in lines] == [row.value for row in result.rows]
+    assert any(line["value"].startswith("-") for line in lines)
+    assert {(line["is_generated"], line["format_version"]) for line in lines} == {("True", "1")}
+    assert all(line["p"] for line in lines if line["metric"].endswith("_gain"))
+    assert not any(line["p"] for line in lines if line["metric"] == "cider")
+
+
+@pytest.mark.parametrize("name", ["=1+1", "+x", "-x", "@SUM(A1)", "\t=1"])
+def test_text_that_looks_like_a_formula_stays_text(desk, name):
+    line = table(desk.study({Cell(name): 0.5}, dataset=name))[0]
+    assert line["model"] == line["dataset"] == "'" + name
+
+
+def test_the_terminal_gives_findings_first_within_80_columns(result, capsys):
+    print_study(result)
+    shown = capsys.readouterr().out
+    flowing = " ".join(shown.split())
+    assert max(map(len, shown.splitlines())) <= 80
+    assert flowing.index("Generated data") < flowing.index("The photo helps.")
+    assert all(flowing.index(one.sentence) < flowing.index("BLEU-4") for one in result.findings)
+    assert "test-set sampling only" in flowing
+
+
+def test_long_names_cost_the_terminal_no_figure(desk, capsys):
+    name = "an-organisation/a-model-with-a-very-long-name-indeed"
+    result = desk.study({**FIRST_STUDY, Cell(name): 1.0}, dataset=MARKUP)
+    print_study(result)
+    shown = capsys.readouterr().out
+    assert max(map(len, shown.splitlines())) <= 80
+    assert MARKUP in shown
+    assert "…" not in shown
+    for row in result.rows:
+        if row.table == "2" and row.p is None:
+            assert f"{row.value:.1f}" in shown
+
+
+@pytest.mark.parametrize("photos", [1, 3])
+@pytest.mark.parametrize("cells", [FIRST_STUDY, {TEXT: 0.5}])
+def test_every_view_takes_a_tiny_run(desk, tmp_path, capsys, photos, cells):
+    result = desk.with_evidence(desk.evidence[:photos]).study(cells, limit=photos)
+    write_views(result, desk.corpus, tmp_path)
+    print_study(result)
+    for view in (capsys.readouterr().out, (tmp_path / "report.html").read_text("utf-8")):
+        assert "A limited run" in view
+        assert "No intervals" in view
+    with (tmp_path / "results.csv").open(encoding="utf-8") as file:
+        assert {line["low"] for line in csv.DictReader(file)} == {""}
+
+
+def test_only_generated_data_is_labelled_so(desk, result):
+    real = replace(result, provenance=replace(result.provenance, is_generated=False))
+    assert "Generated data" not in render_page(real, desk.corpus)
+    page = render_page(result, desk.corpus)
+    assert page.index("Generated data") < page.index("<h1>")
+    assert page == render_page(result, desk.corpus)
+
+
+def test_the_page_stays_under_10_mb_with_huge_photos_and_texts(desk):
+    noise = Image.fromarray(
+        np.random.default_rng(0).integers(2, size=(480, 480, 3), dtype="u1") * 255
+    )
+    padded = [
+        replace(item, context="<&>" * 200_000, sample=replace(item.sample, headline="&" * 500_000))
+        for item in desk.evidence[:30]
+    ]
+    endless = [(item.sample.caption + " ") * 100 for item in padded]
+    result = desk.with_evidence(padded).study(dict.fromkeys(FIRST_STUDY, endless))
+    page = render_page(result, SimpleNamespace(image=lambda id: noise))
+    assert len(page.encode()) < 10_000_000
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
+def test_the_page_in_a_browser(desk, tmp_path):
+    cells = {**FIRST_STUDY, replace(PHOTO, model=MARKUP): [MARKUP] * len(desk.evidence)}
+    result = desk.study(cells, dataset=MARKUP, details={"revision": "0" * 200})
+    write_views(result, desk.corpus, tmp_path)
+    address = (tmp_path / "report.html").as_uri()
+    helped = sum(one.outcome == "helped" for one in result._exhibits.gallery.examples)
+    messages, requests = [], []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 360, "height": 740})
+        page.on("console", lambda message: messages.append(message.text))
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(address)
+        assert page.locator("script").count() == 0
+        assert page.locator(".example dd").nth(5).inner_text() == MARKUP
+        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        assert page.locator(".example:visible").count() == 24
+        page.check("#show-helped")
+        assert 0 < page.locator(".example:visible").count() == helped < 24
+    assert messages == []
+    assert [url for url in requests if not url.startswith("data:")] == [address]
