@@ -40,7 +40,7 @@ def _is_trained_on_originals(cell: Cell) -> bool:
 SUMMARY = TableSpec(
     key="summary",
     title="The scores at a glance",
-    note="CIDEr measures how much of the published caption's distinctive wording a caption "
+    note="CIDEr measures how much of the reference's distinctive wording a caption "
     "shares. In-context recall is the share of its entities, or people's names, that a caption "
     "gets right among those that the model's context mentions.",
     measures=(measures.CIDER, measures.ENTITIES_IN_CONTEXT, measures.NAMES_IN_CONTEXT),
@@ -52,7 +52,7 @@ TABLES = (
     TableSpec(
         key="2",
         title="Caption quality",
-        note="An entity is right when the published caption has the same text with the same "
+        note="An entity is right when the reference has the same text with the same "
         "label. Names are the entities labelled PERSON.",
         measures=measures.SEVEN,
     ),
@@ -83,7 +83,7 @@ TABLES = (
     TableSpec(
         key="5",
         title="Recall in and out of context",
-        note="An entity of the published caption is in context when the tagger finds the same "
+        note="An entity of the reference is in context when the tagger finds the same "
         "text in the part of the article that was selected for the model.",
         measures=BY_CONTEXT,
         includes=_is_trained_on_originals,

@@ -15,9 +15,11 @@ class Bounded(Protocol):
 def points(value: float | None, *, signed: bool = False) -> str:
     if value is None:
         return UNDEFINED
-    # A bound of 0.03 decides a verdict, so it must not read as zero.
-    decimals = 2 if 0 < abs(value) < 0.05 else 1
-    return format(value, f"{'+' if signed and value else ''}.{decimals}f").replace("-", "−")
+    if abs(value) < 0.005:
+        return "0.0"
+    # A difference's bound of 0.03 decides a verdict, so it must not read as zero.
+    decimals = 2 if signed and abs(value) < 0.05 else 1
+    return format(value, f"{'+' if signed else ''}.{decimals}f").replace("-", "−")
 
 
 def interval(quantity: Bounded, *, signed: bool = False) -> str:
