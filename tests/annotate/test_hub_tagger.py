@@ -1,10 +1,11 @@
 import pytest
+import tokenizers
 import torch
 import transformers
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cutline.annotate.hub_tagger import join_words, windows
+from cutline.annotate.hub_tagger import _words, join_words, windows
 from cutline.annotate.taggers import FALLBACK, resolve_tagger
 from cutline.support import hub
 from cutline.support.errors import InputError
@@ -57,6 +58,18 @@ def test_long_texts_are_tagged_to_the_end_in_whole_words(folder):
 def test_a_model_without_a_trained_head_is_refused(folder):
     with pytest.raises(InputError, match="not trained to tag entities"):
         resolve_tagger(str(folder.with_name("headless"))).tag(["Mara"])
+
+
+def test_sentencepiece_words_lose_their_space_and_closing_punctuation():
+    pieces = {"▁in": "O", "▁Dun": "B-LOC", "more": "O", ",": "O"}
+    tokenizer = tokenizers.Tokenizer(
+        tokenizers.models.Unigram([(piece, -1.0) for piece in pieces], 0)
+    )
+    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.Metaspace()
+    text = "in Dunmore, in"
+    encoding = tokenizer.encode(text)
+    words = _words(text, encoding, [pieces[piece] for piece in encoding.tokens])
+    assert join_words(words) == [(3, 10, "LOC")]
 
 
 @given(st.integers(0, 300), st.integers(1, 64))

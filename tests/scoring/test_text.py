@@ -96,6 +96,7 @@ def test_ngram_counts_equal_plain_counting(texts):
         lambda text: text.replace(" ", "\r\n", 2),
         lambda text: text.replace(" ", " \n\n  ", 1),
         lambda text: text.replace(" ", "\t"),
+        lambda text: text.replace(" ", "\xa0"),
         lambda text: unicodedata.normalize("NFD", text),
     ],
 )

@@ -3,19 +3,20 @@
 import re
 import unicodedata
 
-_BREAK = re.compile(r"[\t\n\v\f\r\x1c-\x1f\x85\u2028\u2029]\s*")
+_ODD_SPACE = re.compile(r"[^\S ]\s*")
 _PUNCTUATION = re.compile(r"[^\w\s]+")
 
 
 def normalise(text: str) -> str:
-    """Undo accidents of storage: decomposed accents, outer whitespace, line breaks and tabs.
+    """Undo accidents of storage: decomposed accents, outer whitespace, and odd inner whitespace.
 
-    Other spacing stays, because the published ROUGE-L counts the gap between two spaces.
+    A line break, tab or no-break space becomes one plain space. Runs of plain spaces stay,
+    because the published ROUGE-L counts the gap between two.
     """
     text = unicodedata.normalize("NFC", text).strip()
     if text.isprintable():
         return text
-    return " ".join(line.rstrip() for line in _BREAK.split(text))
+    return " ".join(line.rstrip() for line in _ODD_SPACE.split(text))
 
 
 def clean(text: str) -> str:

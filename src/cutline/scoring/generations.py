@@ -101,17 +101,18 @@ def _parse(line: str) -> Generation:
 
 
 def _record(line: str) -> dict[str, Any]:
+    record, cause = None, ""
     try:
-        record = json.loads(line)
-    except (json.JSONDecodeError, RecursionError):
+        record = json.loads(line.rstrip())
+    except json.JSONDecodeError as error:
         if not line.endswith("\n") and line.lstrip().startswith("{"):
             raise ValueError(
                 "the last line is cut short. Finish the job that wrote it, or remove the line."
             ) from None
-        record = None
+        cause = f" (column {error.colno}: {error.msg})"
     _require_unicode(line)
     if not isinstance(record, dict):
-        raise ValueError(f"not a complete JSON object. Each line should be one, like {_EXAMPLE}.")
+        raise ValueError(f"not a complete JSON object{cause}. Each line should be {_EXAMPLE}.")
     return {name.strip().lower(): value for name, value in record.items()}
 
 

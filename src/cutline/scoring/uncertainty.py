@@ -109,7 +109,7 @@ class Bootstrap:
     ) -> Floats | None:
         """(resamples,) of a signed sum of means over seeds, or None with too little to go on."""
         articles = min(
-            len(np.unique(self._article[run.columns[:, -1] > 0]))
+            int(np.count_nonzero(np.bincount(self._article, run.columns[:, -1])))
             for _, runs in terms
             for run in runs
         )
