@@ -56,6 +56,7 @@ VARIANTS = {
     "dates.csv": lambda r: table(r).replace("2024-03-25", "25.03.2024"),
     "float positions.csv": lambda r: table(changed(r, "image_position", float)),
     "list.json": lambda r: "\ufeff\n" + json.dumps(r, indent=2, ensure_ascii=False),
+    "pasted.csv": lambda r: table(r).replace("ë Q", "e\u0308\u00a0Q"),
     "lines.json": lines,
     "windows.jsonl": lambda r: "\ufeff" + lines(r).replace("\n", "\r\n\r\n"),
     "capitals.jsonl": lambda r: lines(r).replace('"caption"', '"Caption"'),

@@ -14,12 +14,12 @@ from cutline.corpus.records import Article, Item, Note, Place, Reason, Record, S
 
 FIELDS: dict[str, Callable[[Any], Any]] = {
     "image": values.text,
-    "caption": values.text,
+    "caption": values.prose,
     "article": values.article,
     "paragraphs": values.paragraphs,
     "id": values.text,
     "article_id": values.text,
-    "headline": values.text,
+    "headline": values.prose,
     "image_position": values.position,
     "split": values.split,
     "date": values.day,

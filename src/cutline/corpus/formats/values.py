@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from datetime import date, datetime
 from decimal import Decimal
 from functools import lru_cache
@@ -25,6 +26,11 @@ def text(value: Any) -> str:
     return " ".join(filter(None, _stripped_lines(_string(value))))
 
 
+def prose(value: Any) -> str:
+    """As `text`, with one spelling of accents and spaces, so that equal names compare equal."""
+    return unicodedata.normalize("NFC", text(value)).replace("\N{NO-BREAK SPACE}", " ")
+
+
 def paragraphs(value: Any) -> list[str]:
     """A list, or JSON text of one. Empty paragraphs stay, since positions count them."""
     if isinstance(value, str) and re.match(r"""\s*\[\s*["'\]]""", value):
@@ -35,11 +41,11 @@ def paragraphs(value: Any) -> list[str]:
 def article(value: Any) -> list[str]:
     """Blank lines divide paragraphs; in a text without any, line breaks do."""
     if isinstance(value, list):
-        return [text(paragraph) for paragraph in value]
+        return [prose(paragraph) for paragraph in value]
     lines = _stripped_lines(_string(value).strip())
     if all(lines):
-        return lines
-    return [text(block) for block in re.split(r"\n{2,}", "\n".join(lines))]
+        return [prose(line) for line in lines]
+    return [prose(block) for block in re.split(r"\n{2,}", "\n".join(lines))]
 
 
 def split(value: Any) -> str | None:
