@@ -17,3 +17,9 @@ class InputError(CutlineError):
     @classmethod
     def at(cls, file: str | PathLike[str], line: int | None, message: str) -> "InputError":
         return cls(f"{file}: {message}" if line is None else f"{file}, line {line}: {message}")
+
+
+class Interrupted(CutlineError):
+    """Stopped unfinished. The same command carries on from here."""
+
+    exit_code = 3

@@ -1,0 +1,43 @@
+"""A sample as a model sees it."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from PIL import Image
+
+IS_CROPPED = "cutline.is_cropped"
+"""The key in `Image.info` of a photo that arrived as an encoder's centre crop."""
+
+
+@dataclass(frozen=True)
+class Photo:
+    """Pixels on demand. Equal keys mean equal pixels, so cached features spare the decoding."""
+
+    key: str
+    load: Callable[[], Image.Image] = field(compare=False, repr=False)
+
+    @classmethod
+    def of(cls, image: Image.Image) -> "Photo":
+        rgb = image.convert("RGB")
+        pixels = hashlib.sha256(rgb.tobytes()).hexdigest()
+        return cls(f"{pixels}/{rgb.size}/{rgb.info.get(IS_CROPPED)}", lambda: rgb)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConditionedSample:
+    """One sample after context selection and under one condition. Captions are never altered."""
+
+    id: str
+    article_id: str
+    text: str
+    """The selected context, with any masked words replaced by the model's mask string."""
+    caption: str
+    _photo: Photo | None = None
+    _entities: tuple[str, ...] | None = None
+    _template: tuple[bool, ...] | None = None
+
+    @property
+    def image(self) -> Image.Image | None:
+        """The whole frame in RGB, or None for a text-only model."""
+        return None if self._photo is None else self._photo.load()

@@ -1,0 +1,95 @@
+"""The samples that a job uses, with their contexts and annotations made on demand."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from itertools import islice
+
+from PIL import Image
+
+from cutline.annotate.annotators import Annotators
+from cutline.annotate.taggers import Tagger
+from cutline.conditions.conditioned import IS_CROPPED, Photo
+from cutline.conditions.context import Context, ContextSettings, select_context
+from cutline.conditions.templates import template_flags
+from cutline.corpus.sample import SPLITS, Entity
+from cutline.corpus.store import Corpus, Entry
+from cutline.support.errors import InputError
+from cutline.support.files import digest
+
+REMEMBERED_SAMPLES = 4096
+
+
+class Subset:
+    """A corpus cut to at most `limit` photos a split. A larger limit only adds photos."""
+
+    def __init__(self, corpus: Corpus, limit: int | None = None) -> None:
+        if limit is not None and limit < 1:
+            raise InputError(f"--limit is {limit}. Give 1 or more, or leave it out.")
+        self.corpus = corpus
+        self.limit = limit
+        self.entries = {split: _seeded_sample(corpus.index(split), limit) for split in SPLITS}
+
+    def require(self, splits: Iterable[str]) -> None:
+        for split in splits:
+            if split not in SPLITS:
+                raise InputError(f"Unknown split {split!r}. Choose from: {', '.join(SPLITS)}.")
+            if not self.entries[split]:
+                counts = ", ".join(f"{n} {name}" for name, n in self.corpus.counts().items())
+                raise InputError(
+                    f"{self.corpus.name}: the {split} split is empty ({counts}). Mark some "
+                    f"articles as {split} in the source's `split` column, or remove that column "
+                    "to have splits assigned."
+                )
+
+    def photo(self, entry: Entry) -> Photo:
+        def load() -> Image.Image:
+            image = self.corpus.image(entry.id)
+            image.info[IS_CROPPED] = self.corpus.sample(entry.id).image_is_cropped
+            return image
+
+        return Photo(entry.image_hash, load)
+
+
+class Reader:
+    """Contexts under one selection, and what the tagger finds in them and in captions."""
+
+    def __init__(
+        self,
+        subset: Subset,
+        settings: ContextSettings,
+        count_tokens: Callable[[str], int],
+        annotators: Annotators,
+    ) -> None:
+        self.subset = subset
+        self.annotators = annotators
+        self._settings = settings
+        self._count_tokens = lru_cache(REMEMBERED_SAMPLES)(count_tokens)
+        self.context_and_caption = lru_cache(REMEMBERED_SAMPLES)(self._read)
+
+    def context(self, id: str) -> Context:
+        return self.context_and_caption(id)[0]
+
+    def context_entities(self, ids: Sequence[str]) -> list[tuple[Entity, ...]]:
+        return entities_in([self.context(id) for id in ids], self.annotators.tagger)
+
+    def templates(self, ids: Sequence[str]) -> list[tuple[bool, ...]]:
+        captions = [self.context_and_caption(id)[1] for id in ids]
+        found = self.annotators.tagger.tag(captions, verbs=True)
+        return [template_flags(tagged) for tagged in found]
+
+    def _read(self, id: str) -> tuple[Context, str]:
+        sample = self.subset.corpus.sample(id)
+        return select_context(sample, self._settings, self._count_tokens), sample.caption
+
+
+def entities_in(contexts: Sequence[Context], tagger: Tagger) -> list[tuple[Entity, ...]]:
+    sections = [text for context in contexts for _, text in context.sections]
+    found = (tagged.entities for tagged in tagger.tag(sections))
+    return [context.place(islice(found, len(context.sections))) for context in contexts]
+
+
+def _seeded_sample(entries: Sequence[Entry], limit: int | None) -> Sequence[Entry]:
+    if limit is None or limit >= len(entries):
+        return entries
+    ranked = sorted(range(len(entries)), key=lambda index: digest("limit", entries[index].id))
+    return [entries[index] for index in sorted(ranked[:limit])]

@@ -1,0 +1,41 @@
+"""Giving each sample somebody else's photo."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cutline.corpus.store import Entry
+from cutline.support.errors import InputError
+
+EXCHANGES_TO_TRY = 200
+
+
+def wrong_photos(entries: Sequence[Entry], seed: int) -> list[int]:
+    """For each entry, the index of a photo from another article that is no copy of its own.
+
+    The result is a permutation unless one article or picture dominates the split so much that
+    some photos have to serve twice.
+    """
+    random = np.random.default_rng(seed)
+    donors: list[int] = random.permutation(len(entries)).tolist()
+    pictures_used = {(entry.article_id, entry.image_hash) for entry in entries}
+
+    def is_wrong(index: int, donor: int) -> bool:
+        return (entries[index].article_id, entries[donor].image_hash) not in pictures_used
+
+    for index in range(len(entries)):
+        if is_wrong(index, donors[index]):
+            continue
+        for other in random.integers(len(entries), size=EXCHANGES_TO_TRY).tolist():
+            if is_wrong(index, donors[other]) and is_wrong(other, donors[index]):
+                donors[index], donors[other] = donors[other], donors[index]
+                break
+        else:
+            candidates = [donor for donor in range(len(entries)) if is_wrong(index, donor)]
+            if not candidates:
+                raise InputError(
+                    f"Photo {entries[index].id} cannot be swapped: its split has no different "
+                    "photo from another article. Add articles to that split, or raise --limit."
+                )
+            donors[index] = int(random.choice(candidates))
+    return donors

@@ -1,0 +1,72 @@
+"""Any timm or Hugging Face image backbone, as a function from pixels to a grid of vectors."""
+
+import inspect
+import json
+from pathlib import Path
+from typing import Any
+
+from torch import Tensor, nn
+
+from cutline.encoders.pretrained import load_pretrained
+from cutline.support import hub
+from cutline.support.errors import InputError
+
+
+class Backbone(nn.Module):
+    """Maps (batch, 3, size, size) to (batch, regions, width), row by row, with no class token."""
+
+    mean: tuple[float, ...]
+    deviation: tuple[float, ...]
+
+
+def load_backbone(name: str, size: int) -> Backbone:
+    folder = hub.fetch(name)
+    config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
+    if "pretrained_cfg" in config:
+        return _TimmBackbone(folder, config["pretrained_cfg"], size)
+    return _HuggingFaceBackbone(name, folder, size)
+
+
+class _TimmBackbone(Backbone):
+    def __init__(self, folder: Path, config: dict[str, Any], size: int) -> None:
+        import timm
+
+        super().__init__()
+        resize = {"img_size": size} if config.get("fixed_input_size") else {}
+        self.network = timm.create_model(f"local-dir:{folder}", pretrained=True, **resize)
+        self.mean, self.deviation = tuple(config["mean"]), tuple(config["std"])
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        features = self.network.forward_features(pixels)
+        if features.ndim == 3:
+            return features[:, getattr(self.network, "num_prefix_tokens", 0) :]
+        if getattr(self.network, "output_fmt", "NCHW") == "NHWC":
+            return features.flatten(1, 2)
+        return features.flatten(2).mT
+
+
+class _HuggingFaceBackbone(Backbone):
+    def __init__(self, name: str, folder: Path, size: int) -> None:
+        super().__init__()
+        model = load_pretrained(name)
+        self.network = getattr(model, "vision_model", model)  # CLIP and its kin have two towers
+        arguments = inspect.signature(self.network.forward).parameters
+        preprocessor = folder / "preprocessor_config.json"
+        if "pixel_values" not in arguments or not preprocessor.is_file():
+            raise InputError(
+                f"{name} is not an image backbone with a preprocessor_config.json. "
+                "Name one, such as microsoft/resnet-50."
+            )
+        settings = json.loads(preprocessor.read_text(encoding="utf-8"))
+        self.mean, self.deviation = tuple(settings["image_mean"]), tuple(settings["image_std"])
+        self._options = (
+            {"interpolate_pos_encoding": True} if "interpolate_pos_encoding" in arguments else {}
+        )
+        patch = getattr(self.network.config, "patch_size", None)
+        self._patches = (size // patch) ** 2 if isinstance(patch, int) else 0
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        features = self.network(pixel_values=pixels, **self._options).last_hidden_state
+        if features.ndim == 4:
+            return features.flatten(2).mT
+        return features[:, -self._patches :]  # class and register tokens come first

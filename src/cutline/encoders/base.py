@@ -1,0 +1,48 @@
+"""What every frozen encoder shares: the cache, and padding items into a batch."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Generic
+
+import torch
+from torch import Tensor
+
+from cutline.encoders.cache import FeatureCache, Features, Item
+from cutline.encoders.runtime import Runtime
+
+
+class FrozenEncoder(ABC, Generic[Item]):
+    """Not a torch module, so its weights stay out of every optimiser and checkpoint."""
+
+    width: int
+
+    def __init__(self, runtime: Runtime, cache: FeatureCache) -> None:
+        self.runtime = runtime
+        self.cache = cache
+
+    def __call__(self, items: Sequence[Item]) -> Features:
+        return self.cache.batch(self, items, lambda: self._pad(self.encode(items)))
+
+    def encode(self, items: Sequence[Item]) -> list[Tensor]:
+        return self.cache.items(self, items, self._encode_rounded)
+
+    @abstractmethod
+    def _encode(self, items: list[Item]) -> list[Tensor]:
+        """One (..., positions, width) tensor an item, whatever else is in the list."""
+
+    def _encode_rounded(self, items: list[Item]) -> list[Tensor]:
+        with self.runtime.autocast():
+            return [features.to(self.runtime.feature_dtype) for features in self._encode(items)]
+
+    def _pad(self, items: list[Tensor]) -> Features:
+        device = self.runtime.device
+        lengths = [item.shape[-2] for item in items]
+        shape = (*items[0].shape[:-2], len(items), max(lengths), self.width)
+        values = torch.empty(shape, dtype=self.runtime.compute_dtype, device=device)
+        for row, (item, length) in enumerate(zip(items, lengths, strict=True)):
+            values[..., row, :length, :] = item
+            values[..., row, length:, :] = 0
+        if min(lengths) == max(lengths):
+            return Features(values)
+        positions = torch.arange(max(lengths), device=device)
+        return Features(values, positions >= torch.tensor(lengths, device=device)[:, None])

@@ -1,0 +1,61 @@
+"""A frozen image backbone with its preprocessing."""
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from cutline.conditions.conditioned import IS_CROPPED, Photo
+from cutline.encoders.backbones import Backbone
+from cutline.encoders.base import FrozenEncoder
+from cutline.encoders.cache import FeatureCache
+from cutline.encoders.runtime import Runtime
+from cutline.encoders.settings import ImageEncoderSettings
+
+# Convolution kernels are picked by batch size, so a fixed one keeps each photo's features the
+# same whichever photos it is encoded with.
+PHOTOS_PER_CALL = {"cpu": 8}
+PHOTOS_PER_ACCELERATOR_CALL = 16
+
+
+def centre_crop(image: Image.Image, settings: ImageEncoderSettings) -> Image.Image:
+    size = settings.size
+    shorter = size if image.info.get(IS_CROPPED) else round(size / settings.crop)
+    width, height = (side * shorter // min(image.size) for side in image.size)
+    left, top = round((width - size) / 2), round((height - size) / 2)
+    resized = image.resize((width, height), Image.Resampling.LANCZOS)
+    return resized.crop((left, top, left + size, top + size))
+
+
+class ImageEncoder(FrozenEncoder[Photo]):
+    """Gives (batch, regions, width)."""
+
+    def __init__(
+        self,
+        backbone: Backbone,
+        settings: ImageEncoderSettings,
+        runtime: Runtime,
+        cache: FeatureCache,
+    ) -> None:
+        super().__init__(runtime, cache)
+        self.settings = settings
+        self.backbone = backbone.eval().requires_grad_(False).to(runtime.device)
+        with torch.no_grad():
+            probe = self.pixels([Photo.of(Image.new("RGB", (settings.size, settings.size)))])
+            self.width = self.backbone(probe).shape[-1]
+
+    def pixels(self, photos: list[Photo]) -> Tensor:
+        """Normalised crops, (batch, 3, size, size), laid out channels last."""
+        crops = np.stack([np.asarray(centre_crop(photo.load(), self.settings)) for photo in photos])
+        scaled = torch.from_numpy(crops).to(self.runtime.device) / 255
+        mean, deviation = map(scaled.new_tensor, (self.backbone.mean, self.backbone.deviation))
+        return ((scaled - mean) / deviation).permute(0, 3, 1, 2)
+
+    def _encode(self, items: list[Photo]) -> list[Tensor]:
+        rows = PHOTOS_PER_CALL.get(self.runtime.device.type, PHOTOS_PER_ACCELERATOR_CALL)
+        encoded: list[Tensor] = []
+        for start in range(0, len(items), rows):
+            photos = items[start : start + rows]
+            pixels = self.pixels(photos + photos[:1] * (rows - len(photos)))
+            encoded += self.backbone(pixels)[: len(photos)].contiguous().unbind()
+        return encoded

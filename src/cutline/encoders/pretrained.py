@@ -1,0 +1,37 @@
+"""Loading a Hugging Face model so that no part of it is silently random."""
+
+from typing import Any
+
+from safetensors import SafetensorError
+
+from cutline.support import hub
+from cutline.support.errors import InputError
+
+
+def load_pretrained(name: str) -> Any:
+    import transformers
+
+    transformers.logging.set_verbosity_error()  # unused task heads are expected
+    transformers.logging.disable_progress_bar()
+    try:
+        model, loading = transformers.AutoModel.from_pretrained(
+            hub.fetch(name),
+            use_safetensors=True,
+            trust_remote_code=False,
+            dtype="float32",
+            output_loading_info=True,
+        )
+    except (ValueError, OSError, RuntimeError, SafetensorError) as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(f"{name} cannot be loaded ({cause}). Name another encoder.") from error
+    missing = [
+        key
+        for key in loading["missing_keys"]
+        if "pooler" not in key and not key.endswith("num_batches_tracked")  # neither is used
+    ]
+    if missing:
+        raise InputError(
+            f"{name} lacks weights for {missing[0]} and {len(missing) - 1} other tensors, which "
+            "would be random. Download it again, or name another encoder."
+        )
+    return model

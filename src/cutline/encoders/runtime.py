@@ -1,0 +1,55 @@
+"""Where tensors live, and at what precision."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+
+import torch
+
+from cutline.encoders.settings import Precision
+from cutline.support.errors import InputError
+
+
+@dataclass(frozen=True)
+class Runtime:
+    device: torch.device
+    uses_bf16: bool
+
+    @classmethod
+    def choose(cls, device: str | None = None, precision: Precision = "auto") -> "Runtime":
+        best = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+        try:
+            chosen = torch.device(device or best)
+            torch.empty(1, device=chosen)
+        except (RuntimeError, AssertionError, ImportError) as error:
+            raise InputError(
+                f"Device {device!r} is not usable here. Leave out --device to use {best}."
+            ) from error
+        return cls(chosen, precision == "bf16" or (precision == "auto" and _has_bf16(chosen)))
+
+    @property
+    def feature_dtype(self) -> torch.dtype:
+        """Frozen features are always rounded to this, so that a cache changes no result."""
+        return torch.bfloat16 if self.uses_bf16 else torch.float16
+
+    @property
+    def compute_dtype(self) -> torch.dtype:
+        return torch.bfloat16 if self.uses_bf16 else torch.float32
+
+    def autocast(self) -> AbstractContextManager[object]:
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.uses_bf16)
+
+    def seed(self, seed: int) -> None:
+        # torch.manual_seed visits every backend, which is slow enough to show in small fits.
+        torch.default_generator.manual_seed(seed)
+        if self.device.type != "cpu":
+            torch.get_device_module(self.device).manual_seed(seed)
+
+    def __str__(self) -> str:
+        return f"{self.device}, {'bf16' if self.uses_bf16 else 'fp32'}"
+
+
+def _has_bf16(device: torch.device) -> bool:
+    """True only for native support: emulated bf16 is slower than fp32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()

@@ -1,0 +1,48 @@
+"""A text encoder's tokenizer, used so that only cutline can write a special token."""
+
+from tokenizers import Encoding, Tokenizer
+
+from cutline.support import hub
+from cutline.support.errors import InputError
+
+MASK = "\ufdd0"
+"""Stands for the mask token. A Unicode noncharacter, so that `<mask>` in an article stays text."""
+
+
+class Subwords:
+    def __init__(self, name: str) -> None:
+        from transformers import AutoTokenizer
+
+        try:
+            loaded = AutoTokenizer.from_pretrained(
+                hub.fetch(name, weights=False), trust_remote_code=False
+            )
+        except (ValueError, OSError, KeyError) as error:
+            raise InputError(f"{name} has no usable tokenizer. Name a text encoder.") from error
+        ids = [loaded.cls_token_id, loaded.pad_token_id, loaded.sep_token_id, loaded.mask_token_id]
+        if None in ids:
+            raise InputError(
+                f"{name} lacks a start, padding, end or mask token. "
+                "Name a RoBERTa- or BERT-style text encoder."
+            )
+        self.start, self.pad, self.end, self.mask = ids
+        self.special: frozenset[int] = frozenset(loaded.all_special_ids)
+        self.tokenizer: Tokenizer = loaded.backend_tokenizer
+        self.tokenizer.no_padding()
+        self.tokenizer.no_truncation()
+        self.tokenizer.encode_special_tokens = True
+
+    def split(self, text: str) -> Encoding:
+        return self.tokenizer.encode(text, add_special_tokens=False)
+
+    def count(self, text: str) -> int:
+        return len(self.split(text))
+
+    def ids(self, text: str, limit: int) -> list[int]:
+        """At most `limit` ids, start and end included, with a mask token for each `MASK`."""
+        *before_masks, rest = text.split(MASK)
+        ids: list[int] = []
+        for piece in before_masks:
+            ids += [*self.split(piece.rstrip(" ")).ids, self.mask]  # a mask holds its own space
+        ids += self.split(rest).ids
+        return [self.start, *ids[: limit - 2], self.end]

@@ -1,0 +1,56 @@
+"""Every layer of a frozen RoBERTa-style encoder."""
+
+from collections import defaultdict
+
+import torch
+from torch import Tensor
+
+from cutline.encoders.base import FrozenEncoder
+from cutline.encoders.cache import FeatureCache
+from cutline.encoders.pretrained import load_pretrained
+from cutline.encoders.runtime import Runtime
+from cutline.encoders.subwords import Subwords
+from cutline.support.errors import InputError
+
+LENGTH_STEP = 8
+
+
+class TextEncoder(FrozenEncoder[str]):
+    """Gives (layers, batch, tokens, width): the embedding output, then each layer's."""
+
+    def __init__(
+        self, name: str, subwords: Subwords, limit: int, runtime: Runtime, cache: FeatureCache
+    ) -> None:
+        super().__init__(runtime, cache)
+        self.network = load_pretrained(name).eval().requires_grad_(False).to(runtime.device)
+        self.width = self.network.config.hidden_size
+        self.layers: int = self.network.config.num_hidden_layers + 1
+        self._subwords = subwords
+        self._limit = limit
+        # RoBERTa numbers its positions from just after its padding index.
+        first_position = getattr(getattr(self.network, "embeddings", None), "padding_idx", -1) + 1
+        window = getattr(self.network.config, "max_position_embeddings", limit) - first_position
+        if limit > window:
+            raise InputError(f"{name} reads at most {window} tokens. Lower context.tokens to that.")
+
+    def _encode(self, items: list[str]) -> list[Tensor]:
+        # A text's padding depends on its own length alone, so its neighbours cannot change it.
+        by_length: dict[int, dict[int, list[int]]] = defaultdict(dict)
+        for index, text in enumerate(items):
+            ids = self._subwords.ids(text, self._limit)
+            by_length[self._padded_length(len(ids))][index] = ids
+        encoded = {}
+        for length, rows in by_length.items():
+            pad = self._subwords.pad
+            padded = [ids + [pad] * (length - len(ids)) for ids in rows.values()]
+            tokens = torch.tensor(padded, device=self.runtime.device)  # (rows, length)
+            output = self.network(tokens, attention_mask=tokens != pad, output_hidden_states=True)
+            states = torch.stack(output.hidden_states, dim=1)  # (rows, layers, length, width)
+            for row, (index, ids) in enumerate(rows.items()):
+                encoded[index] = states[row, :, : len(ids)]
+        return [encoded[index] for index in range(len(items))]
+
+    def _padded_length(self, length: int) -> int:
+        # An accelerator prefers a few large calls to many tight ones.
+        step = LENGTH_STEP if self.runtime.device.type == "cpu" else 16 * LENGTH_STEP
+        return min(-(-length // step) * step, self._limit)
