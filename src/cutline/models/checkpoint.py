@@ -1,0 +1,35 @@
+"""A trained model's weights, as safetensors."""
+
+from pathlib import Path
+
+from safetensors import SafetensorError
+from safetensors.torch import load_model, save_model
+
+from cutline.encoders.shelf import Shelf
+from cutline.models.building import Model, build_model, revisions
+from cutline.models.description import DESCRIPTION, WEIGHTS, Description
+from cutline.support.errors import InputError
+from cutline.support.files import atomic_path
+from cutline.support.progress import notice
+
+
+def save_weights(model: Model, folder: Path) -> None:
+    with atomic_path(folder / WEIGHTS) as scratch:
+        save_model(model, str(scratch))
+
+
+def load_trained(folder: Path, description: Description, shelf: Shelf) -> Model:
+    for name, revision in revisions(description.blueprint).items():
+        if (trained_with := description.revisions.get(name)) != revision:
+            notice(f"{name} is at {revision}, but {folder} was trained with {trained_with}.")
+    model = build_model(description.blueprint, description.vocabulary, shelf, seed=0)
+    try:
+        load_model(model, folder / WEIGHTS)
+    except (SafetensorError, RuntimeError) as error:
+        raise InputError.at(
+            folder / WEIGHTS,
+            None,
+            f"damaged, or not the model that {DESCRIPTION} describes. "
+            "Restore it from a copy, or train again.",
+        ) from error
+    return model.eval()

@@ -1,0 +1,72 @@
+"""From samples to the contexts that a decoder attends to."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import nn
+
+from cutline.conditions.conditioned import ConditionedSample
+from cutline.encoders.base import FrozenEncoder
+from cutline.encoders.cache import Features
+from cutline.encoders.shelf import Shelf
+from cutline.models.settings import Blueprint
+from cutline.support.errors import InputError
+
+
+class Contexts(nn.Module):
+    """The frozen encoders, and the little that is learned between them and the decoder."""
+
+    def __init__(self, blueprint: Blueprint, shelf: Shelf) -> None:
+        super().__init__()
+        captioner, settings = blueprint.captioner, blueprint.captioner.decoder
+        name, limit = captioner.text_encoder, captioner.context.tokens
+        self.encoders: dict[str, FrozenEncoder[Any]] = {}
+        if blueprint.image_encoder:
+            self.encoders["image"] = shelf.image(blueprint.image_encoder)
+        self.layer_mix: nn.Parameter | None = None
+        if settings.article == "word_vectors":
+            self.encoders["article"] = shelf.word_vectors(captioner.word_vectors, name, limit)
+        else:
+            self.encoders["article"] = text_encoder = shelf.text(name, limit)
+            if settings.article == "layer_mix":
+                self.layer_mix = nn.Parameter(torch.rand(text_encoder.layers))
+        if settings.entity_guidance:
+            self.encoders["entities"] = self.encoders["article"]
+
+        self.widths = {name: encoder.width for name, encoder in self.encoders.items()}
+        self.projections = nn.ModuleDict()
+        if settings.project_contexts:
+            for name, width in self.widths.items():
+                self.projections[name] = nn.Sequential(
+                    nn.Linear(width, settings.width), nn.LayerNorm(settings.width)
+                )
+            self.widths = dict.fromkeys(self.widths, settings.width)
+
+    def forward(self, samples: Sequence[ConditionedSample]) -> dict[str, Features]:
+        contexts = {}
+        for name, encoder in self.encoders.items():
+            values, is_padding = encoder(_inputs(name, samples))
+            if values.ndim == 4 and self.layer_mix is not None:  # (layers, batch, tokens, width)
+                values = torch.tensordot(self.layer_mix.softmax(0).to(values.dtype), values, dims=1)
+            elif values.ndim == 4:
+                values = values[-1]
+            if name in self.projections:
+                values = self.projections[name](values)
+            contexts[name] = Features(values, is_padding)
+        return contexts
+
+    def encode_ahead(self, samples: Sequence[ConditionedSample]) -> None:
+        for name, encoder in self.encoders.items():
+            if not encoder.cache.is_full:
+                encoder.encode(_inputs(name, samples))
+
+
+def _inputs(context: str, samples: Sequence[ConditionedSample]) -> list[Any]:
+    if context == "article":
+        return [sample.text for sample in samples]
+    if context == "entities":
+        return [", ".join(sample._entities or ()) for sample in samples]
+    if any(sample._photo is None for sample in samples):
+        raise InputError("This model was trained with photos. Give one, or use a text-only model.")
+    return [sample._photo for sample in samples]

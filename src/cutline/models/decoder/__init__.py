@@ -1,0 +1,1 @@
+"""The decoder of every model in the paper, and its parts."""

@@ -1,0 +1,55 @@
+"""What a trained model's folder says about itself. Written last, so it marks the fit as done."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from cutline.models.settings import Blueprint
+from cutline.support.errors import InputError
+from cutline.support.files import write_json
+from cutline.support.settings import Settings, describe
+from cutline.support.version import __version__
+
+FORMAT_VERSION = 1
+DESCRIPTION = "model.json"
+WEIGHTS = "model.safetensors"
+
+
+class Description(Settings):
+    format_version: int = FORMAT_VERSION
+    cutline_version: str = __version__
+    name: str
+    blueprint: Blueprint
+    condition: str
+    seed: int
+    revisions: dict[str, str]
+    training: dict[str, Any]
+    """How it was trained, and its losses. A record only: loading never reads it."""
+    vocabulary: list[tuple[int, str]] | None
+
+
+def is_finished(folder: Path) -> bool:
+    return (folder / DESCRIPTION).is_file() and (folder / WEIGHTS).is_file()
+
+
+def save_description(description: Description, folder: Path) -> None:
+    write_json(folder / DESCRIPTION, description.model_dump(mode="json"))
+
+
+def read_description(folder: Path) -> Description:
+    path = folder / DESCRIPTION
+    if not is_finished(folder):
+        raise InputError(
+            f"{folder} is not a trained model: it needs {DESCRIPTION} and {WEIGHTS}. Give a folder "
+            "that `cutline train` finished, or one in a run's checkpoints/."
+        )
+    try:
+        stored = json.loads(path.read_text(encoding="utf-8-sig"))
+        if stored["format_version"] > FORMAT_VERSION:
+            raise InputError.at(path, None, "a newer cutline wrote this model. Upgrade cutline.")
+        return Description.model_validate(stored)
+    except (ValueError, KeyError, TypeError) as error:
+        cause = describe(error) if isinstance(error, ValidationError) else str(error)
+        raise InputError.at(path, None, f"damaged ({cause}). Restore it from a copy.") from error

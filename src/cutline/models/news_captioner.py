@@ -1,0 +1,112 @@
+"""Every model of the paper: frozen encoders under one configurable decoder."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from PIL import Image
+from torch import Tensor, nn
+from torch.nn import functional as F
+from torch.nn.utils import parametrize
+
+from cutline.annotate.taggers import resolve_tagger
+from cutline.conditions.conditioned import ConditionedSample, Photo
+from cutline.encoders.shelf import Shelf
+from cutline.encoders.subwords import MASK
+from cutline.models.contexts import Contexts
+from cutline.models.decoder.decoder import Decoder
+from cutline.models.decoder.state import State
+from cutline.models.decoding import decode
+from cutline.models.settings import Blueprint
+from cutline.models.template_predictor import TemplatePredictor
+from cutline.models.vocabulary import Vocabulary
+from cutline.support.errors import InputError
+
+
+class NewsCaptioner(nn.Module):
+    mask = MASK
+
+    def __init__(self, blueprint: Blueprint, vocabulary: Vocabulary, shelf: Shelf) -> None:
+        super().__init__()
+        self.blueprint = blueprint
+        self.settings = settings = blueprint.captioner.decoder
+        self.vocabulary = vocabulary
+        self.runtime = shelf.runtime
+        self.contexts = Contexts(blueprint, shelf)
+        self.decoder = Decoder(settings, self.contexts.widths, vocabulary.size, vocabulary.pad)
+        self.predictor: TemplatePredictor | None = None
+        if settings.templates == "predicted":
+            self.predictor = TemplatePredictor(
+                self.contexts.widths, settings.width, settings.dropout
+            )
+
+    def start(self, samples: Sequence[ConditionedSample]) -> tuple[State, Tensor | None]:
+        """A fresh decoder state, and the template's logits where they are predicted."""
+        contexts = self.contexts(samples)
+        logits = branch_weights = None  # (batch, components)
+        if self.predictor is not None:
+            logits = self.predictor(contexts)
+            branch_weights = logits.sigmoid() / logits.shape[1]
+        elif self.settings.templates == "oracle":
+            flags = self._true_templates(samples)
+            flags = flags + (flags.sum(dim=1, keepdim=True) == 0)  # none set: use every branch
+            branch_weights = flags / flags.sum(dim=1, keepdim=True)
+        return self.decoder.start(contexts, branch_weights), logits
+
+    def caption_tokens(self, samples: Sequence[ConditionedSample]) -> Tensor:
+        """(batch, time), padded on the right."""
+        rows = [self.vocabulary.encode(sample.caption) for sample in samples]
+        length = max(map(len, rows))
+        padded = [row + (self.vocabulary.pad,) * (length - len(row)) for row in rows]
+        return torch.tensor(padded, device=self.runtime.device)
+
+    def loss(self, samples: Sequence[ConditionedSample]) -> tuple[Tensor, int]:
+        """Bits summed over the captions' tokens, and how many tokens there are."""
+        tokens = self.caption_tokens(samples)
+        targets = tokens[:, 1:]
+        is_scored = targets != self.vocabulary.pad
+        with parametrize.cached():
+            state, template_logits = self.start(samples)
+            hidden = self.decoder(tokens[:, :-1], state)
+        log_probs = self.decoder.tokens.target_log_probs(hidden[is_scored], targets[is_scored])
+        loss, count = -log_probs.sum() / math.log(2), len(log_probs)
+        if template_logits is not None:
+            flags = self._true_templates(samples)
+            loss = loss + count * F.binary_cross_entropy_with_logits(template_logits, flags)
+        return loss, count
+
+    @torch.no_grad()
+    def caption(self, samples: Sequence[ConditionedSample]) -> list[str]:
+        vocabulary = self.vocabulary
+        first = torch.full((len(samples),), vocabulary.start, device=self.runtime.device)
+        with self.runtime.autocast(), parametrize.cached():
+            state, _ = self.start(samples)
+            decoding = self.blueprint.captioner.decoding
+            captions = decode(self.decoder.next_log_probs, state, first, vocabulary.end, decoding)
+        return [vocabulary.decode(ids) for ids in captions]
+
+    def generate(self, texts: Sequence[str], images: Sequence[Image.Image | None]) -> list[str]:
+        entities: list[tuple[str, ...]] = [()] * len(texts)
+        if self.settings.entity_guidance:
+            found = resolve_tagger(self.blueprint.tagger).tag(texts)
+            entities = [tuple(dict.fromkeys(e.text for e in tagged.entities)) for tagged in found]
+        samples = [
+            ConditionedSample(
+                id="",
+                article_id="",
+                text=text,
+                caption="",
+                _photo=None if image is None else Photo.of(image),
+                _entities=names,
+            )
+            for text, image, names in zip(texts, images, entities, strict=True)
+        ]
+        return self.caption(samples)
+
+    def _true_templates(self, samples: Sequence[ConditionedSample]) -> Tensor:
+        if any(sample._template is None for sample in samples):
+            raise InputError(
+                "Oracle templates are read from the true caption. Use JoGANIC instead."
+            )
+        flags = [sample._template for sample in samples]
+        return torch.tensor(flags, dtype=torch.float32, device=self.runtime.device)

@@ -1,0 +1,96 @@
+"""What a trained captioner is made of. The defaults are the paper's Tell(full)."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, PositiveInt, model_validator
+
+from cutline.conditions.context import ContextSettings
+from cutline.encoders.settings import TEXT_ENCODER_EMBEDDINGS, ImageEncoderSettings
+from cutline.support.settings import Settings
+
+
+class DecoderSettings(Settings):
+    mixer: Literal["convolution", "attention", "lstm"] = "convolution"
+    article: Literal["layer_mix", "last_layer", "word_vectors"] = "layer_mix"
+    entity_guidance: bool = False
+    templates: Literal["none", "predicted", "oracle"] = "none"
+
+    width: int = Field(1024, ge=4, multiple_of=2)
+    heads: PositiveInt = 16
+    feed_forward: PositiveInt = 4096
+    kernels: tuple[PositiveInt, ...] = Field((3, 7, 15, 31), min_length=1)
+    """One a layer. With templates, the last layer is repeated for each component."""
+    lstm_width: PositiveInt = 1536
+    cutoffs: tuple[PositiveInt, ...] = (5000, 20000)
+    dropout: float = Field(0.1, ge=0, lt=1)
+    project_contexts: bool = False
+    """Project each context to `width` and normalise it, which small decoders need."""
+    vocabulary: Literal["tokenizer", "captions"] = "tokenizer"
+
+    @property
+    def needs_tagger(self) -> bool:
+        return self.entity_guidance or self.templates != "none"
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        if self.width % self.heads:
+            raise ValueError(f"width ({self.width}) must be a multiple of heads ({self.heads})")
+        if list(self.cutoffs) != sorted(set(self.cutoffs)):
+            raise ValueError("cutoffs must rise")
+        if self.mixer == "lstm" and self.templates != "none":
+            raise ValueError("templates need the convolution or attention mixer")
+        return self
+
+
+class DecodingSettings(Settings):
+    beams: PositiveInt = 1
+    max_tokens: PositiveInt = 100
+    length_penalty: float = Field(1.0, ge=0)
+    """Finished beams are ranked by log-probability / length ** length_penalty."""
+    batch_size: PositiveInt = 16
+
+
+class CaptionerSettings(Settings):
+    text_encoder: str = "FacebookAI/roberta-large"
+    word_vectors: str = "en_core_web_lg"
+    context: ContextSettings = ContextSettings()
+    decoder: DecoderSettings = DecoderSettings()
+    decoding: DecodingSettings = DecodingSettings()
+    factory: str | None = Field(None, pattern=r"^\w+(\.\w+)*:\w+$")
+    """A user's own trainable, which replaces the encoders and the decoder."""
+    options: dict[str, Any] = Field(default_factory=dict)
+
+    @property
+    def external_vectors(self) -> str | None:
+        """The GloVe file or spaCy model that this captioner reads, if any."""
+        reads_vectors = self.decoder.article == "word_vectors" and not self.factory
+        is_external = self.word_vectors != TEXT_ENCODER_EMBEDDINGS
+        return self.word_vectors if reads_vectors and is_external else None
+
+
+class Blueprint(Settings):
+    """All that building one captioner takes, apart from its vocabulary."""
+
+    captioner: CaptionerSettings
+    image_encoder: ImageEncoderSettings | None
+    tagger: str | None
+    """Finds the entities and templates of the models that read them."""
+
+    @property
+    def hub_models(self) -> list[str]:
+        names = [self.captioner.text_encoder]  # its tokenizer measures every model's context
+        if self.image_encoder and not self.captioner.factory:
+            names.append(self.image_encoder.name)
+        return names
+
+
+FAMILIES: dict[str, dict[str, Any]] = {
+    "Tell(full)": {},
+    "Tell": {"decoder": {"article": "last_layer"}, "context": {"selection": "opening"}},
+    "Tell(EG+SA)": {"decoder": {"mixer": "attention", "entity_guidance": True}},
+    "JoGANIC": {"decoder": {"templates": "predicted"}},
+    "JoGANIC(oracle)": {"decoder": {"templates": "oracle"}},
+    "LSTM+RoBERTa": {"decoder": {"mixer": "lstm", "article": "last_layer"}},
+    "Transformer+GloVe": {"decoder": {"article": "word_vectors"}},
+}
+"""The paper's models, as changes to a preset's settings."""
