@@ -1,0 +1,70 @@
+"""The paper's optimiser and schedule, and the pair that suits small models."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import nn
+
+from cutline.training.settings import TrainingSettings
+
+BETAS = (0.9, 0.98)
+EPSILON = 1e-6
+
+
+class BertAdam(torch.optim.Optimizer):
+    """Adam with no bias correction, decoupled decay, and each gradient clipped on its own."""
+
+    def __init__(
+        self, parameters: Iterable[nn.Parameter], lr: float, weight_decay: float, clip: float
+    ) -> None:
+        super().__init__(parameters, {"lr": lr, "weight_decay": weight_decay, "clip": clip})
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        for group in self.param_groups:
+            parameters = [parameter for parameter in group["params"] if parameter.grad is not None]
+            gradients = [parameter.grad for parameter in parameters]
+            for parameter in parameters:
+                if not self.state[parameter]:
+                    self.state[parameter]["mean"] = torch.zeros_like(parameter)
+                    self.state[parameter]["square"] = torch.zeros_like(parameter)
+            means = [self.state[parameter]["mean"] for parameter in parameters]
+            squares = [self.state[parameter]["square"] for parameter in parameters]
+
+            norms = torch.stack(torch._foreach_norm(gradients))
+            torch._foreach_mul_(gradients, (group["clip"] / (norms + 1e-6)).clamp(max=1).tolist())
+            torch._foreach_lerp_(means, gradients, 1 - BETAS[0])
+            torch._foreach_mul_(squares, BETAS[1])
+            torch._foreach_addcmul_(squares, gradients, gradients, 1 - BETAS[1])
+            spreads = torch._foreach_sqrt(squares)
+            torch._foreach_add_(spreads, EPSILON)
+            torch._foreach_add_(parameters, parameters, alpha=-group["lr"] * group["weight_decay"])
+            torch._foreach_addcdiv_(parameters, means, spreads, -group["lr"])
+
+
+def make_optimizer(model: nn.Module, settings: TrainingSettings) -> torch.optim.Optimizer:
+    parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
+    if settings.optimizer == "bert_adam":
+        return BertAdam(parameters, settings.learning_rate, settings.weight_decay, settings.clip)
+    optimizer = torch.optim.AdamW(
+        parameters, settings.learning_rate, BETAS, weight_decay=settings.weight_decay, fused=True
+    )
+
+    def clip(*_: object) -> None:
+        nn.utils.clip_grad_norm_(parameters, settings.clip, foreach=True)
+
+    optimizer.register_step_pre_hook(clip)
+    return optimizer
+
+
+def learning_rate(settings: TrainingSettings, completed: float) -> float:
+    """The rate once a share `completed` of the steps is done."""
+    if completed < settings.warmup:
+        level = completed / settings.warmup
+    else:
+        level = max(0.0, (1 - completed) / (1 - settings.warmup))
+    if settings.schedule == "one_cycle":
+        level = (1 - math.cos(math.pi * level)) / 2
+    return settings.learning_rate * level
