@@ -1,1 +1,53 @@
-"""Caption news photos, and measure what the photo adds."""
+"""Caption news photos, and measure what the photo adds.
+
+The names exported here are the whole public API. They load on first use, to keep start-up quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from cutline.support.version import __version__ as __version__
+
+if TYPE_CHECKING:
+    from cutline.api.corpora import CorpusStats as CorpusStats
+    from cutline.api.corpora import ImportSummary as ImportSummary
+    from cutline.api.corpora import corpus_stats as corpus_stats
+    from cutline.api.corpora import import_corpus as import_corpus
+    from cutline.api.models import generate as generate
+    from cutline.api.models import train as train
+    from cutline.api.samples import conditioned_samples as conditioned_samples
+    from cutline.api.studies import download_models as download_models
+    from cutline.api.studies import run_demo as run_demo
+    from cutline.api.studies import run_study as run_study
+    from cutline.conditions.conditioned import ConditionedSample as ConditionedSample
+    from cutline.models.protocols import Captioner as Captioner
+    from cutline.models.protocols import Trainable as Trainable
+    from cutline.study.result import Finding as Finding
+    from cutline.study.result import Row as Row
+    from cutline.study.result import StudyResult as StudyResult
+    from cutline.support.errors import CutlineError as CutlineError
+    from cutline.support.errors import InputError as InputError
+    from cutline.support.errors import Interrupted as Interrupted
+
+_EXPORTS = {
+    "api.corpora": ("CorpusStats", "ImportSummary", "corpus_stats", "import_corpus"),
+    "api.models": ("generate", "train"),
+    "api.samples": ("conditioned_samples",),
+    "api.studies": ("download_models", "run_demo", "run_study"),
+    "conditions.conditioned": ("ConditionedSample",),
+    "models.protocols": ("Captioner", "Trainable"),
+    "study.result": ("Finding", "Row", "StudyResult"),
+    "support.errors": ("CutlineError", "InputError", "Interrupted"),
+}
+_MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = sorted(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'cutline' has no attribute {name!r}")
+    return getattr(import_module(f"cutline.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

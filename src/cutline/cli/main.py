@@ -1,1 +1,71 @@
-"""The `cutline` command."""
+"""The `cutline` command. Nothing heavy is imported until a command runs."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from cutline.cli.corpora import import_command, stats_command
+from cutline.cli.models import generate_command, train_command
+from cutline.cli.studies import demo_command, study_command
+from cutline.support.errors import CutlineError, InputError, Interrupted
+from cutline.support.progress import notice
+from cutline.support.version import __version__
+
+CTRL_C = 130  # how Typer exits on it
+COMMANDS = {
+    "demo": demo_command,
+    "import": import_command,
+    "stats": stats_command,
+    "study": study_command,
+    "train": train_command,
+    "generate": generate_command,
+}
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["--help", "-h"]},
+)
+for name, command in COMMANDS.items():
+    app.command(name)(command)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"cutline {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _cutline(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Caption news photos from the photo and its article, and measure what the photo adds."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every terminal has a minus sign
+    try:
+        app(arguments, prog_name="cutline")
+    except SystemExit as stopped:
+        if stopped.code != CTRL_C:
+            raise
+        notice("cutline: stopped. Run the same command to carry on.")
+        sys.exit(Interrupted.exit_code)
+    except CutlineError as error:
+        notice(f"cutline: {error}")
+        sys.exit(error.exit_code)
+    except OSError as error:
+        if error.strerror is None:
+            raise
+        place = f"{error.filename}: " if error.filename else ""
+        notice(f"cutline: {place}{error.strerror}. Put that right, and run the command again.")
+        is_bad_path = isinstance(error, FileNotFoundError | NotADirectoryError | PermissionError)
+        sys.exit((InputError if is_bad_path else CutlineError).exit_code)

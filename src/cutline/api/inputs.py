@@ -1,0 +1,23 @@
+"""Paths and corpora as callers give them."""
+
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+
+from cutline.conditions.source import Subset
+from cutline.corpus.importing import open_corpus
+
+AnyPath = str | PathLike[str]
+
+
+def as_path(path: AnyPath) -> Path:
+    return Path(path).expanduser()
+
+
+def open_subset(
+    corpus: AnyPath, images: AnyPath | None, limit: int | None, splits: Iterable[str]
+) -> Subset:
+    """The photos that a job will use. None of `splits` may be empty."""
+    subset = Subset(open_corpus(as_path(corpus), images=as_path(images) if images else None), limit)
+    subset.require(splits)
+    return subset

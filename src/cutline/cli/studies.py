@@ -1,0 +1,67 @@
+"""`study` and `demo`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+import cutline
+from cutline.cli import options
+from cutline.support.errors import InputError
+from cutline.support.progress import notice
+
+if TYPE_CHECKING:
+    from cutline.study.result import StudyResult
+
+OUTPUT = Option("--output", "-o", help="The run folder. Running again resumes it.", metavar="RUN")
+
+
+def demo_command(
+    output: Annotated[Path, OUTPUT] = Path("runs/demo"),
+    preset: options.Preset = "demo",
+    null: Annotated[
+        bool, Option("--null", help="Draw pictures that are unrelated to the captions.")
+    ] = False,
+    limit: options.Limit = None,
+    seeds: options.Seeds = 1,
+    device: options.Device = None,
+) -> None:
+    """Run the study on a generated newsroom, whose truth is known. Needs no dataset."""
+    result = cutline.run_demo(
+        output, preset=preset, null=null, limit=limit, seeds=seeds, device=device
+    )
+    _show(result, output)
+
+
+def study_command(
+    preset: options.Preset,
+    corpus: Annotated[Path | None, Argument(help=options.CORPUS_HELP, metavar="CORPUS")] = None,
+    output: Annotated[Path | None, OUTPUT] = None,
+    images: options.Images = None,
+    limit: options.Limit = None,
+    seeds: options.Seeds = 1,
+    device: options.Device = None,
+    download: Annotated[
+        bool, Option("--download", help="Only fetch the preset's models, for an offline run.")
+    ] = False,
+) -> None:
+    """Measure what the photo adds: train a preset's models, probe them, and write a report."""
+    if download:
+        print("\n".join(cutline.download_models(preset)))
+        notice("These models are ready. No study was run.")
+    elif corpus is None or output is None:
+        raise InputError(
+            "Give a corpus and a run folder: cutline study CORPUS -o RUN --preset NAME"
+        )
+    else:
+        result = cutline.run_study(
+            corpus, output, preset=preset, images=images, limit=limit, seeds=seeds, device=device
+        )
+        _show(result, output)
+
+
+def _show(result: "StudyResult", output: Path) -> None:
+    from cutline.report.terminal import print_study
+
+    print_study(result)
+    print(f"Report: {output / 'report.html'}")

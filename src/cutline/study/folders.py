@@ -1,0 +1,112 @@
+"""Output folders that resume their own work, and never reuse or destroy anyone else's."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from cutline.corpus.layout import MANIFEST
+from cutline.support.errors import CutlineError, InputError
+from cutline.support.files import write_json, write_text
+from cutline.support.progress import notice
+
+FORMAT_VERSION = 1
+CONFIGURATION = "run.json"
+LOCK = ".lock"
+FIT_KEY = ".key"
+
+
+def refuse_writing_to_input(output: Path, corpus: Path) -> None:
+    is_stored = (corpus / MANIFEST).is_file()
+    target, source = output.resolve(), corpus.resolve()
+    if target == source or (is_stored and target.is_relative_to(source)):
+        raise InputError(f"{output} is part of the corpus, which is never written to. Change -o.")
+
+
+@contextmanager
+def _own(folder: Path, marker: str, kind: str) -> Iterator[None]:
+    """Hold a folder that is new or has `marker`. The lock dies with the process."""
+    if folder.is_file():
+        raise InputError(f"{folder} is a file. Give -o a new folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    is_empty = all(path.name.startswith(".") for path in folder.iterdir())
+    if not is_empty and not (folder / marker).is_file():
+        raise InputError(f"{folder} holds other files and is not {kind}. Give -o a new folder.")
+    lock = FileLock(folder / LOCK)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise CutlineError(
+            f"Another cutline process is writing to {folder}. Wait for it, or change -o."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def model_folder(folder: Path, key: str) -> Iterator[None]:
+    with _own(folder, FIT_KEY, "a model that `cutline train` began"):
+        has_work = any(not path.name.startswith(".") for path in folder.iterdir())
+        if has_work and (folder / FIT_KEY).read_text(encoding="utf-8") != key:
+            raise InputError(
+                f"{folder} holds a model with other settings or data. Give -o a new folder, or "
+                "delete that one."
+            )
+        write_text(folder / FIT_KEY, key)
+        yield
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @classmethod
+    @contextmanager
+    def open(cls, path: Path) -> Iterator["RunFolder"]:
+        with _own(path, CONFIGURATION, "a cutline run"):
+            run = cls(path)
+            if (path / CONFIGURATION).is_file():
+                run._check_version()
+            else:
+                run.describe({})
+            yield run
+
+    def describe(self, configuration: dict[str, Any]) -> None:
+        write_json(self.path / CONFIGURATION, {"format_version": FORMAT_VERSION} | configuration)
+
+    def claim(self, name: str, key: str) -> Path:
+        """The path for the work that `key` identifies. If something is there, it is that work.
+
+        Other work is set aside under superseded/, and comes back if its key is claimed again.
+        """
+        path, stamp = self.path / name, self.path / ".keys" / name
+        previous = stamp.read_text(encoding="utf-8") if stamp.is_file() else "unknown"
+        if previous != key:
+            if path.exists():
+                _move(path, aside := self.path / "superseded" / previous / name)
+                notice(f"{name} was made with other settings or data, and is now at {aside}.")
+            write_text(stamp, key)
+        if not path.exists() and (kept := self.path / "superseded" / key / name).exists():
+            _move(kept, path)
+        return path
+
+    def _check_version(self) -> None:
+        path = self.path / CONFIGURATION
+        try:
+            is_newer = json.loads(path.read_bytes())["format_version"] > FORMAT_VERSION
+        except (ValueError, KeyError, TypeError):
+            raise InputError.at(path, None, "not a cutline run's. Give -o a new folder.") from None
+        if is_newer:
+            raise InputError.at(path, None, "a newer cutline wrote this run. Upgrade cutline.")
+
+
+def _move(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    while target.exists():  # only unstamped work can collide
+        target = target.with_name(f"{target.name}~")
+    source.rename(target)

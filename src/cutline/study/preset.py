@@ -1,0 +1,131 @@
+"""Presets: a TOML file of settings, the models that vary them, and the grid to run."""
+
+import re
+import tomllib
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, NonNegativeFloat, ValidationError, model_validator
+
+from cutline.conditions.catalogue import condition_named
+from cutline.encoders.settings import ImageEncoderSettings, Precision
+from cutline.models.settings import FAMILIES, CaptionerSettings
+from cutline.study.cells import FLOOR
+from cutline.support.errors import InputError
+from cutline.support.settings import Settings, describe, merge
+from cutline.training.settings import TrainingSettings
+
+BUILT_IN = Path(str(files("cutline.study") / "presets"))
+TEXT_ONLY = "none"
+
+
+class Recipe(CaptionerSettings):
+    """One model's settings, with how it is trained."""
+
+    training: TrainingSettings = TrainingSettings()
+
+    @property
+    def captioner(self) -> CaptionerSettings:
+        return CaptionerSettings(**self.model_dump(exclude={"training"}))
+
+
+class Block(Settings):
+    """Every combination of these is a cell, except a text-only model with a changed photo."""
+
+    models: tuple[str, ...] = Field(min_length=1)
+    vision: tuple[str, ...] = Field(min_length=1)
+    conditions: tuple[str, ...] = Field(("original",), min_length=1)
+
+
+class Preset(Recipe):
+    vision: dict[str, ImageEncoderSettings] = Field(default_factory=dict)
+    models: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """Changes to a family's settings, or new models, which may name a `base`."""
+    grid: tuple[Block, ...] = Field(min_length=1)
+    tagger: str | None = None
+    precision: Precision = "auto"
+    cache_gb: NonNegativeFloat = 8
+
+    def model_name(self, typed: str) -> str:
+        """The name as results spell it, from any letter case or punctuation."""
+        known = list(FAMILIES | self.models)
+        for name in known:
+            if slug(name) == slug(typed):
+                return name
+        raise InputError(f"Unknown model {typed!r}. Choose from: {', '.join(known)}.")
+
+    def recipe(self, name: str) -> Recipe:
+        changes = dict(self.models.get(name, {}))
+        base = changes.pop("base", name if name in FAMILIES else "Tell(full)")
+        if not isinstance(base, str) or base not in FAMILIES:
+            raise InputError(f"The base of {name} must be one of: {', '.join(FAMILIES)}.")
+        shared = self.model_dump(include=set(Recipe.model_fields))
+        try:
+            return Recipe.model_validate(merge(merge(shared, FAMILIES[base]), changes))
+        except ValidationError as error:
+            raise InputError(f"In the model {name}, {describe(error)}.") from None
+
+    def image_encoder(self, vision: str) -> ImageEncoderSettings | None:
+        if vision != TEXT_ONLY and vision not in self.vision:
+            known = ", ".join([TEXT_ONLY, *self.vision])
+            raise InputError(f"Unknown vision {vision!r}. Choose from: {known}.")
+        return self.vision.get(vision)
+
+    @model_validator(mode="after")
+    def _names_resolve(self) -> Self:
+        # Names become file names, so they must differ by more than case and punctuation.
+        for names in ([FLOOR, *(FAMILIES | self.models)], [TEXT_ONLY, *self.vision]):
+            if len({slug(name) for name in names} - {""}) < len(names):
+                raise ValueError(f"these names must differ in letters or digits: {names}")
+        for name in self.models:
+            self.recipe(name)
+        for block in self.grid:
+            for name in block.models:
+                self.recipe(self.model_name(name))
+            for vision in block.vision:
+                self.image_encoder(vision)
+            for condition in block.conditions:
+                condition_named(condition)
+        return self
+
+
+def slug(name: str) -> str:
+    return re.sub(r"\W+", "-", name.lower()).strip("-")
+
+
+def load_preset(name: str) -> Preset:
+    """A built-in preset, or a TOML file."""
+    path = _locate(name, Path())
+    settings = _read(path, ())
+    try:
+        return Preset.model_validate(settings)
+    except ValidationError as error:
+        problem = f"{describe(error)}. docs/presets.md lists every setting."
+        raise InputError.at(path, None, problem) from None
+    except InputError as error:
+        raise InputError.at(path, None, str(error)) from None
+
+
+def _locate(name: str, folder: Path) -> Path:
+    built_in = {path.stem: path for path in sorted(BUILT_IN.glob("*.toml"))}
+    if name.lower() in built_in:
+        return built_in[name.lower()]
+    if (path := folder / Path(name).expanduser()).is_file():
+        return path
+    raise InputError(
+        f"Unknown preset {name!r}. Choose from {', '.join(built_in)}, or give a .toml file's path."
+    )
+
+
+def _read(path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
+    if path.resolve() in extended_by:
+        raise InputError.at(path, None, "it extends itself. Extend a built-in preset instead.")
+    try:
+        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError.at(path, None, f"not TOML in UTF-8: {error}. Correct it.") from None
+    if "extends" not in settings:
+        return settings
+    parent = _locate(str(settings.pop("extends")), path.parent)
+    return merge(_read(parent, (*extended_by, path.resolve())), settings)

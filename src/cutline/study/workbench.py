@@ -1,0 +1,170 @@
+"""Training fits and writing their captions, over one corpus and one set of shared encoders."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from cutline.annotate.annotators import Annotators
+from cutline.conditions.catalogue import CONDITIONS
+from cutline.conditions.context import ContextSettings
+from cutline.conditions.source import Reader, Subset
+from cutline.conditions.view import View
+from cutline.encoders.shelf import Shelf
+from cutline.models.building import Model, build_model, revisions, wants_of, write_captions
+from cutline.models.description import Description
+from cutline.models.news_captioner import NewsCaptioner
+from cutline.models.settings import Blueprint, CaptionerSettings
+from cutline.models.vocabulary import Kept, Vocabulary
+from cutline.scoring.generations import Generation, write_generations
+from cutline.study.grid import Fit
+from cutline.support.files import derive_seed, digest
+from cutline.support.progress import progress
+from cutline.training.loop import train_together
+from cutline.training.trainee import Trainee
+
+SAMPLES_ENCODED_TOGETHER = 64
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """A trained model, what it is shown, and the file for its captions."""
+
+    model: Model
+    view: View
+    output: Path
+
+
+class Workbench:
+    def __init__(self, subset: Subset, annotators: Annotators, shelf: Shelf) -> None:
+        self.subset = subset
+        self.annotators = annotators
+        self.shelf = shelf
+        self._reader = cache(self._make_reader)
+        self._vocabulary = cache(self._make_vocabulary)
+        self._revisions: dict[str, dict[str, str]] = {}
+
+    def reader(self, captioner: CaptionerSettings) -> Reader:
+        return self._reader(captioner.text_encoder, captioner.context)
+
+    def revisions(self, blueprint: Blueprint) -> dict[str, str]:
+        key = blueprint.model_dump_json()
+        if key not in self._revisions:
+            self._revisions[key] = revisions(blueprint)
+        return self._revisions[key]
+
+    def record(self, fit: Fit) -> dict[str, Any]:
+        """The data and settings that a fit is trained with."""
+        return {
+            "corpus": self.subset.corpus.fingerprint,
+            "limit": self.subset.limit,
+            "settings": fit.training.model_dump(mode="json"),
+            "tagger": self.annotators.tagger.signature if fit.blueprint.tagger else None,
+        }
+
+    def key(self, fit: Fit) -> str:
+        """Changes whenever the fit would have to be trained again."""
+        # Defaults are left out, so that a setting added in a later release retrains nothing.
+        blueprint = fit.blueprint.model_dump(
+            mode="json", exclude={"captioner": {"decoding"}}, exclude_defaults=True
+        )
+        training = fit.training.model_dump(mode="json", exclude_defaults=True)
+        record = self.record(fit) | {"settings": training}
+        return digest(blueprint, fit.condition, fit.seed, self.revisions(fit.blueprint), record)
+
+    def view(
+        self,
+        model: Model,
+        blueprint: Blueprint,
+        split: str,
+        condition: str,
+        seed: int,
+        *,
+        has_targets: bool = False,
+    ) -> View:
+        wants = wants_of(model, blueprint, has_targets=has_targets)
+        return View(self.reader(blueprint.captioner), split, CONDITIONS[condition], wants, seed)
+
+    def train(self, fits_and_folders: Sequence[tuple[Fit, Path]], label: str) -> None:
+        trainees = [self._trainee(fit, folder) for fit, folder in fits_and_folders]
+        self._prepare([(t.model, view) for t in trainees for view in (t.train, t.val)])
+        train_together(trainees, self.shelf.cache, label)
+
+    def caption(self, assignments: Sequence[Assignment], batch_size: int) -> None:
+        """All models read each batch in turn, so that it is encoded once."""
+        written: list[list[Generation]] = [[] for _ in assignments]
+        with progress("Writing captions", sum(len(a.view) for a in assignments)) as advance:
+            for batches in zip(*(a.view.batches(batch_size) for a in assignments), strict=True):
+                for assignment, batch, rows in zip(assignments, batches, written, strict=True):
+                    self.shelf.runtime.seed(0)  # a user's model may sample
+                    captions = write_captions(assignment.model, batch)
+                    for sample, caption in zip(batch, captions, strict=True):
+                        rows.append(
+                            Generation(sample.id, sample.article_id, (sample.caption,), caption)
+                        )
+                    advance(len(batch))
+                self.shelf.cache.end_step()
+        for assignment, rows in zip(assignments, written, strict=True):
+            write_generations(assignment.output, rows)
+
+    def _trainee(self, fit: Fit, folder: Path) -> Trainee:
+        blueprint, captioner = fit.blueprint, fit.blueprint.captioner
+        is_cut = captioner.decoder.vocabulary == "captions" and not captioner.factory
+        kept = self._vocabulary(captioner.text_encoder) if is_cut else None
+        model = build_model(blueprint, kept, self.shelf, derive_seed("weights", fit.seed))
+        train, val = (
+            self.view(model, blueprint, split, fit.condition, fit.seed, has_targets=True)
+            for split in ("train", "val")
+        )
+        description = Description(
+            name=fit.model,
+            blueprint=blueprint,
+            condition=fit.condition,
+            seed=fit.seed,
+            revisions=self.revisions(blueprint),
+            training=self.record(fit) | {"runtime": str(self.shelf.runtime)},
+            vocabulary=kept,
+        )
+        return Trainee(
+            model=model,
+            description=description,
+            folder=folder,
+            train=train,
+            val=val,
+            settings=fit.training,
+            runtime=self.shelf.runtime,
+        )
+
+    def _prepare(self, models_and_views: Sequence[tuple[Model, View]]) -> None:
+        """Annotate, and encode what the cache can hold, so that training's pace is steady."""
+        with progress(
+            "Preparing inputs", sum(len(view) for _, view in models_and_views)
+        ) as advance:
+            for model, view, indices in _interleaved(models_and_views):
+                encodes = isinstance(model, NewsCaptioner) and not self.shelf.cache.is_full
+                if encodes or view.is_annotated:
+                    batch = view.batch(indices)
+                    if isinstance(model, NewsCaptioner):
+                        model.contexts.encode_ahead(batch)
+                advance(len(indices))
+
+    def _make_reader(self, text_encoder: str, context: ContextSettings) -> Reader:
+        count_tokens = self.shelf.subwords(text_encoder).count
+        return Reader(self.subset, context, count_tokens, self.annotators)
+
+    def _make_vocabulary(self, text_encoder: str) -> Kept | None:
+        corpus, entries = self.subset.corpus, self.subset.entries["train"]
+        captions = (corpus.sample(entry.id).caption for entry in entries)
+        return Vocabulary.of_captions(self.shelf.subwords(text_encoder), captions).kept
+
+
+def _interleaved(
+    models_and_views: Sequence[tuple[Model, View]],
+) -> Iterator[tuple[Model, View, range]]:
+    """Views take turns, which keeps the time remaining honest when some only hit the cache."""
+    longest = max(len(view) for _, view in models_and_views)
+    for start in range(0, longest, SAMPLES_ENCODED_TOGETHER):
+        for model, view in models_and_views:
+            if start < len(view):
+                yield model, view, range(start, min(start + SAMPLES_ENCODED_TOGETHER, len(view)))
