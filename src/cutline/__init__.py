@@ -16,12 +16,19 @@ if TYPE_CHECKING:
     from cutline.api.models import generate as generate
     from cutline.api.models import train as train
     from cutline.api.samples import conditioned_samples as conditioned_samples
+    from cutline.api.scores import compare as compare
+    from cutline.api.scores import score as score
     from cutline.api.studies import download_models as download_models
     from cutline.api.studies import run_demo as run_demo
     from cutline.api.studies import run_study as run_study
     from cutline.conditions.conditioned import ConditionedSample as ConditionedSample
     from cutline.models.protocols import Captioner as Captioner
     from cutline.models.protocols import Trainable as Trainable
+    from cutline.scoring.result import Comparison as Comparison
+    from cutline.scoring.result import Contrast as Contrast
+    from cutline.scoring.result import Scores as Scores
+    from cutline.scoring.uncertainty import Difference as Difference
+    from cutline.scoring.uncertainty import Estimate as Estimate
     from cutline.study.result import Finding as Finding
     from cutline.study.result import Row as Row
     from cutline.study.result import StudyResult as StudyResult
@@ -33,9 +40,12 @@ _EXPORTS = {
     "api.corpora": ("CorpusStats", "ImportSummary", "corpus_stats", "import_corpus"),
     "api.models": ("generate", "train"),
     "api.samples": ("conditioned_samples",),
+    "api.scores": ("compare", "score"),
     "api.studies": ("download_models", "run_demo", "run_study"),
     "conditions.conditioned": ("ConditionedSample",),
     "models.protocols": ("Captioner", "Trainable"),
+    "scoring.result": ("Comparison", "Contrast", "Scores"),
+    "scoring.uncertainty": ("Difference", "Estimate"),
     "study.result": ("Finding", "Row", "StudyResult"),
     "support.errors": ("CutlineError", "InputError", "Interrupted"),
 }

@@ -40,6 +40,7 @@ def test_intervals_cover_the_truth_and_equal_systems_are_rarely_called_different
         covered += right.low <= 30 <= right.high
         covered_by_photo += naive.low <= 30 <= naive.high
         alarms += bootstrap.difference([first], [second]).p < 0.05
+    print(f"of {SIMULATIONS}: {covered=}, {covered_by_photo=}, {alarms=}")
     assert 920 <= covered <= 980
     assert 20 <= alarms <= 80
     assert covered_by_photo < 920  # so the simulation does punish treating photos as independent

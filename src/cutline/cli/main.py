@@ -8,6 +8,7 @@ import typer
 
 from cutline.cli.corpora import import_command, stats_command
 from cutline.cli.models import generate_command, train_command
+from cutline.cli.scores import compare_command, score_command
 from cutline.cli.studies import demo_command, study_command
 from cutline.support.errors import CutlineError, InputError, Interrupted
 from cutline.support.progress import notice
@@ -21,6 +22,8 @@ COMMANDS = {
     "study": study_command,
     "train": train_command,
     "generate": generate_command,
+    "score": score_command,
+    "compare": compare_command,
 }
 
 app = typer.Typer(

@@ -1,17 +1,24 @@
 """The generations file: JSON Lines with one caption and its references on each line."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from cutline.corpus.records import Place
+from cutline.corpus.sample import Entity
 from cutline.scoring.cleaning import normalise
 from cutline.support.errors import InputError
 from cutline.support.files import atomic_path
 
 FORMAT_VERSION = 1
 _EXAMPLE = '{"reference": "...", "generation": "..."}'
+TELL_NAMES = {"raw_caption": "reference", "web_url": "article_id", "image_path": "image"}
+"""Fields of Tell's generations.jsonl, and what they stand for where ours are absent."""
+_STORED_ENTITIES = ("caption_entities", "generated_entities")
+
+Raw = TypeVar("Raw")
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +27,10 @@ class Generation:
     article_id: str | None
     references: tuple[str, ...]
     generation: str
+    image: str | None = None
+    """Tells samples apart where there is no id. Read, never written."""
+    entities: tuple[tuple[Entity, ...], ...] | None = None
+    """The references' mentions and the generation's, where the file's own were asked for."""
 
 
 def write_generations(path: str | Path, generations: Iterable[Generation]) -> None:
@@ -40,31 +51,39 @@ def write_generations(path: str | Path, generations: Iterable[Generation]) -> No
             file.write(json.dumps(known, ensure_ascii=False) + "\n")
 
 
-def read_generations(path: str | Path) -> list[Generation]:
+def read_generations(path: str | Path, *, stored_entities: bool = False) -> list[Generation]:
     """Every line of the file. Captions come normalised, so taggers see what the metrics see."""
-    generations = []
-    first_lines: dict[str, int] = {}
-    for number, line in _lines(Path(path)):
-        try:
-            item = _parse(line)
-        except ValueError as error:
-            raise InputError.at(path, number, str(error)) from None
-        if item.id is not None and first_lines.setdefault(item.id, number) != number:
-            raise InputError.at(
-                path,
-                number,
-                f"duplicate id {item.id!r}, first used on line {first_lines[item.id]}. Give each "
-                "photo one line, with several references as a list.",
-            )
-        generations.append(item)
+    file = Path(path)
+    lines = ((Place(file, number), line) for number, line in _lines(file))
+    generations = collect(lines, lambda line: from_record(_record(line), stored_entities))
     if not generations:
         raise InputError.at(path, None, f"the file is empty. Each line should be {_EXAMPLE}.")
     return generations
 
 
+def collect(
+    rows: Iterable[tuple[Place, Raw]], parse: Callable[[Raw], Generation]
+) -> list[Generation]:
+    """Parse each row. A ValueError, or an id that comes twice, is reported with its place."""
+    generations = []
+    first_places: dict[str, Place] = {}
+    for place, row in rows:
+        try:
+            item = parse(row)
+        except ValueError as error:
+            raise place.error(str(error)) from None
+        if item.id is not None and first_places.setdefault(item.id, place) is not place:
+            raise place.error(
+                f"duplicate id {item.id!r}, first used on {first_places[item.id]}. Give each "
+                f"photo one {place.unit}, with all its references."
+            )
+        generations.append(item)
+    return generations
+
+
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
     try:
-        # Bytes that do not decode are let through here so that `_parse` can name their line.
+        # Bytes that do not decode are let through here so that `_record` can name their line.
         with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
             yield from ((number, line) for number, line in enumerate(file, 1) if line.strip())
     except OSError as error:
@@ -72,8 +91,11 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
         raise InputError.at(path, None, problem) from None
 
 
-def _parse(line: str) -> Generation:
-    record = _record(line)
+def from_record(given: dict[str, Any], stored_entities: bool = False) -> Generation:
+    record = {name.strip().lower(): value for name, value in given.items()}
+    for theirs, ours in TELL_NAMES.items():
+        if theirs in record:
+            record.setdefault(ours, record[theirs])
     version = record.get("format_version", FORMAT_VERSION)
     if not isinstance(version, int | float):
         raise ValueError(f"format_version is {version!r}. It should be {FORMAT_VERSION}.")
@@ -84,20 +106,37 @@ def _parse(line: str) -> Generation:
         )
     for name in ("reference", "generation"):
         if name not in record:
-            found = ", ".join(record) or "no fields"
-            raise ValueError(f"no {name!r} field (found {found}). Each line should be {_EXAMPLE}.")
-    given = record["reference"]
-    references = tuple(
-        _caption(text, "reference") for text in (given if isinstance(given, list) else [given])
-    )
-    if not references or not all(references):
-        raise ValueError("the reference is empty. Supply the true caption, or remove the line.")
+            found = ", ".join(given) or "no fields"
+            raise ValueError(f"no {name!r} field (found {found}). A sample is {_EXAMPLE}.")
+    texts = record["reference"] if isinstance(record["reference"], list) else [record["reference"]]
+    image = record.get("image")
     return Generation(
-        _identifier(record, "id"),
-        _identifier(record, "article_id"),
-        references,
-        _caption(record["generation"], "generation"),
+        identifier(record, "id"),
+        identifier(record, "article_id"),
+        tuple(map(reference, texts or [""])),
+        caption(record["generation"], "generation"),
+        image if isinstance(image, str) else None,
+        tuple(_mentions(record, name) for name in _STORED_ENTITIES) if stored_entities else None,
     )
+
+
+def reference(value: Any) -> str:
+    if text := caption(value, "reference"):
+        return text
+    raise ValueError("the reference is empty. Supply the true caption, or remove the sample.")
+
+
+def _mentions(record: dict[str, Any], name: str) -> tuple[Entity, ...]:
+    stored = record.get(name)
+    if not isinstance(stored, list) or not all(
+        isinstance(item, dict) and all(isinstance(item.get(key), str) for key in ("text", "label"))
+        for item in stored
+    ):
+        raise ValueError(
+            f'no list of {{"text": ..., "label": ...}} under {name!r}. Leave out '
+            "--stored-entities to have the captions tagged."
+        )
+    return tuple(Entity(item["text"], item["label"]) for item in stored)
 
 
 def _record(line: str) -> dict[str, Any]:
@@ -112,11 +151,14 @@ def _record(line: str) -> dict[str, Any]:
         cause = f" (column {error.colno}: {error.msg})"
     _require_unicode(line)
     if not isinstance(record, dict):
-        raise ValueError(f"not a complete JSON object{cause}. Each line should be {_EXAMPLE}.")
-    return {name.strip().lower(): value for name, value in record.items()}
+        hint = " If the file is one list, end its name in .json." * line.startswith("[")
+        raise ValueError(
+            f"not a complete JSON object{cause}. Each line should be {_EXAMPLE}.{hint}"
+        )
+    return record
 
 
-def _caption(value: Any, name: str) -> str:
+def caption(value: Any, name: str) -> str:
     if not isinstance(value, str):
         remedy = 'Write "" for an empty one.' if name == "generation" else "Supply the caption."
         raise ValueError(f"the {name} is {json.dumps(value)[:40]}, not text. {remedy}")
@@ -124,13 +166,15 @@ def _caption(value: Any, name: str) -> str:
     return normalise(value)
 
 
-def _identifier(record: dict[str, Any], name: str) -> str | None:
+def identifier(record: dict[str, Any], name: str) -> str | None:
     value = record.get(name)
     if isinstance(value, float) and value.is_integer():  # as pandas writes a column with gaps
         value = int(value)
     if value is not None and type(value) not in (str, int):
         raise ValueError(f"the {name} is {json.dumps(value)[:40]}. Use text or a whole number.")
-    return None if value in (None, "") else str(value)
+    text = "" if value is None else str(value)
+    _require_unicode(text)
+    return text or None
 
 
 def _require_unicode(text: str) -> None:

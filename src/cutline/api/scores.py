@@ -1,0 +1,166 @@
+"""`score` and `compare`. Neither loads a model unless captions have to be tagged."""
+
+from collections.abc import Sequence
+from itertools import chain
+from os import PathLike
+from pathlib import Path
+
+from cutline.annotate.taggers import resolve_tagger
+from cutline.report.sample_scores import check_target, write_sample_scores
+from cutline.scoring.entities import MATCHINGS, Mentions, entity_statistics
+from cutline.scoring.evaluation import Evaluation, System
+from cutline.scoring.generations import Generation
+from cutline.scoring.inputs import holds_references, read_captions
+from cutline.scoring.pairing import pair
+from cutline.scoring.result import Comparison, Scores
+from cutline.scoring.text import text_statistics
+from cutline.scoring.uncertainty import MIN_RESAMPLES
+from cutline.support.errors import InputError
+from cutline.support.progress import notice
+
+AnyPath = str | PathLike[str]  # as in api.inputs, which would import the corpus and pyarrow
+NO_TAGGER = "none"
+MAX_RESAMPLES = 100_000
+
+
+def score(
+    file: AnyPath,
+    *,
+    references: AnyPath | Sequence[AnyPath] = (),
+    tagger: str | None = None,
+    stored_entities: bool = False,
+    matching: str = "tell",
+    resamples: int = 1000,
+    seed: int = 0,
+    per_sample: AnyPath | None = None,
+) -> Scores:
+    """The seven metrics of a file of captions, with 95% intervals.
+
+    `references` go with COCO results or lines of text. `tagger="none"` leaves out the entity
+    metrics. `per_sample` names a .csv or .jsonl file to write each sample's scores to.
+    """
+    files, sources = _paths(file), _paths(references)
+    target = None if per_sample is None else _paths(per_sample)[0]
+    if target:
+        check_target(target, files + sources)
+    evaluation, (system,) = _prepare(
+        files, sources, tagger, stored_entities, matching, resamples, seed
+    )
+    scores = evaluation.score(system)
+    _announce([scores])
+    if target:
+        write_sample_scores(target, system, scores.signature)
+    return scores
+
+
+def compare(
+    baseline: AnyPath,
+    *others: AnyPath,
+    references: AnyPath | Sequence[AnyPath] = (),
+    tagger: str | None = None,
+    stored_entities: bool = False,
+    matching: str = "tell",
+    resamples: int = 1000,
+    seed: int = 0,
+) -> Comparison:
+    """Each other file minus the baseline, paired by sample, with Holm's correction across files."""
+    if not others:
+        raise InputError("Give the baseline and at least one more file: cutline compare FILE FILE")
+    files, sources = _paths([baseline, *others]), _paths(references)
+    evaluation, systems = _prepare(
+        files, sources, tagger, stored_entities, matching, resamples, seed
+    )
+    comparison = evaluation.compare(systems[0], systems[1:])
+    _announce([comparison.baseline, *(contrast.scores for contrast in comparison.comparisons)])
+    enough = MIN_RESAMPLES * len(others)
+    if 0 < resamples < enough:
+        notice(
+            f"With {len(others)} systems, no corrected p-value can fall below 0.05. "
+            f"Give --resamples {enough} or more."
+        )
+    return comparison
+
+
+def _paths(given: AnyPath | Sequence[AnyPath]) -> list[Path]:
+    several = [given] if isinstance(given, str | PathLike) else given
+    return [Path(path).expanduser() for path in several]
+
+
+def _prepare(
+    files: list[Path],
+    references: list[Path],
+    tagger: str | None,
+    stored_entities: bool,
+    matching: str,
+    resamples: int,
+    seed: int,
+) -> tuple[Evaluation, list[System]]:
+    _check_settings(matching, resamples, seed)
+    if stored_entities and tagger is not None:
+        raise InputError("--stored-entities uses no tagger. Give it or --tagger, not both.")
+    for path in files + references:
+        if path.is_dir() or not path.exists():
+            raise InputError(f"{path}: there is no such file. Check the path.")
+    if references and all(map(holds_references, files)):
+        raise InputError(
+            f"{files[0]}: this kind of file holds its own references. --references goes with "
+            "COCO results (.json) or lines of text."
+        )
+    captions = [read_captions(file, references, stored_entities=stored_entities) for file in files]
+    if len(files) > 1:
+        captions = pair(files, captions)
+    signature, mentions = _mentions(captions, tagger, stored_entities)
+    systems = []
+    for at, (file, items) in enumerate(zip(files, captions, strict=True)):
+        statistics = text_statistics(
+            [item.references for item in items], [item.generation for item in items]
+        )
+        if mentions:
+            statistics |= entity_statistics(*mentions[at], matching)
+        systems.append(System(str(file), items, statistics))
+    evaluation = Evaluation(
+        captions[0], tagger=signature, matching=matching, resamples=resamples, seed=seed
+    )
+    return evaluation, systems
+
+
+def _mentions(
+    captions: list[list[Generation]], name: str | None, stored: bool
+) -> tuple[str, list[tuple[Mentions, Mentions]]]:
+    """The tagger's signature, and each system's mentions in references and in generations."""
+    if stored:
+        sides = [[item.entities for item in items if item.entities] for items in captions]
+        wanted = [[both[0] for both in side] for side in sides]
+        if any(other != wanted[0] for other in wanted[1:]):
+            raise InputError(
+                "The files store different entities for the same references, so they were tagged "
+                "differently. Leave out --stored-entities to tag them alike."
+            )
+        return "stored", [(wanted[0], [both[1] for both in side]) for side in sides]
+    if name is not None and name.lower() == NO_TAGGER:
+        return NO_TAGGER, []
+    tagger = resolve_tagger(name)
+    texts = [text for item in chain(*captions) for text in (*item.references, item.generation)]
+    tagged = tagger.tag(texts, label="Tagging captions")
+    found = {text: result.entities for text, result in zip(texts, tagged, strict=True)}
+    truth = [[one for text in item.references for one in found[text]] for item in captions[0]]
+    return tagger.signature, [
+        (truth, [found[item.generation] for item in items]) for items in captions
+    ]
+
+
+def _check_settings(matching: str, resamples: int, seed: int) -> None:
+    if matching not in MATCHINGS:
+        raise InputError(f"--matching is {matching!r}. Use one of {', '.join(MATCHINGS)}.")
+    if resamples and not MIN_RESAMPLES <= resamples <= MAX_RESAMPLES:
+        raise InputError(
+            f"--resamples is {resamples}. Give {MIN_RESAMPLES} to {MAX_RESAMPLES:,}, or 0 for no "
+            "intervals."
+        )
+    if seed < 0:
+        raise InputError(f"--seed is {seed}. Give 0 or more.")
+
+
+def _announce(results: list[Scores]) -> None:
+    for text in dict.fromkeys(text for scores in results for text in scores.notices):
+        notice(text)

@@ -1,0 +1,112 @@
+"""`score` and `compare`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+import cutline
+from cutline.support.errors import InputError
+
+if TYPE_CHECKING:
+    from cutline.scoring.result import Comparison, Scores
+
+KINDS = "Generations (ours or Tell's), a CSV, COCO results, or lines of text."
+References = Annotated[
+    list[Path] | None,
+    Option(help="COCO annotations, or lines of text. Repeat it for several.", metavar="FILE"),
+]
+Tagger = Annotated[
+    str | None,
+    Option(
+        help="A spaCy or Hugging Face model, or none. By default, the best English one here.",
+        metavar="NAME|none",
+    ),
+]
+Stored = Annotated[
+    bool, Option("--stored-entities", help="Use the entities in Tell's generations.jsonl.")
+]
+Matching = Annotated[
+    str, Option(help="How entities match: tell (text and label), text, or lenient.", metavar="NAME")
+]
+Resamples = Annotated[int, Option(help="Bootstrap resamples; 0 for no intervals.", metavar="N")]
+Seed = Annotated[int, Option(help="The bootstrap's seed.", metavar="N")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+AsCsv = Annotated[bool, Option("--csv", help="Print CSV.")]
+AsLatex = Annotated[bool, Option("--latex", help="Print a LaTeX table.")]
+
+
+def score_command(
+    file: Annotated[Path, Argument(help=KINDS, metavar="FILE")],
+    references: References = None,
+    tagger: Tagger = None,
+    stored_entities: Stored = False,
+    matching: Matching = "tell",
+    resamples: Resamples = 1000,
+    seed: Seed = 0,
+    per_sample: Annotated[
+        Path | None, Option(help="Write each sample's scores to a .csv or .jsonl.", metavar="FILE")
+    ] = None,
+    as_json: AsJson = False,
+    as_csv: AsCsv = False,
+    as_latex: AsLatex = False,
+) -> None:
+    """Score captions: BLEU-4, ROUGE-L, CIDEr and entities, with 95% intervals."""
+    view = _view(json=as_json, csv=as_csv, latex=as_latex)
+    result = cutline.score(
+        file,
+        references=references or (),
+        tagger=tagger,
+        stored_entities=stored_entities,
+        matching=matching,
+        resamples=resamples,
+        seed=seed,
+        per_sample=per_sample,
+    )
+    _show(result, view)
+
+
+def compare_command(
+    files: Annotated[
+        list[Path], Argument(help=f"The first is the baseline. {KINDS}", metavar="FILE FILE...")
+    ],
+    references: References = None,
+    tagger: Tagger = None,
+    stored_entities: Stored = False,
+    matching: Matching = "tell",
+    resamples: Resamples = 1000,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+    as_csv: AsCsv = False,
+    as_latex: AsLatex = False,
+) -> None:
+    """Test whether systems differ from a baseline on the same samples."""
+    view = _view(json=as_json, csv=as_csv, latex=as_latex)
+    result = cutline.compare(
+        *files,
+        references=references or (),
+        tagger=tagger,
+        stored_entities=stored_entities,
+        matching=matching,
+        resamples=resamples,
+        seed=seed,
+    )
+    _show(result, view)
+
+
+def _view(**flags: bool) -> str | None:
+    asked = [name for name, is_asked in flags.items() if is_asked]
+    if len(asked) > 1:
+        raise InputError(f"Give only one of --{' and --'.join(asked)}.")
+    return asked[0] if asked else None
+
+
+def _show(result: "Scores | Comparison", view: str | None) -> None:
+    if view is None:
+        from cutline.report.score_terminal import print_scores
+
+        print_scores(result)
+    else:
+        from cutline.report.score_formats import RENDERERS
+
+        print(RENDERERS[view](result), end="")
