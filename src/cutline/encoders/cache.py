@@ -49,7 +49,7 @@ class FeatureCache:
         self, owner: object, items: Sequence[Hashable], assemble: Callable[[], Features]
     ) -> Features:
         key = (owner, tuple(items))
-        self._batches[key] = self._batches.pop(key, None) or assemble()
+        self._batches[key] = self._batches.pop(key) if key in self._batches else assemble()
         if len(self._batches) > RECENT_BATCHES:
             del self._batches[next(iter(self._batches))]
         return self._batches[key]

@@ -44,7 +44,7 @@ def build_model(blueprint: Blueprint, kept: Kept | None, shelf: Shelf, seed: int
         shelf.runtime.seed(seed)
         vocabulary = Vocabulary(shelf.subwords(captioner.text_encoder), kept)
         model = NewsCaptioner(blueprint, vocabulary, shelf)
-    return model.to(shelf.runtime.device)  # type: ignore[return-value]
+    return model.to(shelf.runtime.device)
 
 
 def revisions(blueprint: Blueprint) -> dict[str, str]:

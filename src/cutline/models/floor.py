@@ -4,7 +4,7 @@ import re
 
 from cutline.corpus.sample import Sample
 
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z])")  # so that "U.S. troops" stays whole
 
 
 def floor_caption(sample: Sample) -> str:

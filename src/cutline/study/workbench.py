@@ -48,6 +48,11 @@ class Workbench:
     def reader(self, captioner: CaptionerSettings) -> Reader:
         return self._reader(captioner.text_encoder, captioner.context)
 
+    def vocabulary(self, blueprint: Blueprint) -> Kept | None:
+        captioner = blueprint.captioner
+        is_cut = captioner.decoder.vocabulary == "captions" and not captioner.factory
+        return self._vocabulary(captioner.text_encoder) if is_cut else None
+
     def revisions(self, blueprint: Blueprint) -> dict[str, str]:
         key = blueprint.model_dump_json()
         if key not in self._revisions:
@@ -109,9 +114,7 @@ class Workbench:
             write_generations(assignment.output, rows)
 
     def _trainee(self, fit: Fit, folder: Path) -> Trainee:
-        blueprint, captioner = fit.blueprint, fit.blueprint.captioner
-        is_cut = captioner.decoder.vocabulary == "captions" and not captioner.factory
-        kept = self._vocabulary(captioner.text_encoder) if is_cut else None
+        blueprint, kept = fit.blueprint, self.vocabulary(fit.blueprint)
         model = build_model(blueprint, kept, self.shelf, derive_seed("weights", fit.seed))
         train, val = (
             self.view(model, blueprint, split, fit.condition, fit.seed, has_targets=True)

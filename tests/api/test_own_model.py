@@ -1,0 +1,67 @@
+"""The manual's example of a researcher's own model, and the ways of getting one wrong."""
+
+import shutil
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+import cutline
+from cutline.models.description import read_description
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+NAME = "bag-of-words.resnet.original.seed0"
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    shutil.copy(EXAMPLES / "bag_of_words.py", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    yield tmp_path
+    for module in ("bag_of_words", "mistaken"):
+        sys.modules.pop(module, None)
+
+
+def test_the_example_joins_the_grid(tiny, project, run_command):
+    example = tomllib.loads((EXAMPLES / "bag_of_words.toml").read_text())
+    preset = tiny.preset_file(**example)
+    result = cutline.run_study(tiny.corpus.path, "run", preset=preset)
+    assert {(r.vision, r.condition) for r in result.rows if r.model == "Bag of words"} == {
+        ("none", "original"),
+        ("resnet", "original"),
+        ("resnet", "incongruent"),
+    }
+    model = project / "run" / "checkpoints" / NAME
+    first, last = read_description(model).training["losses"]
+    assert last["val_loss"] < first["val_loss"]
+
+    # A folder's word alone never makes cutline import code.
+    generate = ["generate", model, tiny.corpus.path, "-o", "captions.jsonl"]
+    code, _, message = run_command(*generate)
+    assert (code, "--factory bag_of_words:BagOfWords" in message) == (2, True)
+    assert run_command(*generate, "--factory", "bag_of_words:BagOfWords")[0] == 0
+    in_study = project / "run" / "generations" / f"{NAME}.jsonl"
+    assert Path("captions.jsonl").read_bytes() == in_study.read_bytes()
+
+    before = read_description(model).revisions
+    with (project / "bag_of_words.py").open("a") as source:
+        source.write("# an edit\n")
+    cutline.run_study(tiny.corpus.path, "run", preset=preset)
+    assert read_description(model).revisions != before
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("import no_such_module", "no_such_module"),
+        ("def build(): ...", r"build\(vision, options\)"),
+        ("def build(vision, options): return 3", "must return a torch.nn.Module"),
+    ],
+)
+def test_a_mistaken_factory_is_explained(tiny, project, source, message):
+    (project / "mistaken.py").write_text(source)
+    preset = tiny.preset_file(models={"Mine": {"factory": "mistaken:build"}})
+    with pytest.raises(cutline.InputError, match=message):
+        cutline.train(tiny.corpus.path, "model", model="Mine", preset=preset)

@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+import spacy
+
+from cutline import InputError
+from cutline.encoders.runtime import Runtime
+from cutline.encoders.shelf import Shelf
+
+GLOVE = "the 1 2\nmayor 3 4\n. . . 7 8\n. 5 6\nMayor 9 9\n"
+
+
+def vectors(source, text):
+    encoder = Shelf(Runtime.choose("cpu", "fp32")).word_vectors(str(source), "unused", 512)
+    return encoder([text]).values[0].tolist()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [GLOVE, GLOVE.replace("\n", "\r\n"), "\ufeff" + GLOVE, "5 2\n\n" + GLOVE.replace(" ", "\t")],
+)
+def test_glove_files_give_lower_cased_words_that_have_vectors(tmp_path, content):
+    (path := tmp_path / "glove.txt").write_bytes(content.encode())
+    assert vectors(path, "The unheard Mayor.") == [[1, 2], [3, 4], [5, 6]]
+    assert vectors(path, "unheard") == [[0, 0]]
+
+
+@pytest.mark.parametrize("line", ["cut 1", "word 1 x", "word nan 1"])
+def test_a_bad_line_is_named(tmp_path, line):
+    (path := tmp_path / "glove.txt").write_text(GLOVE + line)
+    with pytest.raises(InputError, match="line 6: expected a word and 2 numbers"):
+        vectors(path, "the")
+
+
+def test_a_spacy_model_gives_its_vectors(tmp_path):
+    model = spacy.blank("en")
+    model.vocab.set_vector("mayor", np.array([3, 4], dtype="float32"))
+    model.to_disk(tmp_path)
+    assert vectors(tmp_path, "The Mayor") == [[3, 4]]
+
+
+def test_missing_vectors_say_how_to_get_them():
+    with pytest.raises(InputError, match="spacy download"):
+        vectors("en_core_web_none", "the")

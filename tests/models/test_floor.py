@@ -1,0 +1,27 @@
+import pytest
+
+from cutline.corpus.importing import open_corpus
+from cutline.corpus.sample import Sample
+from cutline.models.floor import floor_caption
+from cutline.scoring.text import text_statistics
+
+
+@pytest.mark.parametrize(("position", "caption"), [(0, "One."), (1, "One."), (2, "U.S. three?")])
+def test_the_floor_is_the_first_sentence_before_the_photo(position, caption):
+    paragraphs = ("One. Two.", "U.S. three? Four.", "Five.")
+    sample = Sample(
+        id="a",
+        article_id="a",
+        split="test",
+        caption="x",
+        paragraphs=paragraphs,
+        image_position=position,
+    )
+    assert floor_caption(sample) == caption
+
+
+@pytest.mark.external
+def test_the_floor_has_its_known_score_on_real_photos(shared):
+    samples = list(open_corpus(shared / "corpus" / "samples.jsonl").samples("test"))
+    scores = text_statistics([[s.caption] for s in samples], [floor_caption(s) for s in samples])
+    assert scores["cider"].value() == pytest.approx(12.9, abs=0.05)

@@ -1,0 +1,97 @@
+"""The decoder against the original implementation's outputs, and the published sizes."""
+
+import re
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from cutline.encoders.cache import Features
+from cutline.models.decoder.decoder import Decoder
+from cutline.models.settings import DecoderSettings
+
+OUR_NAMES = {
+    r"embedder.token_embedder_adaptive.embeddings.(\d).0.weight": r"tokens.tables.\1",
+    r"embedder.token_embedder_adaptive.embeddings.(\d).1": r"tokens.inputs.\1",
+    r"adaptive_softmax.head.class_proj": "tokens.clusters",
+    r"adaptive_softmax.tail.(\d).0": r"tokens.tails.\1",
+    r"^layers": "body.layers",
+    "linear1": "mixer.gated_input",
+    "linear2": "mixer.output",
+    "conv.weight_linear": "mixer.taps",
+    "conv_layer_norm": "mixer_norm",
+    "context_attns": "attentions",
+    "context_attn_lns": "attention_norms",
+    "(in|q)_proj_weight": "weights.0",
+    "k_proj_weight": "weights.1",
+    "v_proj_weight": "weights.2",
+    "in_proj_bias": "bias",
+    "bias_k": "extra_key",
+    "bias_v": "extra_value",
+    "out_proj": "output",
+    "context_fc": "fuse",
+    "fc1": "expand",
+    "fc2": "contract",
+    "final_layer_norm": "final_norm",
+}
+BUFFERS_AND_TIED_COPIES = re.compile(r"version|_float_tensor|_position|word_proj|tail.\d.2")
+
+
+@pytest.fixture(scope="module")
+def reference(shared):
+    stored = load_file(shared / "tell_decoder_reference.safetensors")
+    weights = {}
+    for key, tensor in stored.items():
+        if key.startswith("decoder.") and not BUFFERS_AND_TIED_COPIES.search(key):
+            name = key.removeprefix("decoder.")
+            for theirs, ours in OUR_NAMES.items():
+                name = re.sub(theirs, ours, name)
+            weights[name] = tensor
+    settings = DecoderSettings(width=32, heads=4, feed_forward=64, cutoffs=(20, 50))
+    decoder = Decoder(settings, {"image": 2048, "article": 32}, vocabulary=120, pad=1).eval()
+    decoder.load_state_dict(weights)
+    contexts = {
+        "image": Features(stored["input.image"]),
+        "article": Features(stored["input.article"], stored["input.article_is_padding"].bool()),
+    }
+    return decoder, contexts, stored["input.tokens"], stored["expected.log_probs"]
+
+
+@pytest.mark.external
+def test_one_pass_gives_the_original_log_probabilities(reference):
+    decoder, contexts, tokens, expected = reference
+    found = decoder.tokens.log_probs(decoder(tokens, decoder.start(contexts)))
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=0)
+
+
+@pytest.mark.external
+def test_step_by_step_gives_the_original_log_probabilities(reference):
+    decoder, contexts, tokens, expected = reference
+    state = decoder.start(contexts)
+    found = torch.stack([decoder.next_log_probs(step, state) for step in tokens.T], dim=1)
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=0)
+
+
+@pytest.mark.external
+def test_the_loss_scores_every_band_as_the_original_does(reference):
+    decoder, contexts, tokens, expected = reference
+    hidden = decoder(tokens, decoder.start(contexts))[0, 5].expand(120, -1)
+    found = decoder.tokens.target_log_probs(hidden, torch.arange(120))
+    torch.testing.assert_close(found, expected[0, 5], atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("changes", "contexts", "parameters"),
+    [
+        ({}, {"image": 2048, "article": 1024}, 154_258_432),
+        ({}, {"article": 1024}, 124_865_536),
+        ({}, {"image": 1024, "article": 1024}, 145_869_824),
+        ({}, {"image": 2048, "article": 300}, 148_327_424),
+        ({"mixer": "lstm"}, {"image": 2048, "article": 1024}, 159_030_272),
+        ({"templates": "predicted"}, {"image": 2048, "article": 1024}, 252_914_688),
+    ],
+)
+def test_full_size_parameter_counts(changes, contexts, parameters):
+    with torch.device("meta"):
+        decoder = Decoder(DecoderSettings(**changes), contexts, vocabulary=50_265, pad=1)
+    assert sum(parameter.numel() for parameter in decoder.parameters()) == parameters

@@ -1,0 +1,70 @@
+import pytest
+
+from cutline import InputError
+from cutline.study.cells import Cell
+from cutline.study.grid import cells_of
+from cutline.study.preset import BUILT_IN, load_preset
+
+
+@pytest.mark.parametrize("name", [path.stem for path in BUILT_IN.glob("*.toml")])
+def test_every_preset_compares_no_photo_the_right_one_and_a_wrong_one(name):
+    assert {
+        Cell("Tell(full)"),
+        Cell("Tell(full)", "resnet"),
+        Cell("Tell(full)", "resnet", "original", "incongruent"),
+    } <= set(cells_of(load_preset(name)))
+
+
+@pytest.mark.parametrize(
+    ("name", "selection", "epochs"), [("GoodNews", "opening", 16), ("nytimes", "location", 9)]
+)
+def test_the_paper_presets_have_the_papers_settings(name, selection, epochs):
+    preset = load_preset(name)
+    recipe = preset.recipe("Tell(full)")
+    training = recipe.training
+    assert (recipe.context.selection, recipe.context.tokens) == (selection, 512)
+    assert (training.optimizer, training.learning_rate, training.warmup) == (
+        "bert_adam",
+        1e-4,
+        0.05,
+    )
+    assert (training.epochs, training.batch_size, training.clip) == (epochs, 16, 0.1)
+    assert (recipe.decoding.beams, recipe.decoding.max_tokens) == (1, 100)
+    assert (recipe.text_encoder, preset.tagger) == ("FacebookAI/roberta-large", "en_core_web_lg")
+    assert preset.vision["resnet"].name == "timm/resnet152.tv_in1k"
+
+
+def test_a_model_is_a_few_changes_to_a_family(tmp_path):
+    text = '\ufeffextends = "cpu"\r\n[models.Wide]\r\nbase = "JoGANIC"\r\ndecoder.width = 256\r\n'
+    (path := tmp_path / "mine.toml").write_bytes(text.encode())
+    preset = load_preset(str(path))
+    decoder = preset.recipe(preset.model_name("wide")).decoder
+    assert (decoder.width, decoder.templates, decoder.heads) == (256, "predicted", 4)
+    assert preset.recipe("JoGANIC").decoder.width == 128
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[decoder]\nwidht = 3", "decoder.widht: no such setting"),
+        ("[decoder]\nwidth = 30", "multiple of heads"),
+        ("[training]\nepochs = -1", "training.epochs"),
+        ("[training\n", "line 2"),
+        ("[models.X]\nbase = 'Tel'", "base of X"),
+        ("[models.X]\ntrainig.epochs = 2", "In the model X, trainig"),
+        ("[models.'tell full']", "must differ"),
+        ("[[grid]]\nmodels = ['GPT']\nvision = ['none']", "Unknown model 'GPT'"),
+        ("[[grid]]\nmodels = ['Tell']\nvision = ['clip']", "Unknown vision 'clip'"),
+        ("[[grid]]\nmodels = ['Tell']\nvision = ['vit']\nconditions = ['x']", "Unknown condition"),
+    ],
+)
+def test_a_mistake_is_named_with_its_file(tmp_path, text, message):
+    (path := tmp_path / "mine.toml").write_text(f'extends = "cpu"\n{text}')
+    with pytest.raises(InputError, match=f"mine.toml.*{message}"):
+        load_preset(str(path))
+
+
+def test_a_preset_cannot_extend_itself(tmp_path):
+    (path := tmp_path / "mine.toml").write_text('extends = "mine.toml"')
+    with pytest.raises(InputError, match="extends itself"):
+        load_preset(str(path))

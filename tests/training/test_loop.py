@@ -1,0 +1,93 @@
+import os
+import signal
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from cutline import CutlineError, Interrupted
+from cutline.encoders.text import TextEncoder
+from cutline.models.checkpoint import load_trained
+from cutline.models.description import is_finished, read_description
+from cutline.training.batches import BatchPlan
+from cutline.training.settings import TrainingSettings
+from cutline.training.trainee import Trainee
+
+
+def same_weights(a, b):
+    a, b = load_file(a / "model.safetensors"), load_file(b / "model.safetensors")
+    return a.keys() == b.keys() and all(torch.equal(a[key], b[key]) for key in a)
+
+
+def test_an_epoch_holds_every_sample_once(tiny):
+    entries = tiny.corpus.index("train")
+    plan = BatchPlan(entries, TrainingSettings(batch_size=5, epochs=2, length_pool=3), seed=0)
+    first, second = ([plan.batch(step) for step in range(n, n + 10)] for n in (0, 10))
+    assert plan.steps == 20
+    assert first != second
+    for epoch in (first, second):
+        assert sorted(index for batch in epoch for index in batch) == list(range(48))
+
+
+def test_a_fit_does_not_depend_on_its_neighbours_or_the_cache(tiny, tmp_path):
+    fits = [tiny.fit(vision="none"), tiny.fit(), tiny.fit("JoGANIC", training={"epochs": 1})]
+    tiny.bench().train([(fit, tmp_path / "together" / fit.name) for fit in fits], "Training")
+    for fit in fits:
+        tiny.bench(cache_gb=0).train([(fit, tmp_path / fit.name)], "Training")
+        assert same_weights(tmp_path / fit.name, tmp_path / "together" / fit.name)
+    tiny.bench().train([(tiny.fit(seed=1), tmp_path / "other")], "Training")
+    assert not same_weights(tmp_path / "other", tmp_path / fits[1].name)
+
+
+def test_fits_in_lockstep_encode_each_batch_once(tiny, tmp_path, monkeypatch):
+    calls, encode = [], TextEncoder._encode
+    monkeypatch.setattr(TextEncoder, "_encode", lambda *call: calls.append(1) or encode(*call))
+    fits = [tiny.fit(vision=vision) for vision in ("none", "resnet", "vit")]
+    tiny.bench(cache_gb=0).train([(fit, tmp_path / fit.name) for fit in fits], "Training")
+    assert len(calls) == 12 + 2 * 2  # steps, then two validations of two batches
+
+
+def test_the_checkpoint_with_the_lowest_validation_loss_is_kept(tiny, tmp_path):
+    overfitting = {"epochs": 30, "validations": 10, "learning_rate": 0.03, "batch_size": 16}
+    fit, bench = tiny.fit(training=overfitting, decoder={"dropout": 0}), tiny.bench()
+    bench.train([(fit, tmp_path)], "Training")
+    description = read_description(tmp_path)
+    losses = [record["val_loss"] for record in description.training["losses"]]
+    assert len(losses) == 10
+    assert min(losses) < min(losses[0], losses[-1])
+    model = load_trained(tmp_path, description, bench.shelf)
+    total, count = model.loss(
+        bench.view(model, fit.blueprint, "val", "original", 0).batch(range(16))
+    )
+    assert total.item() / count == pytest.approx(min(losses), rel=1e-5)
+
+
+@pytest.mark.parametrize("optimizer", ["adamw", "bert_adam"])
+def test_ctrl_c_saves_and_the_resumed_fit_is_the_unbroken_one(
+    tiny, tmp_path, monkeypatch, optimizer
+):
+    fit = tiny.fit(training={"optimizer": optimizer})
+    tiny.bench().train([(fit, tmp_path / "unbroken")], "Training")
+    steps, take_step = [], Trainee.take_step
+
+    def interrupted_once(trainee):
+        steps.append(trainee.step)
+        if trainee.step == 7:
+            os.kill(os.getpid(), signal.SIGINT)
+        return take_step(trainee)
+
+    monkeypatch.setattr(Trainee, "take_step", interrupted_once)
+    with pytest.raises(Interrupted):
+        tiny.bench().train([(fit, tmp_path / "broken")], "Training")
+    assert not is_finished(tmp_path / "broken")
+    tiny.bench().train([(fit, tmp_path / "broken")], "Training")
+    assert steps == list(range(12))
+    assert same_weights(tmp_path / "broken", tmp_path / "unbroken")
+    assert read_description(tmp_path / "broken") == read_description(tmp_path / "unbroken")
+
+
+def test_a_loss_that_blows_up_stops_with_a_remedy(tiny, tmp_path):
+    fit = tiny.fit(training={"learning_rate": 1e30})
+    with pytest.raises(CutlineError, match=r"Lower training\.learning_rate"):
+        tiny.bench().train([(fit, tmp_path)], "Training")
+    assert not is_finished(tmp_path)
