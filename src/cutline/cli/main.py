@@ -2,6 +2,7 @@
 
 import io
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -15,7 +16,7 @@ from cutline.support.progress import notice
 from cutline.support.version import __version__
 
 CTRL_C = 130  # how Typer exits on it
-COMMANDS = {
+COMMANDS: dict[str, Callable[..., None]] = {
     "demo": demo_command,
     "import": import_command,
     "stats": stats_command,
