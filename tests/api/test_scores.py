@@ -395,7 +395,7 @@ def test_latex_keeps_text_as_text():
     [
         "score g.jsonl --per-sample each.csv",
         "compare g.jsonl g.jsonl --latex",
-        pytest.param("score g.csv", marks=pytest.mark.xfail(reason="tables.py imports pyarrow")),
+        "score g.csv",
     ],
 )
 def test_nothing_heavy_is_imported_without_a_tagger(command):

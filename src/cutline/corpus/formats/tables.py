@@ -12,8 +12,6 @@ from types import SimpleNamespace
 from typing import Any
 
 import ijson
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from cutline.corpus.records import MAX_RECORD_CHARACTERS, Place
 from cutline.support.errors import InputError
@@ -177,6 +175,10 @@ def _find_header(
 
 
 def parquet(file: Path, columns: Columns) -> Rows:
+    # Imported here so that scoring a CSV starts quickly.
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
     try:
         with pq.ParquetFile(file, pre_buffer=False, buffer_size=2**20) as table:
             names = table.schema_arrow.names
