@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from cutline.scoring.result import Scores as Scores
     from cutline.scoring.uncertainty import Difference as Difference
     from cutline.scoring.uncertainty import Estimate as Estimate
+    from cutline.study.cells import Provenance as Provenance
     from cutline.study.result import Finding as Finding
     from cutline.study.result import Row as Row
     from cutline.study.result import StudyResult as StudyResult
@@ -46,6 +47,7 @@ _EXPORTS = {
     "models.protocols": ("Captioner", "Trainable"),
     "scoring.result": ("Comparison", "Contrast", "Scores"),
     "scoring.uncertainty": ("Difference", "Estimate"),
+    "study.cells": ("Provenance",),
     "study.result": ("Finding", "Row", "StudyResult"),
     "support.errors": ("CutlineError", "InputError", "Interrupted"),
 }

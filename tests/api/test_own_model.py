@@ -20,11 +20,14 @@ def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
     yield tmp_path
-    for module in ("bag_of_words", "mistaken"):
+    for module in ("bag_of_words", "mistaken", "neighbour"):
         sys.modules.pop(module, None)
 
 
 def test_the_example_joins_the_grid(tiny, project, run_command):
+    (project / "neighbour.py").touch()
+    with (project / "bag_of_words.py").open("a") as source:
+        source.write("import neighbour\n")
     example = tomllib.loads((EXAMPLES / "bag_of_words.toml").read_text())
     preset = tiny.preset_file(**example)
     result = cutline.run_study(tiny.corpus.path, "run", preset=preset)
@@ -46,8 +49,10 @@ def test_the_example_joins_the_grid(tiny, project, run_command):
     assert Path("captions.jsonl").read_bytes() == in_study.read_bytes()
 
     before = read_description(model).revisions
-    with (project / "bag_of_words.py").open("a") as source:
-        source.write("# an edit\n")
+    (project / "neighbour.py").write_text("EDITED = True\n")
+    with pytest.raises(cutline.InputError, match="Restart Python"):
+        cutline.run_study(tiny.corpus.path, "run", preset=preset)
+    del sys.modules["bag_of_words"]
     cutline.run_study(tiny.corpus.path, "run", preset=preset)
     assert read_description(model).revisions != before
 
@@ -58,6 +63,11 @@ def test_the_example_joins_the_grid(tiny, project, run_command):
         ("import no_such_module", "no_such_module"),
         ("def build(): ...", r"build\(vision, options\)"),
         ("def build(vision, options): return 3", "must return a torch.nn.Module"),
+        (
+            "from bag_of_words import BagOfWords\n"
+            "class build(BagOfWords): loss = lambda *call: BagOfWords.loss(*call)[0]",
+            "loss must return a pair",
+        ),
     ],
 )
 def test_a_mistaken_factory_is_explained(tiny, project, source, message):

@@ -14,7 +14,8 @@ def test_the_demo_finds_that_the_picture_names_people(tmp_path):
     recall = {
         (row.vision, row.condition): row.value
         for row in result.rows
-        if (row.model, row.subset, row.metric) == ("Tell(full)", "in_context", "person_recall")
+        if row.condition in ("original", "incongruent")
+        and (row.model, row.subset, row.metric) == ("Tell(full)", "in_context", "person_recall")
     }
     assert recall["resnet", "original"] >= recall["none", "original"] + 30
     assert recall["resnet", "incongruent"] < recall["none", "original"]

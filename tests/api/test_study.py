@@ -83,6 +83,20 @@ def test_changed_settings_reuse_nothing_stale_and_lose_nothing(tiny, run, traine
     assert contents(run / "checkpoints") == before
 
 
+def test_a_copied_run_and_moved_encoders_are_still_done(tiny, run, trained, tmp_path):
+    copy = shutil.copytree(run, tmp_path / "copy", ignore=shutil.ignore_patterns(".*"))
+    moved = str(shutil.copytree(tiny.text_encoder, tmp_path / "moved"))
+    cutline.run_study(tiny.corpus.path, copy, preset=tiny.preset_file(text_encoder=moved), limit=99)
+    assert trained == []
+
+
+def test_cells_that_left_the_grid_leave_the_generations_folder(tiny, run, trained):
+    grid = [{"models": ["Tell(full)"], "vision": ["none"]}]
+    cutline.run_study(tiny.corpus.path, run, preset=tiny.preset_file(grid=grid, precision="bf16"))
+    assert trained == ["tell-full.none.original.seed0"]
+    assert sorted(path.name for path in (run / "generations").iterdir()) == FILES[:2]
+
+
 def test_changed_decoding_writes_again_without_training(tiny, run, trained):
     before = contents(run / "generations")
     cutline.run_study(tiny.corpus.path, run, preset=tiny.preset_file(decoding={"max_tokens": 1}))
@@ -111,6 +125,10 @@ def test_train_and_generate_match_the_study(tiny, finished, tmp_path, run_comman
     assert run_command("generate", model, tiny.source, "-o", file, *options)[0] == 0
     ids = {json.loads(line)["id"] for line in file.read_text().splitlines()}
     assert len(ids & {entry.id for entry in tiny.corpus.index("val")}) == 3
+
+    (notes := tmp_path / "photos.jsonl").write_bytes(tiny.source.read_bytes())
+    assert run_command("generate", model, tiny.corpus.path, "-o", notes)[0] == 2
+    assert notes.read_bytes() == tiny.source.read_bytes()
 
     before = contents(model)
     assert "already trained" in run_command(*train, "--preset", tiny.preset_file())[2]

@@ -60,6 +60,14 @@ def test_missing_weights_are_never_made_up(tiny, tmp_path):
         shelf().text(str(folder), 64)
 
 
+def test_an_encoder_without_its_tokenizer_is_refused(tiny, tmp_path):
+    folder = shutil.copytree(
+        tiny.text_encoder, tmp_path / "bare", ignore=lambda *_: ["tokenizer.json"]
+    )
+    with pytest.raises(InputError, match=r"no tokenizer\.json"):
+        shelf().text(str(folder), 64)
+
+
 def test_a_context_beyond_the_encoders_window_is_refused(tiny):
     assert shelf().text(tiny.text_encoder, 128)(["word " * 300]).values.shape[2] == 128
     with pytest.raises(InputError, match="at most 128 tokens"):

@@ -1,13 +1,20 @@
-"""A job's tagger, looked up only if the job turns out to need it."""
+"""A job's tagger and detector, each looked up only if the job turns out to need it."""
 
 from functools import cached_property
 
+from cutline.annotate.detector import Detector, DetectorSettings
 from cutline.annotate.taggers import Tagger, resolve_tagger
 
 
 class Annotators:
-    def __init__(self, tagger: str | None) -> None:
+    def __init__(
+        self,
+        tagger: str | None,
+        detector: DetectorSettings | None = None,
+        device: str | None = None,
+    ) -> None:
         self._tagger = tagger
+        self.detector = Detector(detector or DetectorSettings(), device)
 
     @cached_property
     def tagger(self) -> Tagger:

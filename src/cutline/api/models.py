@@ -8,10 +8,11 @@ from pydantic import ValidationError
 from cutline.annotate.annotators import Annotators
 from cutline.api.inputs import AnyPath, as_path, open_subset
 from cutline.models.description import Description, is_finished, read_description
+from cutline.scoring.generations import read_generations
 from cutline.study.cells import Cell
 from cutline.study.folders import model_folder, refuse_writing_to_input
 from cutline.study.grid import fit_of
-from cutline.study.preflight import annotators_for, fetch_models
+from cutline.study.preflight import annotators_for, models_of_fits
 from cutline.study.preset import TEXT_ONLY, load_preset
 from cutline.support import hub
 from cutline.support.errors import InputError
@@ -36,15 +37,16 @@ def train(
     `vision` is "none" or one of the preset's image encoders, by default its first.
     """
     settings = load_preset(str(preset))
-    cell = Cell(settings.model_name(model), vision or next(iter(settings.vision), TEXT_ONLY))
+    vision = settings.vision_name(vision or next(iter(settings.vision), TEXT_ONLY))
+    cell = Cell(settings.model_name(model), vision)
     if seed < 0:
         raise InputError(f"--seed is {seed}. Give 0 or more.")
     folder = as_path(output)
     refuse_writing_to_input(folder, as_path(corpus))
     subset = open_subset(corpus, images, limit, ["train", "val"])
-    annotators = annotators_for(settings, is_generated=subset.corpus.is_generated)
+    annotators = annotators_for(settings, subset.corpus, device)
     fit = fit_of(settings, cell, seed, annotators)
-    fetch_models([fit], annotators, scores=False)
+    hub.fetch_all(models_of_fits([fit], annotators, subset.corpus))
 
     from cutline.encoders.runtime import Runtime
     from cutline.encoders.shelf import Shelf
@@ -85,6 +87,11 @@ def generate(
         raise InputError(f"{folder} was built by {wanted or 'cutline itself'}. {remedy}.")
     if file.is_dir() or file.resolve().parent == folder.resolve():
         raise InputError(f"-o is {file}. Give a file outside the model, such as captions.jsonl.")
+    if file.is_file() and file.stat().st_size:
+        try:
+            read_generations(file)
+        except InputError:
+            raise InputError(f"{file} exists and is no generations file. Change -o.") from None
     refuse_writing_to_input(file, as_path(corpus))
     subset = open_subset(corpus, images, limit, [split])
     hub.fetch_all(blueprint.hub_models)
@@ -94,7 +101,8 @@ def generate(
     from cutline.models.checkpoint import load_trained
     from cutline.study.workbench import Assignment, Workbench
 
-    bench = Workbench(subset, Annotators(blueprint.tagger), Shelf(Runtime.choose(device)))
+    annotators = Annotators(blueprint.tagger, blueprint.detector, device)
+    bench = Workbench(subset, annotators, Shelf(Runtime.choose(device, blueprint.precision)))
     loaded = load_trained(folder, description, bench.shelf)
     view = bench.view(loaded, blueprint, split, description.condition, description.seed)
     bench.caption([Assignment(loaded, view, file)], blueprint.captioner.decoding.batch_size)

@@ -29,7 +29,9 @@ def conditioned_samples(
     """One split, in stored order, exactly as a study with this preset and seed would show it."""
     settings, changes = load_preset(str(preset)), condition_named(condition)
     subset = open_subset(corpus, images, limit, [split])
-    annotators = annotators_for(settings, is_generated=subset.corpus.is_generated)
+    annotators = annotators_for(settings, subset.corpus)
     reader = Reader(subset, settings.context, Subwords(settings.text_encoder).count, annotators)
-    view = View(reader, split, changes, Wants(mask), seed)
+    view = View(
+        reader, split, changes, Wants(mask, crop=settings.crop, probes=settings.probes), seed
+    )
     return chain.from_iterable(view.batches(SAMPLES_AT_ONCE))

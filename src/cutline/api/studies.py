@@ -3,6 +3,8 @@
 import tempfile
 from pathlib import Path
 
+from cutline.annotate.annotators import Annotators
+from cutline.annotate.taggers import NEWSROOM
 from cutline.api.inputs import AnyPath, as_path, open_subset
 from cutline.conditions.source import Subset
 from cutline.corpus.importing import import_source
@@ -10,10 +12,12 @@ from cutline.corpus.newsroom import writer as newsroom
 from cutline.corpus.sample import SPLITS
 from cutline.corpus.store import Corpus
 from cutline.study.folders import RunFolder, refuse_writing_to_input
-from cutline.study.grid import trials_of
-from cutline.study.preflight import annotators_for, check_swaps, fetch_models
+from cutline.study.grid import file_stem, trials_of
+from cutline.study.preflight import annotators_for, feasible, fetch_for_study
 from cutline.study.preset import Preset, load_preset
+from cutline.study.ready import adopt
 from cutline.study.result import StudyResult
+from cutline.support import hub
 from cutline.support.errors import InputError
 from cutline.support.files import digest, file_digest
 from cutline.support.progress import notice
@@ -33,7 +37,7 @@ def run_study(
     settings = load_preset(str(preset))
     _check_seeds(seeds)
     refuse_writing_to_input(as_path(output), as_path(corpus))
-    subset = open_subset(corpus, images, limit, SPLITS)
+    subset = open_subset(corpus, images, limit, SPLITS if settings.grid else ["test"])
     with RunFolder.open(as_path(output)) as run:
         return _study(subset, run, str(preset), settings, seeds, device)
 
@@ -58,18 +62,21 @@ def run_demo(
 def download_models(preset: AnyPath) -> list[str]:
     """Fetch every pretrained model that a preset needs, and return their names."""
     settings = load_preset(str(preset))
-    annotators = annotators_for(settings, is_generated=False)
-    fits = [trial.fit for trial in trials_of(settings, [0], annotators)]
-    return fetch_models(fits, annotators, scores=True)
+    # The encoders come first, so that a spaCy model that is not installed yet holds up nothing.
+    trials = trials_of(settings, [0], Annotators(NEWSROOM))
+    hub.fetch_all(name for trial in trials for name in trial.fit.blueprint.hub_models)
+    annotators = annotators_for(settings, None)
+    return fetch_for_study(settings, trials_of(settings, [0], annotators), annotators, None)
 
 
 def _study(
     subset: Subset, run: RunFolder, name: str, preset: Preset, seeds: int, device: str | None
 ) -> StudyResult:
-    annotators = annotators_for(preset, is_generated=subset.corpus.is_generated)
-    trials = trials_of(preset, range(seeds), annotators)
-    check_swaps(subset, trials)
-    fetch_models([trial.fit for trial in trials], annotators, scores=True)
+    annotators = annotators_for(preset, subset.corpus, device)
+    trials = feasible(trials_of(preset, range(seeds), annotators), subset)
+    stems = {file_stem(trial.cell, trial.fit.seed) for trial in trials}
+    ready = adopt(preset.generations, subset, run, stems)
+    fetch_for_study(preset, trials, annotators, subset.corpus)
 
     from cutline.encoders.runtime import Runtime
     from cutline.encoders.shelf import Shelf
@@ -78,7 +85,7 @@ def _study(
     from cutline.study.workbench import Workbench
 
     shelf = Shelf(Runtime.choose(device, preset.precision), preset.cache_gb)
-    result = conduct(name, preset, trials, Workbench(subset, annotators, shelf), run)
+    result = conduct(name, preset, trials, ready, Workbench(subset, annotators, shelf), run)
     write_views(result, subset.corpus, run.path)
     return result
 

@@ -1,6 +1,7 @@
 """The `cutline` command. Nothing heavy is imported until a command runs."""
 
 import io
+import os
 import sys
 from collections.abc import Callable
 from typing import Annotated
@@ -54,6 +55,8 @@ def _cutline(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Huge pages for large CPU tensors: a batch of features is otherwise mostly page faults.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has a minus sign
     try:

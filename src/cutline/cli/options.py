@@ -11,7 +11,8 @@ Images = Annotated[
     Path | None, Option(help="The folder that the source's image paths start from.", metavar="DIR")
 ]
 Preset = Annotated[
-    str, Option(help="demo, cpu, goodnews, nytimes, or a TOML file.", metavar="NAME|FILE")
+    str,
+    Option(help="demo, demo-full, cpu, goodnews, nytimes, or a TOML file.", metavar="NAME|FILE"),
 ]
 Limit = Annotated[
     int | None, Option(help="Keep a seeded sample of at most N photos a split.", metavar="N")

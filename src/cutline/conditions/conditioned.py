@@ -37,6 +37,12 @@ class ConditionedSample:
     _entities: tuple[str, ...] | None = None
     _template: tuple[bool, ...] | None = None
 
+    @classmethod
+    def of(cls, text: str, image: Image.Image | None, caption: str = "") -> "ConditionedSample":
+        """One that belongs to no corpus, such as for testing a model's loss."""
+        photo = None if image is None else Photo.of(image)
+        return cls(id="", article_id="", text=text, caption=caption, _photo=photo)
+
     @property
     def image(self) -> Image.Image | None:
         """The whole frame in RGB, or None for a text-only model."""

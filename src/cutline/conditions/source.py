@@ -11,7 +11,7 @@ from cutline.annotate.taggers import Tagger
 from cutline.conditions.conditioned import IS_CROPPED, Photo
 from cutline.conditions.context import Context, ContextSettings, select_context
 from cutline.conditions.templates import template_flags
-from cutline.corpus.sample import SPLITS, Entity
+from cutline.corpus.sample import SPLITS, Box, Entity
 from cutline.corpus.store import Corpus, Entry
 from cutline.support.errors import InputError
 from cutline.support.files import digest
@@ -26,7 +26,7 @@ class Subset:
         if limit is not None and limit < 1:
             raise InputError(f"--limit is {limit}. Give 1 or more, or leave it out.")
         self.corpus = corpus
-        self.limit = limit
+        self.limit = limit if limit and limit < max(corpus.counts().values()) else None
         self.entries = {split: _seeded_sample(corpus.index(split), limit) for split in SPLITS}
 
     def require(self, splits: Iterable[str]) -> None:
@@ -76,6 +76,20 @@ class Reader:
         captions = [self.context_and_caption(id)[1] for id in ids]
         found = self.annotators.tagger.tag(captions, verbs=True)
         return [template_flags(tagged) for tagged in found]
+
+    def people(self, entries: Sequence[Entry]) -> list[tuple[Box, ...]]:
+        """The source's own boxes where it has them, else the detector's."""
+        supplied = [self.subset.corpus.sample(entry.id).boxes for entry in entries]
+        unknown = {
+            entry.image_hash: self.subset.photo(entry).load
+            for entry, boxes in zip(entries, supplied, strict=True)
+            if boxes is None
+        }
+        detected = self.annotators.detector.detect(unknown) if unknown else {}
+        return [
+            detected[entry.image_hash] if boxes is None else boxes
+            for entry, boxes in zip(entries, supplied, strict=True)
+        ]
 
     def _read(self, id: str) -> tuple[Context, str]:
         sample = self.subset.corpus.sample(id)

@@ -1,11 +1,12 @@
 """Giving each sample somebody else's photo."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from cutline.corpus.store import Entry
 from cutline.support.errors import InputError
+from cutline.support.files import derive_seed
 
 EXCHANGES_TO_TRY = 200
 
@@ -39,3 +40,18 @@ def wrong_photos(entries: Sequence[Entry], seed: int) -> list[int]:
                 )
             donors[index] = int(random.choice(candidates))
     return donors
+
+
+def sibling_photos(
+    entries: Sequence[Entry], among: Iterable[Entry], seed: int
+) -> list[tuple[Entry, Entry]]:
+    """Each entry whose article has a different photo in `among`, with one such photo."""
+    by_article: dict[str, list[Entry]] = {entry.article_id: [] for entry in entries}
+    for other in among:
+        by_article.get(other.article_id, []).append(other)
+    pairs = []
+    for entry in entries:
+        others = [o for o in by_article[entry.article_id] if o.image_hash != entry.image_hash]
+        if others:
+            pairs.append((entry, others[derive_seed(seed, entry.id) % len(others)]))
+    return pairs

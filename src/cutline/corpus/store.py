@@ -66,6 +66,11 @@ class Corpus:
         return image.convert("RGB")
 
     @cached_property
+    def supplies_boxes(self) -> bool:
+        """Whether every sample came with its people's boxes, so that no detector is needed."""
+        return self._samples.columns(["boxes"])["boxes"].null_count == 0
+
+    @cached_property
     def _index(self) -> Index:
         return Index(self._samples.columns([*ENTRY_COLUMNS, "split"]))
 

@@ -7,9 +7,11 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from cutline.encoders.pretrained import load_pretrained
 from cutline.support import hub
 from cutline.support.errors import InputError
+from cutline.support.pretrained import load_pretrained
+
+PREPROCESSOR = "preprocessor_config.json"
 
 
 class Backbone(nn.Module):
@@ -19,21 +21,22 @@ class Backbone(nn.Module):
     deviation: tuple[float, ...]
 
 
-def load_backbone(name: str, size: int) -> Backbone:
+def load_backbone(name: str, size: int, *, is_random: bool = False) -> Backbone:
+    """With `is_random`, the same architecture under its library's default initialisation."""
     folder = hub.fetch(name)
     config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
     if "pretrained_cfg" in config:
-        return _TimmBackbone(folder, config["pretrained_cfg"], size)
-    return _HuggingFaceBackbone(name, folder, size)
+        return _TimmBackbone(folder, config["pretrained_cfg"], size, is_random)
+    return _HuggingFaceBackbone(name, size, is_random)
 
 
 class _TimmBackbone(Backbone):
-    def __init__(self, folder: Path, config: dict[str, Any], size: int) -> None:
+    def __init__(self, folder: Path, config: dict[str, Any], size: int, is_random: bool) -> None:
         import timm
 
         super().__init__()
         resize = {"img_size": size} if config.get("fixed_input_size") else {}
-        self.network = timm.create_model(f"local-dir:{folder}", pretrained=True, **resize)
+        self.network = timm.create_model(f"local-dir:{folder}", pretrained=not is_random, **resize)
         self.mean, self.deviation = tuple(config["mean"]), tuple(config["std"])
 
     def forward(self, pixels: Tensor) -> Tensor:
@@ -46,18 +49,19 @@ class _TimmBackbone(Backbone):
 
 
 class _HuggingFaceBackbone(Backbone):
-    def __init__(self, name: str, folder: Path, size: int) -> None:
+    def __init__(self, name: str, size: int, is_random: bool) -> None:
         super().__init__()
         model = load_pretrained(name)
+        if is_random:
+            model = type(model)(model.config)
         self.network = getattr(model, "vision_model", model)  # CLIP and its kin have two towers
         arguments = inspect.signature(self.network.forward).parameters
-        preprocessor = folder / "preprocessor_config.json"
-        if "pixel_values" not in arguments or not preprocessor.is_file():
-            raise InputError(
-                f"{name} is not an image backbone with a preprocessor_config.json. "
-                "Name one, such as microsoft/resnet-50."
-            )
-        settings = json.loads(preprocessor.read_text(encoding="utf-8"))
+        if "pixel_values" not in arguments:
+            raise InputError(f"{name} is not an image backbone. Try microsoft/resnet-50.")
+        path = hub.fetch_with(name, PREPROCESSOR) / PREPROCESSOR
+        settings = json.loads(path.read_text(encoding="utf-8"))
+        if not (settings.get("image_mean") and settings.get("image_std")):
+            raise InputError.at(path, None, "add the model's image_mean and image_std.")
         self.mean, self.deviation = tuple(settings["image_mean"]), tuple(settings["image_std"])
         self._options = (
             {"interpolate_pos_encoding": True} if "interpolate_pos_encoding" in arguments else {}

@@ -16,6 +16,7 @@ from cutline.encoders.settings import ImageEncoderSettings
 # same whichever photos it is encoded with.
 PHOTOS_PER_CALL = {"cpu": 8}
 PHOTOS_PER_ACCELERATOR_CALL = 16
+PHOTOS_PER_CALIBRATION_BATCH = 32
 
 
 def centre_crop(image: Image.Image, settings: ImageEncoderSettings) -> Image.Image:
@@ -50,6 +51,22 @@ class ImageEncoder(FrozenEncoder[Photo]):
         scaled = torch.from_numpy(crops).to(self.runtime.device) / 255
         mean, deviation = map(scaled.new_tensor, (self.backbone.mean, self.backbone.deviation))
         return ((scaled - mean) / deviation).permute(0, 3, 1, 2)
+
+    @torch.no_grad()
+    def calibrate(self, photos: list[Photo]) -> None:
+        """Give a random network's batch norms the statistics of `photos`.
+
+        With their initial ones, activations grow through the layers until they overflow.
+        """
+        for module in self.backbone.modules():
+            if isinstance(module, torch.nn.BatchNorm2d):
+                module.reset_parameters()  # timm starts some scales at zero, muting whole blocks
+                module.momentum = None  # a plain average over the batches
+                module.train()
+        for start in range(0, len(photos), PHOTOS_PER_CALIBRATION_BATCH):
+            batch = photos[start : start + PHOTOS_PER_CALIBRATION_BATCH]
+            self.backbone(self.pixels(batch * 2 if len(batch) == 1 else batch))
+        self.backbone.eval()
 
     def _encode(self, items: list[Photo]) -> list[Tensor]:
         rows = PHOTOS_PER_CALL.get(self.runtime.device.type, PHOTOS_PER_ACCELERATOR_CALL)

@@ -24,6 +24,8 @@ class Runtime:
             raise InputError(
                 f"Device {device!r} is not usable here. Leave out --device to use {best}."
             ) from error
+        if chosen.type != "cpu" and chosen.index is not None:
+            torch.accelerator.set_device_index(chosen.index)  # seeds go to the current device
         return cls(chosen, precision == "bf16" or (precision == "auto" and _has_bf16(chosen)))
 
     @property

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
-from cutline.support.settings import Settings
+from cutline.support.settings import ModelName, Settings
 
 Precision = Literal["auto", "bf16", "fp32"]
 
@@ -14,7 +14,7 @@ TEXT_ENCODER_EMBEDDINGS = "text_encoder"
 
 
 class ImageEncoderSettings(Settings):
-    name: str
+    name: ModelName
     """A hub id, a timm id or a folder."""
     size: int = Field(224, ge=32)
     crop: float = Field(0.875, gt=0, le=1)

@@ -17,6 +17,7 @@ class Shelf:
         self.runtime = runtime
         self.cache = FeatureCache(int(cache_gb * 1e9))
         self._text_encoders: list[TextEncoder] = []
+        self._random_encoders: list[ImageEncoder] = []
         self.subwords = cache(Subwords)
         self.text = cache(self._text)
         self.image = cache(self._image)
@@ -26,6 +27,17 @@ class Shelf:
         """Free the cache of articles that no later fit will read in this form."""
         for encoder in self._text_encoders:
             self.cache.forget(encoder)
+
+    def random_image(self, settings: ImageEncoderSettings) -> ImageEncoder:
+        """Drawn from the current random state, and so never shared."""
+        backbone = load_backbone(settings.name, settings.size, is_random=True)
+        encoder = ImageEncoder(backbone, settings, self.runtime, self.cache)
+        self._random_encoders.append(encoder)
+        return encoder
+
+    def forget_random_images(self) -> None:
+        while self._random_encoders:
+            self.cache.forget(self._random_encoders.pop())
 
     def _text(self, name: str, limit: int) -> TextEncoder:
         encoder = TextEncoder(name, self.subwords(name), limit, self.runtime, self.cache)

@@ -13,10 +13,10 @@ class Subwords:
     def __init__(self, name: str) -> None:
         from transformers import AutoTokenizer
 
+        # Without one of these, transformers silently makes a tokenizer that knows no word.
+        folder = hub.fetch_with(name, "tokenizer.json", "vocab.txt", "vocab.json")
         try:
-            loaded = AutoTokenizer.from_pretrained(
-                hub.fetch(name, weights=False), trust_remote_code=False
-            )
+            loaded = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         except (ValueError, OSError, KeyError) as error:
             raise InputError(f"{name} has no usable tokenizer. Name a text encoder.") from error
         ids = [loaded.cls_token_id, loaded.pad_token_id, loaded.sep_token_id, loaded.mask_token_id]

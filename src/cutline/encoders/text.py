@@ -7,10 +7,10 @@ from torch import Tensor
 
 from cutline.encoders.base import FrozenEncoder
 from cutline.encoders.cache import FeatureCache
-from cutline.encoders.pretrained import load_pretrained
 from cutline.encoders.runtime import Runtime
 from cutline.encoders.subwords import Subwords
 from cutline.support.errors import InputError
+from cutline.support.pretrained import load_pretrained
 
 LENGTH_STEP = 8
 

@@ -64,9 +64,21 @@ def wants_of(model: Model, blueprint: Blueprint, *, has_targets: bool) -> Wants:
     return Wants(
         mask=model.mask,
         photo=blueprint.image_encoder is not None,
+        crop=blueprint.crop,
+        probes=blueprint.probes,
         entities=settings.entity_guidance,
         template=settings.templates == "oracle" or (has_targets and settings.templates != "none"),
     )
+
+
+def loss_of(model: Model, samples: Sequence[ConditionedSample]) -> tuple[torch.Tensor, int]:
+    result = model.loss(samples)
+    if not (isinstance(result, tuple) and len(result) == 2 and torch.is_tensor(result[0])):
+        raise InputError(
+            f"{type(model).__name__}.loss must return a pair: the summed loss as a tensor, and "
+            "the count to divide it by."
+        )
+    return result[0], int(result[1])
 
 
 @torch.no_grad()

@@ -1,7 +1,7 @@
 """From samples to the contexts that a decoder attends to."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import nn
@@ -9,6 +9,7 @@ from torch import nn
 from cutline.conditions.conditioned import ConditionedSample
 from cutline.encoders.base import FrozenEncoder
 from cutline.encoders.cache import Features
+from cutline.encoders.image import ImageEncoder
 from cutline.encoders.shelf import Shelf
 from cutline.models.settings import Blueprint
 from cutline.support.errors import InputError
@@ -23,7 +24,11 @@ class Contexts(nn.Module):
         name, limit = captioner.text_encoder, captioner.context.tokens
         self.encoders: dict[str, FrozenEncoder[Any]] = {}
         if blueprint.image_encoder:
-            self.encoders["image"] = shelf.image(blueprint.image_encoder)
+            choose = shelf.random_image if blueprint.is_image_encoder_random else shelf.image
+            self.encoders["image"] = image_encoder = choose(blueprint.image_encoder)
+            if blueprint.is_image_encoder_random:
+                # No name can bring these weights back, so they are saved with the model.
+                self.random_backbone = image_encoder.backbone
         self.layer_mix: nn.Parameter | None = None
         if settings.article == "word_vectors":
             self.encoders["article"] = shelf.word_vectors(captioner.word_vectors, name, limit)
@@ -43,18 +48,27 @@ class Contexts(nn.Module):
                 )
             self.widths = dict.fromkeys(self.widths, settings.width)
 
+    def train(self, mode: bool = True) -> Self:
+        return super().train(False)  # nothing here has dropout, and a backbone must stay frozen
+
     def forward(self, samples: Sequence[ConditionedSample]) -> dict[str, Features]:
         contexts = {}
         for name, encoder in self.encoders.items():
             values, is_padding = encoder(_inputs(name, samples))
             if values.ndim == 4 and self.layer_mix is not None:  # (layers, batch, tokens, width)
-                values = torch.tensordot(self.layer_mix.softmax(0).to(values.dtype), values, dims=1)
+                weights = self.layer_mix.softmax(0).to(values.dtype)
+                values = torch.mv(values.flatten(1).T, weights).view(values.shape[1:])
             elif values.ndim == 4:
                 values = values[-1]
             if name in self.projections:
                 values = self.projections[name](values)
             contexts[name] = Features(values, is_padding)
         return contexts
+
+    def calibrate(self, samples: Sequence[ConditionedSample]) -> None:
+        encoder = self.encoders["image"]
+        assert isinstance(encoder, ImageEncoder)
+        encoder.calibrate(_inputs("image", samples))
 
     def encode_ahead(self, samples: Sequence[ConditionedSample]) -> None:
         for name, encoder in self.encoders.items():

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import torch
 from PIL import Image
@@ -10,7 +11,8 @@ from torch.nn import functional as F
 from torch.nn.utils import parametrize
 
 from cutline.annotate.taggers import resolve_tagger
-from cutline.conditions.conditioned import ConditionedSample, Photo
+from cutline.conditions.conditioned import ConditionedSample
+from cutline.conditions.masks import entity_list
 from cutline.encoders.shelf import Shelf
 from cutline.encoders.subwords import MASK
 from cutline.models.contexts import Contexts
@@ -86,21 +88,13 @@ class NewsCaptioner(nn.Module):
         return [vocabulary.decode(ids) for ids in captions]
 
     def generate(self, texts: Sequence[str], images: Sequence[Image.Image | None]) -> list[str]:
-        entities: list[tuple[str, ...]] = [()] * len(texts)
+        samples = [ConditionedSample.of(*pair) for pair in zip(texts, images, strict=True)]
         if self.settings.entity_guidance:
             found = resolve_tagger(self.blueprint.tagger).tag(texts)
-            entities = [tuple(dict.fromkeys(e.text for e in tagged.entities)) for tagged in found]
-        samples = [
-            ConditionedSample(
-                id="",
-                article_id="",
-                text=text,
-                caption="",
-                _photo=None if image is None else Photo.of(image),
-                _entities=names,
-            )
-            for text, image, names in zip(texts, images, entities, strict=True)
-        ]
+            samples = [
+                replace(sample, _entities=entity_list("original", tagged.entities, None, MASK))
+                for sample, tagged in zip(samples, found, strict=True)
+            ]
         return self.caption(samples)
 
     def _true_templates(self, samples: Sequence[ConditionedSample]) -> Tensor:

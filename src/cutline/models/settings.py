@@ -4,9 +4,11 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
+from cutline.annotate.detector import DetectorSettings
+from cutline.conditions.catalogue import ProbeSettings
 from cutline.conditions.context import ContextSettings
-from cutline.encoders.settings import TEXT_ENCODER_EMBEDDINGS, ImageEncoderSettings
-from cutline.support.settings import Settings
+from cutline.encoders.settings import TEXT_ENCODER_EMBEDDINGS, ImageEncoderSettings, Precision
+from cutline.support.settings import ModelName, Settings
 
 
 class DecoderSettings(Settings):
@@ -51,8 +53,8 @@ class DecodingSettings(Settings):
 
 
 class CaptionerSettings(Settings):
-    text_encoder: str = "FacebookAI/roberta-large"
-    word_vectors: str = "en_core_web_lg"
+    text_encoder: ModelName = "FacebookAI/roberta-large"
+    word_vectors: ModelName = "en_core_web_lg"
     context: ContextSettings = ContextSettings()
     decoder: DecoderSettings = DecoderSettings()
     decoding: DecodingSettings = DecodingSettings()
@@ -74,7 +76,19 @@ class Blueprint(Settings):
     captioner: CaptionerSettings
     image_encoder: ImageEncoderSettings | None
     tagger: str | None
-    """Finds the entities and templates of the models that read them."""
+    """Named only if the model, or the condition that it is trained under, reads entities."""
+    detector: DetectorSettings | None = None
+    """Likewise for people."""
+    probes: ProbeSettings = ProbeSettings()
+    is_image_encoder_random: bool = False
+    precision: Precision = "auto"
+
+    @property
+    def crop(self) -> float | None:
+        """The centre crop that the model sees. A user's own model is given the whole frame."""
+        if self.image_encoder is None or self.captioner.factory:
+            return None
+        return self.image_encoder.crop
 
     @property
     def hub_models(self) -> list[str]:

@@ -1,9 +1,11 @@
 """What the analyses read: finished cells, and the test samples as the corpus knows them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from cutline.conditions.boxes import WHOLE_FRAME
+from cutline.conditions.rates import Rates
 from cutline.corpus.sample import Box, Entity, Sample
 
 FLOOR = "Floor"
@@ -34,7 +36,13 @@ class Evidence:
     context_entities: tuple[Entity, ...]
     caption_entities: tuple[Entity, ...]
     boxes: tuple[Box, ...] | None
-    """People in the photo; None when the study needed no detector."""
+    """People, clipped to `visible`; None when the study needed no detector."""
+    visible: Box = WHOLE_FRAME
+    """The part of the frame that the image encoder sees."""
+    article_entities: tuple[Entity, ...] = ()
+    """Those of the whole article, headline included."""
+    rates: Mapping[str, Rates] = field(default_factory=dict)
+    """What each of the study's masks and covers took from this sample, by condition."""
 
 
 @dataclass(frozen=True)
@@ -50,3 +58,6 @@ class Provenance:
     tagger: str
     details: Mapping[str, str]
     """Versions, model revisions, device and the like, ready to print."""
+    departures: tuple[str, ...] = ()
+    """Each way in which the settings differ from the paper's, as a sentence."""
+    cover_colour: str = "white"

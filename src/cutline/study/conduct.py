@@ -4,35 +4,58 @@ import platform
 from collections.abc import Sequence
 from dataclasses import asdict
 from importlib.metadata import version
-from pathlib import Path
 
 from cutline.encoders.settings import TEXT_ENCODER_EMBEDDINGS
 from cutline.study.analysis.analyse import analyse
-from cutline.study.cells import Provenance
+from cutline.study.cells import FLOOR, Cell, Generations, Provenance
+from cutline.study.departures import departures, shareable
 from cutline.study.evidence import gather_evidence
 from cutline.study.folders import RunFolder
 from cutline.study.grid import Trial
 from cutline.study.preset import Preset
 from cutline.study.result import StudyResult
-from cutline.study.runner import run_trials
+from cutline.study.runner import run_trials, write_floor
 from cutline.study.workbench import Workbench
+from cutline.support.files import digest
 from cutline.support.version import __version__
 
+VIEWS = ("report.html", "results.csv", "tables")
 LIBRARIES = ("torch", "transformers", "timm", "spacy", "numpy", "pillow")
 
 
 def conduct(
-    preset_name: str, preset: Preset, trials: Sequence[Trial], bench: Workbench, run: RunFolder
+    preset_name: str,
+    preset: Preset,
+    trials: Sequence[Trial],
+    ready: Generations,
+    bench: Workbench,
+    run: RunFolder,
 ) -> StudyResult:
-    provenance = _provenance(preset_name, trials, bench)
-    run.describe(asdict(provenance) | {"settings": preset.model_dump(mode="json")})
-    generations = run_trials(trials, bench, run)
-    evidence = gather_evidence(bench.reader(preset))
-    return analyse(bench.subset.corpus, evidence, generations, bench.annotators.tagger, provenance)
-
-
-def _provenance(preset_name: str, trials: Sequence[Trial], bench: Workbench) -> Provenance:
     corpus = bench.subset.corpus
+    provenance = _provenance(preset_name, preset, trials, bench)
+    configuration = asdict(provenance) | {"settings": preset.model_dump(mode="json")}
+    for view in VIEWS:  # an unfinished run must not show the results of other settings
+        run.claim(view, digest(configuration))
+    run.describe(configuration)
+    # First, so that a tagger or detector that cannot work fails before hours of training.
+    evidence = gather_evidence(
+        bench.reader(preset),
+        preset,
+        dict.fromkeys(trial.cell.condition for trial in trials),
+        finds_people=corpus.supplies_boxes or preset.covers_people,
+    )
+    generations = dict(run_trials(trials, bench, run))
+    for cell, files in ready.items():
+        generations[cell] = {**generations.get(cell, {}), **files}
+    generations[Cell(FLOOR)] = {0: write_floor(bench.subset, run)}
+    run.set_aside_unclaimed("generations")
+    return analyse(corpus, evidence, generations, bench.annotators.tagger, provenance)
+
+
+def _provenance(
+    preset_name: str, preset: Preset, trials: Sequence[Trial], bench: Workbench
+) -> Provenance:
+    corpus, tagger = bench.subset.corpus, bench.annotators.tagger.signature
     details = {
         "cutline": __version__,
         "Python": platform.python_version(),
@@ -40,27 +63,34 @@ def _provenance(preset_name: str, trials: Sequence[Trial], bench: Workbench) -> 
         "Device": str(bench.shelf.runtime),
         "Corpus fingerprint": corpus.fingerprint,
     }
+    detector = None
+    if corpus.supplies_boxes:
+        detector = details["People"] = "the corpus's own boxes"
+    elif preset.covers_people:
+        detector = shareable(preset.detector.name)
+        details["People"] = f"{detector}, {bench.annotators.detector.signature}"
     for trial in trials:
         for name, revision in bench.revisions(trial.fit.blueprint).items():
-            details[_shareable(name)] = revision
+            details[shareable(name)] = revision
         captioner = trial.fit.blueprint.captioner
         reads_vectors = captioner.decoder.article == "word_vectors"
         if reads_vectors and captioner.word_vectors == TEXT_ENCODER_EMBEDDINGS:
             details[f"{trial.cell.model} vectors"] = (
-                f"not GloVe: the static embeddings of {_shareable(captioner.text_encoder)}"
+                f"not GloVe: the static embeddings of {shareable(captioner.text_encoder)}"
             )
+    for ready in preset.generations:
+        name = f"{ready.model}, {ready.vision}, {ready.condition}, seed {ready.seed}"
+        details[name] = f"made elsewhere: {shareable(ready.file)}"
+    seeds = [trial.fit.seed for trial in trials] + [ready.seed for ready in preset.generations]
     return Provenance(
         dataset=corpus.name,
         is_generated=corpus.is_generated,
         samples={split: len(entries) for split, entries in bench.subset.entries.items()},
-        preset=_shareable(preset_name),
-        seeds=tuple(dict.fromkeys(trial.fit.seed for trial in trials)),
+        preset=shareable(preset_name),
+        seeds=tuple(sorted(set(seeds))),
         limit=bench.subset.limit,
-        tagger=bench.annotators.tagger.signature,
+        tagger=tagger,
         details=details,
+        departures=tuple(departures(preset, bench.subset, tagger, detector)),
+        cover_colour=preset.probes.colour,
     )
-
-
-def _shareable(name: str) -> str:
-    """A report travels, so it names a local file without its folders."""
-    return Path(name).name if Path(name).exists() else name

@@ -1,26 +1,68 @@
 """Gathering what the analyses need to know of the test split."""
 
-from cutline.conditions.source import Reader
+from collections.abc import Collection, Iterator, Sequence
+
+from cutline.conditions.boxes import WHOLE_FRAME, clipped, visible_part
+from cutline.conditions.catalogue import CONDITIONS
+from cutline.conditions.context import whole_article
+from cutline.conditions.rates import cover_rates, text_rates
+from cutline.conditions.source import Reader, entities_in
+from cutline.conditions.view import sample_seed
+from cutline.corpus.store import Entry
 from cutline.scoring.cleaning import normalise
 from cutline.study.cells import Evidence
+from cutline.study.preset import Preset
 from cutline.support.progress import progress
 
-SAMPLES_AT_ONCE = 64
+SAMPLES_AT_ONCE = 16
 
 
-def gather_evidence(reader: Reader) -> list[Evidence]:
-    corpus, entries = reader.subset.corpus, reader.subset.entries["test"]
-    evidence = []
+def gather_evidence(
+    reader: Reader, preset: Preset, conditions: Collection[str], *, finds_people: bool
+) -> list[Evidence]:
+    entries = reader.subset.entries["test"]
+    evidence: list[Evidence] = []
     with progress("Annotating the test split", len(entries)) as advance:
         for start in range(0, len(entries), SAMPLES_AT_ONCE):
-            ids = [entry.id for entry in entries[start : start + SAMPLES_AT_ONCE]]
-            samples = [corpus.sample(id) for id in ids]
-            in_contexts = reader.context_entities(ids)
-            captions = reader.annotators.tagger.tag([normalise(s.caption) for s in samples])
-            for sample, in_context, caption in zip(samples, in_contexts, captions, strict=True):
-                context = reader.context(sample.id).text
-                evidence.append(
-                    Evidence(sample, context, in_context, caption.entities, sample.boxes)
-                )
-            advance(len(ids))
+            batch = [entries[n] for n in range(start, min(start + SAMPLES_AT_ONCE, len(entries)))]
+            evidence += _gather(batch, reader, preset, conditions, finds_people)
+            advance(len(batch))
     return evidence
+
+
+def _gather(
+    entries: Sequence[Entry],
+    reader: Reader,
+    preset: Preset,
+    conditions: Collection[str],
+    finds_people: bool,
+) -> Iterator[Evidence]:
+    tagger, ids = reader.annotators.tagger, [entry.id for entry in entries]
+    samples = [reader.subset.corpus.sample(id) for id in ids]
+    in_articles = entities_in([whole_article(sample) for sample in samples], tagger)
+    in_contexts = reader.context_entities(ids)
+    captions = tagger.tag([normalise(sample.caption) for sample in samples])
+    people = reader.people(entries) if finds_people else None
+    for row, sample in enumerate(samples):
+        context, visible, boxes = reader.context(sample.id).text, WHOLE_FRAME, None
+        if people is not None:
+            visible = visible_part(reader.subset.photo(entries[row]).load(), preset.crop)
+            boxes = clipped(people[row], visible)
+        rates = {}
+        for name in conditions:
+            condition, labels = CONDITIONS[name], preset.probes.masked_labels
+            found = text_rates(condition, context, in_contexts[row], labels)
+            if boxes is not None:
+                found |= cover_rates(condition, boxes, visible, sample_seed(sample.id))
+            if found:
+                rates[name] = found
+        yield Evidence(
+            sample=sample,
+            context=context,
+            context_entities=in_contexts[row],
+            caption_entities=captions[row].entities,
+            boxes=boxes,
+            visible=visible,
+            article_entities=in_articles[row],
+            rates=rates,
+        )

@@ -16,7 +16,8 @@ from cutline.support.progress import notice
 FORMAT_VERSION = 1
 CONFIGURATION = "run.json"
 LOCK = ".lock"
-FIT_KEY = ".key"
+FIT_KEY = "key.txt"
+KEYS = "keys"
 
 
 def refuse_writing_to_input(output: Path, corpus: Path) -> None:
@@ -51,7 +52,7 @@ def _own(folder: Path, marker: str, kind: str) -> Iterator[None]:
 @contextmanager
 def model_folder(folder: Path, key: str) -> Iterator[None]:
     with _own(folder, FIT_KEY, "a model that `cutline train` began"):
-        has_work = any(not path.name.startswith(".") for path in folder.iterdir())
+        has_work = any(folder.glob("*.safetensors"))
         if has_work and (folder / FIT_KEY).read_text(encoding="utf-8") != key:
             raise InputError(
                 f"{folder} holds a model with other settings or data. Give -o a new folder, or "
@@ -64,6 +65,7 @@ def model_folder(folder: Path, key: str) -> Iterator[None]:
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._claimed: set[str] = set()
 
     @classmethod
     @contextmanager
@@ -84,16 +86,23 @@ class RunFolder:
 
         Other work is set aside under superseded/, and comes back if its key is claimed again.
         """
-        path, stamp = self.path / name, self.path / ".keys" / name
+        path, stamp = self.path / name, self.path / KEYS / f"{name}.txt"
+        self._claimed.add(name)
         previous = stamp.read_text(encoding="utf-8") if stamp.is_file() else "unknown"
         if previous != key:
             if path.exists():
                 _move(path, aside := self.path / "superseded" / previous / name)
-                notice(f"{name} was made with other settings or data, and is now at {aside}.")
+                notice(f"{name} is not of these settings and data, and has moved to {aside}.")
             write_text(stamp, key)
         if not path.exists() and (kept := self.path / "superseded" / key / name).exists():
             _move(kept, path)
         return path
+
+    def set_aside_unclaimed(self, folder: str) -> None:
+        """Leave in `folder` only the current study's work, and files that are not cutline's."""
+        for stamp in sorted((self.path / KEYS / folder).glob("*.txt")):
+            if (name := f"{folder}/{stamp.stem}") not in self._claimed:
+                self.claim(name, "unclaimed")
 
     def _check_version(self) -> None:
         path = self.path / CONFIGURATION

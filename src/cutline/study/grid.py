@@ -5,11 +5,15 @@ from dataclasses import dataclass
 from itertools import product
 
 from cutline.annotate.annotators import Annotators
-from cutline.conditions.catalogue import CONDITIONS
+from cutline.conditions.catalogue import CONDITIONS, ProbeSettings
 from cutline.models.settings import Blueprint
 from cutline.study.cells import Cell
 from cutline.study.preset import TEXT_ONLY, Preset, slug
+from cutline.support.errors import InputError
 from cutline.training.settings import TrainingSettings
+
+RANDOM = "rd_"
+"""Begins the name of a randomly initialised image encoder."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,7 @@ class Fit:
 
     @property
     def name(self) -> str:
-        return file_stem(Cell(self.model, self.vision, condition=self.condition), self.seed)
+        return file_stem(Cell(self.model, self.vision, self.condition, self.condition), self.seed)
 
     @property
     def text(self) -> tuple[object, ...]:
@@ -43,26 +47,43 @@ class Trial:
 
 
 def file_stem(cell: Cell, seed: int) -> str:
-    return f"{slug(cell.model)}.{slug(cell.vision)}.{cell.condition}.seed{seed}"
+    usual = cell.condition if CONDITIONS[cell.condition].retrains else "original"
+    trained = "" if cell.train_condition == usual else f".trained-{cell.train_condition}"
+    return f"{slug(cell.model)}.{slug(cell.vision)}.{cell.condition}{trained}.seed{seed}"
 
 
 def cells_of(preset: Preset) -> list[Cell]:
     cells = []
     for block in preset.grid:
-        for model, name, vision in product(block.models, block.conditions, block.vision):
-            condition = CONDITIONS[name]
+        for model, name, typed in product(block.models, block.conditions, block.vision):
+            condition, vision = CONDITIONS[name], preset.vision_name(typed)
             if vision != TEXT_ONLY or not condition.needs_vision:
                 trained_under = name if condition.retrains else "original"
-                cells.append(Cell(preset.model_name(model), vision, trained_under, name))
+                encoder = RANDOM + vision if condition.random_encoder else vision
+                cells.append(Cell(preset.model_name(model), encoder, trained_under, name))
+    if preset.grid and not cells:
+        raise InputError("The grid has no cells: its conditions all need a vision other than none.")
     return list(dict.fromkeys(cells))
 
 
 def fit_of(preset: Preset, cell: Cell, seed: int, annotators: Annotators) -> Fit:
-    recipe = preset.recipe(cell.model)
+    recipe, condition = preset.recipe(cell.model), CONDITIONS[cell.train_condition]
+    if condition.random_encoder and recipe.factory:
+        raise InputError(
+            f"{cell.model} brings its own image encoder, which cutline cannot make random. "
+            f"Take {cell.condition} out of its block in the grid."
+        )
+    vision = cell.vision.removeprefix(RANDOM) if condition.random_encoder else cell.vision
+    needs_tagger = recipe.decoder.needs_tagger or condition.needs_tagger
+    is_probed = condition.needs_tagger or condition.cover or condition.photo == "blank"
     blueprint = Blueprint(
         captioner=recipe.captioner,
-        image_encoder=preset.image_encoder(cell.vision),
-        tagger=annotators.tagger.name if recipe.decoder.needs_tagger else None,
+        image_encoder=preset.image_encoder(vision),
+        tagger=annotators.tagger.name if needs_tagger else None,
+        detector=preset.detector if condition.cover else None,
+        probes=preset.probes if is_probed else ProbeSettings(),
+        is_image_encoder_random=condition.random_encoder,
+        precision=preset.precision,
     )
     return Fit(cell.model, cell.vision, cell.train_condition, seed, blueprint, recipe.training)
 

@@ -1,46 +1,67 @@
 """Everything that can be found wrong in seconds, before any model loads."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from cutline.annotate.annotators import Annotators
 from cutline.annotate.taggers import NEWSROOM
 from cutline.conditions.catalogue import CONDITIONS
 from cutline.conditions.source import Subset
-from cutline.conditions.swaps import wrong_photos
+from cutline.conditions.view import entries_and_donors
 from cutline.corpus.sample import SPLITS
+from cutline.corpus.store import Corpus
 from cutline.study.grid import Fit, Trial
 from cutline.study.preset import Preset
 from cutline.support import hub
 from cutline.support.errors import InputError
+from cutline.support.progress import notice
 
 
-def annotators_for(preset: Preset, *, is_generated: bool) -> Annotators:
-    return Annotators(preset.tagger or (NEWSROOM if is_generated else None))
+def annotators_for(preset: Preset, corpus: Corpus | None, device: str | None = None) -> Annotators:
+    default = NEWSROOM if corpus is not None and corpus.is_generated else None
+    return Annotators(preset.tagger or default, preset.detector, device)
 
 
-def check_swaps(subset: Subset, trials: Iterable[Trial]) -> None:
-    splits: set[str] = set()
-    for trial in trials:
-        condition = CONDITIONS[trial.cell.condition]
-        if condition.image == "swap":
-            splits.update(SPLITS if condition.retrains else ["test"])
-    for split in sorted(splits):
-        wrong_photos(subset.entries[split], seed=0)
+def feasible(trials: Sequence[Trial], subset: Subset) -> list[Trial]:
+    """The trials that have samples to test. A swap that cannot be made is an error."""
+    empty = set()
+    for name in dict.fromkeys(trial.cell.condition for trial in trials):
+        condition = CONDITIONS[name]
+        for split in SPLITS if condition.retrains else ["test"]:
+            if not entries_and_donors(subset, split, condition, seed=0)[0]:
+                notice(f"{name} is left out: no test article has two different photos.")
+                empty.add(name)
+    return [trial for trial in trials if trial.cell.condition not in empty]
 
 
-def fetch_models(fits: Sequence[Fit], annotators: Annotators, *, scores: bool) -> list[str]:
-    """Download what is missing, or list all that cannot be had. Returns the models' names."""
-    names = [name for fit in fits for name in fit.blueprint.hub_models]
-    if scores or any(fit.blueprint.tagger for fit in fits):
-        names += annotators.tagger.hub_models
+def models_of_fits(fits: Sequence[Fit], annotators: Annotators, corpus: Corpus | None) -> list[str]:
+    names = []
     for fit in fits:
-        if (
-            fit.blueprint.captioner.decoder.templates != "none"
-            and not annotators.tagger.finds_verbs
-        ):
+        blueprint = fit.blueprint
+        names += blueprint.hub_models
+        if blueprint.tagger:
+            names += annotators.tagger.hub_models
+        if blueprint.detector and (corpus is None or not corpus.supplies_boxes):
+            names.append(blueprint.detector.name)
+        if blueprint.captioner.decoder.templates != "none" and not annotators.tagger.finds_verbs:
             raise InputError(
                 f"{fit.model} needs dates and verbs, which {annotators.tagger.name} does not find. "
                 "Run `python -m spacy download en_core_web_lg`, and set no other tagger."
             )
+    return names
+
+
+def fetch_for_study(
+    preset: Preset, trials: Sequence[Trial], annotators: Annotators, corpus: Corpus | None
+) -> list[str]:
+    """Download what is missing, or list all that cannot be had. Returns the models' names."""
+    names = [preset.text_encoder, *models_of_fits([t.fit for t in trials], annotators, corpus)]
+    names += annotators.tagger.hub_models
+    if preset.covers_people and (corpus is None or not corpus.supplies_boxes):
+        names.append(preset.detector.name)
     hub.fetch_all(names)
+    for source in {trial.fit.blueprint.captioner.external_vectors for trial in trials}:
+        if source:
+            from cutline.encoders.word_vectors import vectors_revision  # imports torch
+
+            vectors_revision(source)
     return list(dict.fromkeys(names))

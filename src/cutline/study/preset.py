@@ -6,9 +6,10 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, NonNegativeFloat, ValidationError, model_validator
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, ValidationError, model_validator
 
-from cutline.conditions.catalogue import condition_named
+from cutline.annotate.detector import DetectorSettings
+from cutline.conditions.catalogue import ProbeSettings, condition_named
 from cutline.encoders.settings import ImageEncoderSettings, Precision
 from cutline.models.settings import FAMILIES, CaptionerSettings
 from cutline.study.cells import FLOOR
@@ -38,22 +39,47 @@ class Block(Settings):
     conditions: tuple[str, ...] = Field(("original",), min_length=1)
 
 
+class ReadyCell(Settings):
+    """A generations file made elsewhere, and the cell that it stands for."""
+
+    file: str
+    model: str = Field(pattern=r"\w")
+    vision: str = Field(TEXT_ONLY, pattern=r"\w")
+    condition: str = "original"
+    train_condition: str = "original"
+    seed: NonNegativeInt = 0
+
+
 class Preset(Recipe):
     vision: dict[str, ImageEncoderSettings] = Field(default_factory=dict)
     models: dict[str, dict[str, Any]] = Field(default_factory=dict)
     """Changes to a family's settings, or new models, which may name a `base`."""
-    grid: tuple[Block, ...] = Field(min_length=1)
+    grid: tuple[Block, ...] = ()
+    generations: tuple[ReadyCell, ...] = ()
     tagger: str | None = None
+    detector: DetectorSettings = DetectorSettings()
+    probes: ProbeSettings = ProbeSettings()
     precision: Precision = "auto"
     cache_gb: NonNegativeFloat = 8
 
+    @property
+    def crop(self) -> float | None:
+        """That of the first image encoder in the grid, over which people are counted."""
+        used = (self.image_encoder(name) for block in self.grid for name in block.vision)
+        return next((encoder.crop for encoder in used if encoder), None)
+
+    @property
+    def covers_people(self) -> bool:
+        names = [name for block in self.grid for name in block.conditions]
+        names += [ready.condition for ready in self.generations]
+        return any(condition_named(name).cover for name in names)
+
     def model_name(self, typed: str) -> str:
         """The name as results spell it, from any letter case or punctuation."""
-        known = list(FAMILIES | self.models)
-        for name in known:
-            if slug(name) == slug(typed):
-                return name
-        raise InputError(f"Unknown model {typed!r}. Choose from: {', '.join(known)}.")
+        return _spelt("model", typed, list(FAMILIES | self.models))
+
+    def vision_name(self, typed: str) -> str:
+        return _spelt("vision", typed, [TEXT_ONLY, *self.vision])
 
     def recipe(self, name: str) -> Recipe:
         changes = dict(self.models.get(name, {}))
@@ -67,10 +93,7 @@ class Preset(Recipe):
             raise InputError(f"In the model {name}, {describe(error)}.") from None
 
     def image_encoder(self, vision: str) -> ImageEncoderSettings | None:
-        if vision != TEXT_ONLY and vision not in self.vision:
-            known = ", ".join([TEXT_ONLY, *self.vision])
-            raise InputError(f"Unknown vision {vision!r}. Choose from: {known}.")
-        return self.vision.get(vision)
+        return self.vision.get(self.vision_name(vision))
 
     @model_validator(mode="after")
     def _names_resolve(self) -> Self:
@@ -78,6 +101,11 @@ class Preset(Recipe):
         for names in ([FLOOR, *(FAMILIES | self.models)], [TEXT_ONLY, *self.vision]):
             if len({slug(name) for name in names} - {""}) < len(names):
                 raise ValueError(f"these names must differ in letters or digits: {names}")
+        if not (self.grid or self.generations):
+            raise ValueError("there is nothing to study: add a [[grid]] or a [[generations]] table")
+        for ready in self.generations:
+            condition_named(ready.condition)
+            condition_named(ready.train_condition)
         for name in self.models:
             self.recipe(name)
         for block in self.grid:
@@ -92,6 +120,13 @@ class Preset(Recipe):
 
 def slug(name: str) -> str:
     return re.sub(r"\W+", "-", name.lower()).strip("-")
+
+
+def _spelt(kind: str, typed: str, known: list[str]) -> str:
+    for name in known:
+        if slug(name) == slug(typed):
+            return name
+    raise InputError(f"Unknown {kind} {typed!r}. Choose from: {', '.join(known)}.")
 
 
 def load_preset(name: str) -> Preset:
@@ -125,7 +160,9 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
         settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError.at(path, None, f"not TOML in UTF-8: {error}. Correct it.") from None
-    if "extends" not in settings:
-        return settings
-    parent = _locate(str(settings.pop("extends")), path.parent)
-    return merge(_read(parent, (*extended_by, path.resolve())), settings)
+    parents = settings.pop("extends", [])
+    inherited: dict[str, Any] = {}
+    for name in parents if isinstance(parents, list) else [parents]:
+        parent = _locate(str(name), path.parent)
+        inherited = merge(inherited, _read(parent, (*extended_by, path.resolve())))
+    return merge(inherited, settings)

@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from cutline.conditions.source import Subset
 from cutline.models.checkpoint import load_trained
 from cutline.models.description import is_finished, read_description
 from cutline.models.floor import floor_caption
 from cutline.scoring.generations import Generation, write_generations
-from cutline.study.cells import FLOOR, Cell, Generations
+from cutline.study.cells import Cell, Generations
 from cutline.study.folders import RunFolder
 from cutline.study.grid import Fit, Trial, file_stem
 from cutline.study.workbench import Assignment, Workbench
@@ -38,18 +39,29 @@ def run_trials(trials: Sequence[Trial], bench: Workbench, run: RunFolder) -> Gen
         if number and fits[0].text != groups[number - 1][0].text:
             bench.shelf.forget_texts()
         notice(f"Group {number + 1} of {len(groups)}: {', '.join(fit.name for fit in fits)}")
-        folders = [(fit, run.path / "checkpoints" / fit.name) for fit in fits]
-        if untrained := [(fit, folder) for fit, folder in folders if not is_finished(folder)]:
-            bench.train(untrained, "Training")
-        assignments = []
-        for fit, folder in folders:
-            description = read_description(folder).model_copy(update={"blueprint": fit.blueprint})
-            model = load_trained(folder, description, bench.shelf)
-            for cell in (trial.cell for trial in unfinished if trial.fit == fit):
-                view = bench.view(model, fit.blueprint, "test", cell.condition, fit.seed)
-                assignments.append(Assignment(model, view, files[cell][fit.seed]))
-        bench.caption(assignments, min(fit.blueprint.captioner.decoding.batch_size for fit in fits))
-    return {**files, Cell(FLOOR): {0: _write_floor(bench, run)}}
+        _run_group(fits, unfinished, files, bench, run)
+        bench.shelf.forget_random_images()
+    return files
+
+
+def _run_group(
+    fits: Sequence[Fit],
+    unfinished: Sequence[Trial],
+    files: Generations,
+    bench: Workbench,
+    run: RunFolder,
+) -> None:
+    folders = [(fit, run.path / "checkpoints" / fit.name) for fit in fits]
+    if untrained := [(fit, folder) for fit, folder in folders if not is_finished(folder)]:
+        bench.train(untrained, "Training")
+    assignments = []
+    for fit, folder in folders:
+        description = read_description(folder).model_copy(update={"blueprint": fit.blueprint})
+        model = load_trained(folder, description, bench.shelf)
+        for cell in (trial.cell for trial in unfinished if trial.fit == fit):
+            view = bench.view(model, fit.blueprint, "test", cell.condition, fit.seed)
+            assignments.append(Assignment(model, view, files[cell][fit.seed]))
+    bench.caption(assignments, min(fit.blueprint.captioner.decoding.batch_size for fit in fits))
 
 
 def _lockstep_groups(fits: Sequence[Fit]) -> list[list[Fit]]:
@@ -65,8 +77,7 @@ def _lockstep_groups(fits: Sequence[Fit]) -> list[list[Fit]]:
     ]
 
 
-def _write_floor(bench: Workbench, run: RunFolder) -> Path:
-    subset = bench.subset
+def write_floor(subset: Subset, run: RunFolder) -> Path:
     path = run.claim("generations/floor.jsonl", digest(subset.corpus.fingerprint, subset.limit))
     if not path.is_file():
         samples = (subset.corpus.sample(entry.id) for entry in subset.entries["test"])

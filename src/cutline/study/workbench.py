@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,17 @@ from cutline.support.progress import progress
 from cutline.training.loop import train_together
 from cutline.training.trainee import Trainee
 
-SAMPLES_ENCODED_TOGETHER = 64
+RECIPE_VERSION = 1
+"""Raised by any change to code or defaults that alters what a fit learns, so that runs retrain."""
+NOT_IN_KEY: dict[str, Any] = {
+    "captioner": {"decoding", "text_encoder", "word_vectors"},
+    "image_encoder": {"name"},
+    "tagger": True,
+    "detector": True,
+}
+"""Decoding needs no retraining, and named parts count by their content, wherever they lie."""
+SAMPLES_ENCODED_TOGETHER = 16
+CALIBRATION_PHOTOS = 128
 
 
 @dataclass(frozen=True)
@@ -61,22 +72,23 @@ class Workbench:
 
     def record(self, fit: Fit) -> dict[str, Any]:
         """The data and settings that a fit is trained with."""
+        detects = fit.blueprint.detector and not self.subset.corpus.supplies_boxes
         return {
             "corpus": self.subset.corpus.fingerprint,
             "limit": self.subset.limit,
             "settings": fit.training.model_dump(mode="json"),
             "tagger": self.annotators.tagger.signature if fit.blueprint.tagger else None,
+            "detector": self.annotators.detector.signature if detects else None,
         }
 
     def key(self, fit: Fit) -> str:
         """Changes whenever the fit would have to be trained again."""
         # Defaults are left out, so that a setting added in a later release retrains nothing.
-        blueprint = fit.blueprint.model_dump(
-            mode="json", exclude={"captioner": {"decoding"}}, exclude_defaults=True
-        )
+        blueprint = fit.blueprint.model_dump(mode="json", exclude=NOT_IN_KEY, exclude_defaults=True)
         training = fit.training.model_dump(mode="json", exclude_defaults=True)
         record = self.record(fit) | {"settings": training}
-        return digest(blueprint, fit.condition, fit.seed, self.revisions(fit.blueprint), record)
+        parts = list(self.revisions(fit.blueprint).values())
+        return digest(RECIPE_VERSION, blueprint, fit.condition, fit.seed, parts, record)
 
     def view(
         self,
@@ -93,15 +105,18 @@ class Workbench:
 
     def train(self, fits_and_folders: Sequence[tuple[Fit, Path]], label: str) -> None:
         trainees = [self._trainee(fit, folder) for fit, folder in fits_and_folders]
-        self._prepare([(t.model, view) for t in trainees for view in (t.train, t.val)])
+        if fresh := [trainee for trainee in trainees if trainee.step == 0]:
+            self._prepare([(t.model, view) for t in fresh for view in (t.train, t.val)])
         train_together(trainees, self.shelf.cache, label)
 
     def caption(self, assignments: Sequence[Assignment], batch_size: int) -> None:
         """All models read each batch in turn, so that it is encoded once."""
         written: list[list[Generation]] = [[] for _ in assignments]
         with progress("Writing captions", sum(len(a.view) for a in assignments)) as advance:
-            for batches in zip(*(a.view.batches(batch_size) for a in assignments), strict=True):
+            for batches in zip_longest(*(a.view.batches(batch_size) for a in assignments)):
                 for assignment, batch, rows in zip(assignments, batches, written, strict=True):
+                    if batch is None:  # a condition that applies to fewer samples
+                        continue
                     self.shelf.runtime.seed(0)  # a user's model may sample
                     captions = write_captions(assignment.model, batch)
                     for sample, caption in zip(batch, captions, strict=True):
@@ -120,6 +135,9 @@ class Workbench:
             self.view(model, blueprint, split, fit.condition, fit.seed, has_targets=True)
             for split in ("train", "val")
         )
+        if blueprint.is_image_encoder_random and isinstance(model, NewsCaptioner):
+            spread = range(0, len(train), -(-len(train) // CALIBRATION_PHOTOS))
+            model.contexts.calibrate(train.batch(spread))
         description = Description(
             name=fit.model,
             blueprint=blueprint,

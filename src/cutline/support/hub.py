@@ -39,6 +39,23 @@ def fetch(name: str, *, weights: bool = True) -> Path:
     return local_folder(name, weights=weights) or _download(name, weights)
 
 
+def fetch_with(name: str, *files: str) -> Path:
+    """The model's folder, with one of `files`: another program may have cached only its weights."""
+    folder = fetch(name, weights=False)
+    if not any((folder / file).is_file() for file in files) and not is_folder(name):
+        folder = _download(name, weights=False)
+    if not any((folder / file).is_file() for file in files):
+        raise InputError(
+            f"{name} has no {' or '.join(files)}. Check that it is the right kind of model, and "
+            "save its tokenizer or image processor beside it."
+        )
+    return folder
+
+
+def is_folder(name: str) -> bool:
+    return Path(name).expanduser().is_dir()
+
+
 def fetch_all(names: Iterable[str]) -> None:
     """Make sure of every model before work starts, and list all that cannot be had."""
     problems = []
@@ -64,7 +81,9 @@ def _download(name: str, weights: bool) -> Path:
     import huggingface_hub
     from huggingface_hub.utils import disable_progress_bars
 
-    if Path(name).expanduser().is_dir():
+    if Path(name).is_absolute() and not is_folder(name):
+        raise InputError(f"{name}: no such folder. Put it back, or name its new place instead.")
+    if is_folder(name):
         raise InputError(
             f"{name}: the folder needs config.json and model.safetensors. "
             "Save the model there with `save_pretrained`."

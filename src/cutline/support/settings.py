@@ -1,15 +1,26 @@
 """The base of every group of settings."""
 
 from collections.abc import Mapping
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
 
 class Settings(BaseModel):
     """Immutable, and strict about names: a misspelt setting must never do nothing."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+def anchored(name: str) -> str:
+    """A name that is a local file or folder, made to hold from any working directory."""
+    path = Path(name).expanduser()
+    return str(path.absolute()) if name and path.exists() else name
+
+
+ModelName = Annotated[str, AfterValidator(anchored)]
+"""A hub id, an installed model's name, or a path."""
 
 
 def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

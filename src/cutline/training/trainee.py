@@ -10,7 +10,7 @@ from safetensors.torch import save_file
 
 from cutline.conditions.view import View
 from cutline.encoders.runtime import Runtime
-from cutline.models.building import Model
+from cutline.models.building import Model, loss_of
 from cutline.models.checkpoint import save_weights
 from cutline.models.description import Description, save_description
 from cutline.support.errors import CutlineError, InputError
@@ -62,7 +62,7 @@ class Trainee:
         if not self.model.training:
             self.model.train()
         with self._runtime.autocast():
-            total, count = self.model.loss(samples)
+            total, count = loss_of(self.model, samples)
         loss = total / count
         value = self._finite(loss.item())
         loss.backward()
@@ -86,7 +86,7 @@ class Trainee:
     def validation_loss(self, indices: list[int]) -> tuple[float, int]:
         self.model.eval()
         with self._runtime.autocast():
-            total, count = self.model.loss(self.val.batch(indices))
+            total, count = loss_of(self.model, self.val.batch(indices))
         return total.item(), count
 
     def record_validation(self, loss: float) -> None:

@@ -8,13 +8,13 @@ from cutline.support import hub
 from cutline.support.errors import InputError
 
 
-def load_pretrained(name: str) -> Any:
+def load_pretrained(name: str, auto_class: str = "AutoModel") -> Any:
     import transformers
 
     transformers.logging.set_verbosity_error()  # unused task heads are expected
     transformers.logging.disable_progress_bar()
     try:
-        model, loading = transformers.AutoModel.from_pretrained(
+        model, loading = getattr(transformers, auto_class).from_pretrained(
             hub.fetch(name),
             use_safetensors=True,
             trust_remote_code=False,
@@ -23,7 +23,7 @@ def load_pretrained(name: str) -> Any:
         )
     except (ValueError, OSError, RuntimeError, SafetensorError) as error:
         cause = str(error).splitlines()[0]
-        raise InputError(f"{name} cannot be loaded ({cause}). Name another encoder.") from error
+        raise InputError(f"{name} cannot be loaded ({cause}). Name another model.") from error
     missing = [
         key
         for key in loading["missing_keys"]
@@ -32,6 +32,6 @@ def load_pretrained(name: str) -> Any:
     if missing:
         raise InputError(
             f"{name} lacks weights for {missing[0]} and {len(missing) - 1} other tensors, which "
-            "would be random. Download it again, or name another encoder."
+            "would be random. Download it again, or name another model."
         )
     return model

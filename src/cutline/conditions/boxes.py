@@ -1,0 +1,67 @@
+"""Geometry of person boxes, in fractions of the whole frame."""
+
+import random
+from collections.abc import Sequence
+from itertools import pairwise
+
+from PIL import Image
+
+from cutline.conditions.conditioned import IS_CROPPED
+from cutline.corpus.sample import Box
+
+WHOLE_FRAME = Box(0, 0, 1, 1)
+PLACES_TO_TRY = 30
+
+
+def visible_part(image: Image.Image, crop: float | None) -> Box:
+    """What an encoder sees, if its centre crop takes a share `crop` of the shorter side."""
+    if crop is None or image.info.get(IS_CROPPED):
+        return WHOLE_FRAME
+    across, down = ((1 - min(image.size) * crop / side) / 2 for side in image.size)
+    return Box(across, down, 1 - across, 1 - down)
+
+
+def clipped(boxes: Sequence[Box], to: Box) -> tuple[Box, ...]:
+    parts = (
+        Box(
+            max(b.left, to.left),
+            max(b.top, to.top),
+            min(b.right, to.right),
+            min(b.bottom, to.bottom),
+        )
+        for b in boxes
+    )
+    return tuple(part for part in parts if part.left < part.right and part.top < part.bottom)
+
+
+def area(boxes: Sequence[Box]) -> float:
+    """Of their union."""
+    total = 0.0
+    for left, right in pairwise(sorted({x for box in boxes for x in (box.left, box.right)})):
+        reached = 0.0
+        for top, bottom in sorted((b.top, b.bottom) for b in boxes if b.left <= left < b.right):
+            total += (right - left) * max(0.0, bottom - max(top, reached))
+            reached = max(reached, bottom)
+    return total
+
+
+def shared_area(boxes: Sequence[Box], others: Sequence[Box]) -> float:
+    return area([part for other in others for part in clipped(boxes, other)])
+
+
+def moved_elsewhere(people: Sequence[Box], visible: Box, seed: int) -> tuple[Box, ...]:
+    """Boxes of the same sizes, each at the best of some random places.
+
+    The best place hides least of the people, and of the boxes placed before it.
+    """
+    generator = random.Random(seed)
+    placed: list[Box] = []
+    for box in people:
+        width, height = box.right - box.left, box.bottom - box.top
+        places = []
+        for _ in range(PLACES_TO_TRY):
+            left = generator.uniform(visible.left, visible.right - width)
+            top = generator.uniform(visible.top, visible.bottom - height)
+            places.append(Box(left, top, left + width, top + height))
+        placed.append(min(places, key=lambda place: area(clipped([*people, *placed], place))))
+    return tuple(placed)
