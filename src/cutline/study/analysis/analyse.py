@@ -29,6 +29,8 @@ def analyse(
         raise InputError(f"{corpus.name} has no test photos. Put some in the split `test`.")
     if not any(generations.values()):
         raise InputError("The study has no captions to analyse. Give its preset a model.")
+    # A same-article swap covers only some samples, which these tables cannot pair.
+    generations = {c: f for c, f in generations.items() if c.condition != "same_article_swap"}
     scores = Scores(evidence, generations, tagger)
     tables = tuple(table for spec in TABLES if (table := fill(spec, scores)).lines)
     return StudyResult(
