@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from cutline.corpus.formats import FORMATS, tables, values
 from cutline.corpus.image_folder import ImageFolder
+from cutline.corpus.source import Source
 from cutline.support.errors import InputError
 
 
@@ -184,7 +185,7 @@ def test_a_damaged_file_is_read_or_refused_clearly(kind, records, desk):
     def check(start, length, insert):
         source.write_bytes(whole[:start] + insert + whole[start + length :])
         try:
-            assert len(list(FORMATS[kind].read(source, ImageFolder(source, None)))) <= 6
+            assert len(list(FORMATS[kind].read(Source(source, ImageFolder(source, None))))) <= 6
         except InputError as error:
             assert str(error).startswith(str(source))
 

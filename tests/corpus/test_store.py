@@ -47,10 +47,10 @@ def test_figures_are_in_reading_order_wherever_their_records_stand(imported, rec
 
 
 def test_an_importer_can_give_figures_that_have_no_image(imported, desk, monkeypatch):
-    def read(source, images):
+    def read(source):
         article = Article(id="a", paragraphs=("One.", "Two."), figures=(0, 1, 2))
-        image = images.locate("images/0.png").read_bytes()
-        shared = {"place": Place(source, 1), "article": article, "caption": "Dunmore."}
+        image = source.images.locate("images/0.png").read_bytes()
+        shared = {"place": Place(source.path, 1), "article": article, "caption": "Dunmore."}
         yield Record(
             id="x", image=image, image_position=1, figure=1, image_is_cropped=True, **shared
         )

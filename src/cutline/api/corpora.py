@@ -1,5 +1,6 @@
 """`cutline import` and `cutline stats`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -32,6 +33,8 @@ def import_corpus(
     *,
     images: str | PathLike[str] | None = None,
     format: str | None = None,
+    articles: str | PathLike[str] | None = None,
+    columns: Mapping[str, str] | None = None,
     image_size: int = DEFAULT_IMAGE_SIZE,
 ) -> ImportSummary:
     """Store `source` as a corpus in `output`, a new or empty folder.
@@ -44,6 +47,8 @@ def import_corpus(
         Path(output),
         images=None if images is None else Path(images),
         format=format,
+        articles=None if articles is None else Path(articles),
+        columns=columns,
         image_size=image_size,
     )
 

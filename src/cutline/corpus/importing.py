@@ -3,9 +3,9 @@
 import hashlib
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from filelock import FileLock
@@ -15,10 +15,11 @@ from cutline.corpus.formats import choose_format
 from cutline.corpus.image_folder import ImageFolder
 from cutline.corpus.records import Item, Record, Skip
 from cutline.corpus.screening import Tally, screen
+from cutline.corpus.source import Source
 from cutline.corpus.store import Corpus
 from cutline.corpus.writer import write_corpus
 from cutline.support.errors import CutlineError, InputError
-from cutline.support.files import cache_folder, digest, file_digest
+from cutline.support.files import cache_folder, digest
 from cutline.support.progress import notice
 from cutline.support.version import __version__
 
@@ -52,6 +53,8 @@ def import_source(
     *,
     images: Path | None = None,
     format: str | None = None,
+    articles: Path | None = None,
+    columns: Mapping[str, str] | None = None,
     image_size: int = DEFAULT_IMAGE_SIZE,
     name: str | None = None,
     is_generated: bool = False,
@@ -59,7 +62,7 @@ def import_source(
     """Store `source` in `destination`, a new or empty folder."""
     if image_size < 1:
         raise InputError(f"The image size is {image_size}. Give a number of pixels, such as 256.")
-    opened = _Source(source, images, format)
+    opened = _Source(source, images, format, articles, columns)
     if source.is_dir() and destination.resolve().is_relative_to(source.resolve()):
         raise InputError(f"{destination}: this is inside the source. Choose a folder outside it.")
     with _building(destination) as folder:
@@ -84,8 +87,8 @@ def open_corpus(path: Path, *, images: Path | None = None) -> Corpus:
             notice(f"{path} holds its own images, so --images is not used.")
         return Corpus(path)
     source = _Source(path, images, None)
-    total, files = source.survey()
-    key = digest(__version__, layout.VERSION, source.name, source.content_digest(), files)
+    total, content = source.survey()
+    key = digest(__version__, layout.VERSION, source.name, content)
     cached = cache_folder() / "corpora" / key
     with _writing(cached):
         cached.parent.mkdir(parents=True, exist_ok=True)
@@ -106,7 +109,14 @@ def open_corpus(path: Path, *, images: Path | None = None) -> Corpus:
 
 
 class _Source:
-    def __init__(self, path: Path, images: Path | None, format: str | None) -> None:
+    def __init__(
+        self,
+        path: Path,
+        images: Path | None,
+        format: str | None,
+        articles: Path | None = None,
+        columns: Mapping[str, str] | None = None,
+    ) -> None:
         self.path = path
         with self._reading():
             if not path.exists():
@@ -116,35 +126,35 @@ class _Source:
             if layout.is_corpus(path):
                 raise InputError(f"{path}: this is a corpus already. Use it as it is, or copy it.")
             self.format = choose_format(path, format)
-            self.images = ImageFolder(path, images)
+            for option, value in {"--articles": articles, "--column": columns}.items():
+                if value and option not in self.format.options:
+                    raise InputError(
+                        f"{path}: this kind of source takes no {option}. Leave it out."
+                    )
+            self.given = Source(path, ImageFolder(path, images), articles, columns or {})
         folder = path.parent.resolve().name
         is_generic = path.stem.casefold() in GENERIC_NAMES
         self.name = self.format.dataset or (folder if is_generic and folder else path.stem)
 
     def items(self) -> Iterator[Item]:
         with self._reading():
-            yield from screen(self.format.read(self.path, self.images))
+            yield from screen(self.format.read(self.given))
 
     def survey(self) -> tuple[int, str]:
-        """Check every record, decoding no image. Gives their number and the images' state."""
+        """Check every record, decoding no image. Gives their number and a digest of them."""
         tally = Tally(self.path)
-        files = hashlib.sha256()
+        content = hashlib.sha256()
         with self._reading():
             for item in self.items():
                 if isinstance(item, Skip):
                     tally.skip(item)
-                    files.update(ascii((item.place.number, item.reason)).encode())
                 elif isinstance(item, Record):
                     tally.kept += 1
-                    if isinstance(item.image, Path):
-                        state = item.image.stat()
-                        files.update(ascii((item.image, state.st_size, state.st_mtime_ns)).encode())
+                    content.update(_state(item.image))
+                    item = replace(item, image=b"")
+                content.update(ascii(item).encode())
         tally.check()
-        return tally.total, files.hexdigest()
-
-    def content_digest(self) -> str:
-        with self._reading():
-            return file_digest(self.path)
+        return tally.total, content.hexdigest()
 
     def write(
         self, folder: Path, total: int | None, image_size: int, name: str, is_generated: bool
@@ -164,6 +174,13 @@ class _Source:
                 f"{error.filename or self.path}: cannot be read ({error.strerror or error}). "
                 "Check the path and its permissions."
             ) from error
+
+
+def _state(image: Path | bytes) -> bytes:
+    if isinstance(image, bytes):
+        return image
+    state = image.stat()
+    return ascii((image, state.st_size, state.st_mtime_ns)).encode()
 
 
 @contextmanager

@@ -34,14 +34,24 @@ class Place:
     """Where a record stands in its source."""
 
     file: Path
-    number: int
+    number: int | None = None
+    """None where the whole file is the record."""
     unit: str = "line"
 
     def __str__(self) -> str:
-        return f"{self.unit} {self.number}"
+        return self.file.name if self.number is None else f"{self.unit} {self.number}"
+
+    def within(self, source: Path) -> str:
+        """With the file's name too, unless it is the source itself."""
+        if self.file == source:
+            return str(self)
+        return self._in(self.file.relative_to(source) if source in self.file.parents else self.file)
 
     def error(self, message: str) -> InputError:
-        return InputError(f"{self.file}, {self}: {message}")
+        return InputError(f"{self._in(self.file)}: {message}")
+
+    def _in(self, file: Path) -> str:
+        return str(file) if self.number is None else f"{file}, {self}"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -70,6 +80,7 @@ class Record:
     figure: int = 0
     """Which of `article.figures` this photo is, where those are given."""
     date: str | None = None
+    credit: str | None = None
     image_is_cropped: bool = False
     boxes: tuple[Box, ...] | None = None
 

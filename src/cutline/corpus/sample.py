@@ -42,6 +42,8 @@ class Sample:
     figures_after: tuple[int, ...] = ()
     """The positions of its later ones."""
     date: str | None = None
+    credit: str | None = None
+    """Whose photo it is. No model reads it."""
     image_hash: str = ""
     """Equal for photos whose stored pixels are equal."""
     image_is_cropped: bool = False

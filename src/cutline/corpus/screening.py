@@ -8,6 +8,7 @@ from cutline.corpus.records import (
     MAX_ARTICLE_CHARACTERS,
     MAX_CAPTION_CHARACTERS,
     Item,
+    Place,
     Reason,
     Record,
     Skip,
@@ -34,8 +35,8 @@ REMEDIES = {
 
 def screen(items: Iterable[Item]) -> Iterator[Item]:
     """Turn records without usable text into skips, and refuse ids that name two things."""
-    samples: dict[str, int] = {}
-    articles: dict[str, tuple[int, int]] = {}
+    samples: dict[str, Place] = {}
+    articles: dict[str, tuple[int, Place]] = {}
     for item in items:
         if not isinstance(item, Record):
             yield item
@@ -46,16 +47,17 @@ def screen(items: Iterable[Item]) -> Iterator[Item]:
             continue
         if item.id in samples:
             raise place.error(
-                f"the id {item.id!r} is also on {place.unit} {samples[item.id]}. "
+                f"the id {item.id!r} is also on {samples[item.id].within(place.file)}. "
                 "Give each photo an id of its own, or leave `id` out."
             )
-        samples[item.id] = place.number
+        samples[item.id] = place
         text = hash((article.headline, article.paragraphs))
-        first_text, first_number = articles.setdefault(article.id, (text, place.number))
+        first_text, first = articles.setdefault(article.id, (text, place))
         if text != first_text:
             raise place.error(
-                f"the article {article.id!r} has another text or headline on {place.unit} "
-                f"{first_number}. Make them the same, or give each its own `article_id`."
+                f"the article {article.id!r} has another text or headline on "
+                f"{first.within(place.file)}. Make them the same, or give each its own "
+                "`article_id`."
             )
         yield item
 
@@ -104,6 +106,6 @@ class Tally:
         lines = [f"{self.source}: {problem}, so nothing was imported."]
         for reason, count in self.skipped.most_common():
             first = self._examples[reason]
-            example = f"{first.place}: {first.detail}" if first.detail else first.place
+            example = ": ".join(filter(None, [first.place.within(self.source), first.detail]))
             lines.append(f"  {reason}: {count:,} (first on {example})")
         return InputError("\n".join([*lines, REMEDIES[self.skipped.most_common(1)[0][0]]]))

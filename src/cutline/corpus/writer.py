@@ -45,7 +45,11 @@ def write_corpus(
                 notes.append(item.message)
                 continue
             if isinstance(item, Skip):
-                line = {"place": str(item.place), "id": item.id, "reason": item.reason}
+                line = {
+                    "place": item.place.within(tally.source),
+                    "id": item.id,
+                    "reason": item.reason,
+                }
                 skips.write(json.dumps(line | {"detail": item.detail}) + "\n")
                 tally.skip(item)
             else:
@@ -143,6 +147,7 @@ class _Tables:
                 "image_position": record.image_position,
                 "figure": figure,
                 "date": record.date,
+                "credit": record.credit,
                 "image_hash": photo.pixel_hash,
                 "image_is_cropped": record.image_is_cropped,
                 "boxes": None if record.boxes is None else list(map(astuple, record.boxes)),
@@ -191,5 +196,7 @@ class _Tables:
         return self._digested(row)
 
     def _digested(self, row: Row) -> Row:
-        self._content.update(json.dumps(row).encode())
+        # No model reads a credit, so correcting one must not make a run train again.
+        read = {name: value for name, value in row.items() if name != "credit"}
+        self._content.update(json.dumps(read).encode())
         return row

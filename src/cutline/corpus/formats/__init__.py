@@ -6,23 +6,29 @@ from functools import partial
 from pathlib import Path
 
 from cutline.corpus.formats import plain, tables
-from cutline.corpus.image_folder import ImageFolder
 from cutline.corpus.records import Item
+from cutline.corpus.source import Source
 from cutline.support.errors import InputError
 
 
 @dataclass(frozen=True)
 class Format:
     recognises: Callable[[Path], bool]
-    read: Callable[[Path, ImageFolder], Iterator[Item]]
+    read: Callable[[Source], Iterator[Item]]
     dataset: str | None = None
     """The name in results, for a format that belongs to one dataset."""
     read_twice: bool = True
     """Check and count the whole source before any image work. Too slow for a huge archive."""
+    options: tuple[str, ...] = ()
+    """Which of `--column` and `--articles` it takes."""
 
 
 def _plain(rows: tables.Reader, *suffixes: str) -> Format:
-    return Format(lambda path: path.suffix.lower() in suffixes, partial(plain.read, rows))
+    return Format(
+        lambda path: path.suffix.lower() in suffixes,
+        partial(plain.read, rows),
+        options=("--column",),
+    )
 
 
 # The first to recognise a source reads it, so particular formats go above general ones.

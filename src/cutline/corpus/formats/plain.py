@@ -4,13 +4,12 @@ import reprlib
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from cutline.corpus.formats import values
 from cutline.corpus.formats.tables import Columns, Reader
-from cutline.corpus.image_folder import ImageFolder
 from cutline.corpus.records import Article, Item, Note, Place, Reason, Record, Skip, UnusableImage
+from cutline.corpus.source import Source
 
 FIELDS: dict[str, Callable[[Any], Any]] = {
     "image": values.text,
@@ -23,15 +22,16 @@ FIELDS: dict[str, Callable[[Any], Any]] = {
     "image_position": values.position,
     "split": values.split,
     "date": values.day,
+    "credit": values.prose,
     "boxes": values.boxes,
 }
 COLUMNS = Columns(tuple(FIELDS), required=(("image",), ("caption",), ("article", "paragraphs")))
 
 
-def read(rows: Reader, source: Path, images: ImageFolder) -> Iterator[Item]:
+def read(rows: Reader, source: Source) -> Iterator[Item]:
     photos_seen: Counter[str] = Counter()
     dates_noted = False
-    for place, row in rows(source, COLUMNS):
+    for place, row in rows(source.path, COLUMNS.renamed(source.columns)):
         fields = {name: _parse(place, name, row.get(name)) for name in FIELDS}
         article, position = _article(place, fields)
         id = fields["id"]
@@ -42,7 +42,7 @@ def read(rows: Reader, source: Path, images: ImageFolder) -> Iterator[Item]:
             yield Skip(place, Reason.NO_IMAGE, id)
             continue
         try:
-            image = images.locate(fields["image"])
+            image = source.images.locate(fields["image"])
         except UnusableImage as problem:
             yield Skip(place, problem.reason, id, problem.detail)
             continue
@@ -61,6 +61,7 @@ def read(rows: Reader, source: Path, images: ImageFolder) -> Iterator[Item]:
             split=fields["split"],
             image_position=position,
             date=fields["date"],
+            credit=fields["credit"] or None,
             boxes=fields["boxes"],
         )
 

@@ -3,9 +3,9 @@
 import csv
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from functools import lru_cache, partial
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache, partial
 from itertools import chain, islice
 from pathlib import Path
 from types import SimpleNamespace
@@ -32,32 +32,61 @@ class Columns:
     known: tuple[str, ...]
     required: tuple[tuple[str, ...], ...]
     """One field of each group must be there."""
+    given: Mapping[str, str] = field(default_factory=dict)
+    """The source's own name for a field, from `--column`. These must be there too."""
+    remedy: str = "Rename the columns to match."
+
+    def renamed(self, columns: Mapping[str, str]) -> "Columns":
+        """These columns for a command that takes `--column`, as that was given."""
+        ours = {_plain_name(name): name for name in self.known}
+        for typed in columns:
+            if _plain_name(typed) not in ours:
+                raise InputError(
+                    f"--column {typed}=...: there is no such field. Write FIELD=COLUMN, where "
+                    f"FIELD is one of {', '.join(self.known)}."
+                )
+        return replace(
+            self,
+            given={ours[_plain_name(typed)]: name for typed, name in columns.items()},
+            remedy="Rename them, or map them with `cutline import --column FIELD=COLUMN`.",
+        )
 
     def match(self, place: Place, names: Iterable[str]) -> dict[str, str]:
         """Our name for each field that is there, mapped to the source's."""
-        ours = {_plain_name(field): field for field in self.known}
         found: dict[str, str] = {}
         for name in names:
-            if (field := ours.get(_plain_name(name))) is None:
-                continue
-            if field in found:
-                raise place.error(
-                    f"both {found[field]!r} and {name!r} stand for `{field}`. Remove or rename one."
-                )
-            found[field] = name
+            for ours in self._fields.get(_plain_name(name), ()):
+                if ours in found:
+                    raise place.error(
+                        f"both {found[ours]!r} and {name!r} stand for `{ours}`. "
+                        "Remove or rename one."
+                    )
+                found[ours] = name
         return found
 
     def missing(self, names: Iterable[str]) -> list[str]:
-        present = set(map(_plain_name, names))
-        absent = (group for group in self.required if present.isdisjoint(map(_plain_name, group)))
-        return [" or ".join(f"`{field}`" for field in group) for group in absent]
+        present = {ours for name in names for ours in self._fields.get(_plain_name(name), ())}
+        absent = [f"`{name}`" for ours, name in self.given.items() if ours not in present]
+        return absent + [
+            " or ".join(f"`{ours}`" for ours in group)
+            for group in self.required
+            if present.isdisjoint(group) and self.given.keys().isdisjoint(group)
+        ]
+
+    @cached_property
+    def _fields(self) -> dict[str, list[str]]:
+        """Those that each name stands for. A name that `--column` took is not also its namesake."""
+        taken: dict[str, list[str]] = {}
+        for ours, name in self.given.items():
+            taken.setdefault(_plain_name(name), []).append(ours)
+        return {_plain_name(ours): [ours] for ours in self.known if ours not in self.given} | taken
 
     def require(self, file: Path, names: list[str]) -> None:
         if missing := self.missing(names):
             found = ", ".join(repr(name[:40]) for name in names[:40]) or "nothing"
             raise InputError(
                 f"{file}: there is no column {', and no '.join(missing)}. "
-                f"Found {found}. Rename the columns to match."
+                f"Found {found}. {self.remedy}"
             )
 
 
