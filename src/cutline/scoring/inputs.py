@@ -52,7 +52,9 @@ def _listed(record: dict[str, Any], stored_entities: bool) -> Generation:
 
 
 def _table(file: Path) -> list[Generation]:
-    from cutline.corpus.formats.tables import Columns, delimited  # slow, and needed only here
+    # Slow to import, and needed only here.
+    from cutline.corpus.formats.columns import Columns
+    from cutline.corpus.formats.tables import delimited
 
     names = ("generation", "id", "article_id", "web_url", "image", "image_path")
     columns = Columns((*names, *REFERENCE_COLUMNS), (REFERENCE_COLUMNS[:3], ("generation",)))

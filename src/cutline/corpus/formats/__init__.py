@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from cutline.corpus.formats import plain, tables
+from cutline.corpus.formats import parquet, plain
 from cutline.corpus.records import Item
 from cutline.corpus.source import Source
 from cutline.support.errors import InputError
@@ -23,9 +23,10 @@ class Format:
     """Which of `--column` and `--articles` it takes."""
 
 
-def _plain(rows: tables.Reader, *suffixes: str) -> Format:
+def _plain(name: str, recognises: Callable[[Path], bool] | None = None) -> Format:
+    rows, suffixes = plain.TABLES[name]
     return Format(
-        lambda path: path.suffix.lower() in suffixes,
+        recognises or (lambda path: path.suffix.lower() in suffixes),
         partial(plain.read, rows),
         options=("--column",),
     )
@@ -33,11 +34,8 @@ def _plain(rows: tables.Reader, *suffixes: str) -> Format:
 
 # The first to recognise a source reads it, so particular formats go above general ones.
 FORMATS = {
-    "jsonl": _plain(tables.json_lines, ".jsonl", ".ndjson"),
-    "json": _plain(tables.json_list, ".json"),
-    "csv": _plain(tables.delimited, ".csv"),
-    "tsv": _plain(tables.delimited, ".tsv", ".tab"),
-    "parquet": _plain(tables.parquet, ".parquet", ".pq"),
+    **{name: _plain(name) for name in ("jsonl", "json", "csv", "tsv", "xlsx")},
+    "parquet": _plain("parquet", parquet.is_parquet),
 }
 
 

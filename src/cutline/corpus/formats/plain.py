@@ -4,15 +4,16 @@ import reprlib
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from cutline.corpus.formats import values
-from cutline.corpus.formats.tables import Columns, Reader
+from cutline.corpus.formats import parquet, tables, values, workbooks
+from cutline.corpus.formats.columns import Columns, Reader
 from cutline.corpus.records import Article, Item, Note, Place, Reason, Record, Skip, UnusableImage
 from cutline.corpus.source import Source
 
 FIELDS: dict[str, Callable[[Any], Any]] = {
-    "image": values.text,
+    "image": values.image,
     "caption": values.prose,
     "article": values.article,
     "paragraphs": values.paragraphs,
@@ -26,6 +27,20 @@ FIELDS: dict[str, Callable[[Any], Any]] = {
     "boxes": values.boxes,
 }
 COLUMNS = Columns(tuple(FIELDS), required=(("image",), ("caption",), ("article", "paragraphs")))
+TABLES: dict[str, tuple[Reader, tuple[str, ...]]] = {
+    "jsonl": (tables.json_lines, (".jsonl", ".ndjson")),
+    "json": (tables.json_list, (".json",)),
+    "csv": (tables.delimited, (".csv",)),
+    "tsv": (tables.delimited, (".tsv", ".tab")),
+    "xlsx": (workbooks.workbook, (".xlsx", ".xlsm")),
+    "parquet": (parquet.parquet, parquet.SUFFIXES),
+}
+"""Each kind of table's reader and suffixes."""
+
+
+def table_reader(path: Path) -> Reader | None:
+    suffix = path.suffix.lower()
+    return next((reader for reader, suffixes in TABLES.values() if suffix in suffixes), None)
 
 
 def read(rows: Reader, source: Source) -> Iterator[Item]:
@@ -42,7 +57,8 @@ def read(rows: Reader, source: Source) -> Iterator[Item]:
             yield Skip(place, Reason.NO_IMAGE, id)
             continue
         try:
-            image = source.images.locate(fields["image"])
+            is_embedded = isinstance(fields["image"], bytes)
+            image = fields["image"] if is_embedded else source.images.locate(fields["image"])
         except UnusableImage as problem:
             yield Skip(place, problem.reason, id, problem.detail)
             continue

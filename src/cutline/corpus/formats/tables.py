@@ -1,11 +1,9 @@
-"""Rows of named values, streamed from JSON Lines, JSON, CSV, TSV and Parquet."""
+"""Rows of named values, streamed from JSON Lines, JSON, CSV and TSV."""
 
 import csv
 import json
-import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache, partial
+from collections.abc import Iterator
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from types import SimpleNamespace
@@ -13,85 +11,11 @@ from typing import Any
 
 import ijson
 
+from cutline.corpus.formats.columns import HEADER_WITHIN_LINES, Columns, Rows
 from cutline.corpus.records import MAX_RECORD_CHARACTERS, Place
 from cutline.support.errors import InputError
 
 SEPARATORS = ",;\t|"
-HEADER_WITHIN_LINES = 50
-
-
-@lru_cache(1024)
-def _plain_name(name: str) -> str:
-    return re.sub(r"[\W_]", "", name).casefold()
-
-
-@dataclass(frozen=True)
-class Columns:
-    """The fields that a reader wants. Letter case, spaces and underscores do not matter."""
-
-    known: tuple[str, ...]
-    required: tuple[tuple[str, ...], ...]
-    """One field of each group must be there."""
-    given: Mapping[str, str] = field(default_factory=dict)
-    """The source's own name for a field, from `--column`. These must be there too."""
-    remedy: str = "Rename the columns to match."
-
-    def renamed(self, columns: Mapping[str, str]) -> "Columns":
-        """These columns for a command that takes `--column`, as that was given."""
-        ours = {_plain_name(name): name for name in self.known}
-        for typed in columns:
-            if _plain_name(typed) not in ours:
-                raise InputError(
-                    f"--column {typed}=...: there is no such field. Write FIELD=COLUMN, where "
-                    f"FIELD is one of {', '.join(self.known)}."
-                )
-        return replace(
-            self,
-            given={ours[_plain_name(typed)]: name for typed, name in columns.items()},
-            remedy="Rename them, or map them with `cutline import --column FIELD=COLUMN`.",
-        )
-
-    def match(self, place: Place, names: Iterable[str]) -> dict[str, str]:
-        """Our name for each field that is there, mapped to the source's."""
-        found: dict[str, str] = {}
-        for name in names:
-            for ours in self._fields.get(_plain_name(name), ()):
-                if ours in found:
-                    raise place.error(
-                        f"both {found[ours]!r} and {name!r} stand for `{ours}`. "
-                        "Remove or rename one."
-                    )
-                found[ours] = name
-        return found
-
-    def missing(self, names: Iterable[str]) -> list[str]:
-        present = {ours for name in names for ours in self._fields.get(_plain_name(name), ())}
-        absent = [f"`{name}`" for ours, name in self.given.items() if ours not in present]
-        return absent + [
-            " or ".join(f"`{ours}`" for ours in group)
-            for group in self.required
-            if present.isdisjoint(group) and self.given.keys().isdisjoint(group)
-        ]
-
-    @cached_property
-    def _fields(self) -> dict[str, list[str]]:
-        """Those that each name stands for. A name that `--column` took is not also its namesake."""
-        taken: dict[str, list[str]] = {}
-        for ours, name in self.given.items():
-            taken.setdefault(_plain_name(name), []).append(ours)
-        return {_plain_name(ours): [ours] for ours in self.known if ours not in self.given} | taken
-
-    def require(self, file: Path, names: list[str]) -> None:
-        if missing := self.missing(names):
-            found = ", ".join(repr(name[:40]) for name in names[:40]) or "nothing"
-            raise InputError(
-                f"{file}: there is no column {', and no '.join(missing)}. "
-                f"Found {found}. {self.remedy}"
-            )
-
-
-Rows = Iterator[tuple[Place, dict[str, Any]]]
-Reader = Callable[[Path, Columns], Rows]
 
 
 def json_lines(file: Path, columns: Columns) -> Rows:
@@ -201,24 +125,6 @@ def _find_header(
                 nearest = likeness, names
     columns.require(file, nearest[1])
     raise AssertionError("require() refuses names that lack a column")
-
-
-def parquet(file: Path, columns: Columns) -> Rows:
-    # Imported here so that scoring a CSV starts quickly.
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    try:
-        with pq.ParquetFile(file, pre_buffer=False, buffer_size=2**20) as table:
-            names = table.schema_arrow.names
-            columns.require(file, names)
-            matched = columns.match(Place(file, 1, "row"), names)
-            batches = table.iter_batches(64, columns=list(matched.values()), use_threads=False)
-            for number, row in enumerate(chain.from_iterable(b.to_pylist() for b in batches), 1):
-                if any(value not in (None, "") for value in row.values()):
-                    yield Place(file, number, "row"), {k: row[name] for k, name in matched.items()}
-    except (pa.ArrowException, OSError, UnicodeError) as error:
-        raise InputError(f"{file}: not a whole Parquet file ({error}). Export it again.") from None
 
 
 def _lines(file: Path) -> Iterator[str]:

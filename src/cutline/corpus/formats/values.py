@@ -31,6 +31,13 @@ def prose(value: Any) -> str:
     return unicodedata.normalize("NFC", text(value)).replace("\N{NO-BREAK SPACE}", " ")
 
 
+def image(value: Any) -> str | bytes:
+    """A path, or the file itself. Hugging Face writes a struct that holds either."""
+    if isinstance(value, dict) and value.keys() & {"bytes", "path"}:
+        value = value.get("bytes") or value.get("path")
+    return value if isinstance(value, bytes) else text(value)
+
+
 def paragraphs(value: Any) -> list[str]:
     """A list, or JSON text of one. Empty paragraphs stay, since positions count them."""
     if isinstance(value, str) and re.match(r"""\s*\[\s*["'\]]""", value):
