@@ -1,5 +1,6 @@
 import os
 import signal
+from threading import get_ident
 
 import pytest
 import torch
@@ -39,6 +40,20 @@ def test_a_fit_does_not_depend_on_its_neighbours_or_the_cache(tiny, tmp_path):
     assert not same_weights(tmp_path / "other", tmp_path / fits[1].name)
 
 
+def test_overlapping_tiny_fits_changes_no_weight(tiny, tmp_path, monkeypatch):
+    fits = [tiny.fit(vision="none"), tiny.fit(), tiny.fit("JoGANIC")]
+    threads, learn, before = set(), Trainee.learn, torch.get_num_threads()
+    monkeypatch.setattr(Trainee, "learn", lambda *call: threads.add(get_ident()) or learn(*call))
+    bench = tiny.bench()
+    for cores in (1, 2):  # the second finds the first's features cached
+        torch.set_num_threads(cores)
+        bench.train([(fit, tmp_path / str(cores) / fit.name) for fit in fits], "Training")
+    assert torch.get_num_threads() == 2
+    torch.set_num_threads(before)
+    assert len(threads) == 2 or bench.shelf.runtime.device.type != "cpu"
+    assert all(same_weights(tmp_path / "1" / fit.name, tmp_path / "2" / fit.name) for fit in fits)
+
+
 def test_fits_in_lockstep_encode_each_batch_once(tiny, tmp_path, monkeypatch):
     calls, encode = [], TextEncoder._encode
     monkeypatch.setattr(TextEncoder, "_encode", lambda *call: calls.append(1) or encode(*call))
@@ -68,15 +83,15 @@ def test_ctrl_c_saves_and_the_resumed_fit_is_the_unbroken_one(
 ):
     fit = tiny.fit(training={"optimizer": optimizer})
     tiny.bench().train([(fit, tmp_path / "unbroken")], "Training")
-    steps, take_step = [], Trainee.take_step
+    steps, forward = [], Trainee.forward
 
     def interrupted_once(trainee):
         steps.append(trainee.step)
         if trainee.step == 7:
             os.kill(os.getpid(), signal.SIGINT)
-        return take_step(trainee)
+        return forward(trainee)
 
-    monkeypatch.setattr(Trainee, "take_step", interrupted_once)
+    monkeypatch.setattr(Trainee, "forward", interrupted_once)
     with pytest.raises(Interrupted):
         tiny.bench().train([(fit, tmp_path / "broken")], "Training")
     assert not is_finished(tmp_path / "broken")

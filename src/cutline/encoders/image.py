@@ -41,6 +41,7 @@ class ImageEncoder(FrozenEncoder[Photo]):
         super().__init__(runtime, cache)
         self.settings = settings
         self.backbone = backbone.eval().requires_grad_(False).to(runtime.device)
+        self.backbone.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         with torch.no_grad():
             probe = self.pixels([Photo.of(Image.new("RGB", (settings.size, settings.size)))])
             self.width = self.backbone(probe).shape[-1]

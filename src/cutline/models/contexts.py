@@ -51,10 +51,12 @@ class Contexts(nn.Module):
     def train(self, mode: bool = True) -> Self:
         return super().train(False)  # nothing here has dropout, and a backbone must stay frozen
 
+    def frozen(self, samples: Sequence[ConditionedSample]) -> dict[str, Features]:
+        return {name: encoder(_inputs(name, samples)) for name, encoder in self.encoders.items()}
+
     def forward(self, samples: Sequence[ConditionedSample]) -> dict[str, Features]:
         contexts = {}
-        for name, encoder in self.encoders.items():
-            values, is_padding = encoder(_inputs(name, samples))
+        for name, (values, is_padding) in self.frozen(samples).items():
             if values.ndim == 4 and self.layer_mix is not None:  # (layers, batch, tokens, width)
                 weights = self.layer_mix.softmax(0).to(values.dtype)
                 values = torch.mv(values.flatten(1).T, weights).view(values.shape[1:])

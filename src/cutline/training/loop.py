@@ -8,6 +8,7 @@ from cutline.encoders.cache import FeatureCache
 from cutline.support.errors import Interrupted
 from cutline.support.interrupts import stop_requests
 from cutline.support.progress import progress
+from cutline.training.stepping import second_core, step_together
 from cutline.training.trainee import Trainee
 
 SECONDS_BETWEEN_RESUME_FILES = 600.0
@@ -17,11 +18,11 @@ def train_together(trainees: Sequence[Trainee], cache: FeatureCache, label: str)
     first = min(trainee.step for trainee in trainees)
     last = max(trainee.plan.steps for trainee in trainees)
     last_saved = time.monotonic()
-    with progress(label, last - first) as advance, stop_requests() as stop:
+    with progress(label, last - first) as advance, stop_requests() as stop, second_core() as helper:
         for step in range(first, last):
             # After a resume some fits are ahead, and they wait for the others.
             active = [trainee for trainee in trainees if trainee.step == step < trainee.plan.steps]
-            losses = [trainee.take_step() for trainee in active]
+            losses = step_together(active, helper)
             cache.end_step()
             _validate([trainee for trainee in active if trainee.is_due_for_validation], cache)
             must_stop = stop.is_set()

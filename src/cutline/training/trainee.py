@@ -13,6 +13,7 @@ from cutline.encoders.runtime import Runtime
 from cutline.models.building import Model, loss_of
 from cutline.models.checkpoint import save_weights
 from cutline.models.description import Description, save_description
+from cutline.models.news_captioner import NewsCaptioner
 from cutline.support.errors import CutlineError, InputError
 from cutline.support.files import atomic_path, derive_seed
 from cutline.training.batches import BatchPlan
@@ -21,6 +22,7 @@ from cutline.training.settings import TrainingSettings
 
 RESUME_FILE = "resume.safetensors"
 RESUME_FORMAT_VERSION = 1
+TINY_PARAMETERS = 1_000_000
 
 
 class Trainee:
@@ -40,6 +42,11 @@ class Trainee:
         self.val = val
         self.step = 0
         self.plan = BatchPlan(train.entries, settings, description.seed)
+        self.is_tiny = (
+            isinstance(model, NewsCaptioner)
+            and runtime.device.type == "cpu"
+            and sum(weight.numel() for weight in model.decoder.parameters()) < TINY_PARAMETERS
+        )
         self._description = description
         self._folder = folder
         self._settings = settings
@@ -55,14 +62,23 @@ class Trainee:
         rounds, steps = self._settings.validations, self.plan.steps
         return self.step * rounds // steps > (self.step - 1) * rounds // steps
 
-    def take_step(self) -> float:
+    def encode_batch(self) -> None:
+        """Run the frozen encoders on this step's batch, which `forward` then finds ready."""
+        if isinstance(self.model, NewsCaptioner):
+            self.model.contexts.frozen(self.train.batch(self.plan.batch(self.step)))
+
+    def forward(self) -> tuple[torch.Tensor, int]:
         samples = self.train.batch(self.plan.batch(self.step))
         # Seeding by step makes dropout independent of other fits, and of any interruption.
         self._runtime.seed(derive_seed("step", self._description.seed, self.step))
         if not self.model.training:
             self.model.train()
         with self._runtime.autocast():
-            total, count = loss_of(self.model, samples)
+            return loss_of(self.model, samples)
+
+    def learn(self, summed_loss: tuple[torch.Tensor, int]) -> float:
+        """Finish the step that `forward` began, and give its mean loss."""
+        total, count = summed_loss
         loss = total / count
         value = self._finite(loss.item())
         loss.backward()
