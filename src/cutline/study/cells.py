@@ -61,3 +61,5 @@ class Provenance:
     departures: tuple[str, ...] = ()
     """Each way in which the settings differ from the paper's, as a sentence."""
     cover_colour: str = "white"
+    oracles: tuple[str, ...] = ()
+    """The models that are told the true caption's template, which every view must say."""

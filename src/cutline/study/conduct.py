@@ -81,6 +81,7 @@ def _provenance(
     for ready in preset.generations:
         name = f"{ready.model}, {ready.vision}, {ready.condition}, seed {ready.seed}"
         details[name] = f"made elsewhere: {shareable(ready.file)}"
+    templates = {t.cell.model: t.fit.blueprint.captioner.decoder.templates for t in trials}
     seeds = [trial.fit.seed for trial in trials] + [ready.seed for ready in preset.generations]
     return Provenance(
         dataset=corpus.name,
@@ -93,4 +94,5 @@ def _provenance(
         details=details,
         departures=tuple(departures(preset, bench.subset, tagger, detector)),
         cover_colour=preset.probes.colour,
+        oracles=tuple(model for model, kind in templates.items() if kind == "oracle"),
     )
