@@ -8,9 +8,11 @@ import numpy as np
 import pytest
 from PIL import Image
 from playwright.sync_api import sync_playwright
-from report.fabricated import FIRST_STUDY, PHOTO, TEXT, Desk
+from report.fabricated import BASE, FIRST_STUDY, KEY, PHOTO, TEXT, Desk, published_rows, row
 
+from cutline.report.exports import export_tables
 from cutline.report.page import render_page
+from cutline.report.published import published_for
 from cutline.report.run_folder import write_views
 from cutline.report.spreadsheet import render_csv
 from cutline.report.terminal import print_study
@@ -37,9 +39,9 @@ def test_the_csv_mirrors_the_rows_unrounded(result):
     lines = table(result)
     assert ",".join(lines[0]) == (
         "table,dataset,model,vision,condition,subset,metric,value,"
-        "train_condition,low,high,p,n,is_generated,format_version"
+        "train_condition,low,high,p,n,seed_sd,is_oracle,is_generated,format_version"
     )
-    assert [float(line["value"]) for line in lines] == [row.value for row in result.rows]
+    assert [line["value"] for line in lines] == [str(one.value) for one in result.rows]
     assert any(line["value"].startswith("-") for line in lines)
     assert {(line["is_generated"], line["format_version"]) for line in lines} == {("True", "1")}
     assert all(line["p"] for line in lines if line["metric"].endswith("_gain"))
@@ -48,8 +50,58 @@ def test_the_csv_mirrors_the_rows_unrounded(result):
 
 @pytest.mark.parametrize("name", ["=1+1", "+x", "-x", "@SUM(A1)", "\t=1"])
 def test_text_that_looks_like_a_formula_stays_text(desk, name):
-    line = table(desk.study({Cell(name): 0.5}, dataset=name))[0]
-    assert line["model"] == line["dataset"] == "'" + name
+    result = desk.study({Cell(name): 0.5}, dataset=name)
+    line = next(line for line in table(result) if line["table"] == "2")
+    (exported,) = csv.DictReader(io.StringIO(dict(export_tables(result))["table_2.csv"]))
+    assert line["model"] == line["dataset"] == exported["model"] == "'" + name
+
+
+def test_every_table_is_exported_with_the_rows_values(desk, result, tmp_path):
+    write_views(result, desk.corpus, tmp_path)
+    exported = []
+    for path in (tmp_path / "tables").glob("*.csv"):
+        assert "% Generated data" in path.with_suffix(".tex").read_text("utf-8")
+        for line in csv.DictReader(io.StringIO(path.read_text("utf-8"))):
+            counted = [name for name in line if name.endswith(".n") and line[name]]
+            exported += [float(line[name.removesuffix(".n")]) for name in counted]
+    assert sorted(exported) == sorted(one.value for one in result.rows)
+    gain = row(result, "2", PHOTO, "cider_gain")
+    latex = (tmp_path / "tables" / "table_2_gain.tex").read_text("utf-8")
+    assert f"& {gain.value:+.1f} ({gain.low:+.1f} to {gain.high:+.1f}) &" in latex
+
+
+def test_losing_to_the_floor_is_said_before_any_finding(desk, result):
+    page = render_page(desk.study({TEXT: 0.1, PHOTO: 0.4, BASE: 0.9}), desk.corpus)
+    assert page.index("loses to the floor") < page.index("Does the photo help?")
+    assert "loses to the floor" not in render_page(result, desk.corpus)
+
+
+def test_published_figures_stand_beside_ours_on_the_papers_corpora_only(desk, result):
+    def page(**changes):
+        provenance = replace(result.provenance, departures=("Only 3 epochs.",), **changes)
+        return render_page(replace(result, provenance=provenance), desk.corpus)
+
+    times = page(dataset="NYTimes800k", is_generated=False)
+    assert "paper 44.71" in times
+    assert "paper +5.32" in times
+    assert "paper 44.79" not in times
+    assert times.index("published values") < times.index("Only 3 epochs.") < times.index("44.71")
+    assert "paper 44.79" in page(dataset="goodnews", is_generated=False)
+    assert 'class="paper"' not in page(dataset="My paper", is_generated=False)
+    assert 'class="paper"' not in page(dataset="GoodNews")
+
+
+@pytest.mark.external
+def test_the_published_figures_are_the_papers(shared):
+    theirs = {
+        (line["dataset"], *(line[name] for name in KEY)): float(line["value"])
+        for line in published_rows(shared)
+    }
+    assert theirs == {
+        (dataset, *key): value
+        for dataset in ("GoodNews", "NYTimes800k")
+        for key, value in published_for(dataset).values.items()
+    }
 
 
 def test_the_terminal_gives_findings_first_within_80_columns(result, capsys):
@@ -58,7 +110,9 @@ def test_the_terminal_gives_findings_first_within_80_columns(result, capsys):
     flowing = " ".join(shown.split())
     assert max(map(len, shown.splitlines())) <= 80
     assert flowing.index("Generated data") < flowing.index("The photo helps.")
-    assert all(flowing.index(one.sentence) < flowing.index("BLEU-4") for one in result.findings)
+    assert all(flowing.index(one.sentence) < flowing.index("Floor") for one in result.findings[:3])
+    assert all(one.answer in flowing for one in result.findings)
+    assert len(shown.splitlines()) < 45
     assert "test-set sampling only" in flowing
 
 
@@ -70,9 +124,9 @@ def test_long_names_cost_the_terminal_no_figure(desk, capsys):
     assert max(map(len, shown.splitlines())) <= 80
     assert MARKUP in shown
     assert "…" not in shown
-    for row in result.rows:
-        if row.table == "2" and row.p is None:
-            assert f"{row.value:.1f}" in shown
+    for one in result.rows:
+        if (one.table, one.metric) == ("2", "cider"):
+            assert f"{one.value:.1f}" in shown
 
 
 @pytest.mark.parametrize("photos", [1, 3])
@@ -104,32 +158,40 @@ def test_the_page_stays_under_10_mb_with_huge_photos_and_texts(desk):
         replace(item, context="<&>" * 200_000, sample=replace(item.sample, headline="&" * 500_000))
         for item in desk.evidence[:30]
     ]
-    endless = [(item.sample.caption + " ") * 100 for item in padded]
-    result = desk.with_evidence(padded).study(dict.fromkeys(FIRST_STUDY, endless))
+    endless = ["Chen & " * 100] * len(padded)
+    cells = [*FIRST_STUDY, *(Cell(f"Model {number}") for number in range(30))]
+    result = desk.with_evidence(padded).study(dict.fromkeys(cells, endless))
     page = render_page(result, SimpleNamespace(image=lambda id: noise))
     assert len(page.encode()) < 10_000_000
+    assert 5 < page.count('<article class="example') < len(result._exhibits.gallery.examples)
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
 def test_the_page_in_a_browser(desk, tmp_path):
     cells = {**FIRST_STUDY, replace(PHOTO, model=MARKUP): [MARKUP] * len(desk.evidence)}
+    cells[Cell(PHOTO.model, "resnet", "cover", "cover")] = [MARKUP] * len(desk.evidence)
     result = desk.study(cells, dataset=MARKUP, details={"revision": "0" * 200})
     write_views(result, desk.corpus, tmp_path)
     address = (tmp_path / "report.html").as_uri()
-    helped = sum(one.outcome == "helped" for one in result._exhibits.gallery.examples)
+    outcomes = [one.outcome for one in result._exhibits.gallery.examples]
     messages, requests = [], []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 360, "height": 740})
         page.on("console", lambda message: messages.append(message.text))
+        page.on("pageerror", messages.append)
         page.on("request", lambda request: requests.append(request.url))
         page.goto(address)
         assert page.locator("script").count() == 0
-        assert page.locator(".example dd").nth(5).inner_text() == MARKUP
+        assert page.locator(".example dd").nth(3).inner_text() == MARKUP
+        assert page.locator("img.covered").count() > 0
+        page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
         assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
         assert page.locator(".example:visible").count() == 24
-        page.check("#show-helped")
-        assert 0 < page.locator(".example:visible").count() == helped < 24
+        for outcome in ("helped", "hurt"):
+            page.check(f"#show-{outcome}")
+            shown = page.locator(".example:visible .kicker").all_text_contents()
+            assert shown == [f"Photo {outcome}"] * outcomes.count(outcome) != []
     assert messages == []
     assert [url for url in requests if not url.startswith("data:")] == [address]

@@ -1,15 +1,14 @@
-import csv
 from dataclasses import replace
 
 import pytest
 from pycocoevalcap.cider.cider import Cider
-from report.fabricated import BASE, FIRST_STUDY, PHOTO, TAGGER, TEXT, WRONG, Desk
+from report.fabricated import BASE, FIRST_STUDY, PHOTO, TAGGER, TEXT, WRONG, Desk, row
 
 from cutline.scoring.cleaning import clean
 from cutline.study.cells import Cell
 from cutline.support.errors import InputError
 
-KEY = ("table", "model", "vision", "condition", "subset", "metric")
+QUESTIONS = ("benefit", "words", "people")
 
 
 @pytest.fixture(scope="module")
@@ -22,21 +21,16 @@ def result(desk):
     return desk.study(FIRST_STUDY)
 
 
-def keyed(result):
-    return {tuple(getattr(row, name) for name in KEY): row for row in result.rows}
-
-
-def row(result, table, cell, metric, subset="all"):
-    return keyed(result)[table, cell.model, cell.vision, cell.condition, subset, metric]
-
-
 def verdicts(result):
     return {finding.key: finding.verdict for finding in result.findings}
 
 
 def test_planted_effects_are_found(result):
-    expected = {"benefit": "helps", "harm": "harms", "words": "helps", "floor": "helps"}
-    assert verdicts(result) == expected
+    assert list(verdicts(result).items()) == [
+        *dict.fromkeys(QUESTIONS, "helps").items(),
+        ("harm", "harms"),
+        ("floor", "helps"),
+    ]
     for finding in result.findings:
         assert finding.low < finding.effect < finding.high
         assert finding.p < 0.05
@@ -45,8 +39,8 @@ def test_planted_effects_are_found(result):
 
 
 def test_benefit_and_harm_are_each_measured_against_no_photo(result):
-    text, photo, wrong = (row(result, "2", cell, "cider").value for cell in (TEXT, PHOTO, WRONG))
-    benefit, harm, *_ = result.findings
+    text, photo, wrong = (row(result, "F2", cell, "cider").value for cell in (TEXT, PHOTO, WRONG))
+    benefit, _, _, harm, _ = result.findings
     assert benefit.effect == pytest.approx(photo - text)
     assert harm.effect == pytest.approx(wrong - text)
     gain = row(result, "2", PHOTO, "cider_gain")
@@ -85,7 +79,7 @@ def test_a_label_that_differs_in_the_article_is_still_in_context(desk, result):
 
 def test_equally_good_models_give_no_finding(desk):
     result = desk.study({TEXT: desk.captions(0.5, seed=1), PHOTO: desk.captions(0.5, seed=2)})
-    assert verdicts(result) == {"benefit": "not detected", "words": "not detected"}
+    assert verdicts(result) == dict.fromkeys(QUESTIONS, "not detected")
     assert "smallest effect" in result.findings[0].sentence
 
 
@@ -97,22 +91,31 @@ def test_identical_captions_claim_no_sensitivity(desk):
 
 def test_losing_to_the_floor_is_said_plainly(desk):
     result = desk.study({TEXT: 0.4, PHOTO: 0.0, BASE: 0.9})
-    assert verdicts(result) == {"benefit": "harms", "words": "harms", "floor": "harms"}
+    assert verdicts(result) == dict.fromkeys([*QUESTIONS, "floor"], "harms")
     assert "loses to the floor" in result.findings[-1].answer
-    assert "with no photo loses to the floor" in result.findings[-1].sentence
+    assert "Losing to the floor: Tell(full) with no photo" in result.findings[-1].remarks
 
 
 def test_rows_need_their_cells(desk):
     result = desk.study({PHOTO: 0.5})
     assert result.findings == ()
-    assert {row.table for row in result.rows} == {"2", "5"}
+    assert {row.table for row in result.rows} == {
+        "1",
+        "2",
+        "5",
+        "6",
+        "7",
+        "probes",
+        "labels",
+        "rates",
+    }
     assert not [row for row in result.rows if row.metric.endswith("_gain")]
 
 
 def test_the_primary_model_is_the_first_with_a_pair(desk):
     cells = [Cell("Lone", "vit"), Cell("B"), Cell("A"), Cell("A", "vit"), Cell("B", "clip")]
     result = desk.study(dict(zip(cells, [0.5, 0.9, 0.1, 0.9, 0.1], strict=True)))
-    assert result.findings[0].sentence.startswith("B scores")
+    assert result.findings[0].sentence.startswith("For B,")
     assert result.findings[0].verdict == "harms"
 
 
@@ -122,7 +125,7 @@ def test_a_text_condition_is_compared_with_its_own_twin(desk):
         Cell(PHOTO.model, "resnet", "em", "em"),
     )
     result = desk.study({TEXT: 0.9, masked_text: 0.2, masked: 0.2})
-    assert row(result, "2", masked, "cider_gain").value == 0
+    assert row(result, "4", masked, "cider_gain").value == 0
 
 
 def test_seeds_are_averaged_and_paired_by_number(desk):
@@ -134,6 +137,8 @@ def test_seeds_are_averaged_and_paired_by_number(desk):
     assert both.value == pytest.approx((first.value + second.value) / 2)
     assert both.low < first.value < second.value < both.high
     assert (result.findings[0].low, result.findings[0].high) == pytest.approx((0, 0))
+    assert both.seed_sd == pytest.approx((second.value - first.value) / 2**0.5)
+    assert (first.seed_sd, result.findings[0].seed_sd) == (None, 0)
     assert "2 training seeds" in result._exhibits.uncertainty
 
 
@@ -166,7 +171,10 @@ def test_a_file_from_another_test_set_is_refused(desk):
 
 def test_the_gallery_is_chosen_without_regard_to_scores_or_order(desk, result):
     other = desk.with_evidence(desk.evidence[::-1]).study({TEXT: 0.9, PHOTO: 0.1})
-    ours, theirs = ([one.id for one in r._exhibits.gallery.examples] for r in (result, other))
+    ours, theirs = (
+        [one.id for one in each._exhibits.gallery.examples if not one.is_extra]
+        for each in (result, other)
+    )
     assert ours == theirs
     assert len(set(ours)) == 24
 
@@ -187,21 +195,36 @@ def test_the_gallery_marks_entities_and_outcomes(desk):
     assert len(states) == 4
 
 
-def test_each_row_has_its_own_key(result):
-    assert len(keyed(result)) == len(result.rows)
-    swapped = {row(result, table, WRONG, "cider").value for table in ("2", "3", "F2")}
-    assert len(swapped) == 1
+def test_a_rare_outcome_is_topped_up_outside_the_random_sample(desk):
+    drawn = {one.id for one in desk.study({TEXT: 1.0})._exhibits.gallery.examples}
+    captions = [item.sample.caption * (item.sample.id in drawn) for item in desk.evidence]
+    examples = desk.study({TEXT: 1.0, PHOTO: captions})._exhibits.gallery.examples
+    assert [(one.outcome, one.is_extra) for one in examples] == (
+        [("same", False)] * 24 + [("hurt", True)] * 6
+    )
 
 
-@pytest.mark.external
-def test_rows_join_with_the_published_tables(result, shared):
-    with (shared / "published_results.csv").open(encoding="utf-8") as file:
-        published = {tuple(line[name] for name in KEY) for line in csv.DictReader(file)}
-    wanted = {
-        key
-        for key in published
-        if key[0] in ("2", "3", "5") and key[1] == TEXT.model
-        if key[3] in ("original", "incongruent")
-    }
-    assert len(wanted) == 14 + 2 + 4
-    assert wanted <= set(keyed(result))
+def test_a_question_must_survive_holms_correction(desk):
+    truth = [item.sample.caption for item in desk.evidence]
+    # Four better captions are just enough for one test, and not for one of three.
+    result = desk.study({TEXT: [""] * 4 + truth[4:], PHOTO: truth})
+    benefit = result.findings[0]
+    assert benefit.low > 0
+    assert benefit.p < 0.05 <= benefit.p_adjusted
+    assert benefit.verdict == "not detected"
+    assert "Holm" in benefit.sentence
+
+
+def test_without_boxes_nothing_is_said_about_people(desk):
+    unknown = [replace(item, boxes=None, rates={}) for item in desk.evidence]
+    result = desk.with_evidence(unknown).study({TEXT: 0.2, PHOTO: 0.9})
+    assert list(verdicts(result)) == ["benefit", "words"]
+    assert not [one for one in result.rows if "people" in one.subset + one.metric]
+
+
+def test_an_oracle_is_marked_and_yields_to_a_real_captioner(desk):
+    cells = {Cell("Told"): 0.1, Cell("Told", "resnet"): 1.0, TEXT: 0.2, PHOTO: 0.9}
+    result = desk.study(cells, oracles=("Told",))
+    assert result.findings[0].sentence.startswith("For Tell(full),")
+    assert {one.model for one in result.rows if one.is_oracle} == {"Told"}
+    assert result._exhibits.summary.lines[0].model == "Told (oracle)"

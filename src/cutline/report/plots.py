@@ -1,6 +1,8 @@
 """Dots with intervals, as small SVG panels that stay readable on a phone."""
 
 import io
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import matplotlib
@@ -8,15 +10,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from cutline.study.analysis.exhibits import Table
+from cutline.study.analysis.exhibits import Quantity
 from cutline.study.analysis.wording import points
-from cutline.study.cells import FLOOR, Cell
 from cutline.study.result import Finding
 
 INK, MUTED, RULE, BLUE, RED = "#1c1b19", "#67635c", "#e0dcd3", "#17629b", "#b5401f"
 VERDICT_COLOURS = {"helps": BLUE, "harms": RED}
 WIDTH_INCHES = 3.4
-LONGEST_LABEL = 40
+ROW_INCHES = 0.42
+HEADING_ROWS = 0.7
+LONGEST_LABEL = 44
 STYLE: dict[Any, Any] = {
     "font.family": "sans-serif",
     "font.sans-serif": ["Helvetica Neue", "Arial", "Liberation Sans", "DejaVu Sans"],
@@ -28,25 +31,50 @@ STYLE: dict[Any, Any] = {
 }
 
 
-def scores_panel(table: Table, column: int) -> bytes:
-    """One column of a table: a labelled dot for each cell, on an axis that starts at zero."""
-    rows = len(table.lines)
+@dataclass(frozen=True)
+class Dot:
+    group: str
+    """Heads its dots, where a panel has several groups."""
+    label: str
+    quantity: Quantity
+    colour: str
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    dots: tuple[Dot, ...]
+    is_signed: bool
+
+
+def dot_plot(panel: Panel) -> bytes:
+    """A labelled dot for each quantity, on an axis that includes zero."""
+    is_grouped = len({dot.group for dot in panel.dots}) > 1
+    headings, places, y = {}, [], 0.0
+    for dot in panel.dots:
+        if is_grouped and dot.group not in headings:
+            headings[dot.group], y = y - 0.1, y + HEADING_ROWS
+        places.append(y)
+        y += 1
     with matplotlib.rc_context(STYLE):
-        figure, axes = _canvas(0.5 * rows, margin=0.03)
-        across = axes.get_yaxis_transform()
-        reach = 0.0
-        for y, line in enumerate(table.lines):
-            score, colour = line.quantities[column], _colour(line.cell)
-            label = line.label
-            if len(label) > LONGEST_LABEL:
-                label = "…" + label[1 - LONGEST_LABEL :]
-            axes.axhline(y, color=RULE, linewidth=0.8)
-            axes.text(0, y - 0.26, label, transform=across, color=INK)
-            value = points(score.value)
-            axes.text(1, y - 0.26, value, transform=across, ha="right", color=colour, weight="bold")
-            _dot(axes, y, score.value, score.low, score.high, colour)
-            reach = max(reach, score.value or 0, score.high or 0)
-        axes.set(xlim=(0, 1.05 * reach or 1), ylim=(rows - 0.7, -0.7))
+        figure, axes = _canvas(ROW_INCHES * y, margin=0.04)
+        write = partial(axes.text, transform=axes.get_yaxis_transform())
+        for heading, place in headings.items():
+            write(0, place, _fitted(heading), color=INK, weight="bold")
+        marks = [0.0]
+        for dot, place in zip(panel.dots, places, strict=True):
+            score = dot.quantity
+            axes.axhline(place, color=RULE, linewidth=0.8, zorder=0)
+            if panel.is_signed:
+                axes.plot([0, 0], [place - 0.17, place + 0.17], color=INK, linewidth=0.8)
+            write(0, place - 0.26, _fitted(dot.label), color=INK, size=9)
+            value = points(score.value, signed=panel.is_signed)
+            write(1, place - 0.26, value, ha="right", color=dot.colour, weight="bold")
+            _dot(axes, place, score.value, score.low, score.high, dot.colour)
+            marks += [mark for mark in (score.value, score.low, score.high) if mark is not None]
+        slack = 0.04 * (max(marks) - min(marks)) or 1
+        start = min(marks) - slack if panel.is_signed else 0
+        axes.set(xlim=(start, max(marks) + slack), ylim=(y - 0.65, -0.7))
         return _svg(figure)
 
 
@@ -65,12 +93,9 @@ def effect_strip(finding: Finding) -> bytes:
         return _svg(figure)
 
 
-def _colour(cell: Cell) -> str:
-    if cell.model == FLOOR:
-        return MUTED
-    if cell.vision == "none":
-        return INK
-    return BLUE if cell.condition == "original" else RED
+def _fitted(label: str) -> str:
+    text = "".join(character if character.isprintable() else " " for character in label)
+    return text if len(text) <= LONGEST_LABEL else "…" + text[1 - LONGEST_LABEL :]
 
 
 def _canvas(height_inches: float, margin: float) -> tuple[Figure, Axes]:
@@ -92,7 +117,7 @@ def _dot(
     if low is not None and high is not None:
         axes.plot([low, high], [y, y], color=colour, linewidth=2.5, solid_capstyle="butt")
     if value is not None:
-        axes.plot(value, y, "o", color=colour, markersize=7, clip_on=False, zorder=5)
+        axes.plot(value, y, "o", color=colour, markersize=6, clip_on=False, zorder=5)
 
 
 def _svg(figure: Figure) -> bytes:

@@ -23,4 +23,9 @@ def caveats(provenance: Provenance) -> list[str]:
         lines.append(
             f"A limited run: at most {counted(provenance.limit, 'photo')} from each split."
         )
+    if provenance.oracles:
+        lines.append(
+            f"Oracle templates: {', '.join(provenance.oracles)} is told which kinds of word the "
+            "true caption has, so its scores are an upper bound and not a captioner's."
+        )
     return lines

@@ -2,8 +2,10 @@
 
 import csv
 import io
+from collections.abc import Iterable, Sequence
 from dataclasses import astuple, fields
 
+from cutline.study.cells import Provenance
 from cutline.study.result import Row, StudyResult
 
 FORMAT_VERSION = 1
@@ -11,11 +13,15 @@ FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def render_csv(result: StudyResult) -> str:
+    header = [field.name for field in fields(Row)]
+    return as_csv(header, map(astuple, result.rows), result.provenance)
+
+
+def as_csv(header: Sequence[str], rows: Iterable[Sequence[object]], provenance: Provenance) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow([*(field.name for field in fields(Row)), "is_generated", "format_version"])
-    constants = [result.provenance.is_generated, FORMAT_VERSION]
-    writer.writerows([*map(_inert, astuple(row)), *constants] for row in result.rows)
+    writer.writerow([*header, "is_generated", "format_version"])
+    writer.writerows([*map(_inert, row), provenance.is_generated, FORMAT_VERSION] for row in rows)
     return text.getvalue()
 
 

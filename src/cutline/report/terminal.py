@@ -1,4 +1,4 @@
-"""A result on standard output: the findings, then the scores."""
+"""A result on standard output: the findings, then the main scores."""
 
 from rich import box
 from rich.console import Console
@@ -7,9 +7,10 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from cutline.report.preamble import caveats, scope
-from cutline.study.analysis.exhibits import Table
+from cutline.study.analysis.exhibits import Quantity, Table
+from cutline.study.analysis.measures import Measure
 from cutline.study.analysis.wording import capitalised, interval, points
-from cutline.study.result import StudyResult
+from cutline.study.result import Finding, StudyResult
 
 WIDTH = 80
 VERDICT_STYLES = {"helps": "bold blue", "harms": "bold red"}
@@ -27,29 +28,45 @@ def print_study(result: StudyResult) -> None:
     say(scope(result.provenance), "bold")
     for caveat in caveats(result.provenance):
         say(caveat, "yellow")
+    role = None
     for finding in result.findings:
-        say()
-        say(finding.question, "bold")
-        say(finding.answer, VERDICT_STYLES.get(finding.verdict, "bold"), indent=2)
-        say(finding.sentence, indent=2)
+        style = VERDICT_STYLES.get(finding.verdict, "bold")
+        if finding.role == "question":
+            say()
+            say(finding.question, "bold")
+            say(finding.answer, style, indent=2)
+            say(finding.sentence, indent=2)
+        elif finding.verdict != "undetermined":
+            if finding.role != role:
+                say()
+            role = finding.role
+            say(finding.answer, style)
+            say(_briefly(finding), indent=2)
     exhibits = result._exhibits
-    console.print(Padding(_grid(exhibits.summary, with_intervals=True), (1, 0), expand=False))
-    console.print(
-        Padding(_grid(exhibits.tables[0], with_intervals=False), (0, 0, 1, 0), expand=False)
-    )
+    console.print(Padding(_grid(exhibits.summary), (1, 0), expand=False))
     say(exhibits.uncertainty, "dim")
 
 
-def _grid(table: Table, *, with_intervals: bool) -> Grid:
+def _briefly(finding: Finding) -> str:
+    effect, measure = points(finding.effect, signed=True), Measure(finding.metric, finding.subset)
+    return f"{effect} {measure.name} ({interval(finding, signed=True)})"
+
+
+def _grid(table: Table) -> Grid:
     grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     grid.add_column(overflow="fold")
-    for column in table.columns:
-        heading = capitalised(column.measure.name).replace("precision", "prec.")
-        grid.add_column(heading.replace(" ", "\n", 1), justify="right", no_wrap=True)
+    for measure in table.columns:
+        heading = capitalised(measure.name).replace(" ", "\n", 1)
+        grid.add_column(heading, justify="right", no_wrap=True)
     for line in table.lines:
-        figures = [Text(points(quantity.value)) for quantity in line.quantities]
-        for figure, quantity in zip(figures, line.quantities, strict=True):
-            if with_intervals and (bounds := interval(quantity)):
-                figure.append(f" ({bounds.replace(' to ', '–')})", "dim")
-        grid.add_row(Text(line.label), *figures)
+        with_photo = f"{line.model} + {line.cell.vision}"
+        name = line.model if line.cell.vision == "none" else with_photo
+        grid.add_row(Text(name), *map(_figure, line.quantities))
     return grid
+
+
+def _figure(quantity: Quantity | None) -> Text:
+    figure = Text(points(quantity.value if quantity else None))
+    if quantity and (bounds := interval(quantity)):
+        figure.append(f" ({bounds.replace(' to ', '–')})", "dim")
+    return figure

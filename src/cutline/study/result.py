@@ -7,6 +7,7 @@ from cutline.study.analysis.exhibits import Exhibits
 from cutline.study.cells import Provenance
 
 Verdict = Literal["helps", "harms", "not detected", "undetermined"]
+Role = Literal["question", "check", "control"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,14 +18,18 @@ class Finding:
     """
 
     key: str
-    """`benefit`, `harm`, `words` or `floor`."""
+    role: Role
+    """The paper's questions are `benefit`, `words` and `people`, and the checks `harm` and
+    `floor`. A control's key is its condition."""
     question: str
     verdict: Verdict
-    """Where the 95% interval lies. Without an interval the verdict is `undetermined`."""
+    """Where the 95% interval lies; a question also needs `p_adjusted` below 0.05."""
     answer: str
     """The verdict as a headline."""
     sentence: str
     """The evidence for it."""
+    remarks: str
+    """Related comparisons, which do not bear on the verdict."""
     subset: str
     metric: str
     effect: float | None
@@ -32,8 +37,12 @@ class Finding:
     low: float | None
     high: float | None
     p: float | None
+    p_adjusted: float | None
+    """By Holm's method, across the paper's questions. None for checks and controls."""
     detectable: float | None
     """The smallest effect that this test set could be relied on to show."""
+    n: int
+    seed_sd: float | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +65,10 @@ class Row:
     """Of the paired test, where the metric is a difference."""
     n: int
     """Captions; for precision and recall, the mentions in the denominator."""
+    seed_sd: float | None
+    """The value's standard deviation between training seeds; None with one seed."""
+    is_oracle: bool
+    """The model was told the true caption's template."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,16 +5,20 @@ from collections.abc import Sequence
 from cutline.annotate.tagger import Tagger
 from cutline.corpus.store import Corpus
 from cutline.scoring.uncertainty import MIN_ARTICLES
-from cutline.study.analysis.catalogue import SUMMARY, TABLES
+from cutline.study.analysis.catalogue import PAPER
+from cutline.study.analysis.describe import achieved_rates
 from cutline.study.analysis.exhibits import Exhibits
+from cutline.study.analysis.facts import corpus_table, rates_table
 from cutline.study.analysis.findings import find
 from cutline.study.analysis.gallery import choose_gallery
 from cutline.study.analysis.scores import Scores
+from cutline.study.analysis.supplement import SUMMARY, supplement
 from cutline.study.analysis.tables import fill, rows_of
 from cutline.study.analysis.wording import counted
 from cutline.study.cells import Evidence, Generations, Provenance
 from cutline.study.result import StudyResult
 from cutline.support.errors import InputError
+from cutline.support.progress import progress
 
 
 def analyse(
@@ -24,23 +28,30 @@ def analyse(
     tagger: Tagger,
     provenance: Provenance,
 ) -> StudyResult:
-    """Score every cell on `evidence`. Tables list the cells in the order of `generations`."""
+    """Score every cell on `evidence`. Tables list the models in the order of `generations`."""
     if not evidence:
         raise InputError(f"{corpus.name} has no test photos. Put some in the split `test`.")
     if not any(generations.values()):
         raise InputError("The study has no captions to analyse. Give its preset a model.")
-    # A same-article swap covers only some samples, which these tables cannot pair.
-    generations = {c: f for c, f in generations.items() if c.condition != "same_article_swap"}
-    scores = Scores(evidence, generations, tagger)
-    tables = tuple(table for spec in TABLES if (table := fill(spec, scores)).lines)
+    scores = Scores(evidence, generations, tagger, provenance.oracles)
+    rates = achieved_rates(evidence)
+    specs = (*PAPER, *supplement(scores.subsets.labels))
+    tables = [corpus_table(evidence)]
+    with progress("Resampling", len(specs)) as advance:
+        for spec in specs:
+            tables.append(fill(spec, scores))
+            advance()
+    tables = [table for table in (*tables, rates_table(rates)) if table.lines]
+    parts = (part for table in tables for part in table.parts)
     return StudyResult(
-        findings=find(scores),
-        rows=tuple(row for table in tables for row in rows_of(table, provenance.dataset)),
+        findings=find(scores, rates),
+        rows=tuple(row for part in parts for row in rows_of(part, provenance)),
         provenance=provenance,
         _exhibits=Exhibits(
+            primary=scores.primary,
             summary=fill(SUMMARY, scores),
-            tables=tables,
-            gallery=choose_gallery(evidence, generations, tagger, scores),
+            tables=tuple(tables),
+            gallery=choose_gallery(evidence, tagger, scores),
             uncertainty=_uncertainty(scores, max(map(len, generations.values()))),
         ),
     )

@@ -1,107 +1,133 @@
-"""Every table and figure of a study, as a choice of cells and measures.
+"""The tables and figures of Zhang & Wan (2023) that score models, under the paper's numbers."""
 
-Numbers are those of Zhang & Wan (2023), so that `results.csv` joins with their tables.
-"""
+from collections.abc import Callable
+from dataclasses import replace
 
 from cutline.study.analysis import measures
-from cutline.study.analysis.roles import floor_under, is_original, text_only_twin
-from cutline.study.analysis.tables import Baseline, TableSpec
+from cutline.study.analysis.measures import BUCKETS, Measure
+from cutline.study.analysis.tables import NO_PHOTO, RIGHT_PHOTO, THE_FLOOR, TableSpec, conditions
 from cutline.study.cells import FLOOR, Cell
 
-NO_PHOTO = Baseline("_gain", text_only_twin)
-THE_FLOOR = Baseline("_over_floor", floor_under)
+HEADLINE_PAIR = (measures.CIDER, measures.ENTITY_RECALL)
 
-IMAGE_CONTROLS = frozenset({"incongruent", "blind", "blank", "rd_resnet"})
-BY_CONTEXT = (
-    measures.ENTITIES_IN_CONTEXT,
-    measures.ENTITIES_OUT_OF_CONTEXT,
-    measures.NAMES_IN_CONTEXT,
-    measures.NAMES_OUT_OF_CONTEXT,
+
+def _is_extra(cell: Cell) -> bool:
+    """The paper keeps these for Tables 9 to 12. Anybody's own model joins the main ones."""
+    is_vit = (cell.model, cell.vision) == ("Tell(full)", "vit")
+    return is_vit or cell.model in ("LSTM+RoBERTa", "Transformer+GloVe")
+
+
+def _main(*names: str) -> Callable[[Cell], bool]:
+    return lambda cell: cell.condition in names and not _is_extra(cell)
+
+
+def _extra(*names: str) -> Callable[[Cell], bool]:
+    return lambda cell: cell.condition in names and _is_extra(cell)
+
+
+def _with_photo(includes: Callable[[Cell], bool]) -> Callable[[Cell], bool]:
+    return lambda cell: includes(cell) and cell.vision != "none"
+
+
+def _for_extra(spec: TableSpec, key: str, includes: Callable[[Cell], bool]) -> TableSpec:
+    title = f"{spec.title}: other architectures"
+    return replace(spec, key=key, title=title, includes=includes)
+
+
+QUALITY = TableSpec(
+    key="2",
+    title="Caption quality",
+    note="An entity is right when the reference has the same text with the same label. Names are "
+    f"the entities labelled PERSON. The {FLOOR.lower()} copies the first sentence of the "
+    "paragraph before the photo.",
+    measures=measures.SEVEN,
+    includes=_main("original"),
+    baselines=(NO_PHOTO, THE_FLOOR),
 )
-PAIRED = "Paired differences on the same test photos."
-
-
-def _is_model(cell: Cell) -> bool:
-    return cell.model != FLOOR and is_original(cell)
-
-
-def _is_control(cell: Cell) -> bool:
-    return cell.condition in IMAGE_CONTROLS
-
-
-def _is_swap(cell: Cell) -> bool:
-    return cell.condition == "incongruent"
-
-
-def _is_trained_on_originals(cell: Cell) -> bool:
-    return cell.train_condition == "original"
-
-
-SUMMARY = TableSpec(
-    key="summary",
-    title="The scores at a glance",
-    note="CIDEr measures how much of the reference's distinctive wording a caption "
-    "shares. In-context recall is the share of its entities, or people's names, that a caption "
-    "gets right among those that the model's context mentions.",
-    measures=(measures.CIDER, measures.ENTITIES_IN_CONTEXT, measures.NAMES_IN_CONTEXT),
-    includes=_is_trained_on_originals,
+MASKED = TableSpec(
+    key="4",
+    title="With the article's entities masked",
+    note="Trained and tested on articles whose entities are masked. A gain that shrinks here came "
+    "from choosing among those entities.",
+    measures=(measures.BLEU, *HEADLINE_PAIR),
+    includes=_main("em"),
 )
-"""Leads the report. Its figures are exported with the tables that they come from."""
+BY_CONTEXT = TableSpec(
+    key="5",
+    title="Recall in and out of context",
+    note="An entity of the reference is in context when the tagger finds the same text in the "
+    "part of the article that was selected for the model.",
+    measures=(
+        measures.ENTITIES_IN_CONTEXT,
+        measures.ENTITIES_OUT_OF_CONTEXT,
+        measures.NAMES_IN_CONTEXT,
+        measures.NAMES_OUT_OF_CONTEXT,
+    ),
+    includes=_main("original"),
+)
+BY_PEOPLE = TableSpec(
+    key="6",
+    title="Names, with and without people in the photo",
+    note="Photos are split by whether the original shows anyone. With people covered, the model "
+    "is trained and tested on photos whose person boxes are filled in.",
+    measures=(measures.NAMES_WITH_PEOPLE, measures.NAMES_WITHOUT_PEOPLE),
+    includes=_with_photo(_main("original", "cover")),
+    baselines=(NO_PHOTO, RIGHT_PHOTO),
+)
 
-TABLES = (
-    TableSpec(
-        key="2",
-        title="Caption quality",
-        note="An entity is right when the reference has the same text with the same "
-        "label. Names are the entities labelled PERSON.",
-        measures=measures.SEVEN,
-    ),
-    TableSpec(
-        key="2",
-        title="Caption quality: the change from no photo",
-        note=PAIRED,
-        measures=measures.SEVEN,
-        baseline=NO_PHOTO,
-    ),
+PAPER = (
+    QUALITY,
     TableSpec(
         key="F2",
         title="The right photo against a wrong one",
-        note="One trained model, shown each article's own photo and then another article's.",
-        measures=(measures.CIDER, measures.ENTITY_RECALL),
-        includes=_is_swap,
-        beside=lambda cell: _is_model(cell) and cell.vision != "none",
-        is_figure=True,
+        note="One trained model, shown each article's own photo and then another article's. Its "
+        "text-only twin divides the gap into the right photo's benefit and the wrong one's harm.",
+        measures=HEADLINE_PAIR,
+        includes=conditions("incongruent"),
+        beside=("original",),
+        baselines=(NO_PHOTO, RIGHT_PHOTO),
     ),
     TableSpec(
         key="3",
-        title="Photos that say nothing about the story",
-        note="A gain that survives here does not come from what the photo shows.",
-        measures=(measures.CIDER, measures.ENTITY_RECALL),
-        includes=_is_control,
-        beside=_is_model,
+        title="Photos that should say nothing",
+        note="A gain under Blind or Blank does not come from what the photo shows. A random "
+        "encoder still passes on colour and layout, so it can help where those matter.",
+        measures=HEADLINE_PAIR,
+        includes=conditions("incongruent", "blind", "blank", "rd_resnet"),
+        beside=("original",),
     ),
     TableSpec(
-        key="5",
-        title="Recall in and out of context",
-        note="An entity of the reference is in context when the tagger finds the same "
-        "text in the part of the article that was selected for the model.",
-        measures=BY_CONTEXT,
-        includes=_is_trained_on_originals,
+        key="F3",
+        title="With less of the article",
+        note="Each pair is trained and tested on the same degraded text.",
+        measures=HEADLINE_PAIR,
+        includes=conditions("nem", "eo"),
+        beside=("original", "em"),
+    ),
+    MASKED,
+    BY_CONTEXT,
+    BY_PEOPLE,
+    TableSpec(
+        key="7",
+        title="Names that the article offers, on photos with people",
+        note="The names for which a look at the people should matter most.",
+        measures=(measures.NAMES_WITH_PEOPLE_IN_CONTEXT,),
+        includes=BY_PEOPLE.includes,
     ),
     TableSpec(
-        key="5",
-        title="Recall in and out of context: the change from no photo",
-        note=PAIRED,
-        measures=BY_CONTEXT,
-        includes=_is_trained_on_originals,
-        baseline=NO_PHOTO,
+        key="8",
+        title="By how many names the text-only model wrote",
+        note="Table 7's names, split by the text-only model's caption, which therefore scores 0 "
+        "in the first column. A gain there can come from merely knowing that someone is pictured.",
+        measures=tuple(
+            Measure(metric, bucket)
+            for metric in ("person_recall", "name_share")
+            for bucket in BUCKETS
+        ),
+        includes=BY_PEOPLE.includes,
     ),
-    TableSpec(
-        key="floor",
-        title="The lead over the floor",
-        note="The floor copies the first sentence of the paragraph before the photo. " + PAIRED,
-        measures=measures.SEVEN,
-        includes=_is_model,
-        baseline=THE_FLOOR,
-    ),
+    _for_extra(QUALITY, "9", _extra("original")),
+    replace(_for_extra(MASKED, "10", _extra("em")), measures=measures.SEVEN),
+    _for_extra(BY_CONTEXT, "11", _extra("original")),
+    _for_extra(BY_PEOPLE, "12", _with_photo(_extra("original", "cover"))),
 )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from cutline.corpus.sample import Box
 from cutline.study.analysis.measures import Measure
 from cutline.study.cells import Cell
 
@@ -19,21 +20,16 @@ class Quantity:
     n: int
     p: float | None = None
     detectable: float | None = None
-
-
-@dataclass(frozen=True)
-class Column:
-    measure: Measure
-    suffix: str = ""
-    """Ends the metric's name when the column holds differences."""
+    seed_sd: float | None = None
 
 
 @dataclass(frozen=True)
 class Line:
     cell: Cell
+    model: str
     label: str
-    quantities: tuple[Quantity, ...]
-    """One a column."""
+    quantities: tuple[Quantity | None, ...]
+    """One a column, or None where the column does not apply to the cell."""
 
 
 @dataclass(frozen=True)
@@ -42,38 +38,52 @@ class Table:
     """The `table` of its rows in `results.csv`."""
     title: str
     note: str
-    columns: tuple[Column, ...]
+    columns: tuple[Measure, ...]
     lines: tuple[Line, ...]
-    is_figure: bool = False
+    suffix: str = ""
+    """Ends the metrics' names in a table of differences."""
+    differences: tuple["Table", ...] = ()
+    """Paired comparisons of this table's cells."""
+
+    @property
+    def parts(self) -> tuple["Table", ...]:
+        return (self, *self.differences)
 
 
 @dataclass(frozen=True)
 class Span:
-    """A stretch of a caption: plain words, or one entity."""
+    """A stretch of text: plain words, or one entity."""
 
     text: str
     label: str | None = None
     is_right: bool | None = None
-    """None for plain words and in a reference."""
+    """None except in a generated caption's entities."""
     is_in_context: bool = False
 
 
 @dataclass(frozen=True)
 class Caption:
     cell: Cell
+    model: str
     label: str
     spans: tuple[Span, ...]
+    is_featured: bool
+    """One of those that the paper's Figure 4 shows."""
 
 
 @dataclass(frozen=True)
 class Example:
     id: str
     headline: str
-    context: str
+    credit: str
+    context: tuple[Span, ...]
+    boxes: tuple[Box, ...] | None
     reference: tuple[Span, ...]
     captions: tuple[Caption, ...]
     outcome: Outcome | None
     """What the photo did to this caption's CIDEr; None in a study without a pair."""
+    is_extra: bool
+    """Added for its outcome, so no part of the random sample."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +94,8 @@ class Gallery:
 
 @dataclass(frozen=True)
 class Exhibits:
+    primary: Cell | None
+    """The vision cell that the findings are about."""
     summary: Table
     tables: tuple[Table, ...]
     gallery: Gallery

@@ -11,11 +11,36 @@ METRIC_NAMES = {
     "person_precision": "name precision",
     "person_recall": "name recall",
 }
+STUDY_METRIC_NAMES = METRIC_NAMES | {
+    "place_recall": "place recall",
+    "name_share": "share of names",
+    "images_with_people": "photos with people",
+    "people_area": "area that people take",
+    "entity_match_rate": "caption entities",
+    "article_words": "words an article",
+    "entity_word_share": "caption words in entities",
+    "mask_rate": "words lost",
+    "cover_rate": "area lost",
+    "people_overlap": "people's area still hidden",
+}
 SUBSET_PHRASES = {
     "all": "{}",
     "in_context": "in-context {}",
     "out_of_context": "out-of-context {}",
+    "with_people": "{} on photos with people",
+    "without_people": "{} on photos without people",
+    "with_people_in_context": "in-context {} on photos with people",
+    "names_0": "{}, 0 names",
+    "names_1": "{}, 1 name",
+    "names_2plus": "{}, 2+ names",
+    "with_sibling": "{}",
+    "full_article": "{} in the article",
+    "limited_context": "{} in the context",
 }
+LABEL = "label_"
+"""Begins the subset of the entities with one label."""
+BUCKETS = ("names_0", "names_1", "names_2plus")
+"""By how many names the text-only model wrote."""
 
 
 @dataclass(frozen=True)
@@ -27,13 +52,23 @@ class Measure:
 
     @property
     def name(self) -> str:
-        return SUBSET_PHRASES[self.subset].format(METRIC_NAMES[self.metric])
+        if self.subset.startswith(LABEL):
+            return self.subset.removeprefix(LABEL)
+        return SUBSET_PHRASES[self.subset].format(STUDY_METRIC_NAMES[self.metric])
 
 
 SEVEN = tuple(Measure(metric) for metric in METRIC_NAMES)
+BLEU = Measure("bleu4")
 CIDER = Measure("cider")
 ENTITY_RECALL = Measure("entity_recall")
 ENTITIES_IN_CONTEXT = Measure("entity_recall", "in_context")
 ENTITIES_OUT_OF_CONTEXT = Measure("entity_recall", "out_of_context")
+NAMES = Measure("person_recall")
 NAMES_IN_CONTEXT = Measure("person_recall", "in_context")
 NAMES_OUT_OF_CONTEXT = Measure("person_recall", "out_of_context")
+NAMES_WITH_PEOPLE = Measure("person_recall", "with_people")
+NAMES_WITHOUT_PEOPLE = Measure("person_recall", "without_people")
+NAMES_WITH_PEOPLE_IN_CONTEXT = Measure("person_recall", "with_people_in_context")
+PLACES = Measure("place_recall")
+PLACES_IN_CONTEXT = Measure("place_recall", "in_context")
+CIDER_WITH_SIBLING = Measure("cider", "with_sibling")

@@ -11,20 +11,33 @@ from cutline.support.errors import InputError
 REMEDY = "Delete the file, and generate it again from this corpus with the same limit."
 
 
-def read_captions(path: Path, evidence: Sequence[Evidence]) -> list[str]:
-    """One caption for each sample, whatever the file's order. Any other file is refused."""
+def captioned(path: Path, evidence: Sequence[Evidence]) -> list[bool]:
+    """Which samples a file has."""
+    ids = {generation.id for generation in read_generations(path)}
+    return [item.sample.id in ids for item in evidence]
+
+
+def read_captions(
+    path: Path, evidence: Sequence[Evidence], expected: Sequence[bool] | None = None
+) -> list[str]:
+    """One caption for each sample, whatever the file's order. Any other file is refused.
+
+    Where only some samples are `expected`, the rest get an empty caption.
+    """
     generations = read_generations(path)
     by_id = {generation.id: generation for generation in generations}
-    captions = []
-    for item in evidence:
-        id = item.sample.id
-        if id not in by_id:
-            raise InputError.at(path, None, f"no caption for the test photo {id!r}. {REMEDY}")
-        if normalise(item.sample.caption) not in by_id[id].references:
-            message = f"the reference of {id!r} is not its caption in the corpus. {REMEDY}"
+    rows = [row for row in range(len(evidence)) if expected is None or expected[row]]
+    captions = [""] * len(evidence)
+    for row in rows:
+        sample = evidence[row].sample
+        if sample.id not in by_id:
+            message = f"no caption for the test photo {sample.id!r}. {REMEDY}"
             raise InputError.at(path, None, message)
-        captions.append(by_id[id].generation)
-    if len(generations) > len(captions):
-        message = f"{len(generations)} captions for {len(captions)} test photos. {REMEDY}"
+        if normalise(sample.caption) not in by_id[sample.id].references:
+            message = f"the reference of {sample.id!r} is not its caption in the corpus. {REMEDY}"
+            raise InputError.at(path, None, message)
+        captions[row] = by_id[sample.id].generation
+    if len(generations) > len(rows):
+        message = f"{len(generations)} captions for {len(rows)} test photos. {REMEDY}"
         raise InputError.at(path, None, message)
     return captions

@@ -1,13 +1,14 @@
 """Filling a table's specification from the cells that were run."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from cutline.study.analysis.exhibits import Column, Line, Quantity, Table
+from cutline.study.analysis import roles
+from cutline.study.analysis.exhibits import Line, Table
+from cutline.study.analysis.labels import cell_label, model_label
 from cutline.study.analysis.measures import Measure
-from cutline.study.analysis.roles import label
 from cutline.study.analysis.scores import Scores
-from cutline.study.cells import Cell
+from cutline.study.cells import Cell, Provenance
 from cutline.study.result import Row
 
 
@@ -15,7 +16,14 @@ from cutline.study.result import Row
 class Baseline:
     suffix: str
     """Ends the metric's name in `results.csv`."""
+    title: str
     of: Callable[[Cell], Cell | None]
+
+
+NO_PHOTO = Baseline("_gain", "Gain over no photo", roles.text_only_twin)
+RIGHT_PHOTO = Baseline("_over_right_photo", "Change from the right photo", roles.with_right_photo)
+COVER = Baseline("_over_cover", "Lead over covered people", roles.with_people_covered)
+THE_FLOOR = Baseline("_over_floor", "Lead over the floor", roles.floor_under)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,52 +33,63 @@ class TableSpec:
     note: str
     measures: tuple[Measure, ...]
     includes: Callable[[Cell], bool] = lambda cell: True
-    """The cells that the table is about. Without any, there is no table."""
-    beside: Callable[[Cell], bool] = lambda cell: False
-    """Cells of the same models, shown for comparison."""
-    baseline: Baseline | None = None
-    """Makes it a table of paired differences, for the cells whose baseline was run."""
-    is_figure: bool = False
+    """The cells that the table is about. Each brings its text-only twin."""
+    beside: Collection[str] = ()
+    """Conditions under which the same models and encoders are shown for comparison."""
+    baselines: tuple[Baseline, ...] = (NO_PHOTO,)
+
+
+def conditions(*names: str) -> Callable[[Cell], bool]:
+    return lambda cell: cell.condition in names
 
 
 def fill(spec: TableSpec, scores: Scores) -> Table:
     subjects = [cell for cell in scores.cells if spec.includes(cell)]
-    models = {cell.model for cell in subjects}
-    lines = tuple(
-        Line(cell, label(cell, scores.cells), quantities)
-        for cell in scores.cells
-        if cell in subjects or (cell.model in models and spec.beside(cell))
-        if (quantities := _quantities(spec, cell, scores))
+    shown = {*subjects, *(roles.under(cell, name) for cell in subjects for name in spec.beside)}
+    twins = {roles.text_only_twin(cell) for cell in shown if cell in scores.cells}
+    cells = [cell for cell in scores.cells if cell in shown or cell in twins]
+    differences = tuple(
+        Table(spec.key, baseline.title, "", spec.measures, lines, baseline.suffix)
+        for baseline in spec.baselines
+        if (lines := tuple(_lines(cells, spec.measures, scores, baseline)))
     )
-    suffix = spec.baseline.suffix if spec.baseline else ""
-    columns = tuple(Column(measure, suffix) for measure in spec.measures)
-    return Table(spec.key, spec.title, spec.note, columns, lines, spec.is_figure)
+    lines = tuple(_lines(cells, spec.measures, scores, None))
+    return Table(spec.key, spec.title, spec.note, spec.measures, lines, differences=differences)
 
 
-def rows_of(table: Table, dataset: str) -> Iterator[Row]:
+def rows_of(table: Table, provenance: Provenance) -> Iterator[Row]:
     for line in table.lines:
-        for column, quantity in zip(table.columns, line.quantities, strict=True):
-            yield Row(
-                table=table.key,
-                dataset=dataset,
-                model=line.cell.model,
-                vision=line.cell.vision,
-                condition=line.cell.condition,
-                subset=column.measure.subset,
-                metric=column.measure.metric + column.suffix,
-                value=quantity.value,
-                train_condition=line.cell.train_condition,
-                low=quantity.low,
-                high=quantity.high,
-                p=quantity.p,
-                n=quantity.n,
-            )
+        for measure, quantity in zip(table.columns, line.quantities, strict=True):
+            if quantity is not None:
+                yield Row(
+                    table=table.key,
+                    dataset=provenance.dataset,
+                    model=line.cell.model,
+                    vision=line.cell.vision,
+                    condition=line.cell.condition,
+                    subset=measure.subset,
+                    metric=measure.metric + table.suffix,
+                    value=quantity.value,
+                    train_condition=line.cell.train_condition,
+                    low=quantity.low,
+                    high=quantity.high,
+                    p=quantity.p,
+                    n=quantity.n,
+                    seed_sd=quantity.seed_sd,
+                    is_oracle=line.cell.model in provenance.oracles,
+                )
 
 
-def _quantities(spec: TableSpec, cell: Cell, scores: Scores) -> tuple[Quantity, ...]:
-    if spec.baseline is None:
-        return tuple(scores.estimate(cell, measure) for measure in spec.measures)
-    baseline = spec.baseline.of(cell)
-    if baseline is None or baseline not in scores.cells:
-        return ()
-    return tuple(scores.difference(cell, baseline, measure) for measure in spec.measures)
+def _lines(
+    cells: Sequence[Cell], measures: Sequence[Measure], scores: Scores, baseline: Baseline | None
+) -> Iterator[Line]:
+    for cell in cells:
+        others = [baseline.of(cell)] if baseline else []
+        quantities = tuple(
+            scores.quantity(cell, measure, *others)
+            if all(scores.has(one, measure) for one in (cell, *others))
+            else None
+            for measure in measures
+        )
+        if any(quantities):
+            yield Line(cell, model_label(cell, scores.oracles), cell_label(cell, cells), quantities)

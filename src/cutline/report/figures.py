@@ -1,0 +1,101 @@
+"""Which parts of a result's tables are plotted."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from cutline.report.plots import BLUE, INK, MUTED, RED, VERDICT_COLOURS, Dot, Panel
+from cutline.study.analysis import measures, roles
+from cutline.study.analysis.exhibits import Exhibits, Line, Quantity, Table
+from cutline.study.analysis.labels import cell_label
+from cutline.study.analysis.measures import Measure
+from cutline.study.analysis.remarks import verdict
+from cutline.study.analysis.wording import capitalised
+from cutline.study.cells import FLOOR, Cell
+
+PROBED = (measures.CIDER, measures.NAMES_IN_CONTEXT, measures.PLACES)
+PLOTTED_LABELS = 8
+
+
+@dataclass(frozen=True)
+class Plot:
+    kicker: str
+    title: str
+    note: str
+    panels: tuple[Panel, ...]
+
+
+def plots_of(exhibits: Exhibits) -> Iterator[Plot]:
+    tables = {table.key: table for table in exhibits.tables}
+    if exhibits.summary.lines:
+        yield _scores(exhibits.summary, "")
+    if exhibits.primary:
+        yield from _gains(tables, exhibits.primary)
+    for key, table in tables.items():
+        if key.startswith("F"):
+            yield _scores(table, f"Figure {key[1:]}")
+
+
+def _scores(table: Table, kicker: str) -> Plot:
+    panels = (
+        Panel(
+            capitalised(measure.name),
+            tuple(
+                Dot(line.model, line.label, score, _colour(line.cell))
+                for line, score in _column(table, table.lines, measure)
+            ),
+            is_signed=False,
+        )
+        for measure in table.columns
+    )
+    return Plot(kicker, table.title, table.note, tuple(panels))
+
+
+def _gains(tables: dict[str, Table], primary: Cell) -> Iterator[Plot]:
+    (gains,) = tables["probes"].differences
+    lines = [line for line in gains.lines if roles.under(line.cell, "original") == primary]
+    cells, model = [line.cell for line in lines], lines[0].model
+    if len(lines) > 1:
+        panels = tuple(
+            _signed(
+                capitalised(measure.name),
+                [
+                    (cell_label(line.cell, cells).removesuffix(", photo"), gain)
+                    for line, gain in _column(gains, lines, measure)
+                ],
+            )
+            for measure in PROBED
+        )
+        note = (
+            f"{model}'s gain over its text-only twin, which reads the same text. A tick marks "
+            "zero, and a grey dot's interval includes it."
+        )
+        yield Plot("", "What is left of the gain under each probe", note, panels)
+    if "labels" in tables:
+        (by_label,) = tables["labels"].differences
+        line = next(line for line in by_label.lines if line.cell == primary)
+        dots = [
+            (f"{measure.name} (n = {gain.n:,})", gain)
+            for measure, gain in zip(by_label.columns, line.quantities, strict=True)
+            if gain
+        ]
+        note = f"{model} with the photo against none, for the references' most frequent labels."
+        panel = _signed("Gain in recall", dots[:PLOTTED_LABELS])
+        yield Plot("", "Which entities gain", note, (panel,))
+
+
+def _column(table: Table, lines: Sequence[Line], measure: Measure) -> list[tuple[Line, Quantity]]:
+    column = table.columns.index(measure)
+    return [(line, quantity) for line in lines if (quantity := line.quantities[column])]
+
+
+def _signed(title: str, gains: Iterable[tuple[str, Quantity]]) -> Panel:
+    dots = (Dot("", name, gain, VERDICT_COLOURS.get(verdict(gain), MUTED)) for name, gain in gains)
+    return Panel(title, tuple(dots), is_signed=True)
+
+
+def _colour(cell: Cell) -> str:
+    if cell.model == FLOOR:
+        return MUTED
+    if cell.vision == "none":
+        return INK
+    return RED if cell.condition == "incongruent" else BLUE

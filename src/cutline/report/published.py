@@ -1,0 +1,42 @@
+"""The paper's own figures, to be shown beside a run's on the same corpus."""
+
+import math
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.resources import files
+
+from cutline.study.analysis.exhibits import Table
+from cutline.study.analysis.measures import Measure
+from cutline.study.analysis.roles import usual_training
+from cutline.study.cells import Cell
+
+
+@dataclass(frozen=True)
+class Published:
+    citation: str
+    dataset: str
+    values: Mapping[tuple[str, ...], float]
+    """By table, model, vision, condition, subset and metric."""
+
+    def beside(self, table: Table, cell: Cell, measure: Measure) -> float | None:
+        if cell.model and cell.train_condition != usual_training(cell.condition):
+            return None
+        names = (cell.model, cell.vision, cell.condition)
+        return self.values.get((table.key, *names, measure.subset, measure.metric + table.suffix))
+
+
+def published_for(dataset: str) -> Published | None:
+    """None unless the corpus has the name of one of the paper's."""
+    paper = tomllib.loads((files("cutline.report") / "published.toml").read_text("utf-8"))
+    for name, tables in paper["datasets"].items():
+        if name.lower() == dataset.lower():
+            values = {
+                (key, *line[:3], *column): value
+                for key, table in tables.items()
+                for line in table["lines"]
+                for column, value in zip(table["columns"], line[3:], strict=True)
+                if not math.isnan(value)
+            }
+            return Published(paper["citation"], name, values)
+    return None

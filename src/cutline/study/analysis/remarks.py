@@ -1,0 +1,99 @@
+"""What stands beside a finding's own comparison, as sentences."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from cutline.study.analysis import roles
+from cutline.study.analysis.exhibits import Quantity
+from cutline.study.analysis.facts import AchievedRates
+from cutline.study.analysis.labels import model_label
+from cutline.study.analysis.questions import NO_PHOTO, OVER_FLOOR, SHOWN, Question
+from cutline.study.analysis.scores import Scores
+from cutline.study.analysis.wording import capitalised, counted, interval, points
+from cutline.study.cells import FLOOR, Cell
+from cutline.study.result import Verdict
+
+AGAINST_FLOOR: dict[Verdict, str] = {
+    "harms": "Losing to the floor",
+    "not detected": "Not told from the floor",
+    "helps": "Beating the floor",
+}
+
+
+def verdict(effect: Quantity) -> Verdict:
+    """By the interval alone."""
+    if effect.value is None or effect.low is None or effect.high is None:
+        return "undetermined"
+    return "helps" if effect.low > 0 else "harms" if effect.high < 0 else "not detected"
+
+
+def cell_for(primary: Cell, condition: str) -> Cell:
+    return Cell(primary.model) if condition == NO_PHOTO else roles.under(primary, condition)
+
+
+def remarks_on(
+    question: Question, primary: Cell, scores: Scores, rates: AchievedRates
+) -> Iterator[str]:
+    subject, baseline = (cell_for(primary, name) for name in (question.subject, question.baseline))
+    for measure in question.other_measures:
+        change = scores.quantity(subject, measure, baseline)
+        if change.value is not None:
+            yield f"{capitalised(measure.name)} changes by {_briefly(change)}."
+    yield from _gains(question, primary, scores)
+    if question.key == "random_cover":
+        overlap = rates.get(("random_cover", "people_overlap"))
+        if overlap and overlap.value is not None:
+            yield f"The moved boxes still hide {points(overlap.value)}% of the people's area."
+    if question.measure.subset == "with_sibling":
+        photos = counted(sum(scores.with_sibling or ()), "test photo")
+        yield f"This is on the {photos} whose article has another."
+
+
+def remarks_on_floor(subject: Cell, models: list[Cell], scores: Scores) -> Iterator[str]:
+    leads = {cell: scores.quantity(cell, OVER_FLOOR.measure, Cell(FLOOR)) for cell in models}
+    if verdict(leads[subject]) == "harms":
+        yield "The other results therefore describe a weak captioner."
+    others = defaultdict(list)
+    for cell, lead in leads.items():
+        if cell != subject:
+            others[verdict(lead)].append(f"{full_name(cell, scores)}, {_briefly(lead)}")
+    for outcome, heading in AGAINST_FLOOR.items():
+        if outcome == "helps" and len(others[outcome]) > 2:
+            yield f"{len(others[outcome])} other cells beat the floor."
+        elif others[outcome]:
+            yield f"{heading}: {'; '.join(others[outcome])}."
+
+
+def full_name(cell: Cell, scores: Scores) -> str:
+    model = model_label(cell, scores.oracles)
+    if cell.vision == "none":
+        return f"{model} with no photo"
+    encoders = {roles.encoder(other) for other in scores.cells if other.model == cell.model}
+    return f"{model} with the photo" + f" ({cell.vision})" * (len(encoders - {"none"}) > 1)
+
+
+def _gains(question: Question, primary: Cell, scores: Scores) -> Iterator[str]:
+    measure = question.measure
+    whole = scores.quantity(primary, measure, Cell(primary.model))
+    parts = []
+    for condition in question.other_gains:
+        cell = cell_for(primary, condition)
+        twin = roles.text_only_twin(cell)
+        if not (scores.has(cell, measure) and scores.has(twin, measure)):
+            continue
+        gain = scores.quantity(cell, measure, twin)
+        if gain.value is None:
+            continue
+        share = ""
+        # A share of a gain that may be zero would be noise.
+        if cell != primary and whole.value and verdict(whole) == "helps":
+            kept = round(100 * gain.value / whole.value)
+            share = f", or {kept}% of the photo's" if kept > 0 else ", none of the photo's"
+        parts.append(f"{_briefly(gain)} {SHOWN[condition]}{share}")
+    if parts:
+        yield f"The gain over no photo is {'; '.join(parts)}."
+
+
+def _briefly(effect: Quantity) -> str:
+    bounds = interval(effect, signed=True) or "no interval"
+    return f"{points(effect.value, signed=True)} ({bounds})"
