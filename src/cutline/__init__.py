@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 from cutline.support.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from cutline.api.corpora import CorpusStats as CorpusStats
     from cutline.api.corpora import ImportSummary as ImportSummary
-    from cutline.api.corpora import corpus_stats as corpus_stats
     from cutline.api.corpora import import_corpus as import_corpus
     from cutline.api.models import generate as generate
     from cutline.api.models import train as train
     from cutline.api.samples import conditioned_samples as conditioned_samples
     from cutline.api.scores import compare as compare
     from cutline.api.scores import score as score
+    from cutline.api.stats import CorpusStats as CorpusStats
+    from cutline.api.stats import corpus_stats as corpus_stats
     from cutline.api.studies import download_models as download_models
     from cutline.api.studies import run_demo as run_demo
     from cutline.api.studies import run_study as run_study
@@ -38,10 +38,11 @@ if TYPE_CHECKING:
     from cutline.support.errors import Interrupted as Interrupted
 
 _EXPORTS = {
-    "api.corpora": ("CorpusStats", "ImportSummary", "corpus_stats", "import_corpus"),
+    "api.corpora": ("ImportSummary", "import_corpus"),
     "api.models": ("generate", "train"),
     "api.samples": ("conditioned_samples",),
     "api.scores": ("compare", "score"),
+    "api.stats": ("CorpusStats", "corpus_stats"),
     "api.studies": ("download_models", "run_demo", "run_study"),
     "conditions.conditioned": ("ConditionedSample",),
     "models.protocols": ("Captioner", "Trainable"),

@@ -3,22 +3,62 @@
 import json
 
 import pytest
+import torch
+from torch.nn import functional as F
 
 import cutline
+from cutline.annotate.annotators import Annotators
+from cutline.conditions.source import Subset
+from cutline.corpus.store import Corpus
+from cutline.encoders.runtime import Runtime
+from cutline.encoders.shelf import Shelf
+from cutline.models.checkpoint import load_trained
+from cutline.models.description import read_description
+from cutline.study.workbench import Workbench
 
 pytestmark = pytest.mark.slow
 
 
-def test_the_demo_finds_that_the_picture_names_people(tmp_path):
-    result = cutline.run_demo(tmp_path)
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    (folder / "preset.toml").write_text(
+        """
+        extends = "demo"
+        [[grid]]
+        models = ["Tell(full)", "JoGANIC"]
+        vision = ["none", "resnet"]
+        conditions = ["original", "incongruent"]
+        """
+    )
+    return folder / "run", cutline.run_demo(folder / "run", preset=folder / "preset.toml")
+
+
+@pytest.mark.parametrize(("model", "least_gain"), [("Tell(full)", 30), ("JoGANIC", 15)])
+def test_the_demo_finds_that_the_picture_names_people(demo, model, least_gain):
     recall = {
         (row.vision, row.condition): row.value
-        for row in result.rows
-        if row.condition in ("original", "incongruent")
-        and (row.model, row.subset, row.metric) == ("Tell(full)", "in_context", "person_recall")
+        for row in demo[1].rows
+        if (row.model, row.subset, row.metric) == (model, "in_context", "person_recall")
     }
-    assert recall["resnet", "original"] >= recall["none", "original"] + 30
+    assert recall["resnet", "original"] >= recall["none", "original"] + least_gain
     assert recall["resnet", "incongruent"] < recall["none", "original"]
+
+
+def test_the_template_predictor_beats_the_base_rate(demo):
+    folder = demo[0] / "checkpoints" / "joganic.resnet.original.seed0"
+    shelf, description = Shelf(Runtime.choose("cpu", "fp32")), read_description(folder)
+    bench = Workbench(Subset(Corpus(demo[0] / "corpus"), 300), Annotators("newsroom"), shelf)
+    model = load_trained(folder, description, shelf)
+    view = bench.view(model, description.blueprint, "test", "original", 0, has_targets=True)
+    batches = list(view.batches(50))
+    flags = torch.tensor([sample._template for batch in batches for sample in batch]).float()
+    with torch.no_grad():
+        predicted = torch.cat([model.start(batch)[1] for batch in batches]).sigmoid()
+    base_rate = flags.mean(dim=0).expand_as(flags)  # the best constant guess, with hindsight
+    losses = [F.binary_cross_entropy(guess, flags).item() for guess in (predicted, base_rate)]
+    print(f"Cross-entropy a flag: predictor {losses[0]:.3f}, base rate {losses[1]:.3f}")
+    assert losses[0] < losses[1]
 
 
 @pytest.mark.external

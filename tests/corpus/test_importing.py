@@ -167,8 +167,8 @@ def test_the_commands(records, as_source, tmp_path):
     assert "empty caption" in summary
     assert str(corpus / "skipped.jsonl") in summary
     assert open_corpus(corpus).image("000").size == (8, 6)
-    stats = json.loads(run("stats", corpus, "--json"))
+    stats = json.loads(run("stats", corpus, "--json", "--counts-only"))
     assert stats["samples"] == {"train": 2, "val": 1, "test": 0}
     import_source(source, tmp_path / "made", format="jsonl", is_generated=True)
-    assert "generated" in run("stats", tmp_path / "made")
-    assert "generated" not in run("stats", corpus)
+    assert "generated" in run("stats", tmp_path / "made", "--counts-only")
+    assert "generated" not in run("stats", corpus, "--counts-only")

@@ -1,30 +1,12 @@
-"""`cutline import` and `cutline stats`."""
+"""`cutline import`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
-from cutline.corpus.importing import DEFAULT_IMAGE_SIZE, ImportSummary, import_source, open_corpus
+from cutline.corpus.importing import DEFAULT_IMAGE_SIZE, ImportSummary, import_source
 
-__all__ = ["CorpusStats", "ImportSummary", "corpus_stats", "import_corpus"]
-
-
-@dataclass(frozen=True)
-class CorpusStats:
-    """What a corpus holds."""
-
-    name: str
-    is_generated: bool
-    fingerprint: str
-    """Equal for corpora of equal content."""
-    samples: dict[str, int]
-    """Photos with their captions, by split."""
-    articles: int
-    images: int
-    """Distinct images: samples with the same pixels share one."""
-    skipped: dict[str, int]
-    """Records that the import left out, by reason."""
+__all__ = ["ImportSummary", "import_corpus"]
 
 
 def import_corpus(
@@ -50,20 +32,4 @@ def import_corpus(
         articles=None if articles is None else Path(articles),
         columns=columns,
         image_size=image_size,
-    )
-
-
-def corpus_stats(
-    corpus: str | PathLike[str], *, images: str | PathLike[str] | None = None
-) -> CorpusStats:
-    """Count what a stored corpus, or a source that `import_corpus` reads, holds."""
-    opened = open_corpus(Path(corpus), images=None if images is None else Path(images))
-    return CorpusStats(
-        name=opened.name,
-        is_generated=opened.is_generated,
-        fingerprint=opened.fingerprint,
-        samples=opened.counts(),
-        articles=opened.article_count,
-        images=opened.image_count,
-        skipped=opened.skipped,
     )

@@ -7,14 +7,16 @@ from typing import Annotated
 
 import typer
 
-ImagesOption = Annotated[
-    Path | None,
-    typer.Option(
-        "--images",
-        metavar="DIR",
-        help="The folder that image paths start from, if not the source's own.",
-    ),
-]
+from cutline.cli import options
+
+MEASURES = {
+    "images_with_people": "photos with people, %",
+    "people_area": "area that their people cover, %",
+    "entities_in_article": "caption entities in the article, %",
+    "entities_in_context": "caption entities in the context, %",
+    "entity_word_share": "caption words in entities, %",
+    "article_words": "words an article",
+}
 
 
 def import_command(
@@ -25,7 +27,7 @@ def import_command(
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="CORPUS", help="A new or empty folder.")
     ],
-    images: ImagesOption = None,
+    images: options.Images = None,
     format: Annotated[
         str | None,
         typer.Option(
@@ -53,22 +55,38 @@ def import_command(
 
 
 def stats_command(
-    corpus: Annotated[
-        Path, typer.Argument(metavar="CORPUS", help="A corpus, or a source that `import` reads.")
-    ],
-    images: ImagesOption = None,
+    corpus: options.Corpus,
+    images: options.Images = None,
+    preset: options.Preset = "cpu",
+    limit: Annotated[
+        int, typer.Option(metavar="N", help="Measure a seeded sample of at most N test photos.")
+    ] = 300,
+    counts_only: Annotated[
+        bool, typer.Option("--counts-only", help="Load no model, and read no article.")
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
-    """Count the samples, articles and images of a corpus."""
-    from cutline.api.corpora import corpus_stats
+    """Count a corpus, measure its people and entities, and check it for leaks."""
+    from cutline.api.stats import corpus_stats
+    from cutline.support.progress import notice
 
-    stats = corpus_stats(corpus, images=images)
+    stats = corpus_stats(corpus, images=images, preset=preset, limit=limit, counts_only=counts_only)
+    for warning in stats.warnings:
+        notice(f"Warning: {warning}")
     if as_json:
         print(json.dumps(asdict(stats), indent=2))
         return
     print(stats.name + (" (generated data)" if stats.is_generated else ""))
     totals = {"articles": stats.articles, "distinct images": stats.images}
     _print_counts(stats.samples, totals, stats.skipped)
+    for split, count in stats.measured.items():
+        print(f"\nOn {count:,} of {stats.samples[split]:,} {split} photos, with 95% intervals")
+        for name, label in MEASURES.items():
+            if found := stats.measures.get(name):
+                value = "undefined" if found.value is None else f"{found.value:,.1f}"
+                interval = "" if found.low is None else f"  [{found.low:,.1f}, {found.high:,.1f}]"
+                print(f"  {label:<35}{value:>9}{interval}")
+        print(f"  Entities come from {stats.tagger}.")
 
 
 def _print_counts(samples: dict[str, int], totals: dict[str, int], skipped: dict[str, int]) -> None:

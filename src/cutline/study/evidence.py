@@ -18,11 +18,16 @@ SAMPLES_AT_ONCE = 16
 
 
 def gather_evidence(
-    reader: Reader, preset: Preset, conditions: Collection[str], *, finds_people: bool
+    reader: Reader,
+    preset: Preset,
+    conditions: Collection[str],
+    *,
+    finds_people: bool,
+    split: str = "test",
 ) -> list[Evidence]:
-    entries = reader.subset.entries["test"]
+    entries = reader.subset.entries[split]
     evidence: list[Evidence] = []
-    with progress("Annotating the test split", len(entries)) as advance:
+    with progress(f"Annotating the {split} split", len(entries)) as advance:
         for start in range(0, len(entries), SAMPLES_AT_ONCE):
             batch = [entries[n] for n in range(start, min(start + SAMPLES_AT_ONCE, len(entries)))]
             evidence += _gather(batch, reader, preset, conditions, finds_people)
