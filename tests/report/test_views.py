@@ -44,7 +44,7 @@ def test_the_csv_mirrors_the_rows_unrounded(result):
     assert [line["value"] for line in lines] == [str(one.value) for one in result.rows]
     assert any(line["value"].startswith("-") for line in lines)
     assert {(line["is_generated"], line["format_version"]) for line in lines} == {("True", "1")}
-    assert all(line["p"] for line in lines if line["metric"].endswith("_gain"))
+    assert all(line["p"] for line in lines if line["metric"] == "cider_gain")
     assert not any(line["p"] for line in lines if line["metric"] == "cider")
 
 

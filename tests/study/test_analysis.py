@@ -206,8 +206,8 @@ def test_a_rare_outcome_is_topped_up_outside_the_random_sample(desk):
 
 def test_a_question_must_survive_holms_correction(desk):
     truth = [item.sample.caption for item in desk.evidence]
-    # Four better captions are just enough for one test, and not for one of three.
-    result = desk.study({TEXT: [""] * 4 + truth[4:], PHOTO: truth})
+    # Five better captions are just enough for one test, and not for one of three.
+    result = desk.study({TEXT: [""] * 5 + truth[5:], PHOTO: truth})
     benefit = result.findings[0]
     assert benefit.low > 0
     assert benefit.p < 0.05 <= benefit.p_adjusted
