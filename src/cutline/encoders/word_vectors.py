@@ -1,13 +1,16 @@
 """Static word vectors: a GloVe text file, a spaCy model's, or a text encoder's embeddings."""
 
-from collections.abc import Callable
-from importlib.util import find_spec
+import codecs
+import json
+from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from cutline.annotate.spacy_tagger import package_folder
 from cutline.encoders.base import FrozenEncoder
 from cutline.encoders.cache import FeatureCache
 from cutline.encoders.runtime import Runtime
@@ -15,6 +18,8 @@ from cutline.encoders.subwords import MASK
 from cutline.support.errors import InputError
 from cutline.support.files import file_digest
 from cutline.support.progress import progress
+
+LINES_CHECKED_AHEAD = 100
 
 
 class WordVectors(FrozenEncoder[str]):
@@ -40,37 +45,22 @@ class WordVectors(FrozenEncoder[str]):
 
 
 def vectors_revision(source: str) -> str:
-    """Identifies the vectors without loading them, or says how to get them."""
-    import spacy
-
+    """Identifies the vectors without loading them, or says what is wrong with them."""
     path = Path(source).expanduser()
     if path.is_file():
+        # A study reads the whole file only when it reaches this model, which can be days in.
+        list(islice(_glove_entries(path), LINES_CHECKED_AHEAD))
         return file_digest(path)
-    if path.is_dir() and (path / "vocab" / "vectors").is_file():
-        return file_digest(path / "vocab" / "vectors")
-    if source.isidentifier() and find_spec(source) and spacy.util.is_package(source):
-        return str(spacy.util.get_package_version(source))
-    raise InputError(
-        f"Word vectors {source!r} were not found. Set word_vectors to a GloVe text file or a "
-        "spaCy model with vectors (`python -m spacy download en_core_web_lg`)."
-    )
+    version = _spacy_version(source)
+    return file_digest(path / "vocab" / "vectors") if path.is_dir() else version
 
 
 def load_vectors(source: str) -> tuple[Tensor, Callable[[str], list[int]]]:
     """The table, and a function from a text to the rows of its lower-cased words."""
     import spacy
 
-    vectors_revision(source)
     path = Path(source).expanduser()
-    if path.is_file():
-        table, row_by_word = _read_glove(path)
-    else:
-        vocabulary = spacy.load(path if path.is_dir() else source).vocab
-        table = np.asarray(vocabulary.vectors.data)
-        if not table.size:
-            raise InputError(f"{source} has no word vectors. Use en_core_web_lg or en_core_web_md.")
-        rows = vocabulary.vectors.key2row
-        row_by_word = {vocabulary.strings[key]: row for key, row in rows.items()}
+    table, row_by_word = _read_glove(path) if path.is_file() else _read_spacy(source)
     split = spacy.blank("en").tokenizer
 
     def rows_of(text: str) -> list[int]:
@@ -80,30 +70,37 @@ def load_vectors(source: str) -> tuple[Tensor, Callable[[str], list[int]]]:
     return torch.from_numpy(table), rows_of
 
 
+def _spacy_version(source: str) -> str:
+    path = Path(source).expanduser()
+    folder = path if path.is_dir() else package_folder(source)
+    try:
+        meta = json.loads((folder / "meta.json").read_bytes()) if folder else {}
+        version, words = meta["version"], meta["vectors"]["keys"]
+    except (OSError, ValueError, KeyError):
+        raise InputError(
+            f"Word vectors {source!r} were not found. Set word_vectors to a GloVe text file or a "
+            "spaCy model with vectors (`python -m spacy download en_core_web_lg`)."
+        ) from None
+    if words < 1:  # floret vectors, which belong to pieces of words, count -1
+        raise InputError(f"{source} has no word vectors. Use en_core_web_lg or en_core_web_md.")
+    return str(version)
+
+
+def _read_spacy(source: str) -> tuple[np.ndarray, dict[str, int]]:
+    from spacy.util import load_model_from_package, load_model_from_path
+
+    _spacy_version(source)
+    path = Path(source).expanduser()
+    model = load_model_from_path(path) if path.is_dir() else load_model_from_package(source)
+    vectors, strings = model.vocab.vectors, model.vocab.strings
+    return np.asarray(vectors.data), {strings[key]: row for key, row in vectors.key2row.items()}
+
+
 def _read_glove(path: Path) -> tuple[np.ndarray, dict[str, int]]:
     vectors: list[np.ndarray] = []
     row_by_word: dict[str, int] = {}
-    width = 0
-    with path.open("rb") as lines, progress("Reading word vectors", None) as advance:
-        for number, line in enumerate(lines, start=1):
-            fields = line.split()
-            is_word2vec_header = not width and len(fields) == 2 and all(map(bytes.isdigit, fields))
-            if not fields or is_word2vec_header:
-                continue
-            width = width or len(fields) - 1
-            try:
-                # Counted from the right: the published files hold a few words with spaces.
-                word = b" ".join(fields[:-width]).decode("utf-8-sig")
-                vector = np.array(fields[-width:], dtype=np.float32)
-                if len(fields) <= width or not np.isfinite(vector).all():
-                    raise ValueError
-            except ValueError:
-                raise InputError.at(
-                    path,
-                    number,
-                    f"expected a word and {width or 'some'} numbers, separated by spaces, in "
-                    "UTF-8. Give GloVe's unzipped text file, whole.",
-                ) from None
+    with progress("Reading word vectors", None) as advance:
+        for word, vector in _glove_entries(path):
             if word == word.lower():  # no other word is ever looked up
                 row_by_word.setdefault(word, len(vectors))
                 vectors.append(vector)
@@ -111,3 +108,43 @@ def _read_glove(path: Path) -> tuple[np.ndarray, dict[str, int]]:
     if not vectors:
         raise InputError.at(path, None, "holds no lower-case words. Give GloVe's text file.")
     return np.stack(vectors), row_by_word
+
+
+def _glove_entries(path: Path) -> Iterator[tuple[str, np.ndarray]]:
+    width = 0
+    with path.open("rb") as lines:  # as bytes, since some words are Unicode spaces
+        for number, line in enumerate(lines, start=1):
+            fields = line.removeprefix(codecs.BOM_UTF8).split()
+            is_word2vec_header = not width and len(fields) == 2 and all(map(bytes.isdigit, fields))
+            if not fields or is_word2vec_header:
+                continue
+            try:
+                word, vector = _entry(fields, width or len(fields) - 1)
+            except ValueError:
+                numbers = f"{width} numbers, as on the first line" if width else "its numbers"
+                raise InputError.at(
+                    path,
+                    number,
+                    f"expected a word and {numbers}, separated by spaces, in UTF-8. Give GloVe's "
+                    "unzipped text file, whole.",
+                ) from None
+            width = len(vector)
+            yield word, vector
+
+
+def _entry(fields: list[bytes], width: int) -> tuple[str, np.ndarray]:
+    # Counted from the right: the published files hold a few words with spaces. A word that
+    # then ends in a number is a longer vector, and would never be found.
+    pieces, vector = fields[:-width], np.array(fields[-width:], dtype=np.float32)
+    is_too_long = len(pieces) > 1 and _is_number(pieces[-1])
+    if not pieces or is_too_long or not np.isfinite(vector).all():
+        raise ValueError
+    return b" ".join(pieces).decode(), vector
+
+
+def _is_number(field: bytes) -> bool:
+    try:
+        float(field)
+    except ValueError:
+        return False
+    return True
