@@ -230,6 +230,15 @@ def test_several_references_in_every_kind_of_file(score):
     assert values(coco) != values(score(samples())[0])
 
 
+def test_no_numbered_reference_is_left_out(score):
+    records = [one | {"reference_2": one["generation"]} for one in samples()]
+    listed = [one | {"reference": [one["reference"], one["generation"]]} for one in samples()]
+    from_zero = as_csv(records).replace("reference,", "reference_0,").replace("e_2", "e_1")
+    expected = score(listed)[0]["metrics"]
+    assert score(records)[0]["metrics"] == expected
+    assert score(from_zero, name="g.csv")[0]["metrics"] == expected
+
+
 def test_a_blank_line_of_text_is_an_empty_generation(score):
     result, _ = score("\nb\n\n", "--references", save("r.txt", "a\nb\nc\n"), name="g.txt")
     assert result["empty_generations"] == 2
@@ -268,6 +277,8 @@ COCO = '[{"image_id": 1, "caption": "a"}]'
         ("g.jsonl", LINES, "--json --csv", "only one of"),
         ("g.csv", TABLE + "40,a,,b\n", "", "line 42: the reference is empty"),
         ("g.csv", TABLE + "7.0,a,b,c\n", "", "duplicate id '7', first used on line 9"),
+        ("g.csv", TABLE + "40,a,\"['b', 'c']\",d\n", "", "line 42: the reference is a list"),
+        ("g.xlsx", "PK", "", "Save the table as CSV"),
         ("g.csv", TABLE + "40", "", "line 42: the row is cut short"),
         ("g.csv", "reference,generation\n", "", "holds no captions"),
         ("g.csv", "reference,output\na,b\n", "", "no column `generation`"),

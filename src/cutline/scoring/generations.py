@@ -16,6 +16,8 @@ FORMAT_VERSION = 1
 _EXAMPLE = '{"reference": "...", "generation": "..."}'
 TELL_NAMES = {"raw_caption": "reference", "web_url": "article_id", "image_path": "image"}
 """Fields of Tell's generations.jsonl, and what they stand for where ours are absent."""
+NUMBERED_REFERENCES = tuple(f"reference_{number}" for number in range(101))
+_NUMBERED = frozenset(NUMBERED_REFERENCES)
 _STORED_ENTITIES = ("caption_entities", "generated_entities")
 
 Raw = TypeVar("Raw")
@@ -108,7 +110,11 @@ def from_record(given: dict[str, Any], stored_entities: bool = False) -> Generat
         if name not in record:
             found = ", ".join(given) or "no fields"
             raise ValueError(f"no {name!r} field (found {found}). A sample is {_EXAMPLE}.")
-    texts = record["reference"] if isinstance(record["reference"], list) else [record["reference"]]
+    texts = record["reference"]
+    if not isinstance(texts, list):
+        texts = [texts]
+        if not _NUMBERED.isdisjoint(record):  # a table's columns, saved as JSON
+            texts += [record[name] for name in NUMBERED_REFERENCES if record.get(name)]
     image = record.get("image")
     return Generation(
         identifier(record, "id"),

@@ -15,7 +15,10 @@ from cutline.support.progress import notice
 
 LINE_SUFFIXES = (".jsonl", ".ndjson")
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
-REFERENCE_COLUMNS = ("reference", "raw_caption", *(f"reference_{n}" for n in range(1, 101)))
+REFERENCE_COLUMNS = ("reference", "raw_caption", *ours.NUMBERED_REFERENCES)
+BINARY_TABLE_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
+
+_is_printed_list = re.compile(r"""\s*\[\s*["'].*["']\s*\]\s*""", re.DOTALL).fullmatch
 
 
 def holds_references(file: Path) -> bool:
@@ -27,6 +30,8 @@ def read_captions(
 ) -> list[Generation]:
     """`references` serve only a file without its own: COCO results, or lines of text."""
     suffix = file.suffix.lower()
+    if suffix in BINARY_TABLE_SUFFIXES:
+        raise InputError(f"{file}: {suffix} files are not scored. Save the table as CSV in UTF-8.")
     is_apart = bool(references) and not holds_references(file)
     if stored_entities and (is_apart or suffix in TABLE_SUFFIXES):
         raise InputError(f"{file}: this kind of file holds no entities. Drop --stored-entities.")
@@ -57,7 +62,8 @@ def _table(file: Path) -> list[Generation]:
     from cutline.corpus.formats.tables import delimited
 
     names = ("generation", "id", "article_id", "web_url", "image", "image_path")
-    columns = Columns((*names, *REFERENCE_COLUMNS), (REFERENCE_COLUMNS[:3], ("generation",)))
+    required = ("reference", "raw_caption", "reference_1"), ("generation",)
+    columns = Columns((*names, *REFERENCE_COLUMNS), required)
 
     def parse(row: dict[str, str]) -> Generation:
         if "generation" not in row:
@@ -66,6 +72,11 @@ def _table(file: Path) -> list[Generation]:
         for name in {"id", "article_id"} & record.keys():
             record[name] = re.sub(r"^(\d+)\.0$", r"\1", record[name])  # as pandas writes 7
         texts = [row[name] for name in REFERENCE_COLUMNS if name in row and row[name].strip()]
+        if any(map(_is_printed_list, texts)):
+            raise ValueError(
+                "the reference is a list in one cell. Put its captions in the columns reference, "
+                "reference_2 and so on, or save the table as JSON Lines."
+            )
         return from_record(record | {"reference": texts})
 
     return collect(delimited(file, columns), parse)
