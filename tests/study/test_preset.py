@@ -35,7 +35,7 @@ def test_the_paper_presets_have_the_papers_settings(name, selection, epochs):
 
 
 def test_a_model_is_a_few_changes_to_a_family(tmp_path):
-    text = '\ufeffextends = "cpu"\r\n[models.Wide]\r\nbase = "JoGANIC"\r\ndecoder.width = 256\r\n'
+    text = '\ufeffextends = "cpu"\r\n[models.Wide]\r\nbase = "joganic"\r\ndecoder.width = 256\r\n'
     (path := tmp_path / "mine.toml").write_bytes(text.encode())
     preset = load_preset(str(path))
     decoder = preset.recipe(preset.model_name("wide")).decoder
@@ -53,6 +53,9 @@ def test_a_model_is_a_few_changes_to_a_family(tmp_path):
         ("[models.X]\nbase = 'Tel'", "base of X"),
         ("[models.X]\ntrainig.epochs = 2", "In the model X, trainig"),
         ("[models.'tell full']", "must differ"),
+        ("[models.joganic]", r'write \[models."JoGANIC"\]'),
+        ("[grid]\nmodels = ['Tell']\nvision = ['none']", "grid: should be a list"),
+        ("[vision]\ndino = 'facebook/dinov2-small'", "vision.dino: should be a table"),
         ("[[grid]]\nmodels = ['GPT']\nvision = ['none']", "Unknown model 'GPT'"),
         ("[[grid]]\nmodels = ['Tell']\nvision = ['clip']", "Unknown vision 'clip'"),
         ("[[grid]]\nmodels = ['Tell']\nvision = ['vit']\nconditions = ['x']", "Unknown condition"),
@@ -61,6 +64,21 @@ def test_a_model_is_a_few_changes_to_a_family(tmp_path):
 def test_a_mistake_is_named_with_its_file(tmp_path, text, message):
     (path := tmp_path / "mine.toml").write_text(f'extends = "cpu"\n{text}')
     with pytest.raises(InputError, match=f"mine.toml.*{message}"):
+        load_preset(str(path))
+
+
+@pytest.mark.parametrize("name", ["my-tagger", "newsroom"])
+def test_a_taggers_folder_is_stored_as_an_absolute_path(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / name).mkdir()
+    (tmp_path / "mine.toml").write_text(f'extends = "cpu"\ntagger = "{name}"')
+    expected = name if name == "newsroom" else str(tmp_path / name)
+    assert load_preset("mine.toml").tagger == expected
+
+
+def test_an_unknown_parent_is_named_with_the_file_that_extends_it(tmp_path):
+    (path := tmp_path / "mine.toml").write_text('extends = "cpus"')
+    with pytest.raises(InputError, match=r"mine\.toml: extends: Unknown preset 'cpus'"):
         load_preset(str(path))
 
 

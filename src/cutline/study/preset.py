@@ -6,15 +6,24 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, ValidationError, model_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from cutline.annotate.detector import DetectorSettings
+from cutline.annotate.spacy_tagger import package_folder
+from cutline.annotate.taggers import NEWSROOM
 from cutline.conditions.catalogue import ProbeSettings, condition_named
 from cutline.encoders.settings import ImageEncoderSettings, Precision
 from cutline.models.settings import FAMILIES, CaptionerSettings
 from cutline.study.cells import FLOOR
 from cutline.support.errors import InputError
-from cutline.support.settings import Settings, describe, merge
+from cutline.support.settings import Settings, anchored, describe, merge
 from cutline.training.settings import TrainingSettings
 
 BUILT_IN = Path(str(files("cutline.study") / "presets"))
@@ -84,7 +93,8 @@ class Preset(Recipe):
     def recipe(self, name: str) -> Recipe:
         changes = dict(self.models.get(name, {}))
         base = changes.pop("base", name if name in FAMILIES else "Tell(full)")
-        if not isinstance(base, str) or base not in FAMILIES:
+        base = _FAMILY_BY_SLUG.get(slug(str(base)))
+        if base is None:
             raise InputError(f"The base of {name} must be one of: {', '.join(FAMILIES)}.")
         shared = self.model_dump(include=set(Recipe.model_fields))
         try:
@@ -95,8 +105,20 @@ class Preset(Recipe):
     def image_encoder(self, vision: str) -> ImageEncoderSettings | None:
         return self.vision.get(self.vision_name(vision))
 
+    @field_validator("tagger")
+    @classmethod
+    def _anchor_a_folder(cls, name: str | None) -> str | None:
+        """A trained model names its tagger, and is used from other working directories."""
+        return anchored(name) if name and name != NEWSROOM and not package_folder(name) else name
+
     @model_validator(mode="after")
     def _names_resolve(self) -> Self:
+        for name in self.models:
+            if (family := _FAMILY_BY_SLUG.get(slug(name), name)) != name:
+                raise ValueError(
+                    f'to change {family}, write [models."{family}"]; a new model\'s name must '
+                    "differ from it in letters or digits"
+                )
         # Names become file names, so they must differ by more than case and punctuation.
         for names in ([FLOOR, *(FAMILIES | self.models)], [TEXT_ONLY, *self.vision]):
             if len({slug(name) for name in names} - {""}) < len(names):
@@ -120,6 +142,9 @@ class Preset(Recipe):
 
 def slug(name: str) -> str:
     return re.sub(r"\W+", "-", name.lower()).strip("-")
+
+
+_FAMILY_BY_SLUG = {slug(name): name for name in FAMILIES}
 
 
 def _spelt(kind: str, typed: str, known: list[str]) -> str:
@@ -163,6 +188,9 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
     parents = settings.pop("extends", [])
     inherited: dict[str, Any] = {}
     for name in parents if isinstance(parents, list) else [parents]:
-        parent = _locate(str(name), path.parent)
+        try:
+            parent = _locate(str(name), path.parent)
+        except InputError as error:
+            raise InputError.at(path, None, f"extends: {error}") from None
         inherited = merge(inherited, _read(parent, (*extended_by, path.resolve())))
     return merge(inherited, settings)

@@ -6,6 +6,12 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
+_IN_TOML_TERMS = {
+    "extra_forbidden": "no such setting",
+    "tuple_type": "should be a list: [a, b], or tables under [[double brackets]]",
+    **dict.fromkeys(["dict_type", "model_type"], "should be a table of settings"),
+}
+
 
 class Settings(BaseModel):
     """Immutable, and strict about names: a misspelt setting must never do nothing."""
@@ -37,8 +43,7 @@ def describe(error: ValidationError) -> str:
     findings = []
     for finding in error.errors():
         cause = finding["msg"].removeprefix("Value error, ")
-        if finding["type"] == "extra_forbidden":
-            cause = "no such setting"
+        cause = _IN_TOML_TERMS.get(finding["type"], cause)
         setting = ".".join(map(str, finding["loc"]))
         findings.append(f"{setting}: {cause}" if setting else cause)
     return "; ".join(findings)
