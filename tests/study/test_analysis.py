@@ -188,6 +188,8 @@ def test_the_gallery_marks_entities_and_outcomes(desk):
         text, photo = ("".join(span.text for span in one.spans) for one in example.captions)
         assert photo == item.sample.caption
         assert example.outcome == ("same" if text == photo else "helped")
+        missed = [one for one in item.caption_entities if one.text not in text]
+        assert example.change.entities == len(missed)
         for span in (span for one in example.captions for span in one.spans if span.label):
             assert span.is_right == (span.text in {one.text for one in item.caption_entities})
             assert span.is_in_context == (span.text in {one.text for one in item.context_entities})

@@ -72,6 +72,16 @@ class Caption:
 
 
 @dataclass(frozen=True)
+class Change:
+    """What the photo did to one caption."""
+
+    outcome: Outcome
+    cider: float
+    entities: int
+    """How many more of the reference's it has."""
+
+
+@dataclass(frozen=True)
 class Example:
     id: str
     headline: str
@@ -80,10 +90,14 @@ class Example:
     boxes: tuple[Box, ...] | None
     reference: tuple[Span, ...]
     captions: tuple[Caption, ...]
-    outcome: Outcome | None
-    """What the photo did to this caption's CIDEr; None in a study without a pair."""
+    change: Change | None
+    """None in a study without a pair."""
     is_extra: bool
     """Added for its outcome, so no part of the random sample."""
+
+    @property
+    def outcome(self) -> Outcome | None:
+        return self.change.outcome if self.change else None
 
 
 @dataclass(frozen=True)

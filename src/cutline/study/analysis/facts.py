@@ -18,7 +18,7 @@ def corpus_table(evidence: Sequence[Evidence]) -> Table:
     return Table(
         "1",
         "The test set",
-        "Percentages, except for the words an article. People are counted within the part of the "
+        "Percentages, except for words per article. People are counted within the part of the "
         "photo that the encoder sees, and their area over the photos that have any.",
         tuple(Measure(metric, subset) for subset, metric in facts),
         (Line(_no_model("original"), "", "Test split", tuple(facts.values())),),

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from cutline.annotate.tagger import Tagger
 from cutline.study.analysis import roles
-from cutline.study.analysis.exhibits import Caption, Example, Gallery, Outcome
+from cutline.study.analysis.exhibits import Caption, Change, Example, Gallery, Outcome
 from cutline.study.analysis.labels import cell_label, model_label
-from cutline.study.analysis.measures import CIDER
+from cutline.study.analysis.measures import CIDER, ENTITY_RECALL
 from cutline.study.analysis.scores import Scores
 from cutline.study.analysis.spans import caption_spans, context_spans, reference_spans, shortened
 from cutline.study.analysis.wording import counted
@@ -28,14 +30,13 @@ def choose_gallery(evidence: Sequence[Evidence], tagger: Tagger, scores: Scores)
     order = sorted(
         range(len(evidence)), key=lambda i: derive_seed("gallery", evidence[i].sample.id)
     )
-    outcomes, drawn = _outcomes(scores), order[:RANDOM_EXAMPLES]
+    changes, drawn = _changes(evidence, scores), order[:RANDOM_EXAMPLES]
+    outcomes = [change.outcome for change in changes]
     chosen = list(drawn)
     for outcome in ("helped", "hurt") if outcomes else ():
         chosen += [index for index in order if outcomes[index] == outcome][:EXAMPLES_AN_OUTCOME]
     examples = tuple(
-        _example(
-            evidence[index], captions, outcomes[index] if outcomes else None, index not in drawn
-        )
+        _example(evidence[index], captions, changes[index] if changes else None, index not in drawn)
         for index, captions in _captions(chosen, evidence, tagger, scores).items()
     )
     return Gallery(_method(len(evidence), outcomes, scores), examples)
@@ -67,7 +68,7 @@ def _featured(scores: Scores) -> Sequence[Cell]:
 
 
 def _example(
-    item: Evidence, captions: list[Caption], outcome: Outcome | None, is_extra: bool
+    item: Evidence, captions: list[Caption], change: Change | None, is_extra: bool
 ) -> Example:
     return Example(
         id=item.sample.id,
@@ -77,21 +78,29 @@ def _example(
         boxes=item.boxes,
         reference=reference_spans(item),
         captions=tuple(captions),
-        outcome=outcome,
+        change=change,
         is_extra=is_extra,
     )
 
 
-def _outcomes(scores: Scores) -> list[Outcome]:
+def _changes(evidence: Sequence[Evidence], scores: Scores) -> list[Change]:
     """What the photo did to each caption of the primary model; empty where that is undefined."""
     primary = scores.primary
     if primary is None or scores.quantity(primary, CIDER).value is None:
         return []
-    changes = scores.per_sample(primary, CIDER) - scores.per_sample(Cell(primary.model), CIDER)
+    cider, recall = (
+        scores.per_sample(primary, measure) - scores.per_sample(Cell(primary.model), measure)
+        for measure in (CIDER, ENTITY_RECALL)
+    )
+    entities = np.nan_to_num(recall) / 100 * [len(item.caption_entities) for item in evidence]
     return [
-        "helped" if change > SMALLEST_CHANGE else "hurt" if change < -SMALLEST_CHANGE else "same"
-        for change in changes
+        Change(_outcome(points), points, round(count))
+        for points, count in zip(cider.tolist(), entities.tolist(), strict=True)
     ]
+
+
+def _outcome(change: float) -> Outcome:
+    return "helped" if change > SMALLEST_CHANGE else "hurt" if change < -SMALLEST_CHANGE else "same"
 
 
 def _method(total: int, outcomes: list[Outcome], scores: Scores) -> str:

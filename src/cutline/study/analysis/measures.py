@@ -17,7 +17,7 @@ STUDY_METRIC_NAMES = METRIC_NAMES | {
     "images_with_people": "photos with people",
     "people_area": "area that people take",
     "entity_match_rate": "caption entities",
-    "article_words": "words an article",
+    "article_words": "words per article",
     "entity_word_share": "caption words in entities",
     "mask_rate": "words lost",
     "cover_rate": "area lost",

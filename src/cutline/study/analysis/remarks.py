@@ -35,18 +35,21 @@ def remarks_on(
     question: Question, primary: Cell, scores: Scores, rates: AchievedRates
 ) -> Iterator[str]:
     subject, baseline = (cell_for(primary, name) for name in (question.subject, question.baseline))
+    yield from _gains(question, primary, scores)
     for measure in question.other_measures:
         change = scores.quantity(subject, measure, baseline)
         if change.value is not None:
-            yield f"{capitalised(measure.name)} changes by {_briefly(change)}."
-    yield from _gains(question, primary, scores)
+            yield (
+                f"{capitalised(SHOWN[question.subject])}, {measure.name} changes by "
+                f"{_briefly(change)}."
+            )
     if question.key == "random_cover":
         overlap = rates.get(("random_cover", "people_overlap"))
         if overlap and overlap.value is not None:
             yield f"The moved boxes still hide {points(overlap.value)}% of the people's area."
     if question.measure.subset == "with_sibling":
         photos = counted(sum(scores.with_sibling or ()), "test photo")
-        yield f"This is on the {photos} whose article has another."
+        yield f"All this is on the {photos} whose article has another photo."
 
 
 def remarks_on_floor(subject: Cell, models: list[Cell], scores: Scores) -> Iterator[str]:
@@ -75,7 +78,6 @@ def full_name(cell: Cell, scores: Scores) -> str:
 def _gains(question: Question, primary: Cell, scores: Scores) -> Iterator[str]:
     measure = question.measure
     whole = scores.quantity(primary, measure, Cell(primary.model))
-    parts = []
     for condition in question.other_gains:
         cell = cell_for(primary, condition)
         twin = roles.text_only_twin(cell)
@@ -86,12 +88,9 @@ def _gains(question: Question, primary: Cell, scores: Scores) -> Iterator[str]:
             continue
         share = ""
         # A share of a gain that may be zero would be noise.
-        if cell != primary and whole.value and verdict(whole) == "helps":
-            kept = round(100 * gain.value / whole.value)
-            share = f", or {kept}% of the photo's" if kept > 0 else ", none of the photo's"
-        parts.append(f"{_briefly(gain)} {SHOWN[condition]}{share}")
-    if parts:
-        yield f"The gain over no photo is {'; '.join(parts)}."
+        if cell != primary and gain.value > 0 and whole.value and verdict(whole) == "helps":
+            share = f", which is {gain.value / whole.value:.0%} of the full gain"
+        yield f"{capitalised(SHOWN[condition])}, the gain over no photo is {_briefly(gain)}{share}."
 
 
 def _briefly(effect: Quantity) -> str:
