@@ -136,6 +136,22 @@ def test_train_and_generate_match_the_study(tiny, finished, tmp_path, run_comman
     assert (code, "other settings" in message, contents(model)) == (2, True, before)
 
 
+def test_a_model_follows_its_moved_encoder_without_training(tiny, tmp_path, trained):
+    model, encoder = tmp_path / "model", shutil.copytree(tiny.text_encoder, tmp_path / "old")
+    for _ in range(2):
+        preset = tiny.preset_file(text_encoder=str(encoder := encoder.rename(f"{encoder}-moved")))
+        cutline.train(tiny.corpus.path, model, model="tell", preset=preset)
+    assert len(trained) == 1
+    assert cutline.generate(model, tiny.corpus.path, tmp_path / "captions.jsonl").is_file()
+
+
+def test_masking_labels_that_the_tagger_never_gives_is_refused(tiny, tmp_path):
+    grid = [{"models": ["Tell(full)"], "vision": ["none"], "conditions": ["em"]}]
+    preset = tiny.preset_file(grid=grid, probes={"masked_labels": ["PER"]})
+    with pytest.raises(cutline.InputError, match=r"labelled PER\. The tagger found: .*PERSON"):
+        cutline.run_study(tiny.corpus.path, tmp_path / "run", preset=preset)
+
+
 @pytest.mark.parametrize(
     ("name", "damage", "message"),
     [

@@ -172,3 +172,17 @@ def test_the_commands(records, as_source, tmp_path):
     import_source(source, tmp_path / "made", format="jsonl", is_generated=True)
     assert "generated" in run("stats", tmp_path / "made", "--counts-only")
     assert "generated" not in run("stats", corpus, "--counts-only")
+
+
+def test_columns_are_mapped_on_the_command_line(records, as_source, tmp_path, run_command):
+    for record in records:
+        record["Cut line"] = record.pop("caption")
+    records[0]["boxes"] = [[-0.001, 0, 0.5, 1.0000001]]
+    command = ["import", as_source(records), "-o", tmp_path / "corpus"]
+    for mapping, message in [([], "'Cut line'"), (["--column", "caption"], "FIELD=COLUMN")]:
+        code, _, error = run_command(*command, *mapping)
+        assert (code, message in error) == (2, True)
+    assert run_command(*command, "--column", "caption=Cut line")[0] == 0
+    sample = open_corpus(tmp_path / "corpus").sample("000")
+    assert sample.caption == "Zoë Quill, left."
+    assert (sample.boxes[0].left, sample.boxes[0].bottom) == (0, 1)

@@ -87,6 +87,19 @@ def test_hugging_face_transformers_give_patches_alone_at_any_size(tiny, tmp_path
     torch.testing.assert_close(vit(photos).values, expected, atol=1e-3, rtol=1e-3)
 
 
+def test_unsuitable_backbones_are_refused(tmp_path):
+    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    save_image_model(transformers.ViTMAEModel(transformers.ViTMAEConfig(**sizes)), tmp_path)
+    with pytest.raises(InputError, match="drops patches"):
+        encoder(tmp_path)
+    save_image_model(transformers.ViTModel(transformers.ViTConfig(**sizes)), tmp_path)
+    with pytest.raises(InputError, match="photo of 8 pixels"):
+        encoder(tmp_path, 8)
+    (tmp_path / "config.json").write_text("{")
+    with pytest.raises(InputError, match="damaged"):
+        encoder(tmp_path)
+
+
 def test_names_are_resolved_or_refused(tiny):
     assert ImageEncoderSettings(name="resnet18").name == "timm/resnet18.a1_in1k"
     with pytest.raises(ValueError, match="no folder, hub id"):

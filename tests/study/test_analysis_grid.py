@@ -149,3 +149,5 @@ def test_anybodys_model_joins_the_main_tables(desk):
     covered = row(result, "7", mine[2], "person_recall_gain", "with_people_in_context")
     assert covered.train_condition == "original"
     assert covered.low > 0
+    assert "with the people covered" in finding(result, "people").sentence
+    assert "not trained so" in finding(result, "people").remarks

@@ -14,8 +14,9 @@ class Annotators:
         device: str | None = None,
     ) -> None:
         self._tagger = tagger
+        self._device = device
         self.detector = Detector(detector or DetectorSettings(), device)
 
     @cached_property
     def tagger(self) -> Tagger:
-        return resolve_tagger(self._tagger)
+        return resolve_tagger(self._tagger, self._device)

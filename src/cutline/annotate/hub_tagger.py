@@ -18,8 +18,9 @@ _TOKENS_PER_PASS = 4096
 class HubTagger(Tagger):
     _batch_size = 64
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, device: str | None = None) -> None:
         self.name = name
+        self._device = device
         self.hub_models = (name,)
 
     @cached_property
@@ -29,7 +30,7 @@ class HubTagger(Tagger):
         return f"{name}@{hub.revision(self.name)[:12]}"
 
     def _find(self, texts: list[str], verbs: bool) -> list[Found]:
-        tokenizer, model = _load(self.name, self.signature)
+        tokenizer, model = _load(self.name, self.signature, self._device)
         encodings = tokenizer(texts, verbose=False).encodings
         tags = _tag_tokens(encodings, tokenizer, model)
         return [
@@ -126,7 +127,7 @@ def _tag_tokens(encodings: list[Any], tokenizer: Any, model: Any) -> list[list[s
 
 
 @cache
-def _load(name: str, signature: str) -> tuple[Any, Any]:
+def _load(name: str, signature: str, device: str | None) -> tuple[Any, Any]:
     """`signature` only tells apart the models that one folder has held."""
     folder = hub.fetch(name)
 
@@ -153,4 +154,5 @@ def _load(name: str, signature: str) -> tuple[Any, Any]:
         raise InputError(f"{name}: this model was not trained to tag entities. {remedy}")
     if not tokenizer.is_fast:
         raise InputError(f"{name}: its tokenizer gives no character offsets. {remedy}")
-    return tokenizer, model.to("cuda" if torch.cuda.is_available() else "cpu").eval()
+    chosen = device or torch.accelerator.current_accelerator(check_available=True)
+    return tokenizer, model.to(chosen or "cpu").eval()

@@ -21,7 +21,7 @@ _SPACY_MODEL = re.compile(r"[a-z]{2,3}_[a-z]+_\w+")
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
-def resolve_tagger(name: str | None) -> Tagger:
+def resolve_tagger(name: str | None, device: str | None = None) -> Tagger:
     """A spaCy package or folder, a Hugging Face id or folder, or "newsroom".
 
     None gives the largest English spaCy model installed, or else a Hugging Face one.
@@ -35,9 +35,9 @@ def resolve_tagger(name: str | None) -> Tagger:
     if package := package_folder(name):
         return SpacyTagger(name, package, is_package=True)
     if name and (folder := Path(name).expanduser()).is_dir():
-        return _from_folder(name, folder)
+        return _from_folder(name, folder, device)
     if _HUB_ID.fullmatch(name):
-        return HubTagger(name)
+        return HubTagger(name, device)
     if _SPACY_MODEL.fullmatch(name):
         raise InputError(
             f"The spaCy model {name} is not installed. Run `python -m spacy download {name}`, "
@@ -60,11 +60,11 @@ def _default() -> str:
     return FALLBACK
 
 
-def _from_folder(name: str, folder: Path) -> Tagger:
+def _from_folder(name: str, folder: Path, device: str | None) -> Tagger:
     if (folder / "config.cfg").is_file():
         return SpacyTagger(name, folder.resolve(), is_package=False)
     if (folder / "config.json").is_file():
-        return HubTagger(name)
+        return HubTagger(name, device)
     raise InputError(
         f"{name}: the folder holds no tagger. Name the one with spaCy's config.cfg or "
         "Hugging Face's config.json in it."

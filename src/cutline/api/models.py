@@ -19,6 +19,8 @@ from cutline.support.errors import InputError
 from cutline.support.progress import notice
 from cutline.support.settings import merge
 
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
+
 
 def train(
     corpus: AnyPath,
@@ -56,6 +58,7 @@ def train(
     bench = Workbench(subset, annotators, shelf)
     with model_folder(folder, bench.key(fit)):
         if is_finished(folder):
+            bench.refresh(fit, folder)
             notice(f"{folder} is already trained with these settings and data.")
         else:
             bench.train([(fit, folder)], "Training")
@@ -87,6 +90,8 @@ def generate(
         raise InputError(f"{folder} was built by {wanted or 'cutline itself'}. {remedy}.")
     if file.is_dir() or file.resolve().parent == folder.resolve():
         raise InputError(f"-o is {file}. Give a file outside the model, such as captions.jsonl.")
+    if file.suffix.lower() in TABLE_SUFFIXES:
+        raise InputError(f"-o is {file}, but captions are written as JSON Lines. End it in .jsonl.")
     if file.is_file() and file.stat().st_size:
         try:
             read_generations(file)
@@ -95,6 +100,8 @@ def generate(
     refuse_writing_to_input(file, as_path(corpus))
     subset = open_subset(corpus, images, limit, [split])
     hub.fetch_all(blueprint.hub_models)
+    if description.condition != "original":
+        notice(f"{folder} was trained under {description.condition}, and is tested under it too.")
 
     from cutline.encoders.runtime import Runtime
     from cutline.encoders.shelf import Shelf

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from cutline.cli import options
+from cutline.support.errors import InputError
 
 MEASURES = {
     "images_with_people": "photos with people, %",
@@ -22,7 +23,10 @@ MEASURES = {
 def import_command(
     source: Annotated[
         Path,
-        typer.Argument(metavar="SOURCE", help="A JSON Lines, JSON, CSV, TSV or Parquet file."),
+        typer.Argument(
+            metavar="SOURCE",
+            help="A table, a research dataset, or a folder of saved pages or captioned photos.",
+        ),
     ],
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="CORPUS", help="A new or empty folder.")
@@ -33,7 +37,18 @@ def import_command(
         typer.Option(
             "--format",
             metavar="NAME",
-            help="jsonl, json, csv, tsv or parquet, if the file's name does not say.",
+            help="The source's format, if it is not recognised. An unknown name lists them.",
+        ),
+    ] = None,
+    articles: Annotated[
+        Path | None,
+        typer.Option(metavar="PATH", help="A table or folder of articles for a folder of photos."),
+    ] = None,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="FIELD=COLUMN",
+            help="Read a field from another column, as in caption=Cutline. May be repeated.",
         ),
     ] = None,
     image_size: Annotated[
@@ -45,7 +60,15 @@ def import_command(
     from cutline.api.corpora import import_corpus
     from cutline.support.progress import notice
 
-    summary = import_corpus(source, output, images=images, format=format, image_size=image_size)
+    summary = import_corpus(
+        source,
+        output,
+        images=images,
+        format=format,
+        articles=articles,
+        columns=_columns(column or []),
+        image_size=image_size,
+    )
     print(f"Imported {summary.name} into {summary.path}")
     _print_counts(summary.samples, {"articles": summary.articles}, summary.skipped)
     if summary.skipped:
@@ -87,6 +110,17 @@ def stats_command(
                 interval = "" if found.low is None else f"  [{found.low:,.1f}, {found.high:,.1f}]"
                 print(f"  {label:<35}{value:>9}{interval}")
         print(f"  Entities come from {stats.tagger}.")
+
+
+def _columns(pairs: list[str]) -> dict[str, str]:
+    columns: dict[str, str] = {}
+    for pair in pairs:
+        field, _, name = (part.strip() for part in pair.partition("="))
+        if not (field and name):
+            raise InputError(f"--column {pair}: write FIELD=COLUMN, as in caption=Cutline.")
+        if columns.setdefault(field.lower(), name) != name:
+            raise InputError(f"--column names two columns for {field}. Keep one.")
+    return columns
 
 
 def _print_counts(samples: dict[str, int], totals: dict[str, int], skipped: dict[str, int]) -> None:

@@ -8,7 +8,10 @@ from typer import Argument, Option
 CORPUS_HELP = "A stored corpus, or a source that `import` reads."
 Corpus = Annotated[Path, Argument(help=CORPUS_HELP, metavar="CORPUS")]
 Images = Annotated[
-    Path | None, Option(help="The folder that the source's image paths start from.", metavar="DIR")
+    Path | None,
+    Option(
+        help="The folder that the source's image paths start from, or a tar file.", metavar="DIR"
+    ),
 ]
 Preset = Annotated[
     str,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from PIL import ImageColor
-from pydantic import field_validator
+from pydantic import Field, field_validator
 
 from cutline.support.errors import InputError
 from cutline.support.settings import Settings
@@ -16,7 +16,7 @@ Cover = Literal["cover", "random_cover", "silhouette", "people_only"]
 class ProbeSettings(Settings):
     colour: str = "white"
     """Of a blank photo, and of every cover."""
-    masked_labels: tuple[str, ...] | None = None
+    masked_labels: tuple[str, ...] | None = Field(None, min_length=1)
     """The entity labels that EM masks. None means all."""
 
     @field_validator("colour")

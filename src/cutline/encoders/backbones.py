@@ -24,10 +24,19 @@ class Backbone(nn.Module):
 def load_backbone(name: str, size: int, *, is_random: bool = False) -> Backbone:
     """With `is_random`, the same architecture under its library's default initialisation."""
     folder = hub.fetch(name)
-    config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
+    config = _read_json(folder / "config.json")
+    if config.get("mask_ratio"):
+        raise InputError(f"{name} drops patches at random. Name a fine-tuned or timm version.")
     if "pretrained_cfg" in config:
         return _TimmBackbone(folder, config["pretrained_cfg"], size, is_random)
     return _HuggingFaceBackbone(name, size, is_random)
+
+
+def _read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_text(encoding="utf-8"))
+    except ValueError as error:
+        raise InputError.at(path, None, f"damaged ({error}). Download it again.") from None
 
 
 class _TimmBackbone(Backbone):
@@ -59,7 +68,7 @@ class _HuggingFaceBackbone(Backbone):
         if "pixel_values" not in arguments:
             raise InputError(f"{name} is not an image backbone. Try microsoft/resnet-50.")
         path = hub.fetch_with(name, PREPROCESSOR) / PREPROCESSOR
-        settings = json.loads(path.read_text(encoding="utf-8"))
+        settings = _read_json(path)
         if not (settings.get("image_mean") and settings.get("image_std")):
             raise InputError.at(path, None, "add the model's image_mean and image_std.")
         self.mean, self.deviation = tuple(settings["image_mean"]), tuple(settings["image_std"])

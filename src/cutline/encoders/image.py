@@ -11,6 +11,7 @@ from cutline.encoders.base import FrozenEncoder
 from cutline.encoders.cache import FeatureCache
 from cutline.encoders.runtime import Runtime
 from cutline.encoders.settings import ImageEncoderSettings
+from cutline.support.errors import InputError
 
 # Convolution kernels are picked by batch size, so a fixed one keeps each photo's features the
 # same whichever photos it is encoded with.
@@ -41,10 +42,15 @@ class ImageEncoder(FrozenEncoder[Photo]):
         super().__init__(runtime, cache)
         self.settings = settings
         self.backbone = backbone.eval().requires_grad_(False).to(runtime.device)
-        self.backbone.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        with torch.no_grad():
-            probe = self.pixels([Photo.of(Image.new("RGB", (settings.size, settings.size)))])
+        self.backbone.to(memory_format=torch.channels_last)
+        probe = self.pixels([Photo.of(Image.new("RGB", (settings.size, settings.size)))])
+        try:
             self.width = self.backbone(probe).shape[-1]
+        except (RuntimeError, ValueError) as error:
+            raise InputError(
+                f"{settings.name} fails on a photo of {settings.size} pixels "
+                f"({str(error).splitlines()[0]}). Set its `size` to the one it was trained at."
+            ) from error
 
     def pixels(self, photos: list[Photo]) -> Tensor:
         """Normalised crops, (batch, 3, size, size), laid out channels last."""

@@ -23,6 +23,8 @@ class TextEncoder(FrozenEncoder[str]):
     ) -> None:
         super().__init__(runtime, cache)
         self.network = load_pretrained(name).eval().requires_grad_(False).to(runtime.device)
+        if self.network.config.is_encoder_decoder:
+            raise InputError(f"{name} has a decoder. Name a RoBERTa- or BERT-style text encoder.")
         self.width = self.network.config.hidden_size
         self.layers: int = self.network.config.num_hidden_layers + 1
         self._subwords = subwords

@@ -2,13 +2,13 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, PositiveInt, field_validator, model_validator
 
 from cutline.annotate.detector import DetectorSettings
 from cutline.conditions.catalogue import ProbeSettings
 from cutline.conditions.context import ContextSettings
 from cutline.encoders.settings import TEXT_ENCODER_EMBEDDINGS, ImageEncoderSettings, Precision
-from cutline.support.settings import ModelName, Settings
+from cutline.support.settings import ModelName, Settings, anchored
 
 
 class DecoderSettings(Settings):
@@ -54,13 +54,18 @@ class DecodingSettings(Settings):
 
 class CaptionerSettings(Settings):
     text_encoder: ModelName = "FacebookAI/roberta-large"
-    word_vectors: ModelName = "en_core_web_lg"
+    word_vectors: str = "en_core_web_lg"
     context: ContextSettings = ContextSettings()
     decoder: DecoderSettings = DecoderSettings()
     decoding: DecodingSettings = DecodingSettings()
     factory: str | None = Field(None, pattern=r"^\w+(\.\w+)*:\w+$")
     """A user's own trainable, which replaces the encoders and the decoder."""
     options: dict[str, Any] = Field(default_factory=dict)
+
+    @field_validator("word_vectors")
+    @classmethod
+    def _anchored(cls, source: str) -> str:
+        return source if source == TEXT_ENCODER_EMBEDDINGS else anchored(source)
 
     @property
     def external_vectors(self) -> str | None:

@@ -12,7 +12,8 @@ from cutline.corpus.store import Entry
 from cutline.scoring.cleaning import normalise
 from cutline.study.cells import Evidence
 from cutline.study.preset import Preset
-from cutline.support.progress import progress
+from cutline.support.errors import InputError
+from cutline.support.progress import notice, progress
 
 SAMPLES_AT_ONCE = 16
 
@@ -32,7 +33,21 @@ def gather_evidence(
             batch = [entries[n] for n in range(start, min(start + SAMPLES_AT_ONCE, len(entries)))]
             evidence += _gather(batch, reader, preset, conditions, finds_people)
             advance(len(batch))
+    if any(CONDITIONS[name].needs_tagger for name in conditions):
+        _check_masked_labels(preset.probes.masked_labels or (), evidence)
     return evidence
+
+
+def _check_masked_labels(wanted: Sequence[str], evidence: Sequence[Evidence]) -> None:
+    found = {entity.label for item in evidence for entity in item.context_entities}
+    if absent := [label for label in wanted if label not in found]:
+        problem = (
+            f"probes.masked_labels: no test context has an entity labelled {' or '.join(absent)}. "
+            f"The tagger found: {', '.join(sorted(found)) or 'none'}."
+        )
+        if len(absent) == len(wanted):
+            raise InputError(f"{problem} Name some of those, or remove the setting.")
+        notice(problem)
 
 
 def _gather(

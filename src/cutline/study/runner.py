@@ -28,7 +28,9 @@ def run_trials(trials: Sequence[Trial], bench: Workbench, run: RunFolder) -> Gen
         key = digest(bench.key(trial.fit), trial.cell.condition, decoding)
         path = run.claim(f"generations/{file_stem(trial.cell, trial.fit.seed)}.jsonl", key)
         files[trial.cell][trial.fit.seed] = path
-        run.claim(f"checkpoints/{trial.fit.name}", bench.key(trial.fit))
+        folder = run.claim(f"checkpoints/{trial.fit.name}", bench.key(trial.fit))
+        if is_finished(folder):
+            bench.refresh(trial.fit, folder)
         if not path.is_file():
             unfinished.append(trial)
     if len(unfinished) < len(trials):
@@ -56,8 +58,7 @@ def _run_group(
         bench.train(untrained, "Training")
     assignments = []
     for fit, folder in folders:
-        description = read_description(folder).model_copy(update={"blueprint": fit.blueprint})
-        model = load_trained(folder, description, bench.shelf)
+        model = load_trained(folder, read_description(folder), bench.shelf)
         for cell in (trial.cell for trial in unfinished if trial.fit == fit):
             view = bench.view(model, fit.blueprint, "test", cell.condition, fit.seed)
             assignments.append(Assignment(model, view, files[cell][fit.seed]))

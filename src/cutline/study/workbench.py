@@ -14,7 +14,7 @@ from cutline.conditions.source import Reader, Subset
 from cutline.conditions.view import View
 from cutline.encoders.shelf import Shelf
 from cutline.models.building import Model, build_model, revisions, wants_of, write_captions
-from cutline.models.description import Description
+from cutline.models.description import Description, read_description, save_description
 from cutline.models.news_captioner import NewsCaptioner
 from cutline.models.settings import Blueprint, CaptionerSettings
 from cutline.models.vocabulary import Kept, Vocabulary
@@ -89,6 +89,13 @@ class Workbench:
         record = self.record(fit) | {"settings": training}
         parts = list(self.revisions(fit.blueprint).values())
         return digest(RECIPE_VERSION, blueprint, fit.condition, fit.seed, parts, record)
+
+    def refresh(self, fit: Fit, folder: Path) -> None:
+        """Bring a trained model up to date with what needs no retraining: decoding, and paths."""
+        stored = read_description(folder)
+        if stored.blueprint != fit.blueprint:
+            changes = {"blueprint": fit.blueprint, "revisions": self.revisions(fit.blueprint)}
+            save_description(stored.model_copy(update=changes), folder)
 
     def view(
         self,

@@ -82,7 +82,9 @@ def _download(name: str, weights: bool) -> Path:
     from huggingface_hub.utils import disable_progress_bars
 
     if Path(name).is_absolute() and not is_folder(name):
-        raise InputError(f"{name}: no such folder. Put it back, or name its new place instead.")
+        raise InputError(
+            f"{name}: no such folder. Put it back, or name its new place in the preset and run `train` or `study` again."
+        )
     if is_folder(name):
         raise InputError(
             f"{name}: the folder needs config.json and model.safetensors. "

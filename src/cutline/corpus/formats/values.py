@@ -17,6 +17,7 @@ SPLIT_NAMES = {
     **dict.fromkeys(["val", "valid", "validation", "validate", "dev", "development"], "val"),
     **dict.fromkeys(["test", "testing"], "test"),
 }
+BOX_OVERHANG = 0.01  # detectors' boxes often pass the frame by a hair
 NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-"})
 NUMBERS = (int, float, Decimal)
 
@@ -82,7 +83,7 @@ def boxes(value: Any) -> tuple[Box, ...] | None:
             "Write a list of [left, top, right, bottom] in fractions of the frame from 0 to 1, "
             f"as in {example}."
         )
-    return tuple(Box(*map(float, box)) for box in value)
+    return tuple(Box(*(min(max(float(side), 0.0), 1.0) for side in box)) for box in value)
 
 
 def day(value: Any) -> str | None:
@@ -139,6 +140,7 @@ def _is_box(box: Any) -> bool:
         isinstance(box, list)
         and len(box) == 4
         and all(isinstance(side, NUMBERS) for side in box)
-        and 0 <= box[0] < box[2] <= 1
-        and 0 <= box[1] < box[3] <= 1
+        and all(-BOX_OVERHANG <= side <= 1 + BOX_OVERHANG for side in box)
+        and max(box[0], 0) < min(box[2], 1)
+        and max(box[1], 0) < min(box[3], 1)
     )
