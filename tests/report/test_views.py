@@ -93,15 +93,13 @@ def test_published_figures_stand_beside_ours_on_the_papers_corpora_only(desk, re
 
 @pytest.mark.external
 def test_the_published_figures_are_the_papers(shared):
-    theirs = {
-        (line["dataset"], *(line[name] for name in KEY)): float(line["value"])
-        for line in published_rows(shared)
-    }
-    assert theirs == {
-        (dataset, *key): value
-        for dataset in ("GoodNews", "NYTimes800k")
-        for key, value in published_for(dataset).values.items()
-    }
+    ours = {name: published_for(name).values for name in ("GoodNews", "NYTimes800k")}
+    theirs = {name: set() for name in ours}
+    for line in published_rows(shared):
+        key = tuple(line[name] for name in KEY[1:])
+        assert str(ours[line["dataset"]][key]) == line["value"]
+        theirs[line["dataset"]].add(key)
+    assert theirs == {name: set(values) for name, values in ours.items()}
 
 
 def test_the_terminal_gives_findings_first_within_80_columns(result, capsys):
@@ -140,6 +138,15 @@ def test_every_view_takes_a_tiny_run(desk, tmp_path, capsys, photos, cells):
         assert "No intervals" in view
     with (tmp_path / "results.csv").open(encoding="utf-8") as file:
         assert {line["low"] for line in csv.DictReader(file)} == {""}
+
+
+def test_every_view_takes_references_without_entities(desk, tmp_path, capsys):
+    plain = [replace(item, caption_entities=()) for item in desk.evidence]
+    result = desk.with_evidence(plain).study(FIRST_STUDY)
+    write_views(result, desk.corpus, tmp_path)
+    print_study(result)
+    assert [one.verdict for one in result.findings[:3]] == ["helps", *["undetermined"] * 2]
+    assert "too little to count" in (tmp_path / "report.html").read_text("utf-8")
 
 
 def test_only_generated_data_is_labelled_so(desk, result):

@@ -4,6 +4,7 @@ import math
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 from importlib.resources import files
 
 from cutline.study.analysis.exhibits import Table
@@ -16,24 +17,25 @@ from cutline.study.cells import Cell
 class Published:
     citation: str
     dataset: str
-    values: Mapping[tuple[str, ...], float]
-    """By table, model, vision, condition, subset and metric."""
+    values: Mapping[tuple[str, ...], Decimal]
+    """As printed, by model, vision, condition, subset and metric. The paper's tables agree."""
 
-    def beside(self, table: Table, cell: Cell, measure: Measure) -> float | None:
+    def beside(self, table: Table, cell: Cell, measure: Measure) -> Decimal | None:
         if cell.model and cell.train_condition != usual_training(cell.condition):
             return None
         names = (cell.model, cell.vision, cell.condition)
-        return self.values.get((table.key, *names, measure.subset, measure.metric + table.suffix))
+        return self.values.get((*names, measure.subset, measure.metric + table.suffix))
 
 
 def published_for(dataset: str) -> Published | None:
     """None unless the corpus has the name of one of the paper's."""
-    paper = tomllib.loads((files("cutline.report") / "published.toml").read_text("utf-8"))
+    text = (files("cutline.report") / "published.toml").read_text("utf-8")
+    paper = tomllib.loads(text, parse_float=Decimal)
     for name, tables in paper["datasets"].items():
         if name.lower() == dataset.lower():
             values = {
-                (key, *line[:3], *column): value
-                for key, table in tables.items()
+                (*line[:3], *column): Decimal(value)
+                for table in tables.values()
                 for line in table["lines"]
                 for column, value in zip(table["columns"], line[3:], strict=True)
                 if not math.isnan(value)

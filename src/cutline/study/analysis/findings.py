@@ -16,6 +16,7 @@ from cutline.study.analysis.remarks import (
     remarks_on,
     remarks_on_floor,
     verdict,
+    which_encoder,
 )
 from cutline.study.analysis.scores import Scores
 from cutline.study.analysis.wording import capitalised, interval, p_value, points
@@ -45,10 +46,11 @@ def find(scores: Scores, rates: AchievedRates) -> tuple[Finding, ...]:
 def _about_the_photo(scores: Scores, rates: AchievedRates) -> Iterator[_Comparison]:
     if (primary := scores.primary) is None:
         return
-    answered = set()
+    model, answered = model_label(primary, scores.oracles), set()
+    model += which_encoder(primary, scores)
     for question in QUESTIONS:
         measure, sides = question.measure, (question.subject, question.baseline)
-        cell, baseline = (cell_for(primary, side) for side in sides)
+        cell, baseline = (cell_for(primary, side, scores) for side in sides)
         is_possible = scores.has(cell, measure) and scores.has(baseline, measure)
         if is_possible and question.key not in answered:
             answered.add(question.key)
@@ -56,7 +58,7 @@ def _about_the_photo(scores: Scores, rates: AchievedRates) -> Iterator[_Comparis
             yield _Comparison(
                 question,
                 scores.quantity(cell, measure, baseline),
-                f"For {model_label(cell, scores.oracles)}, {measure.name} is {ours} "
+                f"For {model}, {measure.name} is {ours} "
                 f"{SHOWN[question.subject]} and {theirs} {SHOWN[question.baseline]}",
                 remarks_on(question, primary, scores, rates),
             )

@@ -63,7 +63,7 @@ def _captions(
 def _featured(scores: Scores) -> Sequence[Cell]:
     if (primary := scores.primary) is None:
         return scores.cells[:FEATURED_WITHOUT_A_PAIR]
-    with_photo = [roles.under(primary, name) for name in ("original", "cover", "em")]
+    with_photo = [roles.as_run(primary, name, scores.cells) for name in ("original", "cover", "em")]
     return with_photo + [twin for cell in with_photo if (twin := roles.text_only_twin(cell))]
 
 

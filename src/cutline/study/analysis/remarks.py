@@ -27,15 +27,23 @@ def verdict(effect: Quantity) -> Verdict:
     return "helps" if effect.low > 0 else "harms" if effect.high < 0 else "not detected"
 
 
-def cell_for(primary: Cell, condition: str) -> Cell:
-    return Cell(primary.model) if condition == NO_PHOTO else roles.under(primary, condition)
+def cell_for(primary: Cell, condition: str, scores: Scores) -> Cell:
+    if condition == NO_PHOTO:
+        return Cell(primary.model)
+    return roles.as_run(primary, condition, scores.cells)
 
 
 def remarks_on(
     question: Question, primary: Cell, scores: Scores, rates: AchievedRates
 ) -> Iterator[str]:
-    subject, baseline = (cell_for(primary, name) for name in (question.subject, question.baseline))
+    subject, baseline = (
+        cell_for(primary, name, scores) for name in (question.subject, question.baseline)
+    )
     yield from _gains(question, primary, scores)
+    for name in dict.fromkeys([question.subject, question.baseline, *question.other_gains]):
+        cell = cell_for(primary, name, scores)
+        if cell.train_condition != roles.usual_training(cell.condition) and cell in scores.cells:
+            yield f"The model was tested {SHOWN[name]}, but not trained so."
     for measure in question.other_measures:
         change = scores.quantity(subject, measure, baseline)
         if change.value is not None:
@@ -71,26 +79,35 @@ def full_name(cell: Cell, scores: Scores) -> str:
     model = model_label(cell, scores.oracles)
     if cell.vision == "none":
         return f"{model} with no photo"
+    return f"{model} with the photo{which_encoder(cell, scores)}"
+
+
+def which_encoder(cell: Cell, scores: Scores) -> str:
+    """Empty unless the cell's model was run with several."""
     encoders = {roles.encoder(other) for other in scores.cells if other.model == cell.model}
-    return f"{model} with the photo" + f" ({cell.vision})" * (len(encoders - {"none"}) > 1)
+    return f" ({cell.vision})" if len(encoders - {"none"}) > 1 else ""
 
 
 def _gains(question: Question, primary: Cell, scores: Scores) -> Iterator[str]:
     measure = question.measure
     whole = scores.quantity(primary, measure, Cell(primary.model))
     for condition in question.other_gains:
-        cell = cell_for(primary, condition)
+        cell = cell_for(primary, condition, scores)
         twin = roles.text_only_twin(cell)
         if not (scores.has(cell, measure) and scores.has(twin, measure)):
             continue
         gain = scores.quantity(cell, measure, twin)
         if gain.value is None:
             continue
-        share = ""
+        share = None
         # A share of a gain that may be zero would be noise.
         if cell != primary and gain.value > 0 and whole.value and verdict(whole) == "helps":
-            share = f", which is {gain.value / whole.value:.0%} of the full gain"
-        yield f"{capitalised(SHOWN[condition])}, the gain over no photo is {_briefly(gain)}{share}."
+            share = f"{gain.value / whole.value:.0%} of the full gain"
+        if (condition, NO_PHOTO) != (question.subject, question.baseline):
+            stated = f"{capitalised(SHOWN[condition])}, the gain over no photo is {_briefly(gain)}"
+            yield f"{stated}, which is {share}." if share else f"{stated}."
+        elif share:
+            yield f"That is {share}."
 
 
 def _briefly(effect: Quantity) -> str:

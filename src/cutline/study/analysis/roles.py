@@ -31,6 +31,15 @@ def under(cell: Cell, condition: str) -> Cell:
     return Cell(cell.model, vision, usual_training(condition), condition)
 
 
+def as_run(cell: Cell, condition: str, cells: Collection[Cell]) -> Cell:
+    """`under`, or failing that a model made elsewhere that was only tested under the condition."""
+    retrained, tested = (
+        under(cell, condition),
+        Cell(cell.model, encoder(cell), "original", condition),
+    )
+    return tested if retrained not in cells and tested in cells else retrained
+
+
 def text_only_twin(cell: Cell) -> Cell | None:
     """The same model reading the same text with no photo."""
     if cell.vision == "none":

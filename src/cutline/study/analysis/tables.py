@@ -45,7 +45,8 @@ def conditions(*names: str) -> Callable[[Cell], bool]:
 
 def fill(spec: TableSpec, scores: Scores) -> Table:
     subjects = [cell for cell in scores.cells if spec.includes(cell)]
-    shown = {*subjects, *(roles.under(cell, name) for cell in subjects for name in spec.beside)}
+    shown = {roles.as_run(cell, name, scores.cells) for cell in subjects for name in spec.beside}
+    shown.update(subjects)
     twins = {roles.text_only_twin(cell) for cell in shown if cell in scores.cells}
     cells = [cell for cell in scores.cells if cell in shown or cell in twins]
     differences = tuple(
@@ -83,6 +84,8 @@ def rows_of(table: Table, provenance: Provenance) -> Iterator[Row]:
 def _lines(
     cells: Sequence[Cell], measures: Sequence[Measure], scores: Scores, baseline: Baseline | None
 ) -> Iterator[Line]:
+    # With the findings' own cell, so that any other encoder than its own is named.
+    peers = [*cells, scores.primary] if scores.primary else cells
     for cell in cells:
         others = [baseline.of(cell)] if baseline else []
         quantities = tuple(
@@ -92,4 +95,4 @@ def _lines(
             for measure in measures
         )
         if any(quantities):
-            yield Line(cell, model_label(cell, scores.oracles), cell_label(cell, cells), quantities)
+            yield Line(cell, model_label(cell, scores.oracles), cell_label(cell, peers), quantities)
