@@ -82,13 +82,13 @@ def test_every_mode_becomes_its_true_colour(image, kind, options, colour):
 
 
 def test_cmyk_goes_through_its_profile():
-    """A press that prints every mix of inks as the grey of L* 50, which is 119 in sRGB."""
+    """A press that prints only its black ink. Half of it gives L* 50, which is 119 in sRGB."""
     identity = struct.pack(">9i", *(65536 * (n % 4 == 0) for n in range(9)))
-    ramp, grid = bytes(range(256)), bytes([128, 128, 128]) * 2**4
+    ramp, grid = bytes(range(256)), bytes([255, 128, 128, 0, 128, 128]) * 2**3
     table = b"mft1" + bytes([0, 0, 0, 0, 4, 3, 2, 0]) + identity + ramp * 4 + grid + ramp * 3
     header = struct.pack(">I4x4s12s12x4s", 144 + len(table), b"\2\0\0\0", b"prtrCMYKLab ", b"acsp")
     profile = header.ljust(128, b"\0") + struct.pack(">I4sII", 1, b"A2B0", 144, len(table)) + table
-    photo = saved(Image.new("RGB", (8, 8), RUST).convert("CMYK"), "JPEG", icc_profile=profile)
+    photo = saved(Image.new("CMYK", (8, 8), (0, 200, 0, 128)), "JPEG", icc_profile=profile)
     assert stored(photo).getpixel((4, 4)) == pytest.approx((119, 119, 119), abs=3)
 
 

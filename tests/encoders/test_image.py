@@ -92,9 +92,11 @@ def test_unsuitable_backbones_are_refused(tmp_path):
     save_image_model(transformers.ViTMAEModel(transformers.ViTMAEConfig(**sizes)), tmp_path)
     with pytest.raises(InputError, match="drops patches"):
         encoder(tmp_path)
-    save_image_model(transformers.ViTModel(transformers.ViTConfig(**sizes)), tmp_path)
-    with pytest.raises(InputError, match="photo of 8 pixels"):
-        encoder(tmp_path, 8)
+    save_image_model(
+        transformers.ViTModel(transformers.ViTConfig(**sizes, patch_size=56)), tmp_path
+    )
+    with pytest.raises(InputError, match="photo of 32 pixels"):
+        encoder(tmp_path, 32)
     (tmp_path / "config.json").write_text("{")
     with pytest.raises(InputError, match="damaged"):
         encoder(tmp_path)

@@ -83,7 +83,8 @@ def _download(name: str, weights: bool) -> Path:
 
     if Path(name).is_absolute() and not is_folder(name):
         raise InputError(
-            f"{name}: no such folder. Put it back, or name its new place in the preset and run `train` or `study` again."
+            f"{name}: no such folder. Put it back, or name its new place in the preset and run "
+            "`train` or `study` again."
         )
     if is_folder(name):
         raise InputError(
