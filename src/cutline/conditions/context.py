@@ -18,6 +18,8 @@ class ContextSettings(Settings):
     """The subword limit, start and end tokens included."""
     words: int = Field(500, ge=1)
     """How many words `opening` keeps."""
+    annotations: Literal["tagger", "shipped"] = "tagger"
+    """Whose entities and verbs a model is given. Scores always use the tagger's."""
 
 
 @dataclass(frozen=True)

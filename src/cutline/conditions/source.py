@@ -10,7 +10,7 @@ from cutline.annotate.annotators import Annotators
 from cutline.annotate.taggers import Tagger
 from cutline.conditions.conditioned import IS_CROPPED, Photo
 from cutline.conditions.context import Context, ContextSettings, select_context
-from cutline.conditions.templates import template_flags
+from cutline.conditions.templates import shipped_flags, template_flags
 from cutline.corpus.sample import SPLITS, Box, Entity
 from cutline.corpus.store import Corpus, Entry
 from cutline.support.errors import InputError
@@ -70,12 +70,21 @@ class Reader:
         return self.context_and_caption(id)[0]
 
     def context_entities(self, ids: Sequence[str]) -> list[tuple[Entity, ...]]:
+        """As the model is given them: the tagger's, or those that the corpus ships."""
+        if self._settings.annotations == "shipped":
+            return [self._shipped_entities(id) for id in ids]
         return entities_in([self.context(id) for id in ids], self.annotators.tagger)
 
     def templates(self, ids: Sequence[str]) -> list[tuple[bool, ...]]:
-        captions = [self.context_and_caption(id)[1] for id in ids]
-        found = self.annotators.tagger.tag(captions, verbs=True)
-        return [template_flags(tagged) for tagged in found]
+        flags: dict[str, tuple[bool, ...]] = {}
+        if self._settings.annotations == "shipped":
+            shipped = {id: shipped_flags(self.subset.corpus.caption_annotation(id)) for id in ids}
+            flags = {id: found for id, found in shipped.items() if found}
+        if rest := [id for id in ids if id not in flags]:
+            captions = [self.context_and_caption(id)[1] for id in rest]
+            tagged = self.annotators.tagger.tag(captions, verbs=True)
+            flags.update(zip(rest, map(template_flags, tagged), strict=True))
+        return [flags[id] for id in ids]
 
     def people(self, entries: Sequence[Entry]) -> list[tuple[Box, ...]]:
         """The source's own boxes where it has them, else the detector's."""
@@ -90,6 +99,15 @@ class Reader:
             detected[entry.image_hash] if boxes is None else boxes
             for entry, boxes in zip(entries, supplied, strict=True)
         ]
+
+    def _shipped_entities(self, id: str) -> tuple[Entity, ...]:
+        context, shipped = self.context(id), self.subset.corpus.article_entities(id)
+        return context.place(
+            [Entity(text[start:end], label, start, end) for start, end, label in shipped[text]]
+            if text in shipped
+            else self.annotators.tagger.tag([text])[0].entities
+            for _, text in context.sections
+        )
 
     def _read(self, id: str) -> tuple[Context, str]:
         sample = self.subset.corpus.sample(id)

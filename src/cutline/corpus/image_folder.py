@@ -15,7 +15,12 @@ UNSUPPORTED_SUFFIXES = frozenset(
 class ImageFolder:
     """`--images` if it was given, or else the source's own folder."""
 
-    def __init__(self, source: Path, images: Path | None) -> None:
+    def __init__(self, source: Path, images: Path | None, scratch: Path | None = None) -> None:
+        self.archive = images if images is not None and images.is_file() else None
+        """`--images`, where it is a file."""
+        self.scratch = scratch
+        """Where an archive may be decompressed."""
+        images = None if self.archive else images
         if images is not None and not images.is_dir():
             raise InputError(
                 f"{images}: there is no such image folder. "

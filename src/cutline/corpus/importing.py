@@ -62,7 +62,7 @@ def import_source(
     """Store `source` in `destination`, a new or empty folder."""
     if image_size < 1:
         raise InputError(f"The image size is {image_size}. Give a number of pixels, such as 256.")
-    opened = _Source(source, images, format, articles, columns)
+    opened = _Source(source, images, destination, format, articles, columns)
     if source.is_dir() and destination.resolve().is_relative_to(source.resolve()):
         raise InputError(f"{destination}: this is inside the source. Choose a folder outside it.")
     with _building(destination) as folder:
@@ -86,7 +86,7 @@ def open_corpus(path: Path, *, images: Path | None = None) -> Corpus:
         if images is not None:
             notice(f"{path} holds its own images, so --images is not used.")
         return Corpus(path)
-    source = _Source(path, images, None)
+    source = _Source(path, images, cache_folder())
     total, content = source.survey()
     key = digest(__version__, layout.VERSION, source.name, content)
     cached = cache_folder() / "corpora" / key
@@ -113,7 +113,8 @@ class _Source:
         self,
         path: Path,
         images: Path | None,
-        format: str | None,
+        scratch: Path,
+        format: str | None = None,
         articles: Path | None = None,
         columns: Mapping[str, str] | None = None,
     ) -> None:
@@ -131,7 +132,12 @@ class _Source:
                     raise InputError(
                         f"{path}: this kind of source takes no {option}. Leave it out."
                     )
-            self.given = Source(path, ImageFolder(path, images), articles, columns or {})
+            if images is not None and images.is_file() and not self.format.dataset:
+                raise InputError(
+                    f"{images}: for this kind of source, --images must be a folder. "
+                    "If this is an archive, unpack it."
+                )
+            self.given = Source(path, ImageFolder(path, images, scratch), articles, columns or {})
         folder = path.parent.resolve().name
         is_generic = path.stem.casefold() in GENERIC_NAMES
         self.name = self.format.dataset or (folder if is_generic and folder else path.stem)

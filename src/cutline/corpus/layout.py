@@ -1,6 +1,7 @@
-"""The stored corpus on disk: three tables, a list of skips, and a manifest written last."""
+"""The stored corpus on disk: three tables or five, a list of skips, and a manifest written last."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -64,6 +65,22 @@ IMAGES = Layout(
     shard_rows=1024,
     compression="none",
     cache_bytes=16 * MEGABYTE,
+)
+
+# Only where the source ships annotations. Their rows are those of SAMPLES and of ARTICLES.
+_SPANS = pa.list_(pa.struct({"start": pa.int32(), "end": pa.int32(), "label": pa.string()}))
+CAPTION_ANNOTATIONS = replace(
+    SAMPLES,
+    name="caption_annotations",
+    schema=_schema(id=pa.string(), entities=_SPANS, parts_of_speech=_SPANS),
+    group_rows=64,
+)
+ARTICLE_ANNOTATIONS = replace(
+    ARTICLES,
+    name="article_annotations",
+    schema=_schema(
+        article_id=pa.string(), entities=pa.list_(_SPANS), parts_of_speech=pa.list_(_SPANS)
+    ),
 )
 
 

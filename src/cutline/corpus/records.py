@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from cutline.corpus.sample import Box
+from cutline.corpus.sample import Annotation, Box
 from cutline.support.errors import InputError
 from cutline.support.files import digest
 
@@ -20,6 +20,8 @@ class Reason(StrEnum):
     NO_CAPTION = "empty caption"
     NO_ARTICLE = "empty article"
     NO_IMAGE = "no image named"
+    ARTICLE_MISSING = "article not found"
+    NO_SPLIT = "in none of the dataset's splits"
     LONG_CAPTION = f"caption over {MAX_CAPTION_CHARACTERS:,} characters"
     LONG_ARTICLE = f"article over {MAX_ARTICLE_CHARACTERS:,} characters"
     IMAGE_MISSING = "image not found"
@@ -27,6 +29,15 @@ class Reason(StrEnum):
     IMAGE_KIND = "image of an unsupported kind"
     IMAGE_UNREADABLE = "image unreadable"
     IMAGE_LARGE = f"image over {MAX_PIXELS // 10**6} megapixels"
+    IMAGE_UNSAVED = "image not saved with its page"
+    SHARED_CAPTION = "one caption for several photos"
+    NO_METADATA = "no caption in XMP, IPTC or a sidecar"
+    METADATA_UNREADABLE = "photo or its metadata unreadable"
+    COMPANION = "._ file, or RAW or HEIC twin of a photo"
+    ARTICLE_UNMATCHED = "no article with the photo's name"
+    ARTICLE_AMBIGUOUS = "name fits several articles or photos"
+    ARTICLE_UNREADABLE = "article or page unreadable"
+    ARTICLE_IS_CAPTION = "article is only the caption"
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +72,8 @@ class Article:
     headline: str = ""
     figures: tuple[int, ...] | None = None
     """Every figure's position, kept or not. None leaves it to the photos that are kept."""
+    annotations: tuple[Annotation, ...] | None = None
+    """The headline's, then each paragraph's. A source gives them for all records or for none."""
 
     def digest(self) -> str:
         return digest(self.headline, self.paragraphs)
@@ -83,6 +96,8 @@ class Record:
     credit: str | None = None
     image_is_cropped: bool = False
     boxes: tuple[Box, ...] | None = None
+    annotation: Annotation | None = None
+    """The caption's. Given exactly when the article's are."""
 
 
 @dataclass(frozen=True, slots=True)

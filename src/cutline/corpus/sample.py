@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 SPLITS = ("train", "val", "test")
 
+Span = tuple[int, int, str]
+"""Start, end (exclusive) and label."""
+
 
 @dataclass(frozen=True, slots=True)
 class Entity:
@@ -13,6 +16,14 @@ class Entity:
     label: str
     start: int = 0
     end: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Annotation:
+    """What a dataset ships about one text. None is unknown, and empty is none found."""
+
+    entities: tuple[Span, ...] | None = None
+    parts_of_speech: tuple[Span, ...] | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,6 +20,8 @@ REMEDIES = {
     Reason.NO_CAPTION: "Fill in the captions, or remove the records that have none.",
     Reason.NO_ARTICLE: "Give every record its text, in `article` or `paragraphs`.",
     Reason.NO_IMAGE: "Give every record the path of its photo, in `image`.",
+    Reason.ARTICLE_MISSING: "Put the articles' files where the source's paths lead.",
+    Reason.NO_SPLIT: "Check that the splits belong to this copy of the dataset.",
     Reason.LONG_CAPTION: "Check that `caption` does not hold the article.",
     Reason.LONG_ARTICLE: "Shorten or divide those articles.",
     Reason.IMAGE_MISSING: (
@@ -30,6 +32,27 @@ REMEDIES = {
     Reason.IMAGE_KIND: "Export the photos as JPEG or PNG.",
     Reason.IMAGE_UNREADABLE: "Check that the files are whole, or export them as JPEG or PNG.",
     Reason.IMAGE_LARGE: "Scale those photos down.",
+    Reason.IMAGE_UNSAVED: (
+        'Images are never fetched. Scroll each page to its end, save it as "Web page, complete", '
+        "and keep its _files folder beside it."
+    ),
+    Reason.SHARED_CAPTION: "Give each photo a caption of its own, or list them in a table.",
+    Reason.NO_METADATA: (
+        "Export the photos with their metadata, or put each caption in a .txt file named like "
+        "its photo."
+    ),
+    Reason.METADATA_UNREADABLE: "Export those photos and sidecars again, with text as UTF-8.",
+    Reason.COMPANION: "Import a copy of the folder without those files.",
+    Reason.ARTICLE_UNMATCHED: (
+        "Name each article like its photos (ferry.txt for ferry.jpg, ferry-2.jpg or ferry/1.jpg), "
+        "or give --articles a table with each photo's file name in `image`."
+    ),
+    Reason.ARTICLE_AMBIGUOUS: (
+        "Put the articles in folders named like the photos', or write each photo's folder in "
+        "`image`."
+    ),
+    Reason.ARTICLE_UNREADABLE: "Save those files again, as UTF-8.",
+    Reason.ARTICLE_IS_CAPTION: "Give --articles the stories that the photos ran with.",
 }
 
 
@@ -88,16 +111,21 @@ class Tally:
     def total(self) -> int:
         return self.kept + self.skipped.total()
 
+    @property
+    def _lost(self) -> int:
+        """A dump also holds photos that its authors left out of the dataset, which is no fault."""
+        return self.skipped.total() - self.skipped[Reason.NO_SPLIT]
+
     def skip(self, skip: Skip) -> None:
         self.skipped[skip.reason] += 1
         self._examples.setdefault(skip.reason, skip)
-        if not self.kept and self.total == PATIENCE:
+        if not self.kept and self._lost == PATIENCE:
             raise self._failure(f"none of the first {PATIENCE:,} records can be used")
 
     def check(self) -> None:
         if not self.total:
             raise InputError(f"{self.source}: there are no records in it. Add one for each photo.")
-        if self.skipped.total() > self.kept:
+        if self._lost > self.kept or not self.kept:
             raise self._failure(
                 f"{self.skipped.total():,} of {self.total:,} records cannot be used"
             )
@@ -108,4 +136,5 @@ class Tally:
             first = self._examples[reason]
             example = ": ".join(filter(None, [first.place.within(self.source), first.detail]))
             lines.append(f"  {reason}: {count:,} (first on {example})")
-        return InputError("\n".join([*lines, REMEDIES[self.skipped.most_common(1)[0][0]]]))
+        cause = max(self.skipped, key=lambda why: (why != Reason.NO_SPLIT, self.skipped[why]))
+        return InputError("\n".join([*lines, REMEDIES[cause]]))

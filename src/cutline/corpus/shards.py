@@ -116,8 +116,15 @@ class ShardWriter:
 class ShardReader:
     """Any row at the cost of one row group. No file stays open, so threads and forks are safe."""
 
-    def __init__(self, corpus: Path, layout: Layout, description: dict[str, Any]) -> None:
+    def __init__(
+        self,
+        corpus: Path,
+        layout: Layout,
+        description: dict[str, Any],
+        row_columns: list[str] | None = None,
+    ) -> None:
         self._folder = corpus / layout.name
+        self._row_columns = row_columns
         self._group_rows = int(description["group_rows"])
         self._shard_rows = int(description["shard_rows"])
         self._shards = len(description["shard_bytes"])
@@ -151,7 +158,7 @@ class ShardReader:
                 self._groups.move_to_end(key)
                 return self._groups[key][0]
         with self._reading(shard) as path, self._open(path) as file:
-            table = file.read_row_group(group, use_threads=False)
+            table = file.read_row_group(group, self._row_columns, use_threads=False)
         size = table.get_total_buffer_size()
         with lock:
             if key not in self._groups:

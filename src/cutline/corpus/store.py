@@ -8,9 +8,10 @@ from pathlib import Path
 
 from PIL import Image
 
+from cutline.corpus.annotation_tables import AnnotationReader
 from cutline.corpus.index import ENTRY_COLUMNS, Entry, Index
 from cutline.corpus.layout import ARTICLES, IMAGES, MANIFEST, SAMPLES, read_manifest
-from cutline.corpus.sample import SPLITS, Box, Sample
+from cutline.corpus.sample import SPLITS, Annotation, Box, Sample, Span
 from cutline.corpus.shards import ShardReader
 from cutline.support.errors import InputError
 
@@ -39,6 +40,9 @@ class Corpus:
                 ShardReader(self.path, layout, manifest["tables"][layout.name])
                 for layout in (SAMPLES, ARTICLES, IMAGES)
             )
+            self._shipped = (
+                AnnotationReader(self.path, manifest) if "unannotated" in manifest else None
+            )
         except (KeyError, TypeError, ValueError) as error:
             message = f"the manifest is damaged ({error!r}). Import the source again."
             raise InputError.at(self.path / MANIFEST, None, message) from error
@@ -64,6 +68,28 @@ class Corpus:
         stored = self._images.row(self._samples.row(self._index.row(id))["image_row"])
         image = Image.open(io.BytesIO(stored["bytes"]), formats=("JPEG", "PNG"))
         return image.convert("RGB")
+
+    @property
+    def ships_annotations(self) -> bool:
+        return self._shipped is not None
+
+    @property
+    def ships_all_templates(self) -> bool:
+        """Whether every caption came with its entities and parts of speech."""
+        return self._shipped is not None and self._shipped.has_every_caption
+
+    def caption_annotation(self, id: str) -> Annotation:
+        return self._shipped.caption(self._index.row(id)) if self._shipped else Annotation()
+
+    def article_entities(self, id: str) -> dict[str, tuple[Span, ...]]:
+        """The entities shipped for the sample's headline and paragraphs, by their text."""
+        if self._shipped is None:
+            return {}
+        row = self._samples.row(self._index.row(id))["article_row"]
+        article = self._articles.row(row)
+        texts = [article["headline"], *article["paragraphs"]]
+        sections = zip(texts, self._shipped.article_entities(row), strict=True)
+        return {text: spans for text, spans in sections if spans is not None}
 
     @cached_property
     def supplies_boxes(self) -> bool:

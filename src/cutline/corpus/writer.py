@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from cutline.corpus import layout
+from cutline.corpus.annotation_tables import AnnotationWriter
 from cutline.corpus.photos import Photo, pixel_limit, prepare
 from cutline.corpus.records import Article, Item, Note, Record, Skip, UnusableImage
 from cutline.corpus.sample import SPLITS
@@ -60,6 +61,11 @@ def write_corpus(
         contents = tables.finish()
     if tables.assigned:
         notes.append(f"Samples given a split by their article: {tables.assigned:,}.")
+    if any((gaps := contents.get("unannotated", {})).values()):
+        notes.append(
+            f"Annotations are absent, or do not fit the text, for {gaps['captions']:,} captions "
+            f"and {gaps['articles']:,} articles. The tagger stands in for those."
+        )
     manifest = {"format": layout.FORMAT, "version": layout.VERSION, **about}
     manifest |= {"image_size": image_size, "skipped": dict(tally.skipped.most_common())}
     write_json(folder / layout.MANIFEST, manifest | {"notes": notes} | contents)
@@ -121,6 +127,7 @@ class _Tables:
         self._writers = self._samples, self._articles, self._images = [
             ShardWriter(folder, table) for table in (layout.SAMPLES, layout.ARTICLES, layout.IMAGES)
         ]
+        self._annotations = AnnotationWriter(folder)
         self._stored_articles: dict[str, _StoredArticle] = {}
         self._image_rows: dict[str, int] = {}
         self._counts: Counter[str] = Counter()
@@ -129,6 +136,7 @@ class _Tables:
     def add(self, record: Record, photo: Photo) -> None:
         article = self._stored_articles.get(record.article.id) or self._add_article(record.article)
         article.stated_split = article.stated_split or record.split
+        self._annotations.add_caption(record)
         figure = record.figure
         if record.article.figures is None:
             figure = len(article.figures)
@@ -162,17 +170,20 @@ class _Tables:
         """An article's photos may lie anywhere in the source, so some values are settled last."""
         self._samples.amend(self._settle_sample)
         self._articles.amend(self._settle_article)
+        self._content.update(self._annotations.digest())
+        writers = [*self._writers, *self._annotations.writers]
         return {
             "fingerprint": self._content.hexdigest()[:16],
             "samples": {split: self._counts[split] for split in SPLITS},
-            "tables": {writer.layout.name: writer.finish() for writer in self._writers},
-        }
+            "tables": {writer.layout.name: writer.finish() for writer in writers},
+        } | self._annotations.description()
 
     def close(self) -> None:
-        for writer in self._writers:
+        for writer in (*self._writers, *self._annotations.writers):
             writer.abandon()
 
     def _add_article(self, article: Article) -> _StoredArticle:
+        self._annotations.add_article(article)
         row = {"article_id": article.id, "headline": article.headline}
         stored = self._stored_articles[article.id] = _StoredArticle(
             row=self._articles.append(row | {"paragraphs": article.paragraphs}),

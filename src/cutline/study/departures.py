@@ -17,6 +17,11 @@ def shareable(name: str) -> str:
 
 def departures(preset: Preset, subset: Subset, tagger: str, detector: str | None) -> list[str]:
     found = [f"Entities come from {tagger}; the paper's from spaCy 2.1's en_core_web_lg."]
+    if preset.reads_shipped_annotations:
+        found.append(
+            "The entities and verbs that models are given, for masks, entity guidance and "
+            "templates, are those shipped with the dataset."
+        )
     if detector:
         found.append(f"People come from {detector}; the paper's from YOLO, run on the crop.")
     if subset.limit is not None:
@@ -27,7 +32,7 @@ def departures(preset: Preset, subset: Subset, tagger: str, detector: str | None
         for settings in (preset, load_preset(paper))
     )
     for name, value in ours.items():
-        if value != theirs.get(name):
+        if value != theirs.get(name) and name != "context.annotations":
             shown = shareable(value) if isinstance(value, str) else value
             original = f"the paper's is {theirs[name]}" if name in theirs else "not in the paper"
             found.append(f"{name} is {shown}; {original.replace('is None', 'is unset')}.")

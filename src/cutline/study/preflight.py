@@ -17,6 +17,11 @@ from cutline.support.progress import notice
 
 
 def annotators_for(preset: Preset, corpus: Corpus | None, device: str | None = None) -> Annotators:
+    if corpus is not None and preset.reads_shipped_annotations and not corpus.ships_annotations:
+        raise InputError(
+            f'context.annotations is "shipped", but {corpus.name} came with none: only the '
+            "database dumps of NYTimes800k and GoodNews do. Take that setting out of the preset."
+        )
     default = NEWSROOM if corpus is not None and corpus.is_generated else None
     return Annotators(preset.tagger or default, preset.detector, device)
 
@@ -42,7 +47,10 @@ def models_of_fits(fits: Sequence[Fit], annotators: Annotators, corpus: Corpus |
             names += annotators.tagger.hub_models
         if blueprint.detector and (corpus is None or not corpus.supplies_boxes):
             names.append(blueprint.detector.name)
-        if blueprint.captioner.decoder.templates != "none" and not annotators.tagger.finds_verbs:
+        is_shipped = blueprint.captioner.context.annotations == "shipped"
+        has_templates = is_shipped and (corpus is None or corpus.ships_all_templates)
+        needs_verbs = blueprint.captioner.decoder.templates != "none" and not has_templates
+        if needs_verbs and not annotators.tagger.finds_verbs:
             raise InputError(
                 f"{fit.model} needs dates and verbs, which {annotators.tagger.name} does not find. "
                 "Run `python -m spacy download en_core_web_lg`, and set no other tagger."

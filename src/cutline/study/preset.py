@@ -83,6 +83,11 @@ class Preset(Recipe):
         names += [ready.condition for ready in self.generations]
         return any(condition_named(name).cover for name in names)
 
+    @property
+    def reads_shipped_annotations(self) -> bool:
+        recipes = [self, *map(self.recipe, self.models)]
+        return any(recipe.context.annotations == "shipped" for recipe in recipes)
+
     def model_name(self, typed: str) -> str:
         """The name as results spell it, from any letter case or punctuation."""
         return _spelt("model", typed, list(FAMILIES | self.models))

@@ -1,0 +1,1 @@
+"""The research datasets, in the files that their authors distribute."""

@@ -1,0 +1,60 @@
+"""A dataset's JSON file, which is too large to load, one record at a time."""
+
+import codecs
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager, suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import ijson
+
+from cutline.corpus.records import Place
+
+OPENING_EVENTS = 2000
+OPENINGS = {dict: (b"{", "an object"), list: (b"[", "a list")}
+
+
+def first_record_has(file: Path, container: type, fields: set[str]) -> bool:
+    """Whether the file is an object, or a list, whose first value has these fields."""
+    depth, found = 0, set()
+    with _opened(file) as (stream, opening), suppress(ijson.JSONError, UnicodeError):
+        if opening != OPENINGS[container][0]:
+            return False
+        for event, value in islice(ijson.basic_parse(stream, buf_size=256), OPENING_EVENTS):
+            depth += event.startswith("start_") - event.startswith("end_")
+            if event == "map_key" and depth == 2:
+                found.add(value)
+            if fields <= found or (event.startswith("end_") and depth < 2):
+                break
+    return fields <= found
+
+
+def records(file: Path, container: type, unit: str) -> Generator[tuple[Place, Any], None, None]:
+    """A list's values, or an object's pairs of key and value."""
+    number = 0
+    expected, kind = OPENINGS[container]
+    with _opened(file) as (stream, opening):
+        if opening != expected:
+            raise Place(file).error(f"not {kind} in JSON. Name the dataset's own file, in UTF-8.")
+        found = ijson.kvitems(stream, "") if container is dict else ijson.items(stream, "item")
+        try:
+            for number, value in enumerate(found, 1):
+                yield Place(file, number, unit), value
+        except (ijson.JSONError, UnicodeError) as error:
+            cause = error.args[0]
+            cause = cause.decode(errors="replace") if isinstance(cause, bytes) else str(error)
+            raise Place(file, number + 1, unit).error(
+                f"not valid JSON ({cause.splitlines()[0].rstrip('.')}). The file may be cut "
+                "short, or not in UTF-8: download it again."
+            ) from None
+
+
+@contextmanager
+def _opened(file: Path) -> Iterator[tuple[BinaryIO, bytes]]:
+    """The file after any byte-order mark, and its first character."""
+    with file.open("rb") as stream:
+        start = stream.read(4096)
+        text = start.removeprefix(codecs.BOM_UTF8)
+        stream.seek(len(start) - len(text))
+        yield stream, text.lstrip()[:1]
