@@ -1,0 +1,70 @@
+"""One article from one file: a saved web page, Markdown or plain text."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from markdown_it import MarkdownIt
+
+from cutline.corpus.formats import values
+from cutline.corpus.formats.archives import folders, markup
+from cutline.corpus.formats.archives.layout import Document, lay_out
+from cutline.support.errors import InputError
+
+MAX_FILE_BYTES = 50_000_000  # room for a page saved with its images inside
+MARKDOWN_SUFFIXES = frozenset({".md", ".markdown"})
+SUFFIXES = folders.PAGE_SUFFIXES | MARKDOWN_SUFFIXES | {".txt", ".text"}
+_FRONT_MATTER = re.compile(r"\A(---|\+\+\+) *\n(?=[\w-]+ *[:=])(.*?\n)\1 *$", re.S | re.M)
+
+
+def read_document(file: Path) -> Document:
+    """The headline and paragraphs, without captions. Unknown suffixes are read as plain text."""
+    try:
+        if folders.is_page(file):
+            return lay_out(markup.parse(markup.decode(_content(file))))
+        text = read_text(file)
+        if file.suffix.lower() in MARKDOWN_SUFFIXES:
+            return _markdown(text)
+        return Document("", tuple(filter(None, values.article(text))))
+    except OSError as error:
+        raise InputError(
+            f"{file}: cannot be read ({error.strerror}). Check the path and its permissions."
+        ) from None
+    except ValueError as error:
+        raise InputError(f"{file}: {error}") from None
+
+
+def read_text(file: Path) -> str:
+    """Or ValueError with a remedy."""
+    try:
+        text = _content(file).decode("utf-8-sig")
+    except UnicodeError:
+        text = "\0"
+    if "\0" in text:
+        raise ValueError("the text is not UTF-8. Save it as UTF-8 plain text.")
+    return "\n".join(text.splitlines())
+
+
+def _content(file: Path) -> bytes:
+    with file.open("rb") as opened:
+        content = opened.read(MAX_FILE_BYTES + 1)
+    if len(content) > MAX_FILE_BYTES:
+        raise ValueError(
+            f"it is over the limit of {MAX_FILE_BYTES // 10**6} MB. Save the article by itself."
+        )
+    return content
+
+
+def _markdown(text: str) -> Document:
+    stated = {}
+    if front := _FRONT_MATTER.match(text := text.lstrip("\n")):
+        text = text[front.end() :]
+        lines = re.findall(r"""(?m)^(title|date) *[:=] *(["']?)(.*)\2""", front[2])
+        stated = {key: values.prose(value) for key, _, value in lines}
+    rendered = MarkdownIt().enable("table").render(text)
+    document = lay_out(markup.parse(rendered), is_all_article=True)
+    return replace(
+        document,
+        headline=document.headline or stated.get("title", ""),
+        date=values.day(stated.get("date")),
+    )
