@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from cutline.corpus.formats import parquet, plain
+from cutline.corpus.formats import archives, parquet, plain
+from cutline.corpus.formats.datasets import discovery, goodnews, nytimes, visualnews
 from cutline.corpus.records import Item
 from cutline.corpus.source import Source
 from cutline.support.errors import InputError
@@ -32,10 +33,20 @@ def _plain(name: str, recognises: Callable[[Path], bool] | None = None) -> Forma
     )
 
 
+def _dataset(name: str, read: Callable[[Source], Iterator[Item]]) -> Format:
+    return Format(discovery.recognises(name), read, dataset=name, read_twice=False)
+
+
 # The first to recognise a source reads it, so particular formats go above general ones.
 FORMATS = {
+    "nytimes": _dataset(discovery.NYTIMES, nytimes.read),
+    "goodnews": _dataset(discovery.GOODNEWS, goodnews.read),
+    "visualnews": _dataset(discovery.VISUALNEWS, visualnews.read),
     **{name: _plain(name) for name in ("jsonl", "json", "csv", "tsv", "xlsx")},
     "parquet": _plain("parquet", parquet.is_parquet),
+    # For pages, both options are refused with a pointer to `desk`.
+    "pages": Format(archives.is_pages, archives.read_pages, options=("--articles", "--column")),
+    "desk": Format(archives.is_desk, archives.read_desk, options=("--articles", "--column")),
 }
 
 
