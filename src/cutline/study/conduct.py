@@ -83,10 +83,11 @@ def _provenance(
         details[name] = f"made elsewhere: {shareable(ready.file)}"
     templates = {t.cell.model: t.fit.blueprint.captioner.decoder.templates for t in trials}
     seeds = [trial.fit.seed for trial in trials] + [ready.seed for ready in preset.generations]
+    used = bench.subset.entries if trials else ["test"]
     return Provenance(
         dataset=corpus.name,
         is_generated=corpus.is_generated,
-        samples={split: len(entries) for split, entries in bench.subset.entries.items()},
+        samples={split: len(bench.subset.entries[split]) for split in used},
         preset=shareable(preset_name),
         seeds=tuple(sorted(set(seeds))),
         limit=bench.subset.limit,
