@@ -88,6 +88,24 @@ def test_caption_credit_and_position_in_any_markup(saved, figure):
     assert (sample.headline, list(sample.paragraphs)) == ("The ferry is back", TEXT)
 
 
+@pytest.mark.parametrize(
+    ("html", "position"),
+    [
+        (page("", above=FIGURE), 0),
+        (page(f"<aside>{FIGURE}</aside>"), 2),
+        (page("").replace("</article>", f"{FIGURE}</article>"), 4),
+        (page(above=FIGURE), 2),
+        (page().replace("<html>", '<html style="visibility: hidden">'), 2),
+        (page().replace("<h1>The ferry is back</h1>", ""), 2),
+    ],
+    ids=["lead", "inset", "last", "repeated", "hidden until loaded", "no heading"],
+)
+def test_layouts(saved, html, position):
+    [sample] = samples(saved(html))
+    assert (sample.image_position, sample.headline) == (position, "The ferry is back")
+    assert list(sample.paragraphs) == TEXT
+
+
 def embedded(colour, side):
     Image.new("RGB", (side, side), colour).save(file := io.BytesIO(), "PNG")
     return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from cutline.corpus.formats import values
 from cutline.corpus.formats.archives import folders
 from cutline.corpus.formats.archives.documents import read_document
 from cutline.corpus.formats.archives.joins import Stories, Story, plain_name
@@ -15,6 +16,7 @@ from cutline.corpus.source import Source
 from cutline.support.errors import InputError
 
 UNUSED = "Articles that no photo's name points to"
+VAGUE_DATE = "Ambiguous or partial dates, kept as written"
 TRIMMED = "Articles that had a caption as a paragraph, which was taken out"
 
 
@@ -108,6 +110,9 @@ class _Desk:
         headline = next((h for h in headlines if h and not repeats_caption(h, captions)), "")
         article = Article(id=story.id, headline=headline, paragraphs=paragraphs)
         for photo, image, fields in described:
+            date = fields.date or document.date
+            if date and not values.is_day(date):
+                self.remarks.add([VAGUE_DATE], self._id(photo))
             yield Record(
                 place=Place(photo),
                 id=self._id(photo),
@@ -115,7 +120,7 @@ class _Desk:
                 caption=fields.caption,
                 image=image,
                 split=story.split,
-                date=fields.date or document.date,
+                date=date,
                 credit=fields.credit or None,
             )
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from lxml.html import HtmlElement, fragment_fromstring
 
@@ -10,8 +11,9 @@ from cutline.corpus.formats.archives import credits, image_links
 from cutline.corpus.formats.archives.markup import names, text_of
 
 STRAY_CHARACTERS = 40  # of other text in a photo's wrapper, such as "Enlarge" or "3 of 12"
+MOST_WRAPPED_PARTS = 12
 LONGEST_UNMARKED_CAPTION = 600
-_CAPTION = re.compile(r"(?<!has-)(?<!no-)(?<!with-)caption|cutline", re.I)
+_CAPTION = re.compile(r"(?<!has-)(?<!no-)(?<!with-)caption(?!ed)|cutline", re.I)
 _CREDIT = re.compile(r"credit|copyright|photographer|attribution|byline", re.I)
 _CAPTION_LABEL = re.compile(r"^(?:(?:main )?image|caption) ?: |^(?:image|media) caption,? ", re.I)
 _NEVER_CAPTIONS = frozenset({"html", "body", "main", "article", "figure", "img"})
@@ -73,6 +75,8 @@ def _holder(caption: HtmlElement) -> HtmlElement | None:
     """The element that holds this caption's photo and little else, made if need be."""
     before = _neighbour(caption, -1)
     for ancestor in list(caption.iterancestors())[:3]:
+        if next(islice(ancestor, MOST_WRAPPED_PARTS, None), None) is not None:
+            break
         if images := ancestor.xpath(".//img[not(ancestor::noscript)] | .//*[@data-src]"):
             own = {caption, *_credits(ancestor)}
             stray = len(text_of(ancestor)) - sum(len(text_of(element)) for element in own)

@@ -19,7 +19,8 @@ from cutline.corpus.records import Reason, UnusableImage
 SMALLEST_SIDE = 50  # below this it is a spacer, an icon, or a blurred stand-in
 _LAZY = re.compile(r"data-?(?:[\w-]*-)?src(?:set)?|data-(?:original(?:-set)?|lazy|url|image)")
 _STAND_IN = re.compile(r"placeholder|spacer|lazy|^(?:blank|loading|transparent|gr[ae]y)\b", re.I)
-_CANDIDATE = re.compile(r"([^\s,]\S*?)(?:,+(?:\s|$)|\s+([\d.]*)[wx]?\s*(?:,|$)|$)")
+# A link may hold commas. It ends at a space, or at a comma before one.
+_CANDIDATE = re.compile(r"([^\s,]\S*+)(?:(?<=,)|\s*+(\d{0,9})[^,]*+)")
 
 
 def find(figure: HtmlElement) -> tuple[str, ...]:
@@ -42,10 +43,8 @@ def find(figure: HtmlElement) -> tuple[str, ...]:
 
 
 def _largest_first(srcset: str) -> list[str]:
-    sized = [
-        (link, int(size.partition(".")[0][:9] or 1)) for link, size in _CANDIDATE.findall(srcset)
-    ]
-    return [link for link, _ in sorted(sized, key=lambda candidate: -candidate[1])]
+    sized = sorted(_CANDIDATE.findall(srcset), key=lambda candidate: -int(candidate[1] or 1))
+    return [link.rstrip(",") for link, _ in sized]
 
 
 def locate(links: tuple[str, ...], page: PurePosixPath, images: ImageFolder) -> Path | bytes:

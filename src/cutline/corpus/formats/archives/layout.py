@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from lxml import html
 from lxml.html import HtmlElement
@@ -17,6 +18,7 @@ _ELSEWHERE = re.compile(
     r"|\b(?:ads?|comments)\b",
     re.I,
 )
+_TITLE_PARTS = re.compile(r" [|·»–—-] | :: ")
 _DATES = (
     "//meta[starts-with(@property, 'article:published') or @name='date']/@content"
     " | //*[contains(@itemprop, 'datePublished')]/@*[name()='content' or name()='datetime']"
@@ -49,7 +51,7 @@ def lay_out(root: HtmlElement, *, is_all_article: bool = False) -> Document:
     ]
     kept = set(article)
     body = root if is_all_article or not article else _common_ancestor(article)
-    leading = _leading(flow, kept, heading, body)
+    adjoining = _leading(flow, kept, heading, body) | _trailing(flow, kept)
     placed: list[Figure] = []
     position = elsewhere = 0
     for entry in flow:
@@ -57,8 +59,11 @@ def lay_out(root: HtmlElement, *, is_all_article: bool = False) -> Document:
             position += entry in kept
             continue
         figure = figures[entry]
-        is_inside = body in entry.iterancestors() or bool(figure.caption and entry in leading)
-        if is_inside and not _is_aside(entry, body):
+        is_within = body in entry.iterancestors()
+        parent = entry.getparent()
+        is_inset = is_within and parent.tag == "aside" and not text_of(parent)
+        is_near = is_within or bool(figure.caption and entry in adjoining)
+        if is_near and not _is_aside(parent.getparent() if is_inset else entry, body):
             placed.append(replace(figure, position=position))
         else:
             elsewhere += bool(figure.caption and figure.is_photo)
@@ -82,14 +87,16 @@ def _headline(root: HtmlElement) -> tuple[str, HtmlElement | None]:
     stated = root.xpath("//meta[@property='og:title']/@content") + root.xpath("//title/text()")
     titles = [tidy(title) for title in stated if title.strip()]
     # A title's longest part is the headline, and the others name the section and the site.
-    short = [max(re.split(r" [|·»–—-] | :: ", title), key=len) for title in titles]
+    short = [max(_TITLE_PARTS.split(title), key=len) for title in titles]
     headings = [(text, h) for h in root.xpath("//h1 | //h2") if comparable(text := text_of(h))]
     for text, heading in headings:
         plain = comparable(text)
         if any(comparable(s) in plain in comparable(t) for s, t in zip(short, titles, strict=True)):
             return text, heading
-    first = [(text, heading) for text, heading in headings if heading.tag == "h1"]
-    first.sort(key=lambda pair: not pair[1].xpath("ancestor::article | ancestor::main"))
+    site_names = {piece for title in titles for piece in _TITLE_PARTS.split(title)} - {*short}
+    first = [(text, h) for text, h in headings if h.tag == "h1" and text not in site_names]
+    # In an <article>, even one that is shorter than the site's name is the headline.
+    first[:0] = [(text, h) for text, h in headings if h.xpath("self::h1[ancestor::article]")]
     return first[0] if first else (short[0] if short else "", None)
 
 
@@ -141,6 +148,12 @@ def _leading(
         if not isinstance(entry, Block)
         if at >= top or (frame and frame[0] in entry.iterancestors())
     }
+
+
+def _trailing(flow: list[Block | HtmlElement], kept: set[Block]) -> set[HtmlElement]:
+    """Figures that follow the last paragraph before any other text does."""
+    end = max((at + 1 for at, entry in enumerate(flow) if entry in kept), default=len(flow))
+    return set(takewhile(lambda entry: not isinstance(entry, Block), flow[end:]))
 
 
 def _is_aside(element: HtmlElement, body: HtmlElement) -> bool:

@@ -67,6 +67,8 @@ def parse(text: str) -> HtmlElement:
         for side in ("text", "tail"):
             if _NOT_IN_XML.search(written := getattr(element, side) or ""):
                 setattr(element, side, _NOT_IN_XML.sub(" ", written))
+    for element in root.xpath(". | body"):  # some pages hide themselves until a script has run
+        element.attrib.clear()
     etree.strip_elements(root, "script", "style", "svg", "template", with_tail=False)
     return root
 
