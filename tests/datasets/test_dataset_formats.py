@@ -151,11 +151,13 @@ def test_visualnews(download, imported):
             (9, "b1", "../private.txt"),
         ]
     ]
+    rows[1]["id"] = 8.0  # as pandas writes it
+    rows = [{"id": 6, "caption": "No photo."}, *rows]
     corpus = imported(download.json(rows, "data.json").parent)
     found = samples(corpus)
     assert (corpus.name, corpus.article_count, list(found)) == ("VisualNews", 1, ["7", "8"])
     assert found["8"].paragraphs == ("One.", "Two.")
-    assert corpus.skipped == {"article not found": 1}
+    assert corpus.skipped == {"article not found": 1, "no image named": 1}
 
 
 @pytest.mark.parametrize("first", ["objects", "articles", "splits"])

@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from cutline.corpus.formats.datasets import mongodump
-from cutline.corpus.formats.datasets.json_stream import first_record_has
+from cutline.corpus.formats.datasets.json_stream import opens_with_record
 from cutline.support.errors import InputError
 
 GOODNEWS, NYTIMES, VISUALNEWS = "GoodNews", "NYTimes800k", "VisualNews"
@@ -91,9 +91,9 @@ def _may_list_records(file: Path) -> bool:
 def _datasets_in(file: Path) -> list[str]:
     if mongodump.is_dump(file):
         return list(databases(file))
-    if first_record_has(file, dict, {"article", "images"}):
+    if opens_with_record(file, dict, {"article", "images"}):
         return [GOODNEWS]
-    if first_record_has(file, list, {"caption", "image_path", "article_path"}):
+    if opens_with_record(file, list, {"caption", "image_path", "article_path"}):
         return [VISUALNEWS]
     return []
 

@@ -2,6 +2,7 @@
 
 import reprlib
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Any, TypeVar
 
 from cutline.corpus.formats import values
@@ -35,7 +36,7 @@ def parsed(place: Place, name: str, value: Any, parse: Callable[[Any], T]) -> T:
 def identifier(place: Place, record: dict[str, Any], name: str) -> str:
     if record.get(name) in (None, ""):
         raise place.error(f"`{name}` is missing. {REMEDY}")
-    return values.text(str(record[name]))
+    return values.text(record[name] if isinstance(record[name], Decimal) else str(record[name]))
 
 
 def headline(place: Place, record: dict[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """A dataset's JSON file, which is too large to load, one record at a time."""
 
 import codecs
+import io
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
@@ -11,23 +12,27 @@ import ijson
 
 from cutline.corpus.records import Place
 
+OPENING_BYTES = 2**21
 OPENING_EVENTS = 2000
 OPENINGS = {dict: (b"{", "an object"), list: (b"[", "a list")}
 
 
-def first_record_has(file: Path, container: type, fields: set[str]) -> bool:
-    """Whether the file is an object, or a list, whose first value has these fields."""
+def opens_with_record(file: Path, container: type, fields: set[str]) -> bool:
+    """Whether the file is an object, or a list, with an early value that has these fields."""
     depth, found = 0, set()
     with _opened(file) as (stream, opening), suppress(ijson.JSONError, UnicodeError):
         if opening != OPENINGS[container][0]:
             return False
-        for event, value in islice(ijson.basic_parse(stream, buf_size=256), OPENING_EVENTS):
+        events = ijson.basic_parse(io.BytesIO(stream.read(OPENING_BYTES)))
+        for event, value in islice(events, OPENING_EVENTS):
             depth += event.startswith("start_") - event.startswith("end_")
             if event == "map_key" and depth == 2:
                 found.add(value)
-            if fields <= found or (event.startswith("end_") and depth < 2):
-                break
-    return fields <= found
+            elif depth < 2:
+                found.clear()
+            if fields <= found:
+                return True
+    return False
 
 
 def records(file: Path, container: type, unit: str) -> Generator[tuple[Place, Any], None, None]:
