@@ -9,7 +9,7 @@ from cutline.corpus.formats import values
 from cutline.corpus.records import Place
 
 T = TypeVar("T")
-KINDS = {str: "text", list: "a list", dict: "an object"}
+KINDS: dict[type, str] = {str: "text", list: "a list", dict: "an object"}
 REMEDY = "The file was changed or is damaged: get the dataset's own again."
 
 

@@ -14,7 +14,7 @@ from cutline.corpus.records import Place
 
 OPENING_BYTES = 2**21
 OPENING_EVENTS = 2000
-OPENINGS = {dict: (b"{", "an object"), list: (b"[", "a list")}
+OPENINGS: dict[type, tuple[bytes, str]] = {dict: (b"{", "an object"), list: (b"[", "a list")}
 
 
 def opens_with_record(file: Path, container: type, fields: set[str]) -> bool:
