@@ -10,7 +10,8 @@ Corpus = Annotated[Path, Argument(help=CORPUS_HELP, metavar="CORPUS")]
 Images = Annotated[
     Path | None,
     Option(
-        help="The folder that the source's image paths start from, or a tar file.", metavar="DIR"
+        help="The folder that the source's image paths start from; for a dataset, also a tar file.",
+        metavar="DIR",
     ),
 ]
 Preset = Annotated[

@@ -16,6 +16,8 @@ from cutline.corpus.records import (
 from cutline.support.errors import InputError
 
 PATIENCE = 1000  # records, all of them skipped, after which the rest are not read
+NO_FAULT = (Reason.NO_SPLIT, Reason.COMPANION)
+"""Skips that a healthy source has, in any number."""
 REMEDIES = {
     Reason.NO_CAPTION: "Fill in the captions, or remove the records that have none.",
     Reason.NO_ARTICLE: "Give every record its text, in `article` or `paragraphs`.",
@@ -113,8 +115,7 @@ class Tally:
 
     @property
     def _lost(self) -> int:
-        """A dump also holds photos that its authors left out of the dataset, which is no fault."""
-        return self.skipped.total() - self.skipped[Reason.NO_SPLIT]
+        return sum(count for reason, count in self.skipped.items() if reason not in NO_FAULT)
 
     def skip(self, skip: Skip) -> None:
         self.skipped[skip.reason] += 1
@@ -136,5 +137,5 @@ class Tally:
             first = self._examples[reason]
             example = ": ".join(filter(None, [first.place.within(self.source), first.detail]))
             lines.append(f"  {reason}: {count:,} (first on {example})")
-        cause = max(self.skipped, key=lambda why: (why != Reason.NO_SPLIT, self.skipped[why]))
+        cause = max(self.skipped, key=lambda why: (why not in NO_FAULT, self.skipped[why]))
         return InputError("\n".join([*lines, REMEDIES[cause]]))

@@ -60,7 +60,9 @@ def _gather(
     tagger, ids = reader.annotators.tagger, [entry.id for entry in entries]
     samples = [reader.subset.corpus.sample(id) for id in ids]
     in_articles = entities_in([whole_article(sample) for sample in samples], tagger)
-    in_contexts = reader.context_entities(ids)
+    # References are matched with the tagger's entities, whichever the models were given.
+    in_contexts = entities_in([reader.context(id) for id in ids], tagger)
+    given = reader.context_entities(ids)
     captions = tagger.tag([normalise(sample.caption) for sample in samples])
     people = reader.people(entries) if finds_people else None
     for row, sample in enumerate(samples):
@@ -71,7 +73,7 @@ def _gather(
         rates = {}
         for name in conditions:
             condition, labels = CONDITIONS[name], preset.probes.masked_labels
-            found = text_rates(condition, context, in_contexts[row], labels)
+            found = text_rates(condition, context, given[row], labels)
             if boxes is not None:
                 found |= cover_rates(condition, boxes, visible, sample_seed(sample.id))
             if found:
