@@ -235,3 +235,24 @@ def test_a_table_beside_uncaptioned_photos_is_still_the_source(archive):
     (archive.photos / "samples.csv").write_text("image,caption,article\n")
     with pytest.raises(InputError, match=r"such as .*samples\.csv"):
         archive.load(articles=None)
+
+
+def test_forks_and_raw_twins_do_not_stop_an_import(archive):
+    archive.photo("ferry.jpg", sidecar=CAPTION)
+    for name in ("._ferry.jpg", "._ferry.txt", "ferry.NEF", "._ferry.NEF", "FERRY.heic"):
+        (archive.photos / name).write_bytes(b"\0\5\x16\7")
+    corpus = archive.load()
+    assert (list(samples(corpus)), corpus.skipped) == (["ferry.jpg"], {Reason.COMPANION: 5})
+    # A RAW file without a twin is a lost photo, and the commoner companions do not take the blame.
+    for name in ("ferry-2.NEF", "ferry-3.NEF"):
+        (archive.photos / name).write_bytes(b"\0\5\x16\7")
+    with pytest.raises(InputError, match="Export the photos as JPEG"):
+        archive.load()
+
+
+def test_a_sidecar_line_that_is_not_read_is_reported(archive):
+    archive.photo("ferry.jpg", sidecar="Caption: Zoë Quill, left.\nRight: Finn.")
+    archive.photo("ferry-2.jpg", sidecar="Caption: The quay.\nCredit: Wire")
+    [note] = [note for note in archive.load().notes if fields.UNREAD_LINES in note]
+    assert "ferry.jpg" in note
+    assert "ferry-2.jpg" not in note

@@ -107,6 +107,7 @@ def test_the_remains_of_a_killed_import_are_no_corpus(records, as_source, tmp_pa
     with pytest.raises(InputError, match="not a whole corpus"):
         open_corpus(tmp_path / "out")
     assert import_source(as_source(records), tmp_path / "out").articles == 2
+    assert not list((tmp_path / "out").glob(".*"))
 
 
 def test_missing_splits_go_by_article_in_any_order(imported):

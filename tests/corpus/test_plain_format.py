@@ -190,3 +190,36 @@ def test_a_damaged_file_is_read_or_refused_clearly(kind, records, desk):
             assert str(error).startswith(str(source))
 
     check()
+
+
+def test_a_folder_points_to_its_table_and_not_to_its_images(desk, records, imported):
+    for name in ("samples.csv", "._samples.csv"):
+        (desk / name).write_text(table(records), "utf-8")
+    with pytest.raises(InputError, match=r"such as .*desk.samples\.csv"):
+        imported(desk)
+
+
+def test_a_list_in_the_article_cell_is_not_taken_for_prose(desk, records, imported):
+    source = desk / "listed.csv"
+    listed = [record | {"article": record["paragraphs"], "paragraphs": ""} for record in records]
+    source.write_text(table(listed), "utf-8")
+    assert imported(source).fingerprint == imported(records).fingerprint
+    source.write_text(table(changed(listed, "article", str)), "utf-8")
+    with pytest.raises(InputError, match=r"line 2: `article` .* Write it as JSON"):
+        imported(source)
+    assert values.body('["Hamlet"] opens.') == ['["Hamlet"] opens.']
+
+
+@pytest.mark.parametrize("pointer", ["articles/7.txt", "https://example.com/a?b=1"])
+def test_a_file_name_or_link_is_no_article(imported, pointer):
+    record = {"image": "images/0.png", "caption": "The quay.", "article": pointer}
+    with pytest.raises(InputError, match="Put the text itself"):
+        imported([record])
+    corpus = imported([record, record | {"article": f"The story is at {pointer}"}])
+    assert corpus.skipped == {"article is only a file name or link": 1}
+
+
+def test_a_column_named_by_a_sign_is_not_the_unnamed_one(desk, imported):
+    source = desk / "numbered.csv"
+    source.write_text(",#,image,caption,article\n0,41,images/0.png,The quay.,It is open.\n")
+    assert imported(source, columns={"id": "#"}).sample("41").caption == "The quay."

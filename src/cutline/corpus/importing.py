@@ -213,6 +213,8 @@ def _building(destination: Path) -> Iterator[Path]:
             order = {layout.SKIPS: 1, layout.MANIFEST: 2}
             for part in sorted(scratch.iterdir(), key=lambda path: (order.get(path.name, 0), path)):
                 part.rename(destination / part.name)
+            for left_by_a_kill in list(destination.glob(f"{SCRATCH_PREFIX}*")):
+                shutil.rmtree(left_by_a_kill, ignore_errors=True)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
             if is_new:

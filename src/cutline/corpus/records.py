@@ -21,6 +21,7 @@ class Reason(StrEnum):
     NO_ARTICLE = "empty article"
     NO_IMAGE = "no image named"
     ARTICLE_MISSING = "article not found"
+    ARTICLE_IS_POINTER = "article is only a file name or link"
     NO_SPLIT = "in none of the dataset's splits"
     LONG_CAPTION = f"caption over {MAX_CAPTION_CHARACTERS:,} characters"
     LONG_ARTICLE = f"article over {MAX_ARTICLE_CHARACTERS:,} characters"

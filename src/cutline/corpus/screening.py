@@ -23,6 +23,7 @@ REMEDIES = {
     Reason.NO_ARTICLE: "Give every record its text, in `article` or `paragraphs`.",
     Reason.NO_IMAGE: "Give every record the path of its photo, in `image`.",
     Reason.ARTICLE_MISSING: "Put the articles' files where the source's paths lead.",
+    Reason.ARTICLE_IS_POINTER: "Put the text itself in `article`: what it names is not opened.",
     Reason.NO_SPLIT: "Check that the splits belong to this copy of the dataset.",
     Reason.LONG_CAPTION: "Check that `caption` does not hold the article.",
     Reason.LONG_ARTICLE: "Shorten or divide those articles.",

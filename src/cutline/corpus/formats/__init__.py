@@ -60,10 +60,12 @@ def choose_format(source: Path, name: str | None) -> Format:
         return known
     if not source.is_dir():
         raise InputError(
-            f"{source}: the format is unknown. Save it as one of {choices}, "
-            "or name its format with `cutline import --format`."
+            f"{source}: the format is unknown. Save it as one of {', '.join(plain.TABLES)}, "
+            f"or name its format with `cutline import --format` ({choices})."
         )
-    inside = next((path for path in sorted(source.iterdir()) if _recognise(path)), None)
+    # Files first: the table's own folder of images would pass for a desk's.
+    shown = (path for path in source.iterdir() if not path.name.startswith("."))
+    inside = next(filter(_recognise, sorted(shown, key=lambda path: (path.is_dir(), path))), None)
     raise InputError(
         f"{source}: this folder is not a whole corpus. Name the file that lists the photos"
         + (f", such as {inside}." if inside else f" ({choices}).")

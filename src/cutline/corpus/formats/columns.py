@@ -15,7 +15,7 @@ HEADER_WITHIN_LINES = 50
 
 @lru_cache(1024)
 def _plain_name(name: str) -> str:
-    return re.sub(r"[\W_]", "", name).casefold()
+    return re.sub(r"[\W_]", "", name).casefold() or name.strip()  # "#" is a name too
 
 
 @dataclass(frozen=True)

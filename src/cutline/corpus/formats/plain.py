@@ -1,5 +1,6 @@
 """The plain source format: a table with one record a photo."""
 
+import re
 import reprlib
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -15,7 +16,7 @@ from cutline.corpus.source import Source
 FIELDS: dict[str, Callable[[Any], Any]] = {
     "image": values.image,
     "caption": values.prose,
-    "article": values.article,
+    "article": values.body,
     "paragraphs": values.paragraphs,
     "id": values.text,
     "article_id": values.text,
@@ -36,6 +37,7 @@ TABLES: dict[str, tuple[Reader, tuple[str, ...]]] = {
     "parquet": (parquet.parquet, parquet.SUFFIXES),
 }
 """Each kind of table's reader and suffixes."""
+_POINTER = re.compile(r"https?://\S+|\S{1,255}\.(txt|md|html?|docx?|pdf|json)", re.I)
 
 
 def table_reader(path: Path) -> Reader | None:
@@ -55,6 +57,9 @@ def read(rows: Reader, source: Source) -> Iterator[Item]:
             photos_seen[article.id] += 1
         if not fields["image"]:
             yield Skip(place, Reason.NO_IMAGE, id)
+            continue
+        if _is_pointer(article.paragraphs):
+            yield Skip(place, Reason.ARTICLE_IS_POINTER, id, article.paragraphs[0][:200])
             continue
         try:
             is_embedded = isinstance(fields["image"], bytes)
@@ -80,6 +85,10 @@ def read(rows: Reader, source: Source) -> Iterator[Item]:
             credit=fields["credit"] or None,
             boxes=fields["boxes"],
         )
+
+
+def _is_pointer(paragraphs: tuple[str, ...]) -> bool:
+    return len(paragraphs) == 1 and bool(_POINTER.fullmatch(paragraphs[0]))
 
 
 def _parse(place: Place, name: str, value: Any) -> Any:

@@ -53,7 +53,8 @@ def json_list(file: Path, columns: Columns) -> Rows:
         except ijson.JSONError as error:
             cause = str(error).splitlines()[0].rstrip(".")
             raise Place(file, number + 1, "record").error(
-                f"not valid JSON ({cause}). The file must be one whole list of records."
+                f"not valid JSON ({cause}). The file must be one whole list of records, with "
+                "null in place of any NaN."
             ) from None
 
     return _objects(file, values(), columns)

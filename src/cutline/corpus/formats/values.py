@@ -46,6 +46,12 @@ def paragraphs(value: Any) -> list[str]:
     return article(value)
 
 
+def body(value: Any) -> list[str]:
+    """A table's `article`, which may be a list that was written into the cell as text."""
+    is_list = isinstance(value, str) and re.fullmatch(r"""(?s)\[\s*["'].*["']\s*]""", value.strip())
+    return paragraphs(value) if is_list else article(value)
+
+
 def article(value: Any) -> list[str]:
     """Blank lines divide paragraphs; in a text without any, line breaks do."""
     if isinstance(value, list):

@@ -39,6 +39,7 @@ TEXT_NAMES = {
     **{"credit": "credit", "headline": "headline"},
 }
 ASSUMED_WESTERN = "IPTC that names no character set and is not UTF-8, read as Windows-1252"
+UNREAD_LINES = "Photos whose .txt sidecar has lines under other labels, which are not read"
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,7 +118,9 @@ def from_text(text: str) -> Fields:
         else:
             current.append(line)
     found = {name: " ".join(written) for name, written in lines.items()}
-    return _fields({"caption": found["unlabelled"]} | found)
+    # Such a line may be the caption's second, as in "Right: Ana Reyes".
+    remarks = (UNREAD_LINES,) if "other" in found else ()
+    return _fields({"caption": found["unlabelled"]} | found, remarks)
 
 
 def _fields(found: dict[str, str], remarks: tuple[str, ...] = ()) -> Fields:

@@ -55,7 +55,8 @@ def has_assets(page: Path) -> bool:
 
 
 def table_in(folder: Path) -> Path | None:
-    return next((p for p in sorted(folder.iterdir()) if table_reader(p) and p.is_file()), None)
+    tables = (p for p in sorted(folder.iterdir()) if table_reader(p) and not is_resource_fork(p))
+    return next(filter(Path.is_file, tables), None)
 
 
 def name_within(file: Path, folder: Path) -> str:
