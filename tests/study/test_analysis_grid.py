@@ -84,6 +84,8 @@ def test_each_question_and_control_finds_what_was_planted(result):
     assert finding(result, "people").effect == people.value
     overlap = row(result, "rates", Cell("", "", "", "random_cover"), "people_overlap")
     assert f"{overlap.value:.1f}%" in finding(result, "random_cover").remarks
+    # Not "That is": the sentence before it ends on the smallest detectable effect.
+    assert finding(result, "people_only").remarks.startswith("The difference is ")
 
 
 def test_every_probe_has_its_gain_on_names_and_places(result):

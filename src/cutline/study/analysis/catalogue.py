@@ -47,8 +47,8 @@ QUALITY = TableSpec(
 MASKED = TableSpec(
     key="4",
     title="With the article's entities masked",
-    note="Trained and tested on articles whose entities are masked. A gain that shrinks here came "
-    "from choosing among those entities.",
+    note="Trained and tested on articles whose entities are masked. A gain that shrinks here, and "
+    "not when as many other words are masked, points to a choice among those entities.",
     measures=(measures.BLEU, *HEADLINE_PAIR),
     includes=_main("em"),
 )

@@ -107,7 +107,7 @@ def _gains(question: Question, primary: Cell, scores: Scores) -> Iterator[str]:
             stated = f"{capitalised(SHOWN[condition])}, the gain over no photo is {_briefly(gain)}"
             yield f"{stated}, which is {share}." if share else f"{stated}."
         elif share:
-            yield f"That is {share}."
+            yield f"The difference is {share}."
 
 
 def _briefly(effect: Quantity) -> str:
