@@ -187,3 +187,15 @@ def test_columns_are_mapped_on_the_command_line(records, as_source, tmp_path, ru
     sample = open_corpus(tmp_path / "corpus").sample("000")
     assert sample.caption == "Zoë Quill, left."
     assert (sample.boxes[0].left, sample.boxes[0].bottom) == (0, 1)
+
+
+def test_an_unquoted_line_break_is_refused(desk, imported):
+    rows = [
+        "image,caption,article",
+        "images/0.png,A quay,It began",
+        "and ran on",
+        "images/1.png,A,B",
+    ]
+    (desk / "photos.csv").write_text("\n".join(rows))
+    with pytest.raises(InputError, match="line 3: the row has one cell"):
+        imported(desk / "photos.csv")

@@ -288,3 +288,10 @@ def test_real_pages_give_their_captions_in_place(shared, tmp_path, imported):
     assert len({sample.image_hash for sample in found}) == len(found)
     assert sum(bool(sample.credit) for sample in found) == 15
     assert corpus.skipped == {Reason.NO_CAPTION: 8, Reason.SHARED_CAPTION: 1}
+
+
+@pytest.mark.parametrize(
+    "caption", ["Two guests. Images by Monet hang behind them.", "She holds The Photo: A History"]
+)
+def test_a_sentence_about_pictures_is_no_credit(caption):
+    assert credits.part(caption) == (caption, "")

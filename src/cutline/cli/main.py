@@ -64,7 +64,7 @@ def main(arguments: list[str] | None = None) -> None:
     except SystemExit as stopped:
         if stopped.code != CTRL_C:
             raise
-        notice("cutline: stopped. Run the same command to carry on.")
+        notice("cutline: stopped. Run the same command again; finished training is not repeated.")
         sys.exit(Interrupted.exit_code)
     except CutlineError as error:
         notice(f"cutline: {error}")

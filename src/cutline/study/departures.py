@@ -27,6 +27,8 @@ def departures(preset: Preset, subset: Subset, tagger: str, detector: str | None
     if subset.limit is not None:
         found.append(f"At most {subset.limit:,} photos of each split were used.")
     paper = "goodnews" if subset.corpus.name.lower() == "goodnews" else "nytimes"
+    if paper == "goodnews":
+        found.append("Paragraphs are joined by one newline; the original keeps the body's spacing.")
     ours, theirs = (
         dict(_flattened(settings.model_dump(mode="json", exclude=NO_BEARING_ON_SCORES)))
         for settings in (preset, load_preset(paper))

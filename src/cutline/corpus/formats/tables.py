@@ -87,6 +87,7 @@ def delimited(file: Path, columns: Columns) -> Rows:
     reader = csv.reader(
         chain(first_lines, lines), delimiter=separator, skipinitialspace=True, strict=True
     )
+    lone: Place | None = None  # a row of one cell, which only a footer may be
     while True:
         place = Place(file, above + reader.line_num + 1)
         try:
@@ -105,6 +106,13 @@ def delimited(file: Path, columns: Columns) -> Rows:
             raise place.error(
                 f"the row has {len(cells)} cells and the header {len(header)}. Wrap cells that "
                 f"hold {separator!r} or a line break in quotation marks, and keep empty cells."
+            )
+        if len(cells) == 1 < named_width:
+            lone = lone or place
+        elif lone:
+            raise lone.error(
+                "the row has one cell, as if the row above ran on. Wrap cells that hold a line "
+                "break in quotation marks, or remove this line."
             )
         yield place, {ours: cells[at] for ours, at in cell_of.items() if at < len(cells)}
 

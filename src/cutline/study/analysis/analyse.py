@@ -64,8 +64,8 @@ def _uncertainty(scores: Scores, seeds: int) -> str:
     method = f"Intervals (95%) come from resampling the test set's {articles}"
     if seeds > 1:
         cover = (
-            f"Values are means over {seeds} training seeds. {method}, and include the spread "
-            "between seeds."
+            f"Values are means over {seeds} training seeds, or all that a cell has. {method}, "
+            "and include the spread between seeds."
         )
     else:
         cover = (

@@ -16,10 +16,13 @@ _CREDITS = [
         rf"(?i)[(\[]((?:{_LABEL}|{_MARK})[^()\[\]]+)[)\]]\.?$",  # (Photo by Ana Reyes)
         rf"{_AFTER_SENTENCE}\(([^\W\d_a-z][^()/]*/ ?[^\W\d][^()]*)\)$",  # (Ana Reyes/Wire)
         rf"(?i)(?:{_AFTER_SENTENCE}| [|/–—-] )({_LABEL}.+|{_MARK}.+)$",  # Photo: Ana Reyes
-        r" ((?:Photo(?:graph)?(?: [Cc]redit)?:|Credit:|©).+)$",  # the same, with no full stop
+        r"(?<!The) ((?:Photo(?:graph)?(?: [Cc]redit)?:|Credit:|©).+)$",  # with no full stop
         rf"(?<=[.!?]) ([A-Z]{{2,}}(?: [A-Z]{{2,}})*/{_NAME}(?:/{_NAME})*)$",  # WIRE/Ana Reyes
     )
 ]
+_SENTENCE = re.compile(
+    r"[^:]*\bby (?!the )[^:]* [a-z]+ [a-z]+\.$"
+)  # Images by Monet hang behind them.
 _LEADING_LABEL = re.compile(
     rf"^(?:{_LABEL}|credit(?-i:(?![a-z]))\.*|image (?:copyright|source),?|\s)+", re.I
 )
@@ -30,6 +33,7 @@ def part(written: str) -> tuple[str, str]:
     written = tidy(written)
     start = max(0, len(written) - LONGEST_CREDIT)
     found = [match for pattern in _CREDITS if (match := pattern.search(written, start))]
+    found = [match for match in found if not _SENTENCE.match(match[1])]
     if not found:
         return written, ""
     first = min(found, key=lambda match: match.start())
