@@ -1,5 +1,6 @@
 """Which part of an article a model reads."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -10,10 +11,11 @@ from cutline.corpus.sample import Entity, Sample
 from cutline.support.settings import Settings
 
 SPECIAL_TOKENS = 2
+LONGEST_TOKEN = 16  # characters; bounds how much of a huge paragraph is tokenised
 
 
 class ContextSettings(Settings):
-    selection: Literal["location", "opening"] = "location"
+    selection: Literal["location", "opening", "nearest", "outwards"] = "location"
     tokens: int = Field(512, ge=8)
     """The subword limit, start and end tokens included."""
     words: int = Field(500, ge=1)
@@ -47,7 +49,14 @@ def select_context(
 ) -> Context:
     if settings.selection == "opening":
         return _opening(sample, settings.words)
-    return _around_photo(sample, settings.tokens - SPECIAL_TOKENS, count_tokens)
+    budget = settings.tokens - SPECIAL_TOKENS
+    if settings.selection == "location":
+        return _around_photo(sample, budget, count_tokens)
+    headline = _fitting(sample.headline, budget // 4, count_tokens, from_end=False)
+    nearest = _nearest(sample, budget - count_tokens(headline) - 1, count_tokens)
+    if settings.selection == "outwards":
+        return _join((text, "\n") for text in [*nearest.values(), headline])
+    return _join((text, "\n") for text in [headline, *map(nearest.__getitem__, sorted(nearest))])
 
 
 def whole_article(sample: Sample) -> Context:
@@ -75,6 +84,33 @@ def _around_photo(sample: Sample, budget: int, count_tokens: Callable[[str], int
             break
     texts = [sample.headline, *(sample.paragraphs[index] for index in sorted(chosen))]
     return _join([(text, "\n") for text in texts])
+
+
+def _nearest(sample: Sample, budget: int, count_tokens: Callable[[str], int]) -> dict[int, str]:
+    """Paragraphs by index, outwards from the photo. The last is cut, so that all fit `budget`."""
+    position = min(sample.image_position, len(sample.paragraphs))
+    chosen: dict[int, str] = {}
+    for index in sorted(range(len(sample.paragraphs)), key=lambda n: abs(n + 0.6 - position)):
+        whole = " ".join(sample.paragraphs[index].split())
+        is_further_back = bool(chosen) and index < position
+        chosen[index] = _fitting(whole, budget, count_tokens, from_end=is_further_back)
+        budget -= count_tokens(chosen[index]) + 1  # the line break
+        if chosen[index] != whole or budget <= 0:
+            break
+    return chosen
+
+
+def _fitting(text: str, budget: int, count_tokens: Callable[[str], int], *, from_end: bool) -> str:
+    """As much of one end of `text` as fits, in whole words where it has spaces."""
+
+    def part(length: int) -> str:
+        return text[len(text) - length :] if from_end else text[:length]
+
+    lengths = range(min(len(text), budget * LONGEST_TOKEN) + 1)
+    if len(text) in lengths and count_tokens(text) <= budget:
+        return text
+    cut = part(bisect_right(lengths, budget, key=lambda n: count_tokens(part(n))) - 1)
+    return cut.split(" ", 1)[-1] if from_end else cut.rsplit(" ", 1)[0]
 
 
 def _neighbours(sample: Sample) -> tuple[list[int | None], list[int | None]]:

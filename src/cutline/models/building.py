@@ -1,7 +1,7 @@
 """From a blueprint to a model, and asking any model for captions."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import nn
@@ -14,7 +14,11 @@ from cutline.models.contexts import Contexts
 from cutline.models.factory import factory_revision, find_factory
 from cutline.models.news_captioner import NewsCaptioner
 from cutline.models.protocols import Trainable
-from cutline.models.settings import Blueprint
+from cutline.models.settings import Blueprint, PretrainedSettings
+from cutline.models.encoder_decoder import EncoderDecoder
+from cutline.models.vision_language import VisionLanguageModel
+from cutline.models.replies import writer_of
+from cutline.encoders.runtime import Runtime
 from cutline.models.vocabulary import Kept, Vocabulary
 from cutline.support import hub
 from cutline.support.errors import InputError
@@ -38,6 +42,8 @@ def build_model(blueprint: Blueprint, kept: Kept | None, shelf: Shelf, seed: int
                 f"{captioner.factory} must return a torch.nn.Module with `mask`, `loss` and "
                 f"`generate`, but returned a {type(model).__name__}."
             )
+    elif captioner.pretrained:
+        model = _pretrained(captioner.pretrained, blueprint, shelf, seed)
     else:
         # Loading an encoder draws random numbers, and only the first fit to use it would.
         Contexts(blueprint, shelf)
@@ -45,6 +51,18 @@ def build_model(blueprint: Blueprint, kept: Kept | None, shelf: Shelf, seed: int
         vocabulary = Vocabulary(shelf.subwords(captioner.text_encoder), kept)
         model = NewsCaptioner(blueprint, vocabulary, shelf)
     return model.to(shelf.runtime.device)
+
+
+def _pretrained(settings: PretrainedSettings, blueprint: Blueprint, shelf: Shelf, seed: int) -> Any:
+    if settings.kind == "encoder_decoder":
+        if blueprint.image_encoder:
+            shelf.image(blueprint.image_encoder)  # loading it draws random numbers
+        shelf.runtime.seed(seed)
+        return EncoderDecoder(settings, blueprint, shelf)
+    model = VisionLanguageModel(settings, blueprint.captioner.decoding, shelf.runtime)
+    shelf.runtime.seed(seed)
+    model.add_adapters()
+    return model
 
 
 def revisions(blueprint: Blueprint) -> dict[str, str]:
@@ -82,14 +100,9 @@ def loss_of(model: Model, samples: Sequence[ConditionedSample]) -> tuple[torch.T
 
 
 @torch.no_grad()
-def write_captions(model: Model, samples: Sequence[ConditionedSample]) -> list[str]:
+def write_captions(model: Model, samples: Sequence[ConditionedSample], runtime: Runtime) -> list[str]:
+    runtime.seed(0)  # a user's model may sample
     model.eval()
     if isinstance(model, NewsCaptioner):
         return model.caption(samples)  # spares decoding the photos whose features are cached
-    captions = model.generate([s.text for s in samples], [s.image for s in samples])
-    if isinstance(captions, str) or [type(c) for c in captions] != [str] * len(samples):
-        raise InputError(
-            f"{type(model).__name__}.generate must return one string for each of its "
-            f"{len(samples)} texts."
-        )
-    return list(captions)
+    return writer_of(model)(samples)

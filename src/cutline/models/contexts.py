@@ -83,6 +83,10 @@ def _inputs(context: str, samples: Sequence[ConditionedSample]) -> list[Any]:
         return [sample.text for sample in samples]
     if context == "entities":
         return [", ".join(sample._entities or ()) for sample in samples]
+    return photos_of(samples)
+
+
+def photos_of(samples: Sequence[ConditionedSample]) -> list[Any]:
     if any(sample._photo is None for sample in samples):
         raise InputError("This model was trained with photos. Give one, or use a text-only model.")
     return [sample._photo for sample in samples]

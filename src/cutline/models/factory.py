@@ -14,10 +14,11 @@ from weakref import WeakKeyDictionary
 from cutline.support.errors import InputError
 from cutline.support.files import digest, file_digest
 
+FACTORY_NAME = r"^\w+(\.\w+)*:\w+$"
 _revision_when_imported: WeakKeyDictionary[ModuleType, str] = WeakKeyDictionary()
 
 
-def find_factory(name: str) -> Callable[..., Any]:
+def _imported(name: str) -> Any:
     module_name, _, attribute = name.partition(":")
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))  # as `python -m` would, but shadowing nothing
@@ -27,12 +28,17 @@ def find_factory(name: str) -> Callable[..., Any]:
         raise InputError(
             f"{name}: {error}. Run cutline in the folder that holds the module, or install it."
         ) from error
-    factory: Any = getattr(module, attribute, None)
+    return getattr(module, attribute, None)
+
+
+def find_factory(name: str, *, is_trainable: bool = True) -> Callable[..., Any]:
+    factory, (module_name, _, attribute) = _imported(name), name.partition(":")
+    arguments = {"vision": True, "options": {}} if is_trainable else {}
     try:
-        inspect.signature(factory).bind(vision=True, options={})
+        inspect.signature(factory).bind(**arguments)
     except (TypeError, ValueError) as error:
         raise InputError(
-            f"{name}: {module_name} needs a function or class `{attribute}(vision, options)` "
+            f"{name}: {module_name} needs a function or class `{attribute}({', '.join(arguments)})` "
             "that returns the model."
         ) from error
     return factory
@@ -40,7 +46,7 @@ def find_factory(name: str) -> Callable[..., Any]:
 
 def factory_revision(name: str) -> str:
     """A digest of the model's source, so that an edit retrains it."""
-    find_factory(name)
+    _imported(name)
     top = sys.modules[name.partition(":")[0].partition(".")[0]]
     places = list(getattr(top, "__path__", [])) or [getattr(top, "__file__", None)]
     if places[0] is None:

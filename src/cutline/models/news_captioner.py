@@ -19,6 +19,7 @@ from cutline.models.contexts import Contexts
 from cutline.models.decoder.decoder import Decoder
 from cutline.models.decoder.state import State
 from cutline.models.decoding import decode
+from cutline.models.replies import CutOff, TokenLogProb
 from cutline.models.settings import Blueprint
 from cutline.models.template_predictor import TemplatePredictor
 from cutline.models.vocabulary import Vocabulary
@@ -64,13 +65,7 @@ class NewsCaptioner(nn.Module):
 
     def loss(self, samples: Sequence[ConditionedSample]) -> tuple[Tensor, int]:
         """Bits summed over the captions' tokens, and how many tokens there are."""
-        tokens = self.caption_tokens(samples)
-        targets = tokens[:, 1:]
-        is_scored = targets != self.vocabulary.pad
-        with parametrize.cached():
-            state, template_logits = self.start(samples)
-            hidden = self.decoder(tokens[:, :-1], state)
-        log_probs = self.decoder.tokens.target_log_probs(hidden[is_scored], targets[is_scored])
+        log_probs, _, template_logits = self._scored(samples)
         loss, count = -log_probs.sum() / math.log(2), len(log_probs)
         if template_logits is not None:
             flags = self._true_templates(samples)
@@ -85,7 +80,25 @@ class NewsCaptioner(nn.Module):
             state, _ = self.start(samples)
             decoding = self.blueprint.captioner.decoding
             captions = decode(self.decoder.next_log_probs, state, first, vocabulary.end, decoding)
-        return [vocabulary.decode(ids) for ids in captions]
+        return [
+            (CutOff if len(ids) >= decoding.max_tokens else str)(vocabulary.decode(ids))
+            for ids in captions
+        ]
+
+    @torch.no_grad()
+    def score(self, samples: Sequence[ConditionedSample]) -> list[list[TokenLogProb]]:
+        """Each caption's tokens, but for those outside a cut vocabulary."""
+        with self.runtime.autocast():
+            log_probs, is_scored, _ = self._scored(samples)
+        values = iter(log_probs.tolist())
+        return [
+            [
+                (*span, next(values))
+                for span, is_known in zip(self.vocabulary.spans(sample.caption), row, strict=False)
+                if is_known
+            ]
+            for sample, row in zip(samples, is_scored.tolist(), strict=True)
+        ]
 
     def generate(self, texts: Sequence[str], images: Sequence[Image.Image | None]) -> list[str]:
         samples = [ConditionedSample.of(*pair) for pair in zip(texts, images, strict=True)]
@@ -96,6 +109,17 @@ class NewsCaptioner(nn.Module):
                 for sample, tagged in zip(samples, found, strict=True)
             ]
         return self.caption(samples)
+
+    def _scored(self, samples: Sequence[ConditionedSample]) -> tuple[Tensor, Tensor, Tensor | None]:
+        """Log-probabilities (tokens,), their places (batch, time), and the template's logits."""
+        tokens = self.caption_tokens(samples)
+        targets = tokens[:, 1:]
+        is_scored = targets != self.vocabulary.pad
+        with parametrize.cached():
+            state, template_logits = self.start(samples)
+            hidden = self.decoder(tokens[:, :-1], state)
+        log_probs = self.decoder.tokens.target_log_probs(hidden[is_scored], targets[is_scored])
+        return log_probs, is_scored, template_logits
 
     def _true_templates(self, samples: Sequence[ConditionedSample]) -> Tensor:
         if any(sample._template is None for sample in samples):

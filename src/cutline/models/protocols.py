@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 
 @runtime_checkable
 class Captioner(Protocol):
+    """It may also have `log_probs(texts, images, captions)`, which gives for each caption a list
+    of `(start, end, log-probability)`: one for each token, with its characters, in nats."""
+
     mask: str
     """What stands for one masked word in this model's input."""
 

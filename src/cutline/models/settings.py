@@ -1,13 +1,15 @@
 """What a trained captioner is made of. The defaults are the paper's Tell(full)."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveInt, field_validator, model_validator
+from pydantic import AfterValidator, Field, PositiveInt, field_validator, model_validator
 
 from cutline.annotate.detector import DetectorSettings
 from cutline.conditions.catalogue import ProbeSettings
 from cutline.conditions.context import ContextSettings
 from cutline.encoders.settings import TEXT_ENCODER_EMBEDDINGS, ImageEncoderSettings, Precision
+from cutline.models import prompts
+from cutline.models.factory import FACTORY_NAME
 from cutline.support.settings import ModelName, Settings, anchored
 
 
@@ -52,15 +54,32 @@ class DecodingSettings(Settings):
     batch_size: PositiveInt = 16
 
 
+class PretrainedSettings(Settings):
+    """A pretrained generator, which takes the place of the paper's decoder."""
+
+    name: ModelName
+    kind: Literal["encoder_decoder", "vision_language"] = "encoder_decoder"
+    train_encoder: bool = False
+    prompt: Annotated[str, AfterValidator(prompts.checked)] = prompts.PROMPT
+    lora_rank: PositiveInt = 8
+
+
 class CaptionerSettings(Settings):
     text_encoder: ModelName = "FacebookAI/roberta-large"
     word_vectors: str = "en_core_web_lg"
     context: ContextSettings = ContextSettings()
     decoder: DecoderSettings = DecoderSettings()
     decoding: DecodingSettings = DecodingSettings()
-    factory: str | None = Field(None, pattern=r"^\w+(\.\w+)*:\w+$")
+    factory: str | None = Field(None, pattern=FACTORY_NAME)
     """A user's own trainable, which replaces the encoders and the decoder."""
     options: dict[str, Any] = Field(default_factory=dict)
+    pretrained: PretrainedSettings | None = None
+
+    @property
+    def brings_vision(self) -> bool:
+        """Whether it has an image encoder of its own, and is given the whole frame."""
+        is_vlm = self.pretrained is not None and self.pretrained.kind == "vision_language"
+        return is_vlm or self.factory is not None
 
     @field_validator("word_vectors")
     @classmethod
@@ -90,16 +109,18 @@ class Blueprint(Settings):
 
     @property
     def crop(self) -> float | None:
-        """The centre crop that the model sees. A user's own model is given the whole frame."""
-        if self.image_encoder is None or self.captioner.factory:
+        """The centre crop that the model sees, or None for the whole frame."""
+        if self.image_encoder is None or self.captioner.brings_vision:
             return None
         return self.image_encoder.crop
 
     @property
     def hub_models(self) -> list[str]:
         names = [self.captioner.text_encoder]  # its tokenizer measures every model's context
-        if self.image_encoder and not self.captioner.factory:
+        if self.image_encoder and not self.captioner.brings_vision:
             names.append(self.image_encoder.name)
+        if self.captioner.pretrained:
+            names.append(self.captioner.pretrained.name)
         return names
 
 

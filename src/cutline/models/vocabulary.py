@@ -52,6 +52,11 @@ class Vocabulary:
             )
         return str(text).strip()
 
+    def spans(self, caption: str) -> list[tuple[int, int]]:
+        """Where each token after the start lies in a stripped caption. The end has no width."""
+        offsets = self._subwords.split(caption).offsets[:MAX_CAPTION_TOKENS]
+        return [*offsets, (len(caption), len(caption))]
+
     def _encode(self, caption: str) -> tuple[int, ...]:
         """With start and end tokens. A token outside a cut vocabulary becomes padding, unscored."""
         ids = self._subwords.split(caption.strip()).ids[:MAX_CAPTION_TOKENS]

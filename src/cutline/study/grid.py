@@ -68,9 +68,9 @@ def cells_of(preset: Preset) -> list[Cell]:
 
 def fit_of(preset: Preset, cell: Cell, seed: int, annotators: Annotators) -> Fit:
     recipe, condition = preset.recipe(cell.model), CONDITIONS[cell.train_condition]
-    if condition.random_encoder and recipe.factory:
+    if condition.random_encoder and (recipe.factory or recipe.pretrained):
         raise InputError(
-            f"{cell.model} brings its own image encoder, which cutline cannot make random. "
+            f"{cell.model} is not one of the paper's models, whose encoder can be made random. "
             f"Take {cell.condition} out of its block in the grid."
         )
     vision = cell.vision.removeprefix(RANDOM) if condition.random_encoder else cell.vision

@@ -28,7 +28,7 @@ from cutline.training.trainee import Trainee
 RECIPE_VERSION = 1
 """Raised by any change to code or defaults that alters what a fit learns, so that runs retrain."""
 NOT_IN_KEY: dict[str, Any] = {
-    "captioner": {"decoding", "text_encoder", "word_vectors"},
+    "captioner": {"decoding": True, "text_encoder": True, "word_vectors": True, "pretrained": {"name"}},
     "image_encoder": {"name"},
     "tagger": True,
     "detector": True,
@@ -61,8 +61,9 @@ class Workbench:
 
     def vocabulary(self, blueprint: Blueprint) -> Kept | None:
         captioner = blueprint.captioner
-        is_cut = captioner.decoder.vocabulary == "captions" and not captioner.factory
-        return self._vocabulary(captioner.text_encoder) if is_cut else None
+        is_cut = captioner.decoder.vocabulary == "captions"
+        is_ours = not (captioner.factory or captioner.pretrained)
+        return self._vocabulary(captioner.text_encoder) if is_cut and is_ours else None
 
     def revisions(self, blueprint: Blueprint) -> dict[str, str]:
         key = blueprint.model_dump_json()
@@ -124,8 +125,7 @@ class Workbench:
                 for assignment, batch, rows in zip(assignments, batches, written, strict=True):
                     if batch is None:  # a condition that applies to fewer samples
                         continue
-                    self.shelf.runtime.seed(0)  # a user's model may sample
-                    captions = write_captions(assignment.model, batch)
+                    captions = write_captions(assignment.model, batch, self.shelf.runtime)
                     for sample, caption in zip(batch, captions, strict=True):
                         rows.append(
                             Generation(sample.id, sample.article_id, (sample.caption,), caption)

@@ -13,7 +13,11 @@ from cutline.support.files import digest, file_digest
 from cutline.support.progress import notice
 
 WEIGHTS = ["model.safetensors", "model-*.safetensors"]
-DATA_FILES = ["*.json", "*.txt", "*.model"]
+DATA_FILES = ["*.json", "*.txt", "*.model", "*.jinja"]
+REMEDY = (
+    "Check the name, or run `cutline study --download --preset NAME` on a connected machine "
+    "that shares this one's HF_HOME."
+)
 
 
 def local_folder(name: str, *, weights: bool = True) -> Path | None:
@@ -34,9 +38,9 @@ def local_folder(name: str, *, weights: bool = True) -> Path | None:
     return folder if (folder / "config.json").is_file() and (has_weights or not weights) else None
 
 
-def fetch(name: str, *, weights: bool = True) -> Path:
+def fetch(name: str, *, weights: bool = True, remedy: str = REMEDY) -> Path:
     """The model's folder, downloaded first if need be."""
-    return local_folder(name, weights=weights) or _download(name, weights)
+    return local_folder(name, weights=weights) or _download(name, weights, remedy)
 
 
 def fetch_with(name: str, *files: str) -> Path:
@@ -77,7 +81,7 @@ def revision(name: str) -> str:
     return digest([(file.name, file_digest(file)) for file in files])
 
 
-def _download(name: str, weights: bool) -> Path:
+def _download(name: str, weights: bool, remedy: str = REMEDY) -> Path:
     import huggingface_hub
     from huggingface_hub.utils import disable_progress_bars
 
@@ -91,10 +95,6 @@ def _download(name: str, weights: bool) -> Path:
             f"{name}: the folder needs config.json and model.safetensors. "
             "Save the model there with `save_pretrained`."
         )
-    remedy = (
-        "Check the name, or run `cutline study --download --preset NAME` on a connected machine "
-        "that shares this one's HF_HOME."
-    )
     if huggingface_hub.is_offline_mode():
         raise InputError(f"{name}: not on this machine, and HF_HUB_OFFLINE is set. {remedy}")
     notice(f"Downloading {name}")

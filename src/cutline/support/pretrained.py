@@ -8,7 +8,7 @@ from cutline.support import hub
 from cutline.support.errors import InputError
 
 
-def load_pretrained(name: str, auto_class: str = "AutoModel") -> Any:
+def load_pretrained(name: str, auto_class: str = "AutoModel", dtype: str = "float32") -> Any:
     import transformers
 
     transformers.logging.set_verbosity_error()  # unused task heads are expected
@@ -18,7 +18,7 @@ def load_pretrained(name: str, auto_class: str = "AutoModel") -> Any:
             hub.fetch(name),
             use_safetensors=True,
             trust_remote_code=False,
-            dtype="float32",
+            dtype=dtype,
             output_loading_info=True,
         )
     except (ValueError, OSError, RuntimeError, SafetensorError) as error:

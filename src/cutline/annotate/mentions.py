@@ -1,0 +1,69 @@
+"""Sentences, names and numbers by spelling alone: no model, so nothing to download or to miss."""
+
+import re
+from collections.abc import Iterator
+
+from cutline.corpus.sample import Entity
+
+NAME, NUMBER = "NAME", "NUMBER"
+_SMALL = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
+    "fifteen sixteen seventeen eighteen nineteen twenty"
+)
+_TENS = "thirty forty fifty sixty seventy eighty ninety"
+_LARGE = "dozen hundred thousand million billion trillion"
+NUMBER_WORDS = {
+    **{word: str(value) for value, word in enumerate(_SMALL.split())},
+    **{word: str(10 * tens) for tens, word in enumerate(_TENS.split(), 3)},
+    **{word + plural: word + plural for word in _LARGE.split() for plural in ("", "s")},
+}
+_OPENING_WORDS = (
+    "a an the this that these those some many several each both all in on at of for from with by "
+    "to as after before during over under near inside outside above below behind among along "
+    "he she it they we i you his her its their our there here when while where and but if"
+)
+_OPENERS = frozenset(_OPENING_WORDS.split())
+"""Capitalised at the start of a sentence, and no name."""
+_PARTICLES = frozenset({"de", "del", "da", "di", "van", "von", "der", "bin", "al", "la", "le"})
+_ABBREVIATED = (
+    "Mr Mrs Ms Dr Prof St Mt Sen Rep Gov Gen Lt Col Sgt Capt Rev Jr Sr No vs "
+    "Jan Feb Aug Sept Oct Nov Dec"
+)
+_SENTENCE_END = re.compile(
+    "".join(rf"(?<!\b{word})" for word in _ABBREVIATED.split())
+    + r"""(?<!\b[A-Z])[.!?]+["'”’)]*\s+(?=["'“‘(]*[^\W_a-z])"""
+)
+TOKEN = re.compile(r"\d+(?:[,.:]\d+)*|[^\W\d_]+(?:['’](?!s\b)[^\W\d_]+)*")
+"""A number, or a word without its possessive."""
+
+
+def sentences(text: str) -> list[str]:
+    return [text[start:end].strip() for start, end in _sentence_spans(text) if start < end]
+
+
+def mentions(text: str) -> list[Entity]:
+    """Every number, and every run of capitalised words but a sentence's usual first ones."""
+    return [found for span in _sentence_spans(text) for found in _in_sentence(text, *span)]
+
+
+def _sentence_spans(text: str) -> list[tuple[int, int]]:
+    starts = [0, *(match.end() for match in _SENTENCE_END.finditer(text))]
+    return list(zip(starts, [*starts[1:], len(text)], strict=True))
+
+
+def _in_sentence(text: str, first: int, last: int) -> Iterator[Entity]:
+    found: list[tuple[int, int, str]] = []
+    for place, token in enumerate(TOKEN.finditer(text, first, last)):
+        word, (start, end) = token[0], token.span()
+        is_usual = word.lower() in _OPENERS and (place == 0 or word == "I")
+        if word[0].isdigit() or (word.lower() if place == 0 else word) in NUMBER_WORDS:
+            found.append((start, end, NUMBER))
+        elif not word.islower() and word.lower() != word and not is_usual:
+            if found and found[-1][2] == NAME and _joins(text[found[-1][1] : start]):
+                start = found.pop()[0]
+            found.append((start, end, NAME))
+    return (Entity(text[start:end], label, start, end) for start, end, label in found)
+
+
+def _joins(between: str) -> bool:
+    return between in (" ", "-", ".", ". ") or between.strip(" -") in _PARTICLES

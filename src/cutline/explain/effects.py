@@ -1,0 +1,78 @@
+"""How much each word of a caption owes to the photo, and to which part of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from PIL import ImageStat
+
+from cutline.annotate.mentions import mentions
+from cutline.conditions.conditioned import ConditionedSample, Photo
+from cutline.conditions.covers import blank, covered
+from cutline.conditions.masks import words
+from cutline.corpus.sample import Box
+from cutline.models.replies import Score, TokenLogProb
+from cutline.support.progress import progress
+
+STEPS = 5
+WINDOW = 1 / 3
+"""The cover's side, as a share of the frame's. It takes STEPS overlapping places each way."""
+CENTRES = np.linspace(WINDOW / 2, 1 - WINDOW / 2, STEPS).tolist()
+
+
+@dataclass(frozen=True)
+class Effect:
+    """What the photo does to one word or entity of a caption."""
+
+    text: str
+    start: int
+    end: int
+    change: float
+    """Its log-probability with the photo minus that with a blank one, in nats."""
+    heat: tuple[tuple[float, ...], ...] | None = None
+    """For an entity: the nats that it loses under each cover, in rows from the top."""
+    peak: tuple[float, float] | None = None
+    """The centre of the costliest cover, as fractions across and down. None if none costs."""
+
+
+def explain(
+    score: Score, sample: ConditionedSample, photo: Photo, batch_size: int
+) -> tuple[tuple[Effect, ...], tuple[Effect, ...]]:
+    """The effects on the words of `sample.caption`, and on its names and numbers."""
+    caption, entities = sample.caption, mentions(sample.caption)
+    # The photo's own mean colour adds less of a new object than white would.
+    colour = "#{:02x}{:02x}{:02x}".format(*map(round, ImageStat.Stat(photo.load()).mean))
+    half = WINDOW / 2
+    windows = [Box(x - half, y - half, x + half, y + half) for y in CENTRES for x in CENTRES]
+    photos = [photo, blank("white")]
+    photos += [covered(photo, "cover", [box], colour, None, 0) for box in windows if entities]
+    scored: list[list[TokenLogProb]] = []
+    with progress("Explaining", len(photos)) as advance:
+        for start in range(0, len(photos), batch_size):
+            batch = photos[start : start + batch_size]
+            scored += score([replace(sample, _photo=shown) for shown in batch])
+            advance(len(batch))
+
+    def effect(start: int, end: int, with_heat: bool) -> Effect:
+        whole, without, *partly = (log_prob_of(tokens, [(start, end)]) for tokens in scored)
+        found = Effect(caption[start:end], start, end, whole - without)
+        if not with_heat:
+            return found
+        heat = whole - np.reshape(partly, (STEPS, STEPS))  # (rows, columns)
+        row, column = divmod(int(heat.argmax()), STEPS)
+        peak = (CENTRES[column], CENTRES[row]) if heat.max() > 0 else None
+        return replace(found, heat=tuple(map(tuple, heat.tolist())), peak=peak)
+
+    return (
+        tuple(effect(*span, False) for span in words(caption)),
+        tuple(effect(entity.start, entity.end, True) for entity in entities),
+    )
+
+
+def log_prob_of(tokens: Sequence[TokenLogProb], spans: Sequence[tuple[int, int]]) -> float:
+    """The sum over the tokens that overlap any of `spans`."""
+    return sum(
+        value
+        for start, end, value in tokens
+        if any(start < last and first < end for first, last in spans)
+    )

@@ -1,0 +1,131 @@
+"""A pretrained encoder-decoder, whose decoder also attends to the photo's regions."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Self
+
+import torch
+from PIL import Image
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from cutline.conditions.conditioned import ConditionedSample
+from cutline.encoders.shelf import Shelf
+from cutline.encoders.subwords import MASK
+from cutline.models.contexts import photos_of
+from cutline.models.partly_frozen import PartlyFrozen
+from cutline.models.replies import CutOff, TokenLogProb
+from cutline.models.settings import Blueprint, PretrainedSettings
+from cutline.models.special_tokens import defuser
+from cutline.support import hub
+from cutline.support.errors import InputError
+from cutline.support.pretrained import load_pretrained
+
+MAX_CAPTION_TOKENS = 256
+UNSCORED = -100
+FIRST_VISUAL_SCALE = 0.1
+"""Visual tokens start faint, so that the pretrained decoder at first reads as it always has."""
+
+
+class EncoderDecoder(PartlyFrozen):
+    mask = MASK
+
+    def __init__(self, settings: PretrainedSettings, blueprint: Blueprint, shelf: Shelf) -> None:
+        from transformers import AutoTokenizer
+
+        super().__init__()
+        self._settings, self._captioner = settings, blueprint.captioner
+        self._runtime = shelf.runtime
+        self.network = load_pretrained(settings.name, "AutoModelForSeq2SeqLM")
+        self.network.get_encoder().requires_grad_(settings.train_encoder)
+        folder = hub.fetch_with(settings.name, "tokenizer.json", "vocab.json")
+        self._tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        self._defused = defuser(self._tokenizer)
+        window = getattr(self.network.config, "max_position_embeddings", math.inf)
+        if self._captioner.context.tokens > window:
+            raise InputError(f"{settings.name} reads at most {window} tokens. Lower context.tokens.")
+        self._images = shelf.image(blueprint.image_encoder) if blueprint.image_encoder else None
+        if self._images:
+            norm = nn.LayerNorm(width := self.network.config.hidden_size)
+            nn.init.constant_(norm.weight, FIRST_VISUAL_SCALE)
+            self.visual = nn.Sequential(nn.Linear(self._images.width, width), norm)
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        self.network.get_encoder().train(mode and self._settings.train_encoder)
+        return self
+
+    def loss(self, samples: Sequence[ConditionedSample]) -> tuple[Tensor, int]:
+        log_probs, captions = self._scored(samples)
+        return -log_probs.sum() / math.log(2), int(captions["attention_mask"].sum())
+
+    @torch.no_grad()
+    def generate(self, texts: Sequence[str], images: Sequence[Image.Image | None]) -> list[str]:
+        samples = [ConditionedSample.of(*pair) for pair in zip(texts, images, strict=True)]
+        decoding = self._captioner.decoding
+        with self._runtime.autocast():
+            output = self.network.generate(
+                **self._encoded(samples),
+                do_sample=False,
+                num_beams=decoding.beams,
+                length_penalty=decoding.length_penalty,
+                max_new_tokens=decoding.max_tokens,
+                min_length=0,
+                no_repeat_ngram_size=3,
+            )
+        captions = [t.strip() for t in self._tokenizer.decode(output, skip_special_tokens=True)]
+        lengths = (output[:, 1:] != self._tokenizer.pad_token_id).sum(dim=1).tolist()
+        return [
+            CutOff(caption) if length >= decoding.max_tokens else caption
+            for caption, length in zip(captions, lengths, strict=True)
+        ]
+
+    @torch.no_grad()
+    def log_probs(
+        self, texts: Sequence[str], images: Sequence[Image.Image | None], captions: Sequence[str]
+    ) -> list[list[TokenLogProb]]:
+        samples = [ConditionedSample.of(*one) for one in zip(texts, images, captions, strict=True)]
+        with self._runtime.autocast():
+            values, split = self._scored(samples)
+        rows = (split["offset_mapping"].tolist(), values.tolist(), split["attention_mask"].tolist())
+        return [
+            [(*span, value) for span, value, is_token in zip(*row, strict=True) if is_token]
+            for row in zip(*rows, strict=True)
+        ]
+
+    def _scored(self, samples: Sequence[ConditionedSample]) -> tuple[Tensor, Any]:
+        """(batch, time) log-probabilities, 0 on padding, and the tokenised captions."""
+        captions = self._split(
+            [sample.caption for sample in samples],
+            MAX_CAPTION_TOKENS,
+            split_special_tokens=True,
+            return_offsets_mapping=True,
+        )
+        labels = captions["input_ids"].masked_fill(captions["attention_mask"] == 0, UNSCORED)
+        previous = self.network.prepare_decoder_input_ids_from_labels(labels)
+        output = self.network(**self._encoded(samples), decoder_input_ids=previous, use_cache=False)
+        losses = F.cross_entropy(
+            output.logits.float().flatten(0, 1), labels.flatten(), reduction="none"
+        )
+        return -losses.view(labels.shape), captions
+
+    def _encoded(self, samples: Sequence[ConditionedSample]) -> dict[str, Any]:
+        from transformers.modeling_outputs import BaseModelOutput
+
+        mask = self._tokenizer.mask_token or self._tokenizer.unk_token
+        texts = [self._defused(sample.text).replace(MASK, mask) for sample in samples]
+        split = self._split(texts, self._captioner.context.tokens)
+        is_read = split["attention_mask"]  # (batch, tokens)
+        encoder = self.network.get_encoder()
+        states = encoder(split["input_ids"], attention_mask=is_read).last_hidden_state
+        if self._images:
+            regions = self.visual(self._images(photos_of(samples)).values)  # (batch, regions, width)
+            states = torch.cat([regions.to(states.dtype), states], dim=1)
+            is_read = F.pad(is_read, (regions.shape[1], 0), value=1)
+        return {"encoder_outputs": BaseModelOutput(states), "attention_mask": is_read}
+
+    def _split(self, texts: list[str], limit: int, **options: bool) -> Any:
+        split = self._tokenizer(
+            texts, max_length=limit, truncation=True, padding=True, return_tensors="pt", **options
+        )
+        return split.to(self._runtime.device)

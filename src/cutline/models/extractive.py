@@ -1,0 +1,57 @@
+"""A captioner that needs no training and ignores the photo: one sentence of the article."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from PIL import Image
+
+from cutline.annotate.mentions import mentions, sentences
+
+_ASIDE = re.compile(r"\s*[(\[][^()\[\]]*[)\]]")
+_CLAUSE_END = re.compile(r"[,;:]$|^[–—]$")
+
+
+@dataclass(frozen=True)
+class Extractive:
+    """Reads a context whose paragraphs come nearest the photo first.
+
+    The weights were chosen by CIDEr on the validation split of a real corpus.
+    """
+
+    mask: str = "___"
+    paragraph_cost: float = 1.0
+    sentence_cost: float = 0.1
+    name_gain: float = 0.5
+    length_cost: float = 0.05
+    best_words: int = 20
+    most_words: int = 30
+
+    def generate(self, texts: Sequence[str], images: Sequence[Image.Image | None]) -> list[str]:
+        return [self._best(text) for text in texts]
+
+    def _best(self, text: str) -> str:
+        candidates = [
+            (self._merit(trimmed := self._trimmed(sentence), distance, place), trimmed)
+            for distance, paragraph in enumerate(text.splitlines())
+            for place, sentence in enumerate(sentences(paragraph))
+        ]
+        return max(candidates, key=lambda candidate: candidate[0], default=(0, ""))[1]
+
+    def _merit(self, sentence: str, distance: int, place: int) -> float:
+        names = sum(found.start > 0 or " " in found.text for found in mentions(sentence))
+        return (
+            self.name_gain * min(names, 3)
+            - self.paragraph_cost * distance
+            - self.sentence_cost * place
+            - self.length_cost * abs(len(sentence.split()) - self.best_words)
+        )
+
+    def _trimmed(self, sentence: str) -> str:
+        """Without asides and, if long, ended at a clause. One with no clause stays whole."""
+        words = (_ASIDE.sub("", sentence).strip() or sentence).split()
+        ends = [n + 1 for n, word in enumerate(words) if _CLAUSE_END.search(word)]
+        fitting = [end for end in ends if self.most_words // 2 <= end <= self.most_words]
+        if len(words) > self.most_words and fitting:
+            return " ".join(words[: fitting[-1]]).rstrip(",;:–— ") + "."
+        return " ".join(words)
