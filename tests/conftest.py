@@ -44,3 +44,23 @@ def run_command(capsys):
         return (stopped.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def tiny_vlm(tmp_path_factory):
+    """SmolVLM's processor and chat template, around a tiny network with random weights."""
+    import torch
+    import transformers
+
+    from cutline.support import hub
+
+    real = hub.fetch("HuggingFaceTB/SmolVLM-256M-Instruct", weights=False)
+    config = transformers.AutoConfig.from_pretrained(real)
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1}
+    config.vision_config.update(sizes | {"num_attention_heads": 1})
+    config.text_config.update(sizes | {"num_attention_heads": 1, "num_key_value_heads": 1})
+    torch.manual_seed(0)
+    folder = tmp_path_factory.mktemp("vlm")
+    transformers.Idefics3ForConditionalGeneration(config).save_pretrained(folder)
+    transformers.AutoProcessor.from_pretrained(real).save_pretrained(folder)
+    return str(folder)

@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any
 from cutline.support.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from cutline.api.captions import caption as caption
     from cutline.api.corpora import ImportSummary as ImportSummary
     from cutline.api.corpora import import_corpus as import_corpus
-    from cutline.api.models import generate as generate
+    from cutline.api.generations import generate as generate
     from cutline.api.models import train as train
+    from cutline.api.probes import probe as probe
     from cutline.api.samples import conditioned_samples as conditioned_samples
     from cutline.api.scores import compare as compare
     from cutline.api.scores import score as score
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
     from cutline.api.studies import run_demo as run_demo
     from cutline.api.studies import run_study as run_study
     from cutline.conditions.conditioned import ConditionedSample as ConditionedSample
+    from cutline.explain.draft import Draft as Draft
+    from cutline.explain.effects import Effect as Effect
     from cutline.models.protocols import Captioner as Captioner
     from cutline.models.protocols import Trainable as Trainable
     from cutline.scoring.result import Comparison as Comparison
@@ -38,13 +42,18 @@ if TYPE_CHECKING:
     from cutline.support.errors import Interrupted as Interrupted
 
 _EXPORTS = {
+    "api.captions": ("caption",),
     "api.corpora": ("ImportSummary", "import_corpus"),
-    "api.models": ("generate", "train"),
+    "api.generations": ("generate",),
+    "api.models": ("train",),
+    "api.probes": ("probe",),
     "api.samples": ("conditioned_samples",),
     "api.scores": ("compare", "score"),
     "api.stats": ("CorpusStats", "corpus_stats"),
     "api.studies": ("download_models", "run_demo", "run_study"),
     "conditions.conditioned": ("ConditionedSample",),
+    "explain.draft": ("Draft",),
+    "explain.effects": ("Effect",),
     "models.protocols": ("Captioner", "Trainable"),
     "scoring.result": ("Comparison", "Contrast", "Scores"),
     "scoring.uncertainty": ("Difference", "Estimate"),

@@ -70,3 +70,22 @@ def test_entities_move_into_the_context_unless_the_cut_takes_them():
         [Entity("Mara", "PERSON", 0, 4), Entity("Port Elin", "GPE", 9, 18)],
     ]
     assert [context.text[e.start : e.end] for e in context.place(found)] == ["Dunmore", "Mara"]
+
+
+@pytest.mark.parametrize(
+    ("selection", "expected"),
+    [("nearest", "Head\nc\nd e f\ng h i"), ("outwards", "d e f\ng h i\nc\nHead")],
+)
+def test_the_text_nearest_the_photo_fits_the_window(selection, expected):
+    paragraphs = ("far away", "a b c", "d e f", "g h i", "j k l")
+    sample = Sample(
+        id="",
+        article_id="",
+        split="test",
+        caption="",
+        paragraphs=paragraphs,
+        headline="Head",
+        image_position=3,
+    )
+    settings = ContextSettings(selection=selection, tokens=13)
+    assert select_context(sample, settings, lambda text: len(text.split())).text == expected

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from cutline.conditions.source import Subset
 from cutline.corpus.importing import open_corpus
+from cutline.corpus.store import Corpus
 
 AnyPath = str | PathLike[str]
 
@@ -14,10 +15,15 @@ def as_path(path: AnyPath) -> Path:
     return Path(path).expanduser()
 
 
+def open_source(corpus: AnyPath, images: AnyPath | None, *, needs_captions: bool = True) -> Corpus:
+    folder = as_path(images) if images else None
+    return open_corpus(as_path(corpus), images=folder, needs_captions=needs_captions)
+
+
 def open_subset(
     corpus: AnyPath, images: AnyPath | None, limit: int | None, splits: Iterable[str]
 ) -> Subset:
     """The photos that a job will use. None of `splits` may be empty."""
-    subset = Subset(open_corpus(as_path(corpus), images=as_path(images) if images else None), limit)
+    subset = Subset(open_source(corpus, images), limit)
     subset.require(splits)
     return subset

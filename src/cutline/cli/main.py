@@ -8,8 +8,10 @@ from typing import Annotated
 
 import typer
 
+from cutline.cli.captions import caption_command
 from cutline.cli.corpora import import_command, stats_command
 from cutline.cli.models import generate_command, train_command
+from cutline.cli.probes import probe_command
 from cutline.cli.scores import compare_command, score_command
 from cutline.cli.studies import demo_command, study_command
 from cutline.support.errors import CutlineError, InputError, Interrupted
@@ -19,6 +21,8 @@ from cutline.support.version import __version__
 CTRL_C = 130  # how Typer exits on it
 COMMANDS: dict[str, Callable[..., None]] = {
     "demo": demo_command,
+    "caption": caption_command,
+    "probe": probe_command,
     "import": import_command,
     "stats": stats_command,
     "study": study_command,

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 import cutline
 from cutline.cli import options
@@ -48,18 +48,28 @@ def train_command(
 
 
 def generate_command(
-    model: Annotated[Path, Argument(help="A trained model's folder.", metavar="MODEL")],
+    model: options.Model,
     corpus: options.Corpus,
-    output: Annotated[Path, Option("--output", "-o", help="A JSON Lines file.", metavar="FILE")],
-    split: Annotated[str, Option(help="train, val or test.", metavar="NAME")] = "test",
+    output: Annotated[
+        Path, Option("--output", "-o", help="JSON Lines, or .csv for review.", metavar="FILE")
+    ],
+    split: Annotated[
+        str | None,
+        Option(
+            help="train, val, test or all. By default, the photos with no caption, or else test.",
+            metavar="NAME",
+        ),
+    ] = None,
     images: options.Images = None,
     limit: options.Limit = None,
     beams: Annotated[
         int | None, Option(help="Beam width; 1 is greedy. By default, the model's.", metavar="N")
     ] = None,
-    factory: Annotated[
-        str | None, Option(help="The module:factory that built the model, if any.", metavar="NAME")
-    ] = None,
+    prompt: options.Prompt = None,
+    context_tokens: options.ContextTokens = None,
+    max_tokens: options.MaxTokens = None,
+    concurrency: options.Concurrency = None,
+    factory: options.Factory = None,
     device: options.Device = None,
 ) -> None:
     """Write a caption for each photo of a split."""
@@ -71,6 +81,10 @@ def generate_command(
         images=images,
         limit=limit,
         beams=beams,
+        prompt=prompt,
+        context_tokens=context_tokens,
+        max_tokens=max_tokens,
+        concurrency=concurrency,
         factory=factory,
         device=device,
     )

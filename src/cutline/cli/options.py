@@ -16,7 +16,10 @@ Images = Annotated[
 ]
 Preset = Annotated[
     str,
-    Option(help="demo, demo-full, cpu, goodnews, nytimes, or a TOML file.", metavar="NAME|FILE"),
+    Option(
+        help="demo, demo-full, cpu, cpu-pretrained, goodnews, nytimes, or a TOML file.",
+        metavar="NAME|FILE",
+    ),
 ]
 Limit = Annotated[
     int | None, Option(help="Keep a seeded sample of at most N photos a split.", metavar="N")
@@ -24,4 +27,20 @@ Limit = Annotated[
 Seeds = Annotated[int, Option(help="Train every model K times, and average.", metavar="K")]
 Device = Annotated[
     str | None, Option(help="cpu, cuda, cuda:1 or mps. By default, the best here.", metavar="NAME")
+]
+
+MODEL_HELP = "A trained folder, extractive, a Hugging Face id, a URL, or module:factory."
+Model = Annotated[str, Argument(help=MODEL_HELP, metavar="MODEL")]
+Prompt = Annotated[
+    str | None, Option(help="What to ask, with {article} where its text goes.", metavar="TEXT")
+]
+ContextTokens = Annotated[
+    int | None, Option(help="Read at most N tokens, those nearest the photo.", metavar="N")
+]
+MaxTokens = Annotated[int | None, Option(help="Cut a caption off at N tokens.", metavar="N")]
+Concurrency = Annotated[
+    int | None, Option(help="Requests at once: 8 for a URL, unless set.", metavar="N")
+]
+Factory = Annotated[
+    str | None, Option(help="The module:factory that built a trained model.", metavar="NAME")
 ]

@@ -30,7 +30,7 @@ def demo_command(
     result = cutline.run_demo(
         output, preset=preset, null=null, limit=limit, seeds=seeds, device=device
     )
-    _show(result, output)
+    show(result, output)
 
 
 def study_command(
@@ -57,10 +57,10 @@ def study_command(
         result = cutline.run_study(
             corpus, output, preset=preset, images=images, limit=limit, seeds=seeds, device=device
         )
-        _show(result, output)
+        show(result, output)
 
 
-def _show(result: "StudyResult", output: Path) -> None:
+def show(result: "StudyResult", output: Path) -> None:
     from cutline.report.terminal import print_study
 
     print_study(result)

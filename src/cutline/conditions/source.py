@@ -22,12 +22,18 @@ REMEMBERED_SAMPLES = 4096
 class Subset:
     """A corpus cut to at most `limit` photos a split. A larger limit only adds photos."""
 
-    def __init__(self, corpus: Corpus, limit: int | None = None) -> None:
+    def __init__(
+        self, corpus: Corpus, limit: int | None = None, *, tested: Sequence[Entry] | None = None
+    ) -> None:
+        """`tested` takes the place of the test split, and leaves the others empty."""
         if limit is not None and limit < 1:
             raise InputError(f"--limit is {limit}. Give 1 or more, or leave it out.")
         self.corpus = corpus
-        self.limit = limit if limit and limit < max(corpus.counts().values()) else None
-        self.entries = {split: _seeded_sample(corpus.index(split), limit) for split in SPLITS}
+        self.whole = {split: corpus.index(split) if tested is None else () for split in SPLITS}
+        self.whole["test"] = self.whole["test"] if tested is None else tested
+        self.limit = limit if limit and limit < max(map(len, self.whole.values())) else None
+        self.entries = {split: _seeded_sample(whole, limit) for split, whole in self.whole.items()}
+        self.key = digest(corpus.fingerprint, self.limit, *([len(tested)] if tested else []))
 
     def require(self, splits: Iterable[str]) -> None:
         for split in splits:

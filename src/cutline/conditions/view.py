@@ -41,7 +41,7 @@ def entries_and_donors(
         listed = list(entries)
         return entries, [listed[donor] for donor in wrong_photos(listed, swap_seed)]
     if condition.photo == "same_article":
-        pairs = sibling_photos(entries, subset.corpus.index(split), swap_seed)
+        pairs = sibling_photos(entries, subset.whole[split], swap_seed)
         return [entry for entry, _ in pairs], [donor for _, donor in pairs]
     return entries, entries
 

@@ -80,13 +80,14 @@ def import_source(
     )
 
 
-def open_corpus(path: Path, *, images: Path | None = None) -> Corpus:
+def open_corpus(path: Path, *, images: Path | None = None, needs_captions: bool = True) -> Corpus:
     """Open a stored corpus, or a source by way of a cached import that is never stale."""
     if layout.is_corpus(path):
         if images is not None:
             notice(f"{path} holds its own images, so --images is not used.")
         return Corpus(path)
     source = _Source(path, images, cache_folder())
+    source.given = replace(source.given, needs_captions=needs_captions)
     total, content = source.survey()
     key = digest(__version__, layout.VERSION, source.name, content)
     cached = cache_folder() / "corpora" / key
@@ -144,7 +145,7 @@ class _Source:
 
     def items(self) -> Iterator[Item]:
         with self._reading():
-            yield from screen(self.format.read(self.given))
+            yield from screen(self.format.read(self.given), self.given.needs_captions)
 
     def survey(self) -> tuple[int, str]:
         """Check every record, decoding no image. Gives their number and a digest of them."""

@@ -59,7 +59,7 @@ REMEDIES = {
 }
 
 
-def screen(items: Iterable[Item]) -> Iterator[Item]:
+def screen(items: Iterable[Item], needs_captions: bool = True) -> Iterator[Item]:
     """Turn records without usable text into skips, and refuse ids that name two things."""
     samples: dict[str, Place] = {}
     articles: dict[str, tuple[int, Place]] = {}
@@ -68,7 +68,7 @@ def screen(items: Iterable[Item]) -> Iterator[Item]:
             yield item
             continue
         place, article = item.place, item.article
-        if reason := _fault(item):
+        if reason := _fault(item, needs_captions):
             yield Skip(place, reason, item.id)
             continue
         if item.id in samples:
@@ -88,9 +88,9 @@ def screen(items: Iterable[Item]) -> Iterator[Item]:
         yield item
 
 
-def _fault(record: Record) -> Reason | None:
+def _fault(record: Record, needs_captions: bool) -> Reason | None:
     article = record.article
-    if not record.caption:
+    if needs_captions and not record.caption:
         return Reason.NO_CAPTION
     if not article.paragraphs:
         return Reason.NO_ARTICLE

@@ -15,3 +15,4 @@ class Source:
     """`--articles`: a table or folder of articles to join to photos."""
     columns: Mapping[str, str] = field(default_factory=dict)
     """`--column`: the source's own name for some of our fields."""
+    needs_captions: bool = True

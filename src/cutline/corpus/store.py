@@ -33,6 +33,7 @@ class Corpus:
             self.fingerprint: str = manifest["fingerprint"]
             self.skipped: dict[str, int] = manifest["skipped"]
             self.notes: tuple[str, ...] = tuple(manifest["notes"])
+            self.states_splits: bool = manifest.get("states_splits", True)
             self.article_count: int = manifest["tables"][ARTICLES.name]["rows"]
             self.image_count: int = manifest["tables"][IMAGES.name]["rows"]
             self._counts = {split: manifest["samples"][split] for split in SPLITS}
@@ -56,6 +57,9 @@ class Corpus:
     def index(self, split: str) -> Sequence[Entry]:
         """The split's entries in stored order. Reads no article and no image."""
         return self._index.entries(_known(split))
+
+    def entries(self) -> list[Entry]:
+        return [entry for split in SPLITS for entry in self.index(split)]
 
     def sample(self, id: str) -> Sample:
         return self._sample_at(self._index.row(id))

@@ -68,6 +68,7 @@ def write_corpus(
         )
     manifest = {"format": layout.FORMAT, "version": layout.VERSION, **about}
     manifest |= {"image_size": image_size, "skipped": dict(tally.skipped.most_common())}
+    manifest["states_splits"] = tables.assigned < tally.kept
     write_json(folder / layout.MANIFEST, manifest | {"notes": notes} | contents)
 
 

@@ -22,7 +22,9 @@ class ImageMemo:
         given = hashlib.sha256()
         for tensor in _tensors([arguments, options]):
             given.update(repr(tensor.shape).encode())
-            given.update(tensor.detach().cpu().contiguous().flatten().view(torch.uint8).numpy())
+            given.update(
+                tensor.detach().cpu().contiguous().flatten().view(torch.uint8).numpy().data
+            )
         if (key := given.digest()) not in self._features:
             with torch.no_grad():
                 features = self._encode(*arguments, **options)

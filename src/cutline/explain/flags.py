@@ -14,9 +14,7 @@ def unsupported(caption: str, article: str) -> tuple[str, ...]:
     caption, article = (unicodedata.normalize("NFC", text) for text in (caption, article))
     words = TOKEN.findall(article)
     any_case, with_capitals = (f" {' '.join(map(form, words))} " for form in (_plain, _marked))
-    first_words = {
-        word for sentence in sentences(caption) for word in TOKEN.findall(sentence)[:1]
-    }
+    first_words = {word for sentence in sentences(caption) for word in TOKEN.findall(sentence)[:1]}
     flagged = []
     for mention in mentions(caption):
         # "Protesters" is borne out by "protesters", but "with Bush" is not by "bush".

@@ -11,14 +11,13 @@ from cutline.conditions.view import Wants
 from cutline.encoders.shelf import Shelf
 from cutline.encoders.word_vectors import vectors_revision
 from cutline.models.contexts import Contexts
+from cutline.models.encoder_decoder import EncoderDecoder
 from cutline.models.factory import factory_revision, find_factory
 from cutline.models.news_captioner import NewsCaptioner
 from cutline.models.protocols import Trainable
-from cutline.models.settings import Blueprint, PretrainedSettings
-from cutline.models.encoder_decoder import EncoderDecoder
-from cutline.models.vision_language import VisionLanguageModel
 from cutline.models.replies import writer_of
-from cutline.encoders.runtime import Runtime
+from cutline.models.settings import Blueprint, PretrainedSettings
+from cutline.models.vision_language import VisionLanguageModel
 from cutline.models.vocabulary import Kept, Vocabulary
 from cutline.support import hub
 from cutline.support.errors import InputError
@@ -100,8 +99,7 @@ def loss_of(model: Model, samples: Sequence[ConditionedSample]) -> tuple[torch.T
 
 
 @torch.no_grad()
-def write_captions(model: Model, samples: Sequence[ConditionedSample], runtime: Runtime) -> list[str]:
-    runtime.seed(0)  # a user's model may sample
+def write_captions(model: Model, samples: Sequence[ConditionedSample]) -> list[str]:
     model.eval()
     if isinstance(model, NewsCaptioner):
         return model.caption(samples)  # spares decoding the photos whose features are cached

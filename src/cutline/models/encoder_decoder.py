@@ -43,7 +43,9 @@ class EncoderDecoder(PartlyFrozen):
         self._defused = defuser(self._tokenizer)
         window = getattr(self.network.config, "max_position_embeddings", math.inf)
         if self._captioner.context.tokens > window:
-            raise InputError(f"{settings.name} reads at most {window} tokens. Lower context.tokens.")
+            raise InputError(
+                f"{settings.name} reads at most {window} tokens. Lower context.tokens."
+            )
         self._images = shelf.image(blueprint.image_encoder) if blueprint.image_encoder else None
         if self._images:
             norm = nn.LayerNorm(width := self.network.config.hidden_size)
@@ -119,7 +121,9 @@ class EncoderDecoder(PartlyFrozen):
         encoder = self.network.get_encoder()
         states = encoder(split["input_ids"], attention_mask=is_read).last_hidden_state
         if self._images:
-            regions = self.visual(self._images(photos_of(samples)).values)  # (batch, regions, width)
+            regions = self.visual(
+                self._images(photos_of(samples)).values
+            )  # (batch, regions, width)
             states = torch.cat([regions.to(states.dtype), states], dim=1)
             is_read = F.pad(is_read, (regions.shape[1], 0), value=1)
         return {"encoder_outputs": BaseModelOutput(states), "attention_mask": is_read}

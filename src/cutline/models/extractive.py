@@ -12,7 +12,7 @@ _ASIDE = re.compile(r"\s*[(\[][^()\[\]]*[)\]]")
 _CLAUSE_END = re.compile(r"[,;:]$|^[–—]$")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Extractive:
     """Reads a context whose paragraphs come nearest the photo first.
 

@@ -38,7 +38,8 @@ def find_factory(name: str, *, is_trainable: bool = True) -> Callable[..., Any]:
         inspect.signature(factory).bind(**arguments)
     except (TypeError, ValueError) as error:
         raise InputError(
-            f"{name}: {module_name} needs a function or class `{attribute}({', '.join(arguments)})` "
+            f"{name}: {module_name} needs a function or class "
+            f"`{attribute}({', '.join(arguments)})` "
             "that returns the model."
         ) from error
     return factory

@@ -2,13 +2,14 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from PIL import Image
 
+from cutline.conditions.conditioned import ConditionedSample
 from cutline.conditions.context import ContextSettings
 from cutline.conditions.view import Wants
 from cutline.models import prompts
@@ -207,17 +208,23 @@ def _trained(folder: Path, options: Options) -> ReadyModel:
     from cutline.encoders.shelf import Shelf
     from cutline.models import building
     from cutline.models.checkpoint import load_trained
+    from cutline.models.news_captioner import NewsCaptioner
 
     shelf = Shelf(Runtime.choose(options.device, blueprint.precision), cache_gb=1)
     model = load_trained(folder, description.model_copy(update={"blueprint": blueprint}), shelf)
+
+    def write(samples: Sequence[ConditionedSample]) -> list[str]:
+        shelf.runtime.seed(0)  # a user's model may sample
+        return building.write_captions(model, samples)
+
     files = [file_digest(folder / name) for name in (DESCRIPTION, WEIGHTS)]
     revisions = building.revisions(blueprint)
     size = blueprint.image_encoder.size if blueprint.crop and blueprint.image_encoder else None
     return ReadyModel(
         name=description.name,
         key=digest(files, revisions, captioner.decoding.model_dump(), shelf.runtime.uses_bf16),
-        write=lambda samples: building.write_captions(model, samples, shelf.runtime),
-        score=getattr(model, "score", None) or scorer_of(model),
+        write=write,
+        score=model.score if isinstance(model, NewsCaptioner) else scorer_of(model),
         wants=building.wants_of(model, blueprint, has_targets=False),
         context=captioner.context,
         count_tokens=shelf.subwords(captioner.text_encoder).count,

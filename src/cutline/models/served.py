@@ -95,7 +95,9 @@ class Served:
             )
         if status is None and not self._has_answered:
             return InputError(f"{self.url} does not answer. Check the URL, and start the server.")
-        return ReplyError(f"the server answered {status}" if status else "the server did not answer")
+        return ReplyError(
+            f"the server answered {status}" if status else "the server did not answer"
+        )
 
 
 def _data_url(image: Image.Image) -> str:

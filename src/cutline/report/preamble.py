@@ -28,4 +28,4 @@ def caveats(provenance: Provenance) -> list[str]:
             f"Oracle templates: {', '.join(provenance.oracles)} is told which kinds of word the "
             "true caption has, so its scores are an upper bound and not a captioner's."
         )
-    return lines
+    return [*lines, *provenance.notes]

@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple, fields
 
+from cutline.corpus.store import Corpus
 from cutline.study.cells import Provenance
 from cutline.study.result import Row, StudyResult
 
@@ -17,11 +18,13 @@ def render_csv(result: StudyResult) -> str:
     return as_csv(header, map(astuple, result.rows), result.provenance)
 
 
-def as_csv(header: Sequence[str], rows: Iterable[Sequence[object]], provenance: Provenance) -> str:
+def as_csv(
+    header: Sequence[str], rows: Iterable[Sequence[object]], data: Provenance | Corpus
+) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow([*header, "is_generated", "format_version"])
-    writer.writerows([*map(_inert, row), provenance.is_generated, FORMAT_VERSION] for row in rows)
+    writer.writerows([*map(_inert, row), data.is_generated, FORMAT_VERSION] for row in rows)
     return text.getvalue()
 
 

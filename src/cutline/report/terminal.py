@@ -29,7 +29,7 @@ def print_study(result: StudyResult) -> None:
     for caveat in caveats(result.provenance):
         say(caveat, "yellow")
     role = None
-    for finding in result.findings:
+    for finding in sorted(result.findings, key=lambda found: found.role != "question"):
         style = VERDICT_STYLES.get(finding.verdict, "bold")
         if finding.role == "question":
             say()

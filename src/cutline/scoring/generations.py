@@ -33,6 +33,10 @@ class Generation:
     """Tells samples apart where there is no id. Read, never written."""
     entities: tuple[tuple[Entity, ...], ...] | None = None
     """The references' mentions and the generation's, where the file's own were asked for."""
+    problem: str | None = None
+    """Why the caption is not whole, where the model was watched for that."""
+    log_probs: tuple[tuple[int, int, float], ...] | None = None
+    """Each token of the reference: start, end and nats."""
 
 
 def write_generations(path: str | Path, generations: Iterable[Generation]) -> None:
@@ -46,19 +50,25 @@ def write_generations(path: str | Path, generations: Iterable[Generation]) -> No
                 "format_version": FORMAT_VERSION,
                 "id": item.id,
                 "article_id": item.article_id,
-                "reference": item.references[0] if len(item.references) == 1 else item.references,
+                "reference": item.references[0]
+                if len(item.references) == 1
+                else item.references or None,
                 "generation": item.generation,
+                "problem": item.problem,
+                "log_probs": item.log_probs,
             }
             known = {name: value for name, value in record.items() if value is not None}
             file.write(json.dumps(known, ensure_ascii=False) + "\n")
 
 
-def read_generations(path: str | Path, *, stored_entities: bool = False) -> list[Generation]:
+def read_generations(
+    path: str | Path, *, stored_entities: bool = False, may_be_empty: bool = False
+) -> list[Generation]:
     """Every line of the file. Captions come normalised, so taggers see what the metrics see."""
     file = Path(path)
     lines = ((Place(file, number), line) for number, line in _lines(file))
     generations = collect(lines, lambda line: from_record(_record(line), stored_entities))
-    if not generations:
+    if not (generations or may_be_empty):
         raise InputError.at(path, None, f"the file is empty. Each line should be {_EXAMPLE}.")
     return generations
 
@@ -123,7 +133,16 @@ def from_record(given: dict[str, Any], stored_entities: bool = False) -> Generat
         caption(record["generation"], "generation"),
         image if isinstance(image, str) else None,
         tuple(_mentions(record, name) for name in _STORED_ENTITIES) if stored_entities else None,
+        problem if isinstance(problem := record.get("problem"), str) else None,
+        _log_probs(record.get("log_probs")),
     )
+
+
+def _log_probs(value: Any) -> tuple[tuple[int, int, float], ...] | None:
+    try:
+        return tuple((int(start), int(end), float(nats)) for start, end, nats in value)
+    except (TypeError, ValueError):  # absent, or another program's field of that name
+        return None
 
 
 def reference(value: Any) -> str:

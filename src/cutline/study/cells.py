@@ -63,3 +63,5 @@ class Provenance:
     cover_colour: str = "white"
     oracles: tuple[str, ...] = ()
     """The models that are told the true caption's template, which every view must say."""
+    notes: tuple[str, ...] = ()
+    """What a reader must know before any figure."""

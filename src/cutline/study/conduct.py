@@ -7,19 +7,19 @@ from importlib.metadata import version
 
 from cutline.encoders.settings import TEXT_ENCODER_EMBEDDINGS
 from cutline.study.analysis.analyse import analyse
+from cutline.study.captioning import write_floor
 from cutline.study.cells import FLOOR, Cell, Generations, Provenance
 from cutline.study.departures import departures, shareable
 from cutline.study.evidence import gather_evidence
-from cutline.study.folders import RunFolder
+from cutline.study.folders import VIEWS, RunFolder
 from cutline.study.grid import Trial
 from cutline.study.preset import Preset
 from cutline.study.result import StudyResult
-from cutline.study.runner import run_trials, write_floor
+from cutline.study.runner import run_trials
 from cutline.study.workbench import Workbench
 from cutline.support.files import digest
 from cutline.support.version import __version__
 
-VIEWS = ("report.html", "results.csv", "tables")
 LIBRARIES = ("torch", "transformers", "timm", "spacy", "numpy", "pillow")
 
 
@@ -42,6 +42,7 @@ def conduct(
         bench.reader(preset),
         preset,
         dict.fromkeys(trial.cell.condition for trial in trials),
+        crop=preset.crop,
         finds_people=corpus.supplies_boxes or preset.covers_people,
     )
     generations = dict(run_trials(trials, bench, run))

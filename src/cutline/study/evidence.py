@@ -22,7 +22,7 @@ def gather_evidence(
     reader: Reader,
     preset: Preset,
     conditions: Collection[str],
-    *,
+    crop: float | None,
     finds_people: bool,
     split: str = "test",
 ) -> list[Evidence]:
@@ -31,7 +31,7 @@ def gather_evidence(
     with progress(f"Annotating the {split} split", len(entries)) as advance:
         for start in range(0, len(entries), SAMPLES_AT_ONCE):
             batch = [entries[n] for n in range(start, min(start + SAMPLES_AT_ONCE, len(entries)))]
-            evidence += _gather(batch, reader, preset, conditions, finds_people)
+            evidence += _gather(batch, reader, preset, conditions, crop, finds_people)
             advance(len(batch))
     if any(CONDITIONS[name].needs_tagger for name in conditions):
         _check_masked_labels(preset.probes.masked_labels or (), evidence)
@@ -55,6 +55,7 @@ def _gather(
     reader: Reader,
     preset: Preset,
     conditions: Collection[str],
+    crop: float | None,
     finds_people: bool,
 ) -> Iterator[Evidence]:
     tagger, ids = reader.annotators.tagger, [entry.id for entry in entries]
@@ -68,7 +69,7 @@ def _gather(
     for row, sample in enumerate(samples):
         context, visible, boxes = reader.context(sample.id).text, WHOLE_FRAME, None
         if people is not None:
-            visible = visible_part(reader.subset.photo(entries[row]).load(), preset.crop)
+            visible = visible_part(reader.subset.photo(entries[row]).load(), crop)
             boxes = clipped(people[row], visible)
         rates = {}
         for name in conditions:

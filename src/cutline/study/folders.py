@@ -18,6 +18,7 @@ CONFIGURATION = "run.json"
 LOCK = ".lock"
 FIT_KEY = "key.txt"
 KEYS = "keys"
+VIEWS = ("report.html", "results.csv", "tables")
 
 
 def refuse_writing_to_input(output: Path, corpus: Path) -> None:

@@ -35,7 +35,7 @@ def profile(subset: Subset, split: str, preset: Preset) -> tuple[dict[str, Estim
             notice(f"People are not counted. {error}")
             finds_people = False
     reader = Reader(subset, preset.context, count_tokens, annotators)
-    evidence = gather_evidence(reader, preset, (), finds_people=finds_people, split=split)
+    evidence = gather_evidence(reader, preset, (), preset.crop, finds_people, split)
     measures = {
         NAMES.get(key, key[1]): Estimate(found.value, found.low, found.high)
         for key, found in describe(evidence).items()

@@ -4,11 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from cutline.conditions.source import Subset
 from cutline.models.checkpoint import load_trained
 from cutline.models.description import is_finished, read_description
-from cutline.models.floor import floor_caption
-from cutline.scoring.generations import Generation, write_generations
 from cutline.study.cells import Cell, Generations
 from cutline.study.folders import RunFolder
 from cutline.study.grid import Fit, Trial, file_stem
@@ -76,13 +73,3 @@ def _lockstep_groups(fits: Sequence[Fit]) -> list[list[Fit]]:
         for alike in by_seed.values()
         for start in range(0, len(alike), FITS_IN_LOCKSTEP)
     ]
-
-
-def write_floor(subset: Subset, run: RunFolder) -> Path:
-    path = run.claim("generations/floor.jsonl", digest(subset.corpus.fingerprint, subset.limit))
-    if not path.is_file():
-        samples = (subset.corpus.sample(entry.id) for entry in subset.entries["test"])
-        write_generations(
-            path, (Generation(s.id, s.article_id, (s.caption,), floor_caption(s)) for s in samples)
-        )
-    return path

@@ -28,7 +28,12 @@ from cutline.training.trainee import Trainee
 RECIPE_VERSION = 1
 """Raised by any change to code or defaults that alters what a fit learns, so that runs retrain."""
 NOT_IN_KEY: dict[str, Any] = {
-    "captioner": {"decoding": True, "text_encoder": True, "word_vectors": True, "pretrained": {"name"}},
+    "captioner": {
+        "decoding": True,
+        "text_encoder": True,
+        "word_vectors": True,
+        "pretrained": {"name"},
+    },
     "image_encoder": {"name"},
     "tagger": True,
     "detector": True,
@@ -125,7 +130,8 @@ class Workbench:
                 for assignment, batch, rows in zip(assignments, batches, written, strict=True):
                     if batch is None:  # a condition that applies to fewer samples
                         continue
-                    captions = write_captions(assignment.model, batch, self.shelf.runtime)
+                    self.shelf.runtime.seed(0)  # a user's model may sample
+                    captions = write_captions(assignment.model, batch)
                     for sample, caption in zip(batch, captions, strict=True):
                         rows.append(
                             Generation(sample.id, sample.article_id, (sample.caption,), caption)

@@ -48,7 +48,10 @@ def table_reader(path: Path) -> Reader | None:
 def read(rows: Reader, source: Source) -> Iterator[Item]:
     photos_seen: Counter[str] = Counter()
     dates_noted = False
-    for place, row in rows(source.path, COLUMNS.renamed(source.columns)):
+    required = tuple(g for g in COLUMNS.required if source.needs_captions or g != ("caption",))
+    for place, row in rows(
+        source.path, replace(COLUMNS, required=required).renamed(source.columns)
+    ):
         fields = {name: _parse(place, name, row.get(name)) for name in FIELDS}
         article, position = _article(place, fields)
         id = fields["id"]

@@ -27,13 +27,15 @@ def analyse(
     generations: Generations,
     tagger: Tagger,
     provenance: Provenance,
+    *,
+    is_probe: bool = False,
 ) -> StudyResult:
     """Score every cell on `evidence`. Tables list the models in the order of `generations`."""
     if not evidence:
         raise InputError(f"{corpus.name} has no test photos. Put some in the split `test`.")
     if not any(generations.values()):
         raise InputError("The study has no captions to analyse. Give its preset a model.")
-    scores = Scores(evidence, generations, tagger, provenance.oracles)
+    scores = Scores(evidence, generations, tagger, provenance.oracles, is_probe=is_probe)
     rates = achieved_rates(evidence)
     specs = (*PAPER, *supplement(scores.subsets.labels))
     tables = [corpus_table(evidence)]
@@ -52,17 +54,19 @@ def analyse(
             summary=fill(SUMMARY, scores),
             tables=tuple(tables),
             gallery=choose_gallery(evidence, tagger, scores),
-            uncertainty=_uncertainty(scores, max(map(len, generations.values()))),
+            uncertainty=_uncertainty(scores, max(map(len, generations.values())), is_probe),
         ),
     )
 
 
-def _uncertainty(scores: Scores, seeds: int) -> str:
+def _uncertainty(scores: Scores, seeds: int, is_probe: bool) -> str:
     articles = counted(scores.bootstrap.articles, "article")
     if scores.bootstrap.articles < MIN_ARTICLES:
         return f"No intervals: the test set has {articles}, and they need {MIN_ARTICLES}."
     method = f"Intervals (95%) come from resampling the test set's {articles}"
-    if seeds > 1:
+    if is_probe:
+        cover = f"{method}. Seeds are the shuffles of the wrong photos, whose spread they include."
+    elif seeds > 1:
         cover = (
             f"Values are means over {seeds} training seeds, or all that a cell has. {method}, "
             "and include the spread between seeds."

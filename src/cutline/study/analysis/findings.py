@@ -27,7 +27,7 @@ LEVEL = 0.05
 
 
 @dataclass(frozen=True)
-class _Comparison:
+class Comparison:
     question: Question
     effect: Quantity
     scores: str
@@ -40,10 +40,10 @@ def find(scores: Scores, rates: AchievedRates) -> tuple[Finding, ...]:
     asked = [*_about_the_photo(scores, rates), *_against_the_floor(scores)]
     asked.sort(key=lambda one: get_args(Role).index(one.question.role))
     adjusted = holm([one.effect.p if one.question.role == "question" else None for one in asked])
-    return tuple(map(_answer, asked, adjusted))
+    return tuple(map(answer, asked, adjusted))
 
 
-def _about_the_photo(scores: Scores, rates: AchievedRates) -> Iterator[_Comparison]:
+def _about_the_photo(scores: Scores, rates: AchievedRates) -> Iterator[Comparison]:
     if (primary := scores.primary) is None:
         return
     model, answered = model_label(primary, scores.oracles), set()
@@ -55,7 +55,7 @@ def _about_the_photo(scores: Scores, rates: AchievedRates) -> Iterator[_Comparis
         if is_possible and question.key not in answered:
             answered.add(question.key)
             ours, theirs = (points(scores.quantity(one, measure).value) for one in (cell, baseline))
-            yield _Comparison(
+            yield Comparison(
                 question,
                 scores.quantity(cell, measure, baseline),
                 f"For {model}, {measure.name} is {ours} "
@@ -64,13 +64,13 @@ def _about_the_photo(scores: Scores, rates: AchievedRates) -> Iterator[_Comparis
             )
 
 
-def _against_the_floor(scores: Scores) -> Iterator[_Comparison]:
+def _against_the_floor(scores: Scores) -> Iterator[Comparison]:
     models = [cell for cell in scores.cells if cell.model != FLOOR and roles.is_original(cell)]
     floor, measure = Cell(FLOOR), OVER_FLOOR.measure
     if models and floor in scores.cells:
         cell = scores.primary or models[0]
         ours, theirs = (points(scores.quantity(one, measure).value) for one in (cell, floor))
-        yield _Comparison(
+        yield Comparison(
             OVER_FLOOR,
             scores.quantity(cell, measure, floor),
             f"{full_name(cell, scores)} scores {ours} {measure.name}, and the floor, which copies "
@@ -79,7 +79,7 @@ def _against_the_floor(scores: Scores) -> Iterator[_Comparison]:
         )
 
 
-def _answer(comparison: _Comparison, p_adjusted: float | None) -> Finding:
+def answer(comparison: Comparison, p_adjusted: float | None) -> Finding:
     question, effect = comparison.question, comparison.effect
     outcome = verdict(effect)
     if effect.value is None:

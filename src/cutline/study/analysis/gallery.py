@@ -31,7 +31,7 @@ def choose_gallery(evidence: Sequence[Evidence], tagger: Tagger, scores: Scores)
         range(len(evidence)), key=lambda i: derive_seed("gallery", evidence[i].sample.id)
     )
     changes, drawn = _changes(evidence, scores), order[:RANDOM_EXAMPLES]
-    outcomes = [change.outcome for change in changes]
+    outcomes = [change.outcome if change else None for change in changes]
     chosen = list(drawn)
     for outcome in ("helped", "hurt") if outcomes else ():
         chosen += [index for index in order if outcomes[index] == outcome][:EXAMPLES_AN_OUTCOME]
@@ -83,7 +83,7 @@ def _example(
     )
 
 
-def _changes(evidence: Sequence[Evidence], scores: Scores) -> list[Change]:
+def _changes(evidence: Sequence[Evidence], scores: Scores) -> list[Change | None]:
     """What the photo did to each caption of the primary model; empty where that is undefined."""
     primary = scores.primary
     if primary is None or scores.quantity(primary, CIDER).value is None:
@@ -94,7 +94,7 @@ def _changes(evidence: Sequence[Evidence], scores: Scores) -> list[Change]:
     )
     entities = np.nan_to_num(recall) / 100 * [len(item.caption_entities) for item in evidence]
     return [
-        Change(_outcome(points), points, round(count))
+        None if np.isnan(points) else Change(_outcome(points), points, round(count))
         for points, count in zip(cider.tolist(), entities.tolist(), strict=True)
     ]
 
@@ -103,10 +103,10 @@ def _outcome(change: float) -> Outcome:
     return "helped" if change > SMALLEST_CHANGE else "hurt" if change < -SMALLEST_CHANGE else "same"
 
 
-def _method(total: int, outcomes: list[Outcome], scores: Scores) -> str:
+def _method(total: int, outcomes: list[Outcome | None], scores: Scores) -> str:
     method = (
         f"Drawn at random from the {counted(total, 'test photo')}, with a fixed seed and without "
-        "regard to their scores. Captions are those of the first training seed."
+        "regard to their scores. Captions are those of the first seed."
     )
     if not outcomes or scores.primary is None:
         return method

@@ -41,6 +41,7 @@ def cell_label(cell: Cell, cells: Collection[Cell]) -> str:
             parts.append("photo" if parts else condition)
         if len({encoder(other) for other in cells} - {"none"}) > 1:
             parts.append(encoder(cell))
-    if cell.train_condition != usual_training(cell.condition):
+    is_alone = all(other.train_condition == "original" for other in cells)
+    if cell.train_condition != usual_training(cell.condition) and not is_alone:
         parts.append(f"trained on {cell.train_condition}")
     return capitalised(", ".join(parts))

@@ -22,6 +22,12 @@ STUDY_METRIC_NAMES = METRIC_NAMES | {
     "mask_rate": "words lost",
     "cover_rate": "area lost",
     "people_overlap": "people's area still hidden",
+    "log_prob": "nats a caption",
+    "log_prob_benefit": "benefit",
+    "log_prob_harm": "harm",
+    "errors": "errors",
+    "empty_replies": "empty",
+    "cut_off_replies": "cut off",
 }
 SUBSET_PHRASES = {
     "all": "{}",
@@ -34,6 +40,8 @@ SUBSET_PHRASES = {
     "names_1": "{}, 1 name",
     "names_2plus": "{}, 2+ names",
     "with_sibling": "{}",
+    "entity_words": "{}, entity words",
+    "other_words": "{}, other words",
     "full_article": "{} in the article",
     "limited_context": "{} in the context",
 }

@@ -164,3 +164,32 @@ OVER_FLOOR = Question(
     harms="The model loses to the floor: copying a sentence does better.",
     not_detected="No difference from the floor was detected.",
 )
+
+LIKELIHOOD_BENEFIT = Question(
+    key="log_prob_benefit",
+    role="question",
+    text="Does the photo make the true caption likelier?",
+    measure=Measure("log_prob"),
+    helps="The photo makes the true caption likelier.",
+    harms="The photo makes the true caption less likely.",
+    not_detected="No effect on the true caption's likelihood was detected.",
+)
+LIKELIHOOD_HARM = Question(
+    key="log_prob_harm",
+    role="question",
+    text="Does a wrong photo make it less likely?",
+    measure=Measure("log_prob"),
+    subject="incongruent",
+    helps="Even a wrong photo makes the true caption likelier.",
+    harms="A wrong photo misleads the model.",
+    not_detected="No effect of a wrong photo on the likelihood was detected.",
+)
+NOISE_FLOOR = Question(
+    key="noise_floor",
+    role="check",
+    text="How much changes when nothing is changed?",
+    measure=measures.CIDER,
+    helps="A repeat scores higher, so the model drifts.",
+    harms="A repeat scores lower, so the model drifts.",
+    not_detected="No drift between repeats was detected.",
+)

@@ -11,9 +11,10 @@ from cutline.support.errors import InputError
 REMEDY = "Delete the file, and generate it again from this corpus with the same limit."
 
 
-def captioned(path: Path, evidence: Sequence[Evidence]) -> list[bool]:
-    """Which samples a file has."""
-    ids = {generation.id for generation in read_generations(path)}
+def captioned(path: Path, evidence: Sequence[Evidence], *, whole: bool = False) -> list[bool]:
+    """Which samples a file has; with `whole`, only those that are neither empty nor cut off."""
+    lines = read_generations(path, may_be_empty=True)
+    ids = {line.id for line in lines if not (whole and line.problem)}
     return [item.sample.id in ids for item in evidence]
 
 
@@ -24,7 +25,7 @@ def read_captions(
 
     Where only some samples are `expected`, the rest get an empty caption.
     """
-    generations = read_generations(path)
+    generations = read_generations(path, may_be_empty=True)
     by_id = {generation.id: generation for generation in generations}
     rows = [row for row in range(len(evidence)) if expected is None or expected[row]]
     captions = [""] * len(evidence)

@@ -45,7 +45,16 @@ class Scores:
         generations: Generations,
         tagger: Tagger,
         oracles: Collection[str] = (),
+        *,
+        is_probe: bool = False,
     ) -> None:
+        """In a probe, a sample counts for a cell only if all its replies there are whole."""
+        self._is_probe = is_probe
+        self._complete = {
+            cell: np.all([captioned(path, evidence, whole=True) for path in files.values()], axis=0)
+            for cell, files in generations.items()
+            if is_probe
+        }
         self.cells = roles.in_reading_order([cell for cell, files in generations.items() if files])
         self.oracles = oracles
         self.primary = roles.primary_cell(self.cells, oracles)
@@ -79,7 +88,7 @@ class Scores:
 
     def per_sample(self, cell: Cell, measure: Measure) -> Floats:
         """(samples,) under the cell's lowest seed, NaN where undefined."""
-        return self._statistic(cell, min(self._runs[cell]), measure).per_sample()
+        return self._statistics(cell, measure)[0].per_sample()
 
     def captions(self, cell: Cell) -> list[str]:
         """Those of the cell's lowest seed, read afresh."""
@@ -87,20 +96,27 @@ class Scores:
 
     def _quantity(self, cell: Cell, measure: Measure, baseline: Cell | None = None) -> Quantity:
         """A score or, given a baseline, the paired difference from it."""
-        runs = self._statistics(cell, measure)
+        runs = self._statistics(cell, measure, baseline)
         # Seeds differ in how many entities they write, and in the buckets of Table 8.
         n = round(fmean(run.count() for run in runs))
         if baseline is None:
             score = self.bootstrap.estimate(runs)
             spread = None if score.value is None else _seed_sd(runs, [])
             return Quantity(score.value, score.low, score.high, n, seed_sd=spread)
-        others = self._statistics(baseline, measure)
+        others = self._statistics(baseline, measure, cell)
         test = self.bootstrap.difference(runs, others)
         spread = None if test.difference is None else _seed_sd(runs, others)
         return Quantity(test.difference, test.low, test.high, n, test.p, test.detectable, spread)
 
-    def _statistics(self, cell: Cell, measure: Measure) -> list[Statistic]:
-        return [self._statistic(cell, seed, measure) for seed in self._runs[cell]]
+    def _statistics(
+        self, cell: Cell, measure: Measure, paired_with: Cell | None = None
+    ) -> list[Statistic]:
+        runs = [self._statistic(cell, seed, measure) for seed in self._runs[cell]]
+        if not self._is_probe:
+            return runs
+        return [
+            run.where(self._complete[cell] & self._complete[paired_with or cell]) for run in runs
+        ]
 
     def _statistic(self, cell: Cell, seed: int, measure: Measure) -> Statistic:
         run, samples = self._runs[cell][seed], self.subsets.samples(measure.subset)
@@ -122,6 +138,8 @@ class Scores:
         return ratio(self.subsets.count(mentions & run.recalled) * chosen, wanted * chosen)
 
     def _read(self, cell: Cell, path: Path) -> list[str]:
+        if self._is_probe:
+            return read_captions(path, self._evidence, captioned(path, self._evidence))
         is_partial = cell.condition == roles.SIBLING_SWAP
         return read_captions(path, self._evidence, self.with_sibling if is_partial else None)
 

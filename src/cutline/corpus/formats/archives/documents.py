@@ -1,8 +1,10 @@
 """One article from one file: a saved web page, Markdown or plain text."""
 
+import io
 import re
 from dataclasses import replace
 from pathlib import Path
+from typing import TextIO
 
 from markdown_it import MarkdownIt
 
@@ -32,6 +34,15 @@ def read_document(file: Path) -> Document:
         ) from None
     except ValueError as error:
         raise InputError(f"{file}: {error}") from None
+
+
+def read_stream(stream: io.TextIOBase | TextIO) -> Document:
+    """Plain text, as from a pipe."""
+    try:
+        text = stream.read(MAX_FILE_BYTES)
+    except UnicodeError:
+        raise InputError("The article is not UTF-8. Give UTF-8 plain text.") from None
+    return Document("", tuple(filter(None, values.article(text))))
 
 
 def read_text(file: Path) -> str:

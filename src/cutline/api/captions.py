@@ -1,0 +1,131 @@
+"""`caption`: one photo and one article."""
+
+import io
+from dataclasses import replace
+from pathlib import Path
+from typing import TextIO
+
+from PIL import Image
+
+from cutline.annotate.taggers import resolve_tagger
+from cutline.api.inputs import AnyPath, as_path
+from cutline.conditions.conditioned import ConditionedSample
+from cutline.conditions.context import select_context, whole_article
+from cutline.conditions.masks import entity_list
+from cutline.conditions.source import entities_in
+from cutline.corpus.formats.archives import documents
+from cutline.corpus.photos import pixel_limit, prepare
+from cutline.corpus.records import MAX_ARTICLE_CHARACTERS, UnusableImage
+from cutline.corpus.sample import Sample
+from cutline.explain import effects
+from cutline.explain.draft import Draft
+from cutline.explain.flags import unsupported
+from cutline.models.ready import Options, ReadyModel, default_model, make_ready
+from cutline.models.replies import CUT_OFF, EMPTY, ERROR, ask
+from cutline.support.errors import CutlineError, InputError
+from cutline.support.files import write_text
+
+SHORTER_SIDE = 768
+
+
+def caption(
+    photo: AnyPath,
+    article: AnyPath | TextIO,
+    *,
+    model: AnyPath | None = None,
+    position: int = 0,
+    explain: bool = False,
+    page: AnyPath | None = None,
+    prompt: str | None = None,
+    context_tokens: int | None = None,
+    max_tokens: int | None = None,
+    factory: str | None = None,
+    device: str | None = None,
+) -> Draft:
+    """Draft a caption. `article` is a file, or an open text stream such as `io.StringIO(text)`.
+
+    `position` counts the paragraphs before the photo. `page` is an HTML file for the explanation.
+    """
+    if page is not None and as_path(page).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--page is {page}. Give a file that ends in .html.")
+    image, story = _read_photo(as_path(photo)), _read_article(article, position)
+    if page and as_path(page).resolve() == as_path(str(article)).resolve():
+        raise InputError(f"--page is the article, {page}. Give another file.")
+    options = Options(
+        prompt=prompt,
+        context_tokens=context_tokens,
+        max_tokens=max_tokens,
+        factory=factory,
+        device=device,
+    )
+    ready = make_ready(default_model(device) if model is None else str(model), options)
+    explains = explain or page is not None
+    if explains and not (ready.score and ready.wants.photo):
+        raise InputError(
+            f"{ready.name} cannot be explained: that takes a model that sees the photo and gives "
+            "log-probabilities. Name another with --model, or drop --explain and --page."
+        )
+    sample = _shown(story, image, ready)
+    [reply] = ask(ready.write, None, [sample])
+    if reply.problem in (ERROR, EMPTY):
+        cause = reply.text or "its reply was empty"
+        raise CutlineError(f"{ready.name} wrote no caption ({cause}). Try another model.")
+    draft = Draft(
+        caption=reply.text,
+        model=ready.name,
+        flags=unsupported(reply.text, whole_article(story).text),
+        is_cut_off=reply.problem == CUT_OFF,
+    )
+    if explains and ready.score and sample._photo:
+        written = replace(sample, caption=reply.text)
+        words, entities = effects.explain(ready.score, written, sample._photo, ready.batch_size)
+        draft = replace(draft, words=words, entities=entities)
+    if page is not None:
+        from cutline.report.explanation import render_explanation
+
+        write_text(as_path(page), render_explanation(draft, image))
+    return draft
+
+
+def _shown(story: Sample, image: Image.Image, model: ReadyModel) -> ConditionedSample:
+    context = select_context(story, model.context, model.count_tokens)
+    sample = ConditionedSample.of(context.text, image if model.wants.photo else None)
+    if model.wants.template:
+        raise InputError(f"{model.name} is told the true caption's template. Name another model.")
+    if not (model.wants.entities and model.trained):
+        return sample
+    [found] = entities_in([context], resolve_tagger(model.trained.blueprint.tagger))
+    return replace(sample, _entities=entity_list("original", found, None, model.wants.mask))
+
+
+def _read_photo(path: Path) -> Image.Image:
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such photo. Check the path.")
+    try:
+        with pixel_limit():
+            return Image.open(io.BytesIO(prepare(path, SHORTER_SIDE).encoded)).convert("RGB")
+    except UnusableImage as problem:
+        remedy = "Export it as JPEG or PNG, at under 200 megapixels."
+        raise InputError(f"{path}: {problem.reason}. {remedy}") from None
+
+
+def _read_article(article: AnyPath | TextIO, position: int) -> Sample:
+    if isinstance(article, io.TextIOBase | TextIO):
+        name, document = "The article", documents.read_stream(article)
+    else:
+        name, document = str(article), documents.read_document(as_path(article))
+    if not document.paragraphs:
+        raise InputError(f"{name} holds no text. Give the story that the photo runs with.")
+    if sum(map(len, document.paragraphs)) > MAX_ARTICLE_CHARACTERS:
+        raise InputError(f"{name} is over {MAX_ARTICLE_CHARACTERS:,} characters. Shorten it.")
+    if not 0 <= position <= len(document.paragraphs):
+        raise InputError(f"--position is {position}. Give 0 to {len(document.paragraphs)}.")
+    return Sample(
+        id="",
+        article_id="",
+        split="test",
+        caption="",
+        paragraphs=document.paragraphs,
+        headline=document.headline,
+        image_position=position,
+    )

@@ -1,0 +1,85 @@
+"""`probe`. Inputs are checked before torch is imported, which takes seconds."""
+
+from collections.abc import Sequence
+
+from cutline.api.inputs import AnyPath, as_path, open_source
+from cutline.conditions.source import Reader, Subset
+from cutline.corpus.store import Corpus
+from cutline.models.ready import Options, ReadyModel, make_ready
+from cutline.study.folders import RunFolder, refuse_writing_to_input
+from cutline.study.preflight import annotators_for
+from cutline.study.preset import load_preset
+from cutline.study.probing import OTHER_PROBES, PROBES, Plan, probe_model
+from cutline.study.result import StudyResult
+from cutline.support.errors import InputError
+from cutline.support.progress import notice
+
+
+def probe(
+    model: AnyPath,
+    corpus: AnyPath,
+    output: AnyPath,
+    *,
+    images: AnyPath | None = None,
+    limit: int | None = None,
+    conditions: Sequence[str] | None = None,
+    shuffles: int = 3,
+    baseline: str = "blank",
+    preset: AnyPath = "cpu",
+    prompt: str | None = None,
+    context_tokens: int | None = None,
+    max_tokens: int | None = None,
+    concurrency: int | None = None,
+    factory: str | None = None,
+    device: str | None = None,
+) -> StudyResult:
+    """Measure how much a model relies on the photo, and write the run folder. It resumes.
+
+    `preset` gives only the tagger, the detector and the probes' settings.
+    """
+    plan = _plan(conditions or PROBES, shuffles, baseline)
+    settings = load_preset(str(preset))
+    refuse_writing_to_input(as_path(output), as_path(corpus))
+    opened = open_source(corpus, images)
+    options = Options(
+        prompt=prompt,
+        context_tokens=context_tokens,
+        max_tokens=max_tokens,
+        concurrency=concurrency,
+        factory=factory,
+        device=device,
+    )
+    Subset(opened, limit).require(["test"] if opened.states_splits else [])
+    ready = make_ready(str(model), options)
+    if baseline == "none" and ready.trained and ready.wants.photo:
+        raise InputError(f"{model} was trained with photos, and needs one. Drop --baseline.")
+    annotators = annotators_for(settings, opened, device)
+    reader = Reader(_tested(opened, limit, ready), ready.context, ready.count_tokens, annotators)
+    with RunFolder.open(as_path(output)) as run:
+        result = probe_model(ready, reader, settings, plan, run)
+
+        from cutline.report.run_folder import write_views
+
+        write_views(result, opened, run.path)
+    return result
+
+
+def _plan(conditions: Sequence[str], shuffles: int, baseline: str) -> Plan:
+    known = (*PROBES, *OTHER_PROBES)
+    for name in conditions:
+        if name not in known:
+            raise InputError(f"Unknown condition {name!r}. Choose from: {', '.join(known)}.")
+    if shuffles < 1:
+        raise InputError(f"--shuffles is {shuffles}. Give 1 or more.")
+    if baseline not in ("blank", "none"):
+        raise InputError(f"--baseline is {baseline!r}. Give blank or none.")
+    return Plan(tuple(name for name in known if name in conditions), shuffles, baseline)
+
+
+def _tested(corpus: Corpus, limit: int | None, model: ReadyModel) -> Subset:
+    was_trained_on_it = model.trained and model.trained.training["corpus"] == corpus.fingerprint
+    if corpus.states_splits or was_trained_on_it:
+        Subset(corpus).require(["test"])
+        return Subset(corpus, limit, tested=corpus.index("test"))
+    notice(f"{corpus.name} states no splits, so it is used whole.")
+    return Subset(corpus, limit, tested=corpus.entries())

@@ -1,0 +1,102 @@
+"""`caption`."""
+
+import io
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+import cutline
+from cutline.cli import options
+from cutline.support.progress import notice
+
+if TYPE_CHECKING:
+    from cutline.explain.draft import Draft
+    from cutline.explain.effects import Effect
+
+SHADES = " ░▒▓█"
+
+
+def caption_command(
+    photo: Annotated[Path, Argument(metavar="PHOTO")],
+    article: Annotated[
+        str,
+        Argument(help="Text, Markdown, a saved page, or - for standard input.", metavar="ARTICLE"),
+    ],
+    model: Annotated[
+        str | None,
+        Option(
+            "--model",
+            help=f"{options.MODEL_HELP} By default, one that suits this machine.",
+            metavar="MODEL",
+        ),
+    ] = None,
+    position: Annotated[int, Option(help="Paragraphs before the photo.", metavar="N")] = 0,
+    explain: Annotated[
+        bool, Option("--explain", help="Show what the photo does to each word, and where.")
+    ] = False,
+    page: Annotated[
+        Path | None, Option(help="Also write the explanation as a page.", metavar="FILE.html")
+    ] = None,
+    prompt: options.Prompt = None,
+    context_tokens: options.ContextTokens = None,
+    max_tokens: options.MaxTokens = None,
+    factory: options.Factory = None,
+    device: options.Device = None,
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Draft a caption for one photo, and flag what its article does not contain."""
+    draft = cutline.caption(
+        photo,
+        io.TextIOWrapper(sys.stdin.buffer, "utf-8-sig") if article == "-" else article,
+        model=model,
+        position=position,
+        explain=explain,
+        page=page,
+        prompt=prompt,
+        context_tokens=context_tokens,
+        max_tokens=max_tokens,
+        factory=factory,
+        device=device,
+    )
+    if as_json:
+        print(json.dumps(asdict(draft), indent=2))
+        return
+    print(_printable(draft.caption), flush=True)
+    if draft.flags:
+        notice(f"Not in the article: {'; '.join(draft.flags)}")
+    if draft.is_cut_off:
+        notice("The caption was cut off. Raise --max-tokens.")
+    notice(draft.note)
+    if draft.words is not None:
+        _print_explanation(draft)
+
+
+def _print_explanation(draft: "Draft") -> None:
+    print("\nLog-probability with the photo, minus with a blank one (nats)")
+    for word in draft.words or ():
+        print(f"  {word.change:+7.2f}  {_printable(word.text)}")
+    for entity in draft.entities or ():
+        print(f"\n{entity.text}: {entity.change:+.2f}")
+        print(_map(entity) if entity.peak else "  No cover makes it less likely.")
+
+
+def _map(entity: "Effect") -> str:
+    heat = entity.heat or ()
+    most, last = max(map(max, heat)), len(SHADES) - 1
+    rows = ["".join(SHADES[round(max(cost, 0) / most * last)] * 3 for cost in row) for row in heat]
+    rule = "─" * len(rows[0])
+    framed = [
+        f"┌{rule}┐ the darkest cover costs {most:.2f}",
+        *(f"│{row}│" for row in rows),
+        f"└{rule}┘",
+    ]
+    return "\n".join(f"  {line}" for line in framed)
+
+
+def _printable(text: str) -> str:
+    """A model's reply must not steer the terminal."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)

@@ -1,0 +1,53 @@
+"""`probe`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import cutline
+from cutline.cli import options
+from cutline.cli.studies import OUTPUT, show
+
+
+def probe_command(
+    model: options.Model,
+    corpus: options.Corpus,
+    output: Annotated[Path, OUTPUT],
+    images: options.Images = None,
+    limit: options.Limit = None,
+    condition: Annotated[
+        list[str] | None,
+        Option(help="Run only this probe, such as incongruent. May be repeated.", metavar="NAME"),
+    ] = None,
+    shuffles: Annotated[int, Option(help="How many wrong photos each gets.", metavar="N")] = 3,
+    baseline: Annotated[
+        str, Option(help="What stands for no photo.", metavar="blank|none")
+    ] = "blank",
+    preset: options.Preset = "cpu",
+    prompt: options.Prompt = None,
+    context_tokens: options.ContextTokens = None,
+    max_tokens: options.MaxTokens = None,
+    concurrency: options.Concurrency = None,
+    factory: options.Factory = None,
+    device: options.Device = None,
+) -> None:
+    """Measure how much any captioner relies on the photo, with no retraining."""
+    result = cutline.probe(
+        model,
+        corpus,
+        output,
+        images=images,
+        limit=limit,
+        conditions=condition,
+        shuffles=shuffles,
+        baseline=baseline,
+        preset=preset,
+        prompt=prompt,
+        context_tokens=context_tokens,
+        max_tokens=max_tokens,
+        concurrency=concurrency,
+        factory=factory,
+        device=device,
+    )
+    show(result, output)

@@ -1,0 +1,103 @@
+import csv
+import io
+import json
+import shutil
+
+import pytest
+from PIL import Image
+
+import cutline
+
+STORY = "Mayor Mara Quill opened the new library in Dunmore on Friday with a short speech."
+
+
+@pytest.fixture
+def photo(tmp_path):
+    Image.new("RGB", (40, 30), "teal").save(tmp_path / "photo.JPG", "JPEG")
+    return tmp_path / "photo.JPG"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.txt", f"\ufeff{STORY}\r\n\r\nIt rained."),
+        ("a.md", f"# Opening\n\n{STORY.replace('Quill', '**Quill**')}\n\nIt rained."),
+        ("a.html", f"<title>Opening</title><article><p>{STORY}</p><p>It rained.</p></article>"),
+    ],
+)
+def test_every_kind_of_article_gives_the_caption(photo, run_command, name, text):
+    (article := photo.with_name(name)).write_text(text)
+    code, out, notices = run_command("caption", photo, article, "--model", "extractive")
+    assert (code, out) == (0, STORY + "\n")
+    assert "Identity is unverified" in notices
+
+
+def test_standard_input(photo, run_command, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(STORY.encode())))
+    draft = json.loads(run_command("caption", photo, "-", "--model", "extractive", "--json")[1])
+    assert (draft["caption"], draft["flags"]) == (STORY, [])
+
+
+def test_each_mistake_gets_one_line(photo, run_command, monkeypatch):
+    (article := photo.with_name("a.txt")).write_text(STORY)
+    (empty := photo.with_name("empty.txt")).write_text(" \n")
+    monkeypatch.setattr("huggingface_hub.is_offline_mode", lambda: True)
+    for arguments, remedy in [
+        ((article, article), "Export it as JPEG"),
+        ((photo, empty), "holds no text"),
+        ((photo, article, "--model", "gpt"), "Unknown model 'gpt'"),
+        ((photo, article, "--model", "nobody/nothing"), "use the model extractive"),
+        ((photo, article, "--model", "extractive", "--explain"), "cannot be explained"),
+        ((photo, article, "--model", "extractive", "--prompt", "x"), "takes no --prompt"),
+        ((photo, article, "--model", "a/b", "--prompt", "x"), "{article}"),
+    ]:
+        code, out, error = run_command("caption", *arguments)
+        assert (code, out, error.count("\n")) == (2, "", 1)
+        assert remedy in error
+
+
+def test_an_invented_name_is_flagged_and_explained_as_text(photo, run_command, monkeypatch):
+    monkeypatch.chdir(photo.parent)
+    photo.with_name("inventor.py").write_text(
+        "class Model:\n"
+        "    mask = '_'\n"
+        "    def generate(self, texts, images): return ['Ann Lee <script> in Dunmore']\n"
+        "    def log_probs(self, texts, images, captions):\n"
+        "        return [[(0, 7, -image.getpixel((0, 0))[0] / 51)] for image in images]\n"
+    )
+    draft = cutline.caption(photo, io.StringIO(STORY), model="inventor:Model", page="why.html")
+    assert draft.flags == ("Ann Lee",)
+    assert [(found.text, round(found.change)) for found in draft.entities] == [
+        ("Ann Lee", 5),
+        ("Dunmore", 0),
+    ]
+    page = photo.with_name("why.html").read_text()
+    assert "<script" not in page
+    assert "Not in the article:</b> Ann Lee" in page
+
+
+def test_a_trained_models_log_probs_sum_to_its_loss(tiny):
+    bench, fit = tiny.bench(), tiny.fit()
+    from cutline.models.building import build_model
+
+    model = build_model(fit.blueprint, bench.vocabulary(fit.blueprint), bench.shelf, 0).eval()
+    samples = bench.view(model, fit.blueprint, "test", "original", 0).batch(range(6))
+    for sample, tokens in zip(samples, model.score(samples), strict=True):
+        bits, count = model.loss([sample])
+        assert (len(tokens), tokens[-1][0]) == (count, len(sample.caption))
+        assert sum(value for *_, value in tokens) == pytest.approx(
+            -bits.item() * 0.693147, rel=1e-4
+        )
+
+
+def test_photos_with_no_caption_become_a_sheet_for_review(photo, run_command):
+    shutil.copy(photo, photo.with_name("b.jpg"))
+    (source := photo.with_name("new.csv")).write_text(
+        f"id,image,article\n007,photo.JPG,{STORY}\n8,b.jpg,=SUM(A1) is the sum"
+    )
+    sheet = photo.with_name("review.csv")
+    assert run_command("generate", "extractive", source, "-o", sheet)[0] == 0
+    rows = csv.DictReader(sheet.read_text("utf-8-sig").splitlines())
+    assert {row["id"]: row["generation"] for row in rows} == {"007": STORY, "8": "'=SUM is the sum"}
+    assert "editor's changes" in run_command("generate", "extractive", source, "-o", sheet)[2]
+    assert run_command("stats", source)[0] == 2

@@ -1,0 +1,103 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import cutline
+
+KNOWING = """
+import json, pathlib
+from cutline.corpus.store import Corpus
+
+corpus = Corpus({corpus!r})
+TRUTH = {{corpus.image(s.id).tobytes(): s.caption for s in corpus.samples("test")}}
+BROKEN = sorted(TRUTH)[:3]
+
+class Model:
+    mask = "_"
+
+    def generate(self, texts, images):
+        with open("asked", "a") as log:
+            log.write("x" * len(texts))
+        if pathlib.Path("fail").exists() and any(i.tobytes() == BROKEN[0] for i in images):
+            raise RuntimeError("out of luck")
+        return ["" if i.tobytes() == BROKEN[1] else TRUTH.get(i.tobytes(), "No") for i in images]
+
+    def log_probs(self, texts, images, captions):
+        seen = [TRUTH.get(image.tobytes()) for image in images]
+        return [
+            [(len(c), len(c), -1 if s == c else -3 if s is None else -8)]
+            for s, c in zip(seen, captions)
+        ]
+"""
+
+
+def by_key(result):
+    return {finding.key: finding for finding in result.findings}
+
+
+def test_extractive_relies_on_the_photo_not_at_all(tiny, tmp_path):
+    result = cutline.probe("extractive", tiny.corpus.path, tmp_path)
+    gains = [row for row in result.rows if row.metric.endswith("_gain") and row.value is not None]
+    assert len(gains) > 50
+    assert {row.value for row in gains} == {0}
+    assert by_key(result)["benefit"].verdict == "not detected"
+    assert "not what a model retrained" in (tmp_path / "report.html").read_text()
+
+
+def test_a_planted_reliance_is_measured_and_failures_are_not(tiny, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("knowing.py").write_text(KNOWING.format(corpus=str(tiny.corpus.path)))
+    Path("fail").touch()
+
+    def probe():
+        Path("asked").write_text("")
+        result = cutline.probe("knowing:Model", tiny.corpus.path, "run", conditions=["incongruent"])
+        rows = {
+            (row.condition, row.metric): row.value
+            for row in result.rows
+            if row.vision == "own" and row.subset == "all"
+        }
+        return by_key(result), rows
+
+    findings, rows = probe()
+    assert (rows["original", "errors"], rows["original", "empty_replies"]) == (1, 1)
+    assert (findings["benefit"].n, rows["original", "rouge_l"]) == (22, pytest.approx(100))
+    assert rows["original", "log_prob_benefit"] == pytest.approx(2)
+    assert rows["incongruent", "log_prob_harm"] == pytest.approx(5)
+    assert (findings["log_prob_harm"].verdict, findings["log_prob_benefit"].n) == ("harms", 23)
+    assert findings["noise_floor"].effect == 0
+
+    Path("fail").unlink()
+    findings, rows = probe()
+    assert (rows["original", "errors"], findings["benefit"].n) == (0, 23)
+    assert len(Path("asked").read_text()) <= 5  # once in each file that showed the broken photo
+
+
+def test_the_example_runs_on_a_source_without_splits(tiny, tmp_path, monkeypatch, run_command):
+    source = shutil.copytree(tiny.source.parent, tmp_path / "source") / tiny.source.name
+    records = [json.loads(line) | {"split": None} for line in source.read_text().splitlines()]
+    source.write_text("\n".join(map(json.dumps, records)))
+    monkeypatch.chdir(Path(__file__).parents[2] / "examples")
+    options = ["--preset", tiny.preset_file(tagger="newsroom"), "--baseline", "none"]
+    code, out, _ = run_command(
+        "probe",
+        "brightness:Brightness",
+        source,
+        "-o",
+        tmp_path / "run",
+        "--condition",
+        "cover",
+        *options,
+    )
+    assert (code, "88 test photos" in out) == (0, True)
+    assert "by day" not in (tmp_path / "run/generations/none.original.seed0.jsonl").read_text()
+    assert "by day" in (tmp_path / "run/generations/own.original.seed0.jsonl").read_text()
+
+
+def test_a_model_that_always_fails_is_no_finding(tiny, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("hopeless.py").write_text("class M:\n mask = ''\n def generate(self, t, i): 1 / 0")
+    with pytest.raises(cutline.CutlineError, match="every sample: ZeroDivisionError"):
+        cutline.probe("hopeless:M", tiny.corpus.path, "run")
