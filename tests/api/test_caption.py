@@ -22,7 +22,10 @@ def photo(tmp_path):
     [
         ("a.txt", f"\ufeff{STORY}\r\n\r\nIt rained."),
         ("a.md", f"# Opening\n\n{STORY.replace('Quill', '**Quill**')}\n\nIt rained."),
-        ("a.html", f"<title>Opening</title><article><p>{STORY}</p><p>It rained.</p></article>"),
+        (
+            "a.html",
+            f"<title>Opening</title><body><article><p>{STORY}</p><p>It rained.</p></article>",
+        ),
     ],
 )
 def test_every_kind_of_article_gives_the_caption(photo, run_command, name, text):

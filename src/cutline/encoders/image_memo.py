@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+from functools import update_wrapper
 from typing import Any
 
 import torch
@@ -16,6 +17,7 @@ class ImageMemo:
         self._encode = network.get_image_features
         self._features: dict[bytes, tuple[Any, int]] = {}
         self._bytes = 0
+        update_wrapper(self, self._encode)  # `generate` picks its arguments by the signature
         network.get_image_features = self
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:

@@ -14,14 +14,15 @@ def unsupported(caption: str, article: str) -> tuple[str, ...]:
     caption, article = (unicodedata.normalize("NFC", text) for text in (caption, article))
     words = TOKEN.findall(article)
     any_case, with_capitals = (f" {' '.join(map(form, words))} " for form in (_plain, _marked))
-    first_words = {word for sentence in sentences(caption) for word in TOKEN.findall(sentence)[:1]}
     flagged = []
-    for mention in mentions(caption):
-        # "Protesters" is borne out by "protesters", but "with Bush" is not by "bush".
-        is_surely_a_name = mention.label == NAME and mention.text not in first_words
-        form, text = (_marked, with_capitals) if is_surely_a_name else (_plain, any_case)
-        if f" {' '.join(map(form, TOKEN.findall(mention.text)))} " not in text:
-            flagged.append(mention.text)
+    for sentence in sentences(caption):
+        for mention in mentions(sentence):
+            # "Protesters" is borne out by "protesters", but "with Bush" is not by "bush".
+            is_first_word = len(TOKEN.findall(sentence, 0, mention.end)) == 1
+            is_name = mention.label == NAME and not is_first_word
+            form, text = (_marked, with_capitals) if is_name else (_plain, any_case)
+            if f" {' '.join(map(form, TOKEN.findall(mention.text)))} " not in text:
+                flagged.append(mention.text)
     return tuple(dict.fromkeys(flagged))
 
 

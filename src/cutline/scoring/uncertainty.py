@@ -79,7 +79,7 @@ class Bootstrap:
         ours, theirs = self._values(system), self._values(baseline)
         if ours is None or theirs is None:
             return Difference(None)
-        difference = float(ours.mean() - theirs.mean())
+        difference = float(_mean(ours) - _mean(theirs))
         if len(ours) == len(theirs):
             luck = _variance_of_mean(ours - theirs)
         else:
@@ -117,7 +117,7 @@ class Bootstrap:
             return None
         draws = np.zeros(self.resamples)
         for sign, runs in terms:
-            draws += sign * np.mean([self._resample(run) for run in runs], axis=0)
+            draws += sign * _mean(np.array([self._resample(run) for run in runs]))
         defined = ~np.isnan(draws)  # a resample can miss every article that has a mention
         draws = draws[defined]
         if len(draws) < MIN_RESAMPLES:
@@ -162,6 +162,11 @@ def holm(p_values: Sequence[float | None]) -> list[float | None]:
         largest = max(largest, min(1.0, (len(tests) - rank) * p))
         adjusted[index] = largest
     return adjusted
+
+
+def _mean(values: Floats) -> Floats:
+    """Over seeds, and exact if they agree: a rounding error would pass for a certain effect."""
+    return values[0] + (values - values[0]).mean(axis=0)
 
 
 def _variance_of_mean(values: Floats) -> list[tuple[float, int]]:

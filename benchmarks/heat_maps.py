@@ -1,0 +1,57 @@
+"""How often a correctly named person's heat map peaks inside their true box, on generated data.
+
+cutline demo -o RUN && python benchmarks/heat_maps.py RUN
+"""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+from cutline.annotate.annotators import Annotators
+from cutline.conditions.catalogue import CONDITIONS
+from cutline.conditions.source import Reader, Subset
+from cutline.conditions.view import View
+from cutline.corpus.sample import Box
+from cutline.corpus.store import Corpus
+from cutline.explain.effects import explain
+from cutline.models.ready import Options, make_ready
+
+
+def is_inside(point: tuple[float, float] | None, box: Box) -> bool:
+    return (
+        point is not None
+        and box.left <= point[0] <= box.right
+        and box.top <= point[1] <= box.bottom
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("run", type=Path)
+    parser.add_argument("--split", default="test")
+    parser.add_argument("--limit", type=int, default=200)
+    given = parser.parse_args()
+    model = make_ready(str(given.run / "checkpoints/tell-full.resnet.original.seed0"), Options())
+    subset, annotators = Subset(Corpus(given.run / "corpus"), given.limit), Annotators("newsroom")
+    reader = Reader(subset, model.context, model.count_tokens, annotators)
+    peaks, centres = [], []
+    for batch in View(reader, given.split, CONDITIONS["original"], model.wants, 0).batches(32):
+        for sample, caption in zip(batch, model.write(batch), strict=True):
+            [reference] = annotators.tagger.tag([sample.caption])
+            names = [entity.text for entity in reference.entities if entity.label == "PERSON"]
+            boxes = sorted(subset.corpus.sample(sample.id).boxes or (), key=lambda box: box.left)
+            people = dict(zip(names, boxes, strict=False))  # captioned from left to right
+            if any(name in caption for name in people):
+                _, entities = explain(
+                    model.score, replace(sample, caption=caption), sample._photo, 32
+                )
+                for entity in (entity for entity in entities if entity.text in people):
+                    peaks.append(is_inside(entity.peak, people[entity.text]))
+                    centres.append(is_inside((0.5, 0.5), people[entity.text]))
+    print(f"Correctly named people: {len(peaks)}")
+    print(f"Peak inside their box: {sum(peaks) / len(peaks):.1%}")
+    print(f"Centre inside their box: {sum(centres) / len(centres):.1%}")
+
+
+if __name__ == "__main__":
+    main()
