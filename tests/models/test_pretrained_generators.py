@@ -54,6 +54,20 @@ def test_each_image_is_encoded_once(vlm):
     assert all(isinstance(caption, CutOff) for caption in captions)
 
 
+def test_scoring_from_the_captions_cache_equals_reading_the_prompt_again(vlm):
+    def values(image):
+        return [value for *_, value in vlm.log_probs(["A story."], [image], ["It rains."])[0]]
+
+    red, blue, read = values(RED), values(BLUE), []
+    vlm.generate(["A story."], [RED])
+    vlm.network.get_input_embeddings().register_forward_hook(
+        lambda _, ids, __: read.append(ids[0].shape[1])
+    )
+    assert [values(RED), values(RED)] == [pytest.approx(red, abs=1e-5)] * 2
+    assert read == [len(red)] * 2
+    assert values(BLUE) == blue
+
+
 def test_special_tokens_in_an_article_stay_text(vlm):
     special = set(vlm._tokenizer.added_tokens_decoder)
     plain, marked = (

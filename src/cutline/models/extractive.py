@@ -21,10 +21,10 @@ class Extractive:
 
     mask: str = "___"
     paragraph_cost: float = 1.0
-    sentence_cost: float = 0.1
-    name_gain: float = 0.5
-    length_cost: float = 0.05
-    best_words: int = 20
+    place_gain: float = 0.1
+    name_gain: float = 1.0
+    length_cost: float = 0.2
+    best_words: int = 25
     most_words: int = 30
 
     def generate(self, texts: Sequence[str], images: Sequence[Image.Image | None]) -> list[str]:
@@ -43,7 +43,7 @@ class Extractive:
         return (
             self.name_gain * min(names, 3)
             - self.paragraph_cost * distance
-            - self.sentence_cost * place
+            + self.place_gain * place
             - self.length_cost * abs(len(sentence.split()) - self.best_words)
         )
 

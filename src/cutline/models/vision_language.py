@@ -24,6 +24,8 @@ RESERVED_TOKENS = 1500
 """Of the model's window: for the image and the wording of the prompt."""
 LONGEST_SIDE = 1024
 """Models that take any size would spend thousands of tokens on a camera's frame."""
+REWINDABLE = ("idefics3", "smolvlm")
+"""Architectures known to score a reply from the cache that generating one left behind."""
 
 
 class VisionLanguageModel(PartlyFrozen):
@@ -54,6 +56,8 @@ class VisionLanguageModel(PartlyFrozen):
         positions = getattr(self.network.config.get_text_config(), "max_position_embeddings", 4096)
         self.window: int = max(positions - RESERVED_TOKENS, positions // 4)
         self._before_reply, self._end = self._reply_format()
+        self._latest: tuple[str, Image.Image | None, Tensor, Any] | None = None
+        """The last text and image that were captioned, with their token ids and output."""
 
     def add_adapters(self) -> None:
         """On the language model alone, so that images are still encoded once."""
@@ -99,6 +103,7 @@ class VisionLanguageModel(PartlyFrozen):
         ]
 
     def loss(self, samples: Sequence[ConditionedSample]) -> tuple[Tensor, int]:
+        self._latest = None
         values = torch.cat([self._scored(s.text, s.image, s.caption)[1] for s in samples])
         return -values.sum() / math.log(2), len(values)
 
@@ -110,8 +115,11 @@ class VisionLanguageModel(PartlyFrozen):
                 do_sample=False,
                 num_beams=decoding.beams,
                 max_new_tokens=decoding.max_tokens,
+                return_dict_in_generate=True,
             )
-        ids = output[0, inputs["input_ids"].shape[1] :].tolist()
+        if self.network.config.model_type in REWINDABLE and decoding.beams == 1:
+            self._latest = text, image and image.copy(), inputs["input_ids"], output
+        ids = output.sequences[0, inputs["input_ids"].shape[1] :].tolist()
         caption = self._tokenizer.decode(ids, skip_special_tokens=True).strip()
         return CutOff(caption) if len(ids) >= decoding.max_tokens else caption
 
@@ -128,10 +136,10 @@ class VisionLanguageModel(PartlyFrozen):
         shift = len(self._before_reply)
         spans = [(max(start - shift, 0), end - shift) for start, end in split["offset_mapping"]]
         targets = torch.tensor([*split["input_ids"], self._end], device=self._runtime.device)
-        inputs = self._inputs(text, image)
+        inputs: dict[str, Any] = self._rewound(text, image) or self._inputs(text, image)
         prompt_shape = inputs["input_ids"].shape
         for name, values in inputs.items():
-            if values.shape == prompt_shape:  # one value a token
+            if getattr(values, "shape", None) == prompt_shape:  # one value a token
                 filler = torch.full_like(targets, int(name == "attention_mask"))
                 added = targets if name == "input_ids" else filler
                 inputs[name] = torch.cat([values, added[None, :-1].to(values.dtype)], dim=1)
@@ -139,6 +147,16 @@ class VisionLanguageModel(PartlyFrozen):
             logits = self.network(**inputs, use_cache=False, logits_to_keep=len(targets)).logits
         log_probs = logits[0, -len(targets) :].float().log_softmax(-1)  # (tokens, vocabulary)
         return [*spans, (len(caption), len(caption))], log_probs.gather(1, targets[:, None])[:, 0]
+
+    def _rewound(self, text: str, image: Image.Image | None) -> dict[str, Any] | None:
+        """If this prompt was just captioned: its last token, and the cache of all before it."""
+        if self._latest is None or self._latest[:2] != (text, image):
+            return None
+        _, _, ids, output = self._latest
+        name = "cache" if "cache" in output else "past_key_values"  # renamed within version 5
+        cache = output[name]
+        cache.crop(ids.shape[1] - 1 - cache.get_seq_length())  # negative: how many to drop
+        return {"input_ids": ids[:, -1:], name: cache}
 
     def _inputs(self, text: str, image: Image.Image | None) -> dict[str, Tensor]:
         content: list[dict[str, Any]] = []
