@@ -101,6 +101,33 @@ def test_photos_with_no_caption_become_a_sheet_for_review(photo, run_command):
     sheet = photo.with_name("review.csv")
     assert run_command("generate", "extractive", source, "-o", sheet)[0] == 0
     rows = csv.DictReader(sheet.read_text("utf-8-sig").splitlines())
-    assert {row["id"]: row["generation"] for row in rows} == {"007": STORY, "8": "'=SUM is the sum"}
+    assert [(row["photo"], row["id"], row["generation"]) for row in rows] == [
+        ("b.jpg", "8", "'=SUM is the sum"),
+        ("photo.JPG", "007", STORY),
+    ]
     assert "editor's changes" in run_command("generate", "extractive", source, "-o", sheet)[2]
     assert run_command("stats", source)[0] == 2
+
+
+def test_a_split_leaves_out_photos_with_no_caption_and_spares_other_files(photo, run_command):
+    (source := photo.with_name("mixed.csv")).write_text(
+        f"id,image,article,caption,split\nold,photo.JPG,{STORY},Quill.,test\nnew,photo.JPG,Two.,,test"
+    )
+    file = photo.with_name("captions.jsonl")
+    for options, expected in ((["--split", "new"], "new"), ([], "old")):
+        assert run_command("generate", "extractive", source, "-o", file, *options)[0] == 0
+        assert json.loads(file.read_text())["id"] == expected
+    file.write_text("Notes on caption generation")
+    assert run_command("generate", "extractive", source, "-o", file)[0] == 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The [library](https://example.org) opened.",
+        "<!doctype html><body><article><p>The <a href=x>library</a> opened.</p></article>",
+    ],
+)
+def test_a_piped_article_may_be_markdown_or_a_page(photo, text):
+    draft = cutline.caption(photo, io.StringIO(text), model="extractive")
+    assert draft.caption == "The library opened."

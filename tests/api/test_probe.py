@@ -66,13 +66,13 @@ def test_a_planted_reliance_is_measured_and_failures_are_not(tiny, tmp_path, mon
     assert (findings["benefit"].n, rows["original", "rouge_l"]) == (22, pytest.approx(100))
     assert rows["original", "log_prob_benefit"] == pytest.approx(2)
     assert rows["incongruent", "log_prob_harm"] == pytest.approx(5)
-    assert (findings["log_prob_harm"].verdict, findings["log_prob_benefit"].n) == ("harms", 23)
+    assert (findings["log_prob_harm"].verdict, findings["log_prob_benefit"].n) == ("harms", 22)
     assert findings["noise_floor"].effect == 0
 
     Path("fail").unlink()
     findings, rows = probe()
     assert (rows["original", "errors"], findings["benefit"].n) == (0, 23)
-    assert len(Path("asked").read_text()) <= 5  # once in each file that showed the broken photo
+    assert len(Path("asked").read_text()) <= 5 + 3  # each file's broken photo, and spot checks
 
 
 def test_the_example_runs_on_a_source_without_splits(tiny, tmp_path, monkeypatch, run_command):
@@ -101,3 +101,32 @@ def test_a_model_that_always_fails_is_no_finding(tiny, tmp_path, monkeypatch):
     Path("hopeless.py").write_text("class M:\n mask = ''\n def generate(self, t, i): 1 / 0")
     with pytest.raises(cutline.CutlineError, match="every sample: ZeroDivisionError"):
         cutline.probe("hopeless:M", tiny.corpus.path, "run")
+
+
+FUSSY = """
+import pathlib
+
+class Model:
+    mask = "_"
+
+    def generate(self, texts, images):
+        if any(len(set(image.tobytes())) == 1 for image in images):
+            raise ValueError("a blank photo")
+        return [pathlib.Path("weights").read_text()] * len(texts)
+"""
+
+
+def test_a_condition_that_always_fails_is_counted_and_new_weights_are_noticed(
+    tiny, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    Path("fussy.py").write_text(FUSSY)
+    for weights in ("Old words.", "New words."):
+        Path("weights").write_text(weights)
+        result = cutline.probe("fussy:Model", tiny.corpus.path, "run", conditions=["incongruent"])
+        errors = [
+            row.value for row in result.rows if (row.metric, row.vision) == ("errors", "none")
+        ]
+        assert errors == [24]
+        lines = Path("run/generations/own.original.seed0.jsonl").read_text().splitlines()
+        assert {json.loads(line)["generation"] for line in lines} == {weights}

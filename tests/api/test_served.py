@@ -1,10 +1,18 @@
-"""A mock OpenAI-compatible server on loopback, which fails on request."""
+"""OpenAI-compatible servers on loopback: a mock that fails on request, and a real one."""
 
 import json
+import os
+import socket
+import subprocess
+import sys
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
+
+import cutline
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -76,3 +84,31 @@ def test_what_would_fail_every_sample_stops_at_once(
     assert "hunter2" not in message(server.url.replace("//", "//me:hunter2@"))
     monkeypatch.setenv("CUTLINE_API_KEY", "wrong")
     assert "refused the key" in message(server.url)
+
+
+@pytest.fixture
+def real_server(tiny_vlm):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [Path(sys.executable).with_name("transformers"), "serve", tiny_vlm]
+    command += ["--host", "127.0.0.1", "--port", str(port), "--device", "cpu"]
+    with subprocess.Popen(command, env=os.environ | {"HF_HUB_OFFLINE": "1"}) as process:
+        try:
+            while process.poll() is None:
+                with socket.socket() as probe:
+                    if probe.connect_ex(("127.0.0.1", port)) == 0:
+                        break
+                time.sleep(0.2)
+            yield f"http://127.0.0.1:{port}/v1#{tiny_vlm}"
+        finally:
+            process.kill()
+
+
+@pytest.mark.slow
+def test_a_real_server_captions_every_photo(tiny, real_server, tmp_path):
+    file = cutline.generate(
+        real_server, tiny.corpus.path, tmp_path / "c.jsonl", limit=3, max_tokens=4, concurrency=2
+    )
+    lines = [json.loads(line) for line in file.read_text().splitlines()]
+    assert [line["problem"] for line in lines] == ["cut off"] * 3  # random weights never stop
+    assert all(line["generation"] for line in lines)

@@ -3,20 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from cutline.annotate import numbers
 from cutline.corpus.sample import Entity
 
 NAME, NUMBER = "NAME", "NUMBER"
-_SMALL = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
-    "fifteen sixteen seventeen eighteen nineteen twenty"
-)
-_TENS = "thirty forty fifty sixty seventy eighty ninety"
-_LARGE = "dozen hundred thousand million billion trillion"
-NUMBER_WORDS = {
-    **{word: str(value) for value, word in enumerate(_SMALL.split())},
-    **{word: str(10 * tens) for tens, word in enumerate(_TENS.split(), 3)},
-    **{word + plural: word + plural for word in _LARGE.split() for plural in ("", "s")},
-}
 _OPENING_WORDS = (
     "a an the this that these those some many several each both all in on at of for from with by "
     "to as after before during over under near inside outside above below behind among along "
@@ -24,6 +14,8 @@ _OPENING_WORDS = (
 )
 _OPENERS = frozenset(_OPENING_WORDS.split())
 """Capitalised at the start of a sentence, and no name."""
+_ALSO_SURNAMES = frozenset({"He", "She", "You"})
+_NEXT_NAME = re.compile(r" [A-Z]")
 _PARTICLES = frozenset({"de", "del", "da", "di", "van", "von", "der", "bin", "al", "la", "le"})
 _ABBREVIATED = (
     "Mr Mrs Ms Dr Prof St Mt Sen Rep Gov Gen Lt Col Sgt Capt Rev Jr Sr No vs "
@@ -56,9 +48,12 @@ def _in_sentence(text: str, first: int, last: int) -> Iterator[Entity]:
     for place, token in enumerate(TOKEN.finditer(text, first, last)):
         word, (start, end) = token[0], token.span()
         is_usual = word.lower() in _OPENERS and (place == 0 or word == "I")
-        if word[0].isdigit() or (word.lower() if place == 0 else word) in NUMBER_WORDS:
+        is_surname = word in _ALSO_SURNAMES and _NEXT_NAME.match(text, end)
+        if found and found[-1][2] == NUMBER and numbers.is_one(text[found[-1][0] : end]):
+            found.append((found.pop()[0], end, NUMBER))
+        elif word[0].isdigit() or numbers.is_one(word.lower() if place == 0 else word):
             found.append((start, end, NUMBER))
-        elif not word.islower() and word.lower() != word and not is_usual:
+        elif not word.islower() and word.lower() != word and (is_surname or not is_usual):
             if found and found[-1][2] == NAME and _joins(text[found[-1][1] : start]):
                 start = found.pop()[0]
             found.append((start, end, NAME))

@@ -21,7 +21,7 @@ from cutline.explain import effects
 from cutline.explain.draft import Draft
 from cutline.explain.flags import unsupported
 from cutline.models.ready import Options, ReadyModel, default_model, make_ready
-from cutline.models.replies import CUT_OFF, EMPTY, ERROR, ask
+from cutline.models.replies import CUT_OFF, EMPTY, ERROR, ask, described
 from cutline.support.errors import CutlineError, InputError
 from cutline.support.files import write_text
 
@@ -78,7 +78,13 @@ def caption(
     )
     if explains and ready.score and sample._photo:
         written = replace(sample, caption=reply.text)
-        words, entities = effects.explain(ready.score, written, sample._photo, ready.batch_size)
+        try:
+            words, entities = effects.explain(ready.score, written, sample._photo, ready.batch_size)
+        except Exception as error:  # anybody's model may raise anything
+            raise CutlineError(
+                f"{ready.name} could not score its caption ({described(error)}). "
+                "Drop --explain and --page."
+            ) from error
         draft = replace(draft, words=words, entities=entities)
     if page is not None:
         from cutline.report.explanation import render_explanation

@@ -1,5 +1,6 @@
 """`generate`. Inputs are checked before torch is imported, which takes seconds."""
 
+import json
 from collections import Counter
 from pathlib import Path
 
@@ -9,7 +10,6 @@ from cutline.conditions.catalogue import CONDITIONS
 from cutline.conditions.source import Reader, Subset
 from cutline.conditions.view import View
 from cutline.corpus.sample import SPLITS
-from cutline.corpus.store import Corpus
 from cutline.models.ready import Options, make_ready
 from cutline.report import review
 from cutline.scoring.generations import write_generations
@@ -39,14 +39,17 @@ def generate(
     factory: str | None = None,
     device: str | None = None,
 ) -> Path:
-    """Caption a split, or "all". By default: the photos with no caption, or else "test".
+    """Caption a split, the "new" photos that have no caption, or "all".
+
+    The default is "new" for a sheet or a source without captions, and otherwise "test".
 
     `output` is a generations file or, if it ends in .csv, a sheet for review. A model that a
     `module:factory` built is loaded only if `factory` names it again.
     """
     file = as_path(output)
     _check_output(file, as_path(model), as_path(corpus))
-    subset = _chosen(open_source(corpus, images, needs_captions=False), split, limit)
+    is_sheet = file.suffix.lower() == ".csv"
+    subset = _chosen(corpus, images, split, limit, is_sheet)
     options = Options(
         prompt=prompt,
         context_tokens=context_tokens,
@@ -70,32 +73,42 @@ def generate(
     with progress("Writing captions", len(view)) as advance:
         generations = as_generations(replies_to(view, journal, advance))
     journal.require_a_reply()
-    if file.suffix.lower() == ".csv":
-        write_text(file, review.render_review(generations, subset.corpus))
+    if is_sheet:
+        ids = (entry.id for entry in subset.entries["test"])
+        write_text(file, review.render_review(ids, generations, subset.corpus))
     else:
         write_generations(file, generations)
     for problem, count in Counter(line.problem for line in generations if line.problem).items():
         notice(f"Captions that are {problem}: {count:,}, marked under `problem`.")
     if errors := len(view) - len(generations):
+        retry = "Rename it and run" if is_sheet else "Run"
         raise Interrupted(
             f"{file} lacks {errors:,} of {len(view):,} photos, on which the model failed "
-            f"({journal.first_error}). Run the same command to retry only those."
+            f"({journal.first_error}). {retry} the same command to retry only those."
         )
     saved.unlink()
     return file
 
 
-def _chosen(corpus: Corpus, split: str | None, limit: int | None) -> Subset:
+def _chosen(
+    source: AnyPath, images: AnyPath | None, split: str | None, limit: int | None, is_sheet: bool
+) -> Subset:
     """A subset whose test split is the photos to caption."""
-    if split == "all":
-        return Subset(corpus, limit, tested=corpus.entries())
-    if split is None and (new := [e for e in corpus.entries() if not e.caption_length]):
-        notice(
-            f"Captioning the {len(new):,} photos that have no caption. --split all does every one."
-        )
-        return Subset(corpus, limit, tested=new)
-    if split is not None and split not in SPLITS:
-        raise InputError(f"Unknown split {split!r}. Choose from: {', '.join(SPLITS)}, all.")
+    if split not in (None, *SPLITS, "new", "all"):
+        raise InputError(f"Unknown split {split!r}. Choose from: {', '.join(SPLITS)}, new, all.")
+    corpus = open_source(source, images, needs_captions=False)
+    everything = corpus.entries()
+    new = [entry for entry in everything if not entry.caption_length]
+    if split is None and new and (is_sheet or len(new) == len(everything)):
+        notice(f"Captioning the {len(new):,} photos that have no caption.")
+        split = "new"
+    if split == "new" and not new:
+        raise InputError(f"Every photo of {source} has a caption. Give --split all.")
+    if split in ("new", "all"):
+        return Subset(corpus, limit, tested=new if split == "new" else everything)
+    if new:  # a split is for scoring, which takes references
+        notice(f"Photos with no caption are left out: {len(new):,}. --split new captions them.")
+        corpus = open_source(source, images)
     Subset(corpus).require([split := split or "test"])
     return Subset(corpus, limit, tested=corpus.index(split))
 
@@ -107,8 +120,19 @@ def _check_output(file: Path, model: Path, corpus: Path) -> None:
         raise InputError(f"-o is {file}. End it in .jsonl, or in .csv for review.")
     refuse_writing_to_input(file, corpus)
     if file.is_file() and file.stat().st_size:
-        if file.suffix.lower() == ".csv" and not file.with_name(f"{file.name}.replies").is_file():
-            raise InputError(f"{file} exists, and may hold an editor's changes. Change -o.")
-        with file.open("rb") as existing:
-            if b"generation" not in existing.readline(10**6):
-                raise InputError(f"{file} exists and is no generations file. Change -o.")
+        if file.suffix.lower() == ".csv":
+            raise InputError(
+                f"{file} exists, and may hold an editor's changes. Rename it, or change -o."
+            )
+        if not _holds_generations(file):
+            raise InputError(f"{file} exists and is no generations file. Change -o.")
+
+
+def _holds_generations(file: Path) -> bool:
+    """Whether or not they have references, which reading them for scoring would demand."""
+    try:
+        with file.open(encoding="utf-8-sig") as lines:
+            records = (json.loads(line) for line in lines if line.strip())
+            return all(isinstance(record, dict) and "generation" in record for record in records)
+    except ValueError:
+        return False

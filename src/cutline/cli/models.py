@@ -56,7 +56,8 @@ def generate_command(
     split: Annotated[
         str | None,
         Option(
-            help="train, val, test or all. By default, the photos with no caption, or else test.",
+            help="train, val, test, all, or new: the photos with no caption. The default is new "
+            "for a review sheet or a source without captions, and otherwise test.",
             metavar="NAME",
         ),
     ] = None,

@@ -32,6 +32,7 @@ SAMPLES = Layout(
         figure=pa.int32(),
         date=pa.string(),
         credit=pa.string(),
+        image_name=pa.string(),
         image_hash=pa.string(),
         image_is_cropped=pa.bool_(),
         boxes=pa.list_(pa.list_(pa.float64())),

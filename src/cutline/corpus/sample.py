@@ -55,6 +55,8 @@ class Sample:
     date: str | None = None
     credit: str | None = None
     """Whose photo it is. No model reads it."""
+    image_name: str | None = None
+    """The name of the file that the photo came from, if it had one."""
     image_hash: str = ""
     """Equal for photos whose stored pixels are equal."""
     image_is_cropped: bool = False

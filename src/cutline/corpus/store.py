@@ -120,6 +120,7 @@ class Corpus:
             figures_after=tuple(figures[row["figure"] + 1 :]),
             date=row["date"],
             credit=row["credit"],
+            image_name=row.get("image_name"),
             image_hash=row["image_hash"],
             image_is_cropped=row["image_is_cropped"],
             boxes=None if row["boxes"] is None else tuple(Box(*box) for box in row["boxes"]),

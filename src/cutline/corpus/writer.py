@@ -24,6 +24,8 @@ from cutline.support.files import derive_seed, write_json
 from cutline.support.progress import progress
 
 SPLIT_BY_TENTH = ("train",) * 8 + ("val", "test")
+UNREAD = ("credit", "image_name")
+"""No model reads these, so correcting one must not make a run train again."""
 
 
 def write_corpus(
@@ -101,6 +103,10 @@ def _with_photos(
             pool.shutdown(cancel_futures=True)
 
 
+def _name_of(image: Path | bytes) -> str | None:
+    return image.name.encode(errors="replace").decode() if isinstance(image, Path) else None
+
+
 @dataclass(slots=True)
 class _StoredArticle:
     row: int
@@ -157,6 +163,7 @@ class _Tables:
                 "figure": figure,
                 "date": record.date,
                 "credit": record.credit,
+                "image_name": _name_of(record.image),
                 "image_hash": photo.pixel_hash,
                 "image_is_cropped": record.image_is_cropped,
                 "boxes": None if record.boxes is None else list(map(astuple, record.boxes)),
@@ -208,7 +215,6 @@ class _Tables:
         return self._digested(row)
 
     def _digested(self, row: Row) -> Row:
-        # No model reads a credit, so correcting one must not make a run train again.
-        read = {name: value for name, value in row.items() if name != "credit"}
+        read = {name: value for name, value in row.items() if name not in UNREAD}
         self._content.update(json.dumps(read).encode())
         return row

@@ -17,7 +17,7 @@ from cutline.models.description import DESCRIPTION, WEIGHTS, Description, read_d
 from cutline.models.extractive import Extractive
 from cutline.models.factory import FACTORY_NAME, factory_revision, find_factory
 from cutline.models.protocols import Captioner
-from cutline.models.replies import Score, Write, scorer_of, writer_of
+from cutline.models.replies import Score, Write, described, scorer_of, writer_of
 from cutline.models.settings import DecodingSettings, PretrainedSettings
 from cutline.support import hub
 from cutline.support.errors import InputError
@@ -84,6 +84,8 @@ class ReadyModel:
     details: Mapping[str, str] = field(default_factory=dict)
     resolution: Callable[[Image.Image], str] | None = None
     trained: Description | None = None
+    may_change_unseen: bool = False
+    """Whether it may load weights that `key` knows nothing of."""
 
 
 def make_ready(model: str, options: Options) -> ReadyModel:
@@ -139,7 +141,13 @@ def _nearest(tokens: int) -> ContextSettings:
 
 def _own(name: str, options: Options) -> ReadyModel:
     options.allow(name, "context_tokens", "concurrency")
-    captioner = find_factory(name, is_trainable=False)()
+    factory = find_factory(name, is_trainable=False)
+    try:
+        captioner = factory()
+    except Exception as error:  # anybody's model may raise anything
+        raise InputError(
+            f"{name} failed ({described(error)}). Call it in Python to see where."
+        ) from error
     if not isinstance(captioner, Captioner):
         raise InputError(f"{name} must return an object with `mask` and `generate`.")
     return _of(
@@ -150,6 +158,7 @@ def _own(name: str, options: Options) -> ReadyModel:
         batch_size=1 if options.concurrency else 8,
         concurrency=options.concurrency or 1,
         details={name: revision},
+        may_change_unseen=True,
     )
 
 

@@ -1,5 +1,6 @@
 """What a captioner gave back, with failures kept apart from captions."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -47,7 +48,7 @@ def scorer_of(captioner: Any) -> Score | None:
             [s.text for s in samples], [s.image for s in samples], [s.caption for s in samples]
         )
         try:
-            return [
+            scored = [
                 [(int(start), int(end), float(value)) for start, end, value in tokens]
                 for _, tokens in zip(samples, found, strict=True)
             ]
@@ -56,6 +57,9 @@ def scorer_of(captioner: Any) -> Score | None:
                 f"{type(captioner).__name__}.log_probs must return, for each caption, a list of "
                 "(start, end, log-probability)."
             ) from None
+        if not all(math.isfinite(value) for tokens in scored for *_, value in tokens):
+            raise ValueError("a log-probability is not finite")
+        return scored
 
     return score if hasattr(captioner, "log_probs") else None
 
@@ -70,12 +74,20 @@ def ask(write: Write, score: Score | None, samples: Sequence[ConditionedSample])
     except Exception as error:  # anybody's model may raise anything
         if len(samples) > 1:
             return [reply for sample in samples for reply in ask(write, score, [sample])]
-        cause = str(error).strip().partition("\n")[0]
-        return [Reply(f"{type(error).__name__}: {cause}", ERROR)]
+        return [Reply(described(error), ERROR)]
     return [
-        Reply(caption.strip(), _problem(caption), scored[row] if scored else None)
+        Reply(_storable(caption), _problem(caption), scored[row] if scored else None)
         for row, caption in enumerate(captions)
     ]
+
+
+def described(error: Exception) -> str:
+    return _storable(f"{type(error).__name__}: {str(error).strip()}".partition("\n")[0])
+
+
+def _storable(text: str) -> str:
+    """Half a character, as a cut-off JSON reply can end in, becomes a question mark."""
+    return text.strip().encode(errors="replace").decode()
 
 
 def _problem(caption: str) -> str | None:

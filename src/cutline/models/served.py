@@ -17,6 +17,7 @@ from cutline.support.errors import InputError
 RETRIES = 4
 TIMEOUT_SECONDS = 120
 LONGEST_SIDE = 1024
+EXAMPLE = "http://localhost:8000/v1#MODEL"
 
 
 class ReplyError(Exception):
@@ -29,7 +30,13 @@ class Served:
     def __init__(self, address: str, prompt: str, max_tokens: int) -> None:
         """`address` is the API's base URL, then `#model` unless the server has only one."""
         self.url, _, model = address.partition("#")
-        parts = urlsplit(self.url)
+        try:
+            parts = urlsplit(self.url)
+            is_whole = bool(parts.hostname) and parts.port != 0
+        except ValueError:
+            is_whole = False
+        if not is_whole:
+            raise InputError(f"The model's URL has no valid host and port. Write it as {EXAMPLE}")
         if "@" in parts.netloc or parts.query:
             raise InputError(
                 "The model's URL is saved with its results, so it may hold no password or query. "
@@ -62,8 +69,8 @@ class Served:
         except openai.APIError as error:
             raise self._failure(error) from None
         self._has_answered = True
-        if choice.finish_reason == "content_filter":
-            raise ReplyError("the server's content filter stopped the reply")
+        if choice.finish_reason in ("content_filter", "abort", "error"):
+            raise ReplyError(f"the server stopped the reply: {choice.finish_reason}")
         caption = (choice.message.content or "").strip()
         return CutOff(caption) if choice.finish_reason == "length" else caption
 
@@ -91,10 +98,15 @@ class Served:
         if status == 404:
             return InputError(
                 f"{self.url} has no such path or model (404). Give the API's base URL and the "
-                "model, as in http://localhost:8000/v1#MODEL"
+                f"model, as in {EXAMPLE}"
             )
         if status is None and not self._has_answered:
             return InputError(f"{self.url} does not answer. Check the URL, and start the server.")
+        if status in (400, 413, 422):
+            return ReplyError(
+                f"the server answered {status}: its model may take no photos, or need fewer "
+                "--context-tokens"
+            )
         return ReplyError(
             f"the server answered {status}" if status else "the server did not answer"
         )

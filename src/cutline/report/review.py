@@ -5,18 +5,24 @@ from collections.abc import Iterable
 from cutline.conditions.context import whole_article
 from cutline.corpus.store import Corpus
 from cutline.explain.flags import IDENTITY_NOTE, unsupported
+from cutline.models.replies import ERROR
 from cutline.report.spreadsheet import as_csv
 from cutline.scoring.generations import Generation
 
-COLUMNS = ("id", "article_id", "headline", "generation", "flags", "problem", "reference", "note")
+COLUMNS = ("photo", "headline", "generation", "flags", "problem", "reference", "note", "id")
 
 
-def render_review(generations: Iterable[Generation], corpus: Corpus) -> str:
-    def row(line: Generation) -> tuple[str | None, ...]:
-        sample = corpus.sample(line.id or "")
-        flags = "; ".join(unsupported(line.generation, whole_article(sample).text))
-        about = sample.id, sample.article_id, sample.headline
-        return *about, line.generation, flags, line.problem, sample.caption, IDENTITY_NOTE
+def render_review(ids: Iterable[str], generations: Iterable[Generation], corpus: Corpus) -> str:
+    """A row for each of `ids`, in the order of their photos' names."""
+    written = {line.id: line for line in generations}
 
+    def row(id: str) -> tuple[str | None, ...]:
+        sample, line = corpus.sample(id), written.get(id)
+        caption, problem = (line.generation, line.problem) if line else ("", ERROR)
+        flags = "; ".join(unsupported(caption, whole_article(sample).text))
+        about = sample.image_name, sample.headline
+        return *about, caption, flags, problem, sample.caption, IDENTITY_NOTE, id
+
+    rows = sorted(map(row, ids), key=lambda cells: cells[0] or "")
     # Without the byte-order mark, Excel misreads accented names.
-    return "\ufeff" + as_csv(COLUMNS, map(row, generations), corpus)
+    return "\ufeff" + as_csv(COLUMNS, rows, corpus)

@@ -58,9 +58,12 @@ def _grid(table: Table) -> Grid:
     for measure in table.columns:
         heading = capitalised(measure.name).replace(" ", "\n", 1)
         grid.add_column(heading, justify="right", no_wrap=True)
+    with_own_vision = {line.model for line in table.lines if line.cell.vision == "own"}
     for line in table.lines:
-        with_photo = f"{line.model} + {line.cell.vision}"
-        name = line.model if line.cell.vision == "none" else with_photo
+        if line.model in with_own_vision:
+            name = f"{line.model}, {'no' if line.cell.vision == 'none' else 'with the'} photo"
+        else:
+            name = line.model + f" + {line.cell.vision}" * (line.cell.vision != "none")
         grid.add_row(Text(name), *map(_figure, line.quantities))
     return grid
 

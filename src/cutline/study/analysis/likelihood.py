@@ -16,8 +16,9 @@ PARTS = ("all", "entity_words", "other_words")
 
 
 def read_log_probs(path: Path, evidence: Sequence[Evidence]) -> Floats:
-    """(samples, PARTS) in nats, and NaN for a sample that was not scored."""
-    scored = {line.id: line.log_probs for line in read_generations(path, may_be_empty=True)}
+    """(samples, PARTS) in nats, and NaN for a sample that was not scored or whose reply failed."""
+    lines = read_generations(path, may_be_empty=True)
+    scored = {line.id: line.log_probs for line in lines if not line.problem}
     found = np.full((len(evidence), len(PARTS)), np.nan)
     for row, item in enumerate(evidence):
         if tokens := scored.get(item.sample.id):

@@ -17,6 +17,8 @@ MAX_FILE_BYTES = 50_000_000  # room for a page saved with its images inside
 MARKDOWN_SUFFIXES = frozenset({".md", ".markdown"})
 SUFFIXES = folders.PAGE_SUFFIXES | MARKDOWN_SUFFIXES | {".txt", ".text"}
 _FRONT_MATTER = re.compile(r"\A(---|\+\+\+) *\n(?=[\w-]+ *[:=])(.*?\n)\1 *$", re.S | re.M)
+_PAGE_START = re.compile(r"\s*<(!|\?xml|html|head|body|meta|article|div|h1|p\b)", re.I)
+_MARKDOWN_SIGN = re.compile(r"\A\s*(---|\+\+\+)$|^#+ |\]\(\S+\)", re.M)
 
 
 def read_document(file: Path) -> Document:
@@ -25,9 +27,7 @@ def read_document(file: Path) -> Document:
         if folders.is_page(file):
             return lay_out(markup.parse(markup.decode(_content(file))))
         text = read_text(file)
-        if file.suffix.lower() in MARKDOWN_SUFFIXES:
-            return _markdown(text)
-        return Document("", tuple(filter(None, values.article(text))))
+        return _markdown(text) if file.suffix.lower() in MARKDOWN_SUFFIXES else _plain(text)
     except OSError as error:
         raise InputError(
             f"{file}: cannot be read ({error.strerror}). Check the path and its permissions."
@@ -37,12 +37,16 @@ def read_document(file: Path) -> Document:
 
 
 def read_stream(stream: io.TextIOBase | TextIO) -> Document:
-    """Plain text, as from a pipe."""
+    """As from a pipe, where no suffix tells a page or Markdown from plain text."""
     try:
         text = stream.read(MAX_FILE_BYTES)
+        if _PAGE_START.match(text):
+            return lay_out(markup.parse(text))
+        return _markdown(text) if _MARKDOWN_SIGN.search(text) else _plain(text)
     except UnicodeError:
         raise InputError("The article is not UTF-8. Give UTF-8 plain text.") from None
-    return Document("", tuple(filter(None, values.article(text))))
+    except ValueError as error:
+        raise InputError(f"The article: {error}") from None
 
 
 def read_text(file: Path) -> str:
@@ -64,6 +68,12 @@ def _content(file: Path) -> bytes:
             f"it is over the limit of {MAX_FILE_BYTES // 10**6} MB. Save the article by itself."
         )
     return content
+
+
+def _plain(text: str) -> Document:
+    if text.startswith("{\\rtf"):
+        raise ValueError("it is rich text. Save it as UTF-8 plain text.")
+    return Document("", tuple(filter(None, values.article(text))))
 
 
 def _markdown(text: str) -> Document:
