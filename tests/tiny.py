@@ -4,6 +4,7 @@ import json
 
 import torch
 import transformers
+from safetensors.torch import load_file
 from tokenizers import ByteLevelBPETokenizer
 
 from cutline.annotate.annotators import Annotators
@@ -25,6 +26,16 @@ def save_image_model(model, folder):
     settings = {"image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]}
     (folder / "preprocessor_config.json").write_text(json.dumps(settings))
     return str(folder)
+
+
+def same_weights(a, b, tolerance=0):
+    a, b = load_file(a / "model.safetensors"), load_file(b / "model.safetensors")
+    close = (torch.allclose(a[key], b[key], rtol=0, atol=tolerance) for key in a)
+    return a.keys() == b.keys() and all(close)
+
+
+def generations_of(run):
+    return {path.name: path.read_text() for path in (run / "generations").glob("*.jsonl")}
 
 
 def as_toml(value):

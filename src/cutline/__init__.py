@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from cutline.api.stats import CorpusStats as CorpusStats
     from cutline.api.stats import corpus_stats as corpus_stats
     from cutline.api.studies import download_models as download_models
+    from cutline.api.studies import plan_study as plan_study
     from cutline.api.studies import run_demo as run_demo
     from cutline.api.studies import run_study as run_study
     from cutline.conditions.conditioned import ConditionedSample as ConditionedSample
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from cutline.scoring.uncertainty import Difference as Difference
     from cutline.scoring.uncertainty import Estimate as Estimate
     from cutline.study.cells import Provenance as Provenance
+    from cutline.study.plan import StudyPlan as StudyPlan
     from cutline.study.result import Finding as Finding
     from cutline.study.result import Row as Row
     from cutline.study.result import StudyResult as StudyResult
@@ -50,7 +52,7 @@ _EXPORTS = {
     "api.samples": ("conditioned_samples",),
     "api.scores": ("compare", "score"),
     "api.stats": ("CorpusStats", "corpus_stats"),
-    "api.studies": ("download_models", "run_demo", "run_study"),
+    "api.studies": ("download_models", "plan_study", "run_demo", "run_study"),
     "conditions.conditioned": ("ConditionedSample",),
     "explain.draft": ("Draft",),
     "explain.effects": ("Effect",),
@@ -58,6 +60,7 @@ _EXPORTS = {
     "scoring.result": ("Comparison", "Contrast", "Scores"),
     "scoring.uncertainty": ("Difference", "Estimate"),
     "study.cells": ("Provenance",),
+    "study.plan": ("StudyPlan",),
     "study.result": ("Finding", "Row", "StudyResult"),
     "support.errors": ("CutlineError", "InputError", "Interrupted"),
 }

@@ -3,9 +3,9 @@ import json
 import shutil
 
 import pytest
-from filelock import FileLock
 
 import cutline
+from cutline.study.folders import RunFolder
 from cutline.study.workbench import Workbench
 
 FILES = [
@@ -173,5 +173,5 @@ def test_other_peoples_folders_are_left_alone(tiny, run, tmp_path):
         with pytest.raises(cutline.InputError, match=message):
             cutline.run_study(tiny.corpus.path, output, preset=tiny.preset_file())
     assert (tmp_path / "results.csv").read_text() == "mine"
-    with FileLock(run / ".lock"), pytest.raises(cutline.CutlineError, match="Another cutline"):
+    with RunFolder.open(run), pytest.raises(cutline.CutlineError, match="Another cutline"):
         cutline.run_study(tiny.corpus.path, run, preset=tiny.preset_file())

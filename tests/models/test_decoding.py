@@ -23,11 +23,11 @@ def problem(request):
     articles = torch.randn(SAMPLES, 3, 6) * 3
 
     def uncached(sample, prefix):
-        state = decoder.start({"article": Features(articles[sample, None])})
+        state = decoder.start({"article": Features(articles[sample, None])}, 100)
         return decoder.tokens.log_probs(decoder(torch.tensor([[START, *prefix]]), state))[0]
 
     def search(**settings):
-        state = decoder.start({"article": Features(articles)})
+        state = decoder.start({"article": Features(articles)}, 1)
         first = torch.full((SAMPLES,), START)
         return decode(decoder.next_log_probs, state, first, END, DecodingSettings(**settings))
 

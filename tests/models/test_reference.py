@@ -1,5 +1,6 @@
 """The decoder against the original implementation's outputs, and the published sizes."""
 
+import math
 import re
 
 import pytest
@@ -7,6 +8,7 @@ import torch
 from safetensors.torch import load_file
 
 from cutline.encoders.cache import Features
+from cutline.models.decoder import attention
 from cutline.models.decoder.decoder import Decoder
 from cutline.models.settings import DecoderSettings
 
@@ -37,6 +39,13 @@ OUR_NAMES = {
 BUFFERS_AND_TIED_COPIES = re.compile(r"version|_float_tensor|_position|word_proj|tail.\d.2")
 
 
+@pytest.fixture(params=[math.inf, 0], ids=["folded", "projected"])
+def queries(request, monkeypatch):
+    # The reference's contexts are too short for folding to pay, so it is forced.
+    monkeypatch.setattr(attention, "FOLD_BELOW", request.param)
+    return 1
+
+
 @pytest.fixture(scope="module")
 def reference(shared):
     stored = load_file(shared / "tell_decoder_reference.safetensors")
@@ -58,24 +67,24 @@ def reference(shared):
 
 
 @pytest.mark.external
-def test_one_pass_gives_the_original_log_probabilities(reference):
+def test_one_pass_gives_the_original_log_probabilities(reference, queries):
     decoder, contexts, tokens, expected = reference
-    found = decoder.tokens.log_probs(decoder(tokens, decoder.start(contexts)))
+    found = decoder.tokens.log_probs(decoder(tokens, decoder.start(contexts, queries)))
     torch.testing.assert_close(found, expected, atol=1e-4, rtol=0)
 
 
 @pytest.mark.external
-def test_step_by_step_gives_the_original_log_probabilities(reference):
+def test_step_by_step_gives_the_original_log_probabilities(reference, queries):
     decoder, contexts, tokens, expected = reference
-    state = decoder.start(contexts)
+    state = decoder.start(contexts, queries)
     found = torch.stack([decoder.next_log_probs(step, state) for step in tokens.T], dim=1)
     torch.testing.assert_close(found, expected, atol=1e-4, rtol=0)
 
 
 @pytest.mark.external
-def test_the_loss_scores_every_band_as_the_original_does(reference):
+def test_the_loss_scores_every_band_as_the_original_does(reference, queries):
     decoder, contexts, tokens, expected = reference
-    hidden = decoder(tokens, decoder.start(contexts))[0, 5].expand(120, -1)
+    hidden = decoder(tokens, decoder.start(contexts, queries))[0, 5].expand(120, -1)
     found = decoder.tokens.target_log_probs(hidden, torch.arange(120))
     torch.testing.assert_close(found, expected[0, 5], atol=1e-4, rtol=0)
 

@@ -4,7 +4,7 @@ from threading import get_ident
 
 import pytest
 import torch
-from safetensors.torch import load_file
+from tiny import same_weights
 
 from cutline import CutlineError, Interrupted
 from cutline.encoders.text import TextEncoder
@@ -13,11 +13,6 @@ from cutline.models.description import is_finished, read_description
 from cutline.training.batches import BatchPlan
 from cutline.training.settings import TrainingSettings
 from cutline.training.trainee import Trainee
-
-
-def same_weights(a, b):
-    a, b = load_file(a / "model.safetensors"), load_file(b / "model.safetensors")
-    return a.keys() == b.keys() and all(torch.equal(a[key], b[key]) for key in a)
 
 
 def test_an_epoch_holds_every_sample_once(tiny):
@@ -85,11 +80,11 @@ def test_ctrl_c_saves_and_the_resumed_fit_is_the_unbroken_one(
     tiny.bench().train([(fit, tmp_path / "unbroken")], "Training")
     steps, forward = [], Trainee.forward
 
-    def interrupted_once(trainee):
+    def interrupted_once(trainee, parts):
         steps.append(trainee.step)
         if trainee.step == 7:
             os.kill(os.getpid(), signal.SIGINT)
-        return forward(trainee)
+        return forward(trainee, parts)
 
     monkeypatch.setattr(Trainee, "forward", interrupted_once)
     with pytest.raises(Interrupted):

@@ -9,6 +9,7 @@ from typing import Any
 from cutline.annotate.tagger import Found, Span, Tagger
 from cutline.support import hub
 from cutline.support.errors import InputError
+from cutline.support.pretrained import RANDOM_STATE
 
 _LABELS = {"PER": "PERSON"}
 _LONGEST_WINDOW = 512
@@ -140,13 +141,14 @@ def _load(name: str, signature: str, device: str | None) -> tuple[Any, Any]:
     remedy = "Name a token-classification model, such as dslim/bert-base-NER."
     try:
         tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-        model, report = AutoModelForTokenClassification.from_pretrained(
-            folder,
-            dtype=torch.float32,
-            use_safetensors=True,
-            trust_remote_code=False,
-            output_loading_info=True,
-        )
+        with RANDOM_STATE:
+            model, report = AutoModelForTokenClassification.from_pretrained(
+                folder,
+                dtype=torch.float32,
+                use_safetensors=True,
+                trust_remote_code=False,
+                output_loading_info=True,
+            )
     except (OSError, ValueError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise InputError(f"{name}: cannot be loaded as a tagger ({cause}). {remedy}") from error

@@ -13,9 +13,10 @@ from cutline.corpus.sample import SPLITS
 from cutline.models.ready import Options, make_ready
 from cutline.report import review
 from cutline.scoring.generations import write_generations
-from cutline.study.captioning import as_generations, replies_to
+from cutline.study.captioning import as_generations
 from cutline.study.folders import refuse_writing_to_input
 from cutline.study.journal import Journal
+from cutline.support import team
 from cutline.support.errors import InputError, Interrupted
 from cutline.support.files import write_text
 from cutline.support.progress import notice, progress
@@ -48,6 +49,7 @@ def generate(
     """
     file = as_path(output)
     _check_output(file, as_path(model), as_path(corpus))
+    team.join(device)
     is_sheet = file.suffix.lower() == ".csv"
     subset = _chosen(corpus, images, split, limit, is_sheet)
     options = Options(
@@ -68,25 +70,32 @@ def generate(
         notice(f"{model} was trained under {condition}, and is tested under it too.")
     reader = Reader(subset, ready.context, ready.count_tokens, annotators)
     view = View(reader, "test", CONDITIONS[condition], ready.wants, seed)
-    saved = file.with_name(f"{file.name}.replies")
+    # Each process has a journal of its own, since appending to one is unsafe across machines.
+    saved = file.with_name(f"{file.name}.replies{team.rank() or ''}")
     journal = Journal(saved, ready, scores=False)
-    with progress("Writing captions", len(view)) as advance:
-        generations = as_generations(replies_to(view, journal, advance))
-    journal.require_a_reply()
+    share, done = team.my_batches(len(view), journal.batch_size), []
+    with progress("Writing captions", sum(map(len, share))) as advance:
+        for batch in map(view.batch, share):
+            done.append(as_generations(zip(batch, journal.replies(batch), strict=True)))
+            advance(len(batch))
+    generations = team.in_order(done)
+    if share:
+        journal.require_a_reply()
     if is_sheet:
         ids = (entry.id for entry in subset.entries["test"])
-        write_text(file, review.render_review(ids, generations, subset.corpus))
+        team.led(lambda: write_text(file, review.render_review(ids, generations, subset.corpus)))
     else:
-        write_generations(file, generations)
+        team.led(lambda: write_generations(file, generations))
     for problem, count in Counter(line.problem for line in generations if line.problem).items():
         notice(f"Captions that are {problem}: {count:,}, marked under `problem`.")
     if errors := len(view) - len(generations):
+        first_error = next(filter(None, team.gather(journal.first_error)))
         retry = "Rename it and run" if is_sheet else "Run"
         raise Interrupted(
             f"{file} lacks {errors:,} of {len(view):,} photos, on which the model failed "
-            f"({journal.first_error}). {retry} the same command to retry only those."
+            f"({first_error}). {retry} the same command to retry only those."
         )
-    saved.unlink()
+    saved.unlink(missing_ok=True)
     return file
 
 

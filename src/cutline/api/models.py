@@ -1,5 +1,6 @@
 """`train`. Inputs are checked before torch is imported, which takes seconds."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from cutline.api.inputs import AnyPath, as_path, open_subset
@@ -7,9 +8,10 @@ from cutline.models.description import is_finished
 from cutline.study.cells import Cell
 from cutline.study.folders import model_folder, refuse_writing_to_input
 from cutline.study.grid import fit_of
+from cutline.study.job import Job
 from cutline.study.preflight import annotators_for, models_of_fits
 from cutline.study.preset import TEXT_ONLY, load_preset
-from cutline.support import hub
+from cutline.support import hub, team
 from cutline.support.errors import InputError
 from cutline.support.progress import notice
 
@@ -25,6 +27,8 @@ def train(
     limit: int | None = None,
     seed: int = 0,
     device: str | None = None,
+    max_hours: float | None = None,
+    trackers: Sequence[str] = (),
 ) -> Path:
     """Train one model, and return its folder. Running it again resumes.
 
@@ -36,6 +40,8 @@ def train(
     if seed < 0:
         raise InputError(f"--seed is {seed}. Give 0 or more.")
     folder = as_path(output)
+    team.join(device)
+    job = Job.starting_now(settings, folder, max_hours, trackers)
     refuse_writing_to_input(folder, as_path(corpus))
     subset = open_subset(corpus, images, limit, ["train", "val"])
     annotators = annotators_for(settings, subset.corpus, device)
@@ -47,7 +53,7 @@ def train(
     from cutline.study.workbench import Workbench
 
     shelf = Shelf(Runtime.choose(device, settings.precision), settings.cache_gb)
-    bench = Workbench(subset, annotators, shelf)
+    bench = Workbench(subset, annotators, shelf, job)
     with model_folder(folder, bench.key(fit)):
         if is_finished(folder):
             bench.refresh(fit, folder)

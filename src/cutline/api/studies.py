@@ -1,6 +1,7 @@
 """`study` and `demo`. Inputs are checked before torch is imported, which takes seconds."""
 
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from cutline.annotate.annotators import Annotators
@@ -12,12 +13,15 @@ from cutline.corpus.newsroom import writer as newsroom
 from cutline.corpus.sample import SPLITS
 from cutline.corpus.store import Corpus
 from cutline.study.folders import RunFolder, refuse_writing_to_input
-from cutline.study.grid import file_stem, trials_of
+from cutline.study.grid import trials_of
+from cutline.study.job import Job
+from cutline.study.plan import StudyPlan
 from cutline.study.preflight import annotators_for, feasible, fetch_for_study
 from cutline.study.preset import Preset, load_preset
 from cutline.study.ready import adopt
 from cutline.study.result import StudyResult
-from cutline.support import hub
+from cutline.study.scheduling import Share
+from cutline.support import hub, team
 from cutline.support.errors import InputError
 from cutline.support.files import digest, file_digest
 from cutline.support.progress import notice
@@ -32,14 +36,51 @@ def run_study(
     limit: int | None = None,
     seeds: int = 1,
     device: str | None = None,
+    only: Sequence[str] = (),
+    shard: tuple[int, int] | None = None,
+    max_hours: float | None = None,
+    trackers: Sequence[str] = (),
 ) -> StudyResult:
-    """Train and test a preset's grid, and write the run folder. Running it again resumes."""
-    settings = load_preset(str(preset))
-    _check_seeds(seeds)
-    refuse_writing_to_input(as_path(output), as_path(corpus))
+    """Train and test a preset's grid, and write the run folder. Running it again resumes.
+
+    `only` and `shard`, such as (1, 4), choose this job's cells. The result covers every cell that
+    any job has finished, and its provenance names the missing ones.
+    """
+    settings, folder, share = _preset(preset, seeds), as_path(output), Share.of(only, shard)
+    team.join(device)
+    job = Job.starting_now(settings, folder, max_hours, trackers)
+    refuse_writing_to_input(folder, as_path(corpus))
     subset = open_subset(corpus, images, limit, SPLITS if settings.grid else ["test"])
-    with RunFolder.open(as_path(output)) as run:
-        return _study(subset, run, str(preset), settings, seeds, device)
+    shared_as = None if share.is_whole else digest(settings.outcome_key, subset.key, seeds)
+    with RunFolder.open(folder, shared_as) as run:
+        return _study(subset, run, str(preset), settings, seeds, device, job, share)
+
+
+def plan_study(
+    corpus: AnyPath,
+    output: AnyPath | None = None,
+    *,
+    preset: AnyPath,
+    images: AnyPath | None = None,
+    limit: int | None = None,
+    seeds: int = 1,
+    device: str | None = None,
+    only: Sequence[str] = (),
+    shard: tuple[int, int] | None = None,
+) -> StudyPlan:
+    """What `run_study` would take. `output` is only read, for the work that is already done."""
+    settings, share = _preset(preset, seeds), Share.of(only, shard)
+    if team.size() > 1:
+        raise InputError("--dry-run measures one process. Run it without the launcher.")
+    subset = open_subset(corpus, images, limit, SPLITS if settings.grid else ["test"])
+    annotators = annotators_for(settings, subset.corpus, device)
+    trials = share.among(feasible(trials_of(settings, range(seeds), annotators), subset))
+    fetch_for_study(settings, trials, annotators, subset.corpus)
+
+    from cutline.study.planning import plan
+
+    run = None if output is None else RunFolder(as_path(output))
+    return plan(settings, trials, subset, annotators, device, run)
 
 
 def run_demo(
@@ -52,11 +93,11 @@ def run_demo(
     device: str | None = None,
 ) -> StudyResult:
     """The study on a generated newsroom. With `null`, its pictures have nothing to tell."""
-    settings = load_preset(str(preset))
-    _check_seeds(seeds)
+    settings = _preset(preset, seeds)
+    team.join(device)
     with RunFolder.open(as_path(output)) as run:
-        subset = Subset(_newsroom(run, null), limit)
-        return _study(subset, run, str(preset), settings, seeds, device)
+        subset, job = Subset(_newsroom(run, null), limit), Job.starting_now(settings, run.path)
+        return _study(subset, run, str(preset), settings, seeds, device, job, Share())
 
 
 def download_models(preset: AnyPath) -> list[str]:
@@ -70,12 +111,19 @@ def download_models(preset: AnyPath) -> list[str]:
 
 
 def _study(
-    subset: Subset, run: RunFolder, name: str, preset: Preset, seeds: int, device: str | None
+    subset: Subset,
+    run: RunFolder,
+    name: str,
+    preset: Preset,
+    seeds: int,
+    device: str | None,
+    job: Job,
+    share: Share,
 ) -> StudyResult:
     annotators = annotators_for(preset, subset.corpus, device)
     trials = feasible(trials_of(preset, range(seeds), annotators), subset)
-    stems = {file_stem(trial.cell, trial.fit.seed) for trial in trials}
-    ready = adopt(preset.generations, subset, run, stems)
+    mine = share.among(trials)
+    ready = adopt(preset.generations, subset, run, {trial.name for trial in trials})
     fetch_for_study(preset, trials, annotators, subset.corpus)
 
     from cutline.encoders.runtime import Runtime
@@ -84,24 +132,32 @@ def _study(
     from cutline.study.conduct import conduct
     from cutline.study.workbench import Workbench
 
+    def publish(result: StudyResult) -> None:
+        write_views(result, subset.corpus, run.path)
+
     shelf = Shelf(Runtime.choose(device, preset.precision), preset.cache_gb)
-    result = conduct(name, preset, trials, ready, Workbench(subset, annotators, shelf), run)
-    write_views(result, subset.corpus, run.path)
-    return result
+    bench = Workbench(subset, annotators, shelf, job)
+    return conduct(name, preset, trials, mine, ready, bench, run, publish)
 
 
 def _newsroom(run: RunFolder, null: bool) -> Corpus:
     generator = sorted(Path(newsroom.__file__).parent.glob("*.py"))
     folder = run.claim("corpus", digest(null, [file_digest(file) for file in generator]))
-    if not folder.exists():
-        notice("Generating a newsroom: invented stories and drawn pictures.")
-        with tempfile.TemporaryDirectory() as scratch:
-            source = newsroom.write_newsroom(Path(scratch), null=null)
-            name = "Generated newsroom" + (" (unrelated pictures)" if null else "")
-            import_source(source, folder, name=name, is_generated=True)
+
+    def write() -> None:
+        if not folder.exists():
+            notice("Generating a newsroom: invented stories and drawn pictures.")
+            with tempfile.TemporaryDirectory() as scratch:
+                source = newsroom.write_newsroom(Path(scratch), null=null)
+                name = "Generated newsroom" + (" (unrelated pictures)" if null else "")
+                import_source(source, folder, name=name, is_generated=True)
+
+    team.led(write)
     return Corpus(folder)
 
 
-def _check_seeds(seeds: int) -> None:
+def _preset(name: AnyPath, seeds: int) -> Preset:
+    preset = load_preset(str(name))
     if seeds < 1:
         raise InputError(f"--seeds is {seeds}. Give how many times to train each model: 1 or more.")
+    return preset

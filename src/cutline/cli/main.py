@@ -4,6 +4,7 @@ import io
 import os
 import sys
 from collections.abc import Callable
+from contextlib import nullcontext, redirect_stdout
 from typing import Annotated
 
 import typer
@@ -14,8 +15,8 @@ from cutline.cli.models import generate_command, train_command
 from cutline.cli.probes import probe_command
 from cutline.cli.scores import compare_command, score_command
 from cutline.cli.studies import demo_command, study_command
+from cutline.support import team
 from cutline.support.errors import CutlineError, InputError, Interrupted
-from cutline.support.progress import notice
 from cutline.support.version import __version__
 
 CTRL_C = 130  # how Typer exits on it
@@ -58,25 +59,31 @@ def _cutline(
     """Caption news photos from the photo and its article, and measure what the photo adds."""
 
 
+def _say(problem: str) -> None:
+    """From any process, since the one that fails need not be the leader."""
+    print(f"cutline: {problem}", file=sys.stderr, flush=True)
+
+
 def main(arguments: list[str] | None = None) -> None:
     # Huge pages for large CPU tensors: a batch of features is otherwise mostly page faults.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has a minus sign
     try:
-        app(arguments, prog_name="cutline")
+        with nullcontext() if team.is_leader() else redirect_stdout(io.StringIO()):
+            app(arguments, prog_name="cutline")
     except SystemExit as stopped:
         if stopped.code != CTRL_C:
             raise
-        notice("cutline: stopped. Run the same command again; finished training is not repeated.")
+        _say("stopped. Run the same command again; finished training is not repeated.")
         sys.exit(Interrupted.exit_code)
     except CutlineError as error:
-        notice(f"cutline: {error}")
+        _say(str(error))
         sys.exit(error.exit_code)
     except OSError as error:
         if error.strerror is None:
             raise
         place = f"{error.filename}: " if error.filename else ""
-        notice(f"cutline: {place}{error.strerror}. Put that right, and run the command again.")
+        _say(f"{place}{error.strerror}. Put that right, and run the command again.")
         is_bad_path = isinstance(error, FileNotFoundError | NotADirectoryError | PermissionError)
         sys.exit((InputError if is_bad_path else CutlineError).exit_code)

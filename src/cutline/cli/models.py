@@ -31,6 +31,8 @@ def train_command(
     limit: options.Limit = None,
     seed: Annotated[int, Option(help="Sets the first weights and the batch order.")] = 0,
     device: options.Device = None,
+    max_hours: options.MaxHours = None,
+    trackers: options.Trackers = None,
 ) -> None:
     """Train one captioner."""
     folder = cutline.train(
@@ -43,6 +45,8 @@ def train_command(
         limit=limit,
         seed=seed,
         device=device,
+        max_hours=max_hours,
+        trackers=trackers or (),
     )
     print(folder)
 

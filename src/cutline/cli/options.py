@@ -28,6 +28,13 @@ Seeds = Annotated[int, Option(help="Train every model K times, and average.", me
 Device = Annotated[
     str | None, Option(help="cpu, cuda, cuda:1 or mps. By default, the best here.", metavar="NAME")
 ]
+MaxHours = Annotated[
+    float | None, Option(help="Save and stop after H hours, with exit code 3.", metavar="H")
+]
+Trackers = Annotated[
+    list[str] | None,
+    Option("--tracker", help="Send losses to tensorboard, wandb or another.", metavar="NAME"),
+]
 
 MODEL_HELP = "A trained folder, extractive, a Hugging Face id, a URL, or module:factory."
 Model = Annotated[str, Argument(help=MODEL_HELP, metavar="MODEL")]

@@ -1,7 +1,7 @@
 """`study` and `demo`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -44,20 +44,48 @@ def study_command(
     download: Annotated[
         bool, Option("--download", help="Only fetch the preset's models, for an offline run.")
     ] = False,
+    only: Annotated[
+        list[str] | None,
+        Option(help="Run only the cells with these words: em, tell-full.seed0.", metavar="WORDS"),
+    ] = None,
+    shard: Annotated[
+        str | None, Option(help="Run part I of N, beside other jobs in one run.", metavar="I/N")
+    ] = None,
+    max_hours: options.MaxHours = None,
+    trackers: options.Trackers = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Only list the cells, and estimate time, memory and disk.")
+    ] = False,
 ) -> None:
     """Measure what the photo adds: train a preset's models, probe them, and write a report."""
+    study: dict[str, Any] = {"preset": preset, "images": images, "limit": limit, "seeds": seeds}
+    study |= {"device": device, "only": only or (), "shard": _shard(shard)}
     if download:
         print("\n".join(cutline.download_models(preset)))
         notice("These models are ready. No study was run.")
+    elif corpus is not None and dry_run:
+        from cutline.report.plan import render_plan
+
+        print(render_plan(cutline.plan_study(corpus, output, **study)))
     elif corpus is None or output is None:
         raise InputError(
             "Give a corpus and a run folder: cutline study CORPUS -o RUN --preset NAME"
         )
     else:
         result = cutline.run_study(
-            corpus, output, preset=preset, images=images, limit=limit, seeds=seeds, device=device
+            corpus, output, **study, max_hours=max_hours, trackers=trackers or ()
         )
         show(result, output)
+
+
+def _shard(typed: str | None) -> tuple[int, int] | None:
+    if typed is None:
+        return None
+    try:
+        number, count = map(int, typed.split("/"))
+    except ValueError:
+        raise InputError(f"--shard is {typed!r}. Give I/N, such as 1/4.") from None
+    return number, count
 
 
 def show(result: "StudyResult", output: Path) -> None:

@@ -23,6 +23,10 @@ class Photo:
         pixels = hashlib.sha256(rgb.tobytes()).hexdigest()
         return cls(f"{pixels}/{rgb.size}/{rgb.info.get(IS_CROPPED)}", lambda: rgb)
 
+    def loaded(self) -> "Photo":
+        # Copies, since models in lockstep share it and one of them might draw on it.
+        return Photo(self.key, self.load().copy)
+
 
 @dataclass(frozen=True, kw_only=True)
 class ConditionedSample:

@@ -27,6 +27,7 @@ class FeatureCache:
         self.budget_bytes = budget_bytes
         self.used_bytes = 0
         self.is_full = budget_bytes == 0
+        self.parts_per_step = 1
         self._items: dict[tuple[object, Hashable], Tensor] = {}
         self._batches: dict[tuple[object, tuple[Hashable, ...]], Features] = {}
 
@@ -45,12 +46,15 @@ class FeatureCache:
             self.used_bytes += features.nbytes
         return [fresh[item] if item in fresh else self._items[owner, item] for item in items]
 
+    def holds(self, owner: object, item: Hashable) -> bool:
+        return (owner, item) in self._items
+
     def batch(
         self, owner: object, items: Sequence[Hashable], assemble: Callable[[], Features]
     ) -> Features:
         key = (owner, tuple(items))
         self._batches[key] = self._batches.pop(key) if key in self._batches else assemble()
-        if len(self._batches) > RECENT_BATCHES:
+        if len(self._batches) > RECENT_BATCHES * self.parts_per_step:
             del self._batches[next(iter(self._batches))]
         return self._batches[key]
 

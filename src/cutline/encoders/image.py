@@ -52,6 +52,12 @@ class ImageEncoder(FrozenEncoder[Photo]):
                 f"({str(error).splitlines()[0]}). Set its `size` to the one it was trained at."
             ) from error
 
+    def cropped(self, photo: Photo) -> Photo:
+        """The same photo to this encoder, with its decoding and resizing done."""
+        crop = centre_crop(photo.load(), self.settings)
+        crop.info[IS_CROPPED] = True
+        return Photo(photo.key, lambda: crop)
+
     def pixels(self, photos: list[Photo]) -> Tensor:
         """Normalised crops, (batch, 3, size, size), laid out channels last."""
         crops = np.stack([np.asarray(centre_crop(photo.load(), self.settings)) for photo in photos])

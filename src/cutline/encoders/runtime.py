@@ -1,12 +1,16 @@
 """Where tensors live, and at what precision."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
+import psutil
 import torch
 
 from cutline.encoders.settings import Precision
+from cutline.support import team
 from cutline.support.errors import InputError
+from cutline.support.pretrained import RANDOM_STATE
 
 
 @dataclass(frozen=True)
@@ -19,14 +23,27 @@ class Runtime:
         best = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
         try:
             chosen = torch.device(device or best)
+            if chosen.type != "cpu" and chosen.index is None and team.size() > 1:
+                chosen = torch.device(chosen.type, team.local_rank())
             torch.empty(1, device=chosen)
         except (RuntimeError, AssertionError, ImportError) as error:
             raise InputError(
                 f"Device {device!r} is not usable here. Leave out --device to use {best}."
             ) from error
-        if chosen.type != "cpu" and chosen.index is not None:
-            torch.accelerator.set_device_index(chosen.index)  # seeds go to the current device
-        return cls(chosen, precision == "bf16" or (precision == "auto" and _has_bf16(chosen)))
+        runtime = cls(chosen, precision == "bf16" or (precision == "auto" and _has_bf16(chosen)))
+        runtime.make_current()
+        return runtime
+
+    def make_current(self) -> None:
+        """For this thread. Seeds and annotators go to the current device."""
+        if self.device.type != "cpu" and self.device.index is not None:
+            torch.accelerator.set_device_index(self.device.index)
+
+    def free_bytes(self) -> int:
+        if self.device.type == "cuda":
+            torch.cuda.empty_cache()
+            return torch.cuda.mem_get_info(self.device)[0]
+        return psutil.virtual_memory().available  # which Apple's GPU shares
 
     @property
     def feature_dtype(self) -> torch.dtype:
@@ -45,6 +62,13 @@ class Runtime:
         torch.default_generator.manual_seed(seed)
         if self.device.type != "cpu":
             torch.get_device_module(self.device).manual_seed(seed)
+
+    @contextmanager
+    def seeded(self, seed: int) -> Iterator[None]:
+        """No other thread draws a random number meanwhile."""
+        with RANDOM_STATE:
+            self.seed(seed)
+            yield
 
     def __str__(self) -> str:
         return f"{self.device}, {'bf16' if self.uses_bf16 else 'fp32'}"

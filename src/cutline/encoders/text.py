@@ -1,6 +1,7 @@
 """Every layer of a frozen RoBERTa-style encoder."""
 
 from collections import defaultdict
+from functools import lru_cache, partial
 
 import torch
 from torch import Tensor
@@ -13,6 +14,7 @@ from cutline.support.errors import InputError
 from cutline.support.pretrained import load_pretrained
 
 LENGTH_STEP = 8
+TEXTS_TOKENIZED_AHEAD = 1024
 
 
 class TextEncoder(FrozenEncoder[str]):
@@ -29,6 +31,7 @@ class TextEncoder(FrozenEncoder[str]):
         self.layers: int = self.network.config.num_hidden_layers + 1
         self._subwords = subwords
         self._limit = limit
+        self.ids = lru_cache(TEXTS_TOKENIZED_AHEAD)(partial(subwords.ids, limit=limit))
         # RoBERTa numbers its positions from just after its padding index.
         first_position = getattr(getattr(self.network, "embeddings", None), "padding_idx", -1) + 1
         window = getattr(self.network.config, "max_position_embeddings", limit) - first_position
@@ -39,7 +42,7 @@ class TextEncoder(FrozenEncoder[str]):
         # A text's padding depends on its own length alone, so its neighbours cannot change it.
         by_length: dict[int, dict[int, list[int]]] = defaultdict(dict)
         for index, text in enumerate(items):
-            ids = self._subwords.ids(text, self._limit)
+            ids = self.ids(text)
             by_length[self._padded_length(len(ids))][index] = ids
         encoded = {}
         for length, rows in by_length.items():

@@ -1,5 +1,7 @@
 """A trained model's weights, as safetensors."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from safetensors import SafetensorError
@@ -8,13 +10,25 @@ from safetensors.torch import load_model, save_model
 from cutline.encoders.shelf import Shelf
 from cutline.models.building import Model, build_model, revisions
 from cutline.models.description import DESCRIPTION, WEIGHTS, Description
-from cutline.support.errors import InputError
+from cutline.support.errors import CutlineError, InputError
 from cutline.support.files import atomic_path
 from cutline.support.progress import notice
 
 
+@contextmanager
+def atomic_tensors(path: Path) -> Iterator[Path]:
+    try:
+        with atomic_path(path) as scratch:
+            yield scratch
+    except (SafetensorError, OSError) as error:
+        raise CutlineError(
+            f"{path} cannot be written ({error}). The last checkpoint is whole. Free some disk "
+            "space, and run the same command to carry on."
+        ) from error
+
+
 def save_weights(model: Model, folder: Path) -> None:
-    with atomic_path(folder / WEIGHTS) as scratch:
+    with atomic_tensors(folder / WEIGHTS) as scratch:
         save_model(model, str(scratch))
 
 

@@ -11,6 +11,7 @@ from cutline.encoders.base import FrozenEncoder
 from cutline.encoders.cache import Features
 from cutline.encoders.image import ImageEncoder
 from cutline.encoders.shelf import Shelf
+from cutline.encoders.text import TextEncoder
 from cutline.models.settings import Blueprint
 from cutline.support.errors import InputError
 
@@ -23,12 +24,13 @@ class Contexts(nn.Module):
         captioner, settings = blueprint.captioner, blueprint.captioner.decoder
         name, limit = captioner.text_encoder, captioner.context.tokens
         self.encoders: dict[str, FrozenEncoder[Any]] = {}
+        self.image_encoder: ImageEncoder | None = None
         if blueprint.image_encoder:
             choose = shelf.random_image if blueprint.is_image_encoder_random else shelf.image
-            self.encoders["image"] = image_encoder = choose(blueprint.image_encoder)
+            self.encoders["image"] = self.image_encoder = choose(blueprint.image_encoder)
             if blueprint.is_image_encoder_random:
                 # No name can bring these weights back, so they are saved with the model.
-                self.random_backbone = image_encoder.backbone
+                self.random_backbone = self.image_encoder.backbone
         self.layer_mix: nn.Parameter | None = None
         if settings.article == "word_vectors":
             self.encoders["article"] = shelf.word_vectors(captioner.word_vectors, name, limit)
@@ -68,9 +70,14 @@ class Contexts(nn.Module):
         return contexts
 
     def calibrate(self, samples: Sequence[ConditionedSample]) -> None:
-        encoder = self.encoders["image"]
-        assert isinstance(encoder, ImageEncoder)
-        encoder.calibrate(_inputs("image", samples))
+        assert self.image_encoder
+        self.image_encoder.calibrate(photos_of(samples))
+
+    def tokenize_ahead(self, samples: Sequence[ConditionedSample]) -> None:
+        if isinstance(encoder := self.encoders["article"], TextEncoder):
+            for sample in samples:
+                if not encoder.cache.holds(encoder, sample.text):
+                    encoder.ids(sample.text)
 
     def encode_ahead(self, samples: Sequence[ConditionedSample]) -> None:
         for name, encoder in self.encoders.items():

@@ -46,11 +46,13 @@ class EncoderDecoder(PartlyFrozen):
             raise InputError(
                 f"{settings.name} reads at most {window} tokens. Lower context.tokens."
             )
-        self._images = shelf.image(blueprint.image_encoder) if blueprint.image_encoder else None
-        if self._images:
+        self.image_encoder = (
+            shelf.image(blueprint.image_encoder) if blueprint.image_encoder else None
+        )
+        if self.image_encoder:
             norm = nn.LayerNorm(width := self.network.config.hidden_size)
             nn.init.constant_(norm.weight, FIRST_VISUAL_SCALE)
-            self.visual = nn.Sequential(nn.Linear(self._images.width, width), norm)
+            self.visual = nn.Sequential(nn.Linear(self.image_encoder.width, width), norm)
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
@@ -120,9 +122,9 @@ class EncoderDecoder(PartlyFrozen):
         is_read = split["attention_mask"]  # (batch, tokens)
         encoder = self.network.get_encoder()
         states = encoder(split["input_ids"], attention_mask=is_read).last_hidden_state
-        if self._images:
+        if self.image_encoder:
             regions = self.visual(
-                self._images(photos_of(samples)).values
+                self.image_encoder(photos_of(samples)).values
             )  # (batch, regions, width)
             states = torch.cat([regions.to(states.dtype), states], dim=1)
             is_read = F.pad(is_read, (regions.shape[1], 0), value=1)

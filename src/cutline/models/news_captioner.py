@@ -25,6 +25,8 @@ from cutline.models.template_predictor import TemplatePredictor
 from cutline.models.vocabulary import Vocabulary
 from cutline.support.errors import InputError
 
+USUAL_CAPTION_TOKENS = 25
+
 
 class NewsCaptioner(nn.Module):
     mask = MASK
@@ -36,6 +38,7 @@ class NewsCaptioner(nn.Module):
         self.vocabulary = vocabulary
         self.runtime = shelf.runtime
         self.contexts = Contexts(blueprint, shelf)
+        self.image_encoder = self.contexts.image_encoder
         self.decoder = Decoder(settings, self.contexts.widths, vocabulary.size, vocabulary.pad)
         self.predictor: TemplatePredictor | None = None
         if settings.templates == "predicted":
@@ -43,7 +46,9 @@ class NewsCaptioner(nn.Module):
                 self.contexts.widths, settings.width, settings.dropout
             )
 
-    def start(self, samples: Sequence[ConditionedSample]) -> tuple[State, Tensor | None]:
+    def start(
+        self, samples: Sequence[ConditionedSample], queries: int = USUAL_CAPTION_TOKENS
+    ) -> tuple[State, Tensor | None]:
         """A fresh decoder state, and the template's logits where they are predicted."""
         contexts = self.contexts(samples)
         logits = branch_weights = None  # (batch, components)
@@ -54,7 +59,7 @@ class NewsCaptioner(nn.Module):
             flags = self._true_templates(samples)
             flags = flags + (flags.sum(dim=1, keepdim=True) == 0)  # none set: use every branch
             branch_weights = flags / flags.sum(dim=1, keepdim=True)
-        return self.decoder.start(contexts, branch_weights), logits
+        return self.decoder.start(contexts, queries, branch_weights), logits
 
     def caption_tokens(self, samples: Sequence[ConditionedSample]) -> Tensor:
         """(batch, time), padded on the right."""
@@ -77,8 +82,8 @@ class NewsCaptioner(nn.Module):
         vocabulary = self.vocabulary
         first = torch.full((len(samples),), vocabulary.start, device=self.runtime.device)
         with self.runtime.autocast(), parametrize.cached():
-            state, _ = self.start(samples)
             decoding = self.blueprint.captioner.decoding
+            state, _ = self.start(samples, USUAL_CAPTION_TOKENS * decoding.beams)
             captions = decode(self.decoder.next_log_probs, state, first, vocabulary.end, decoding)
         return [
             (CutOff if len(ids) >= decoding.max_tokens else str)(vocabulary.decode(ids))
@@ -116,7 +121,7 @@ class NewsCaptioner(nn.Module):
         targets = tokens[:, 1:]
         is_scored = targets != self.vocabulary.pad
         with parametrize.cached():
-            state, template_logits = self.start(samples)
+            state, template_logits = self.start(samples, targets.shape[1])
             hidden = self.decoder(tokens[:, :-1], state)
         log_probs = self.decoder.tokens.target_log_probs(hidden[is_scored], targets[is_scored])
         return log_probs, is_scored, template_logits

@@ -33,6 +33,7 @@ def render_page(result: StudyResult, corpus: Corpus) -> str:
         measure=lambda finding: Measure(finding.metric, finding.subset).name,
         photo=photo,
         dot_plot=cache(lambda panel: markup.data_url("image/svg+xml", plots.dot_plot(panel))),
+        loss_plot=cache(lambda curves: markup.data_url("image/svg+xml", plots.loss_plot(curves))),
         effect_strip=cache(
             lambda found: markup.data_url("image/svg+xml", plots.effect_strip(found))
         ),
@@ -41,6 +42,7 @@ def render_page(result: StudyResult, corpus: Corpus) -> str:
         findings=result.findings,
         provenance=provenance,
         exhibits=exhibits,
+        curves=result._curves,
         plots=list(plots_of(exhibits)),
         published=None if provenance.is_generated else published_for(provenance.dataset),
         scope=preamble.scope(provenance),

@@ -1,4 +1,4 @@
-"""Dots with intervals, as small SVG panels that stay readable on a phone."""
+"""Dots with intervals, and loss curves, as small SVG panels that stay readable on a phone."""
 
 import io
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from cutline.study.analysis.exhibits import Quantity
 from cutline.study.analysis.wording import points
+from cutline.study.curves import Curves
 from cutline.study.result import Finding
 
 INK, MUTED, RULE, BLUE, RED = "#1c1b19", "#67635c", "#e0dcd3", "#17629b", "#b5401f"
@@ -90,6 +91,25 @@ def effect_strip(finding: Finding) -> bytes:
         colour = VERDICT_COLOURS.get(finding.verdict, MUTED)
         _dot(axes, 0, finding.effect, finding.low, finding.high, colour)
         axes.set(xlim=(-reach, reach), ylim=(-1, 1))
+        return _svg(figure)
+
+
+def loss_plot(curves: Curves) -> bytes:
+    """Training and validation loss by step, for each seed, with a dot on the weights kept."""
+    with matplotlib.rc_context(STYLE):
+        figure, axes = _canvas(1.5, margin=0.1)
+        for points_of_seed in curves.seeds:
+            steps, training, validation = zip(*points_of_seed, strict=True)
+            # A single validation would leave no line to see.
+            axes.plot(steps, training, "--" if len(steps) > 1 else "_", color=MUTED, linewidth=1)
+            axes.plot(steps, validation, color=BLUE, linewidth=1.4)
+            loss, step = min(zip(validation, steps, strict=True))
+            _dot(axes, loss, step, None, None, BLUE)
+        axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], integer=True))
+        axes.grid(axis="y", color=RULE)
+        axes.tick_params(axis="y", length=0)
+        axes.set(xlim=(0, None), ylim=(0, 1.1 * axes.get_ylim()[1]))
         return _svg(figure)
 
 

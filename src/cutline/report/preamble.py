@@ -19,6 +19,11 @@ def caveats(provenance: Provenance) -> list[str]:
             "Generated data. cutline made up these articles, pictures and captions, so the "
             "figures show how the study works and say nothing about real news."
         )
+    if provenance.missing:
+        lines.append(
+            f"An unfinished study. Its figures leave out {counted(len(provenance.missing), 'cell')}"
+            f": {', '.join(provenance.missing)}."
+        )
     if provenance.limit is not None:
         lines.append(
             f"A limited run: at most {counted(provenance.limit, 'photo')} from each split."

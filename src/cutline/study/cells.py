@@ -65,3 +65,5 @@ class Provenance:
     """The models that are told the true caption's template, which every view must say."""
     notes: tuple[str, ...] = ()
     """What a reader must know before any figure."""
+    missing: tuple[str, ...] = ()
+    """The cells, seed by seed, that no job has finished yet."""

@@ -1,22 +1,27 @@
 """A study from start to result: fits, captions, analyses, and a record of how."""
 
 import platform
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
 from importlib.metadata import version
+from pathlib import Path
 
 from cutline.encoders.settings import TEXT_ENCODER_EMBEDDINGS
 from cutline.study.analysis.analyse import analyse
 from cutline.study.captioning import write_floor
 from cutline.study.cells import FLOOR, Cell, Generations, Provenance
+from cutline.study.curves import curves_of
 from cutline.study.departures import departures, shareable
 from cutline.study.evidence import gather_evidence
 from cutline.study.folders import VIEWS, RunFolder
 from cutline.study.grid import Trial
+from cutline.study.locks import held
 from cutline.study.preset import Preset
 from cutline.study.result import StudyResult
-from cutline.study.runner import run_trials
+from cutline.study.runner import claim_trials, run_trials, unfinished_of
 from cutline.study.workbench import Workbench
+from cutline.support import team
 from cutline.support.files import digest
 from cutline.support.version import __version__
 
@@ -27,16 +32,20 @@ def conduct(
     preset_name: str,
     preset: Preset,
     trials: Sequence[Trial],
+    mine: Sequence[Trial],
     ready: Generations,
     bench: Workbench,
     run: RunFolder,
+    publish: Callable[[StudyResult], None],
 ) -> StudyResult:
+    """Run `mine`, then analyse whichever of `trials` any job has finished."""
     corpus = bench.subset.corpus
     provenance = _provenance(preset_name, preset, trials, bench)
     configuration = asdict(provenance) | {"settings": preset.model_dump(mode="json")}
     for view in VIEWS:  # an unfinished run must not show the results of other settings
-        run.claim(view, digest(configuration))
+        run.claim(view, digest(preset.outcome_key, bench.subset.key, _made_with(provenance)))
     run.describe(configuration)
+    claim_trials(trials, bench, run)
     # First, so that a tagger or detector that cannot work fails before hours of training.
     evidence = gather_evidence(
         bench.reader(preset),
@@ -45,12 +54,29 @@ def conduct(
         crop=preset.crop,
         finds_people=corpus.supplies_boxes or preset.covers_people,
     )
-    generations = dict(run_trials(trials, bench, run))
-    for cell, files in ready.items():
-        generations[cell] = {**generations.get(cell, {}), **files}
-    generations[Cell(FLOOR)] = {0: write_floor(bench.subset, run)}
+    run_trials(mine, bench, run)
+    floor = write_floor(bench.subset, run)
     run.set_aside_unclaimed("generations")
-    return analyse(corpus, evidence, generations, bench.annotators.tagger, provenance)
+    # Jobs report in turn, so the last report to be written has seen every cell.
+    with held(run.path, "report"):
+        missing = [trial.name for trial in unfinished_of(trials, run)]
+        finished = [trial for trial in trials if trial.name not in missing]
+        generations: dict[Cell, dict[int, Path]] = defaultdict(dict)
+        for trial in finished:
+            generations[trial.cell][trial.fit.seed] = run.path / trial.file
+        for cell, files in ready.items():
+            generations[cell].update(files)
+        generations[Cell(FLOOR)] = {0: floor}
+        provenance = replace(provenance, missing=tuple(missing))
+        result = analyse(corpus, evidence, dict(generations), bench.annotators.tagger, provenance)
+        result = replace(result, _curves=curves_of((trial.fit for trial in finished), run.path))
+        team.led(lambda: publish(result))
+    return result
+
+
+def _made_with(provenance: Provenance) -> dict[str, object]:
+    """All but the device, in which the jobs of one run may differ."""
+    return asdict(provenance) | {"details": {**provenance.details, "Device": None}}
 
 
 def _provenance(

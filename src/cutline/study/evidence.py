@@ -12,6 +12,7 @@ from cutline.corpus.store import Entry
 from cutline.scoring.cleaning import normalise
 from cutline.study.cells import Evidence
 from cutline.study.preset import Preset
+from cutline.support import team
 from cutline.support.errors import InputError
 from cutline.support.progress import notice, progress
 
@@ -27,12 +28,13 @@ def gather_evidence(
     split: str = "test",
 ) -> list[Evidence]:
     entries = reader.subset.entries[split]
-    evidence: list[Evidence] = []
-    with progress(f"Annotating the {split} split", len(entries)) as advance:
-        for start in range(0, len(entries), SAMPLES_AT_ONCE):
-            batch = [entries[n] for n in range(start, min(start + SAMPLES_AT_ONCE, len(entries)))]
-            evidence += _gather(batch, reader, preset, conditions, crop, finds_people)
+    share, done = team.my_batches(len(entries), SAMPLES_AT_ONCE), []
+    with progress(f"Annotating the {split} split", sum(map(len, share))) as advance:
+        for indices in share:
+            batch = [entries[index] for index in indices]
+            done.append(list(evidence_of(batch, reader, preset, conditions, crop, finds_people)))
             advance(len(batch))
+    evidence = team.in_order(done)
     if any(CONDITIONS[name].needs_tagger for name in conditions):
         _check_masked_labels(preset.probes.masked_labels or (), evidence)
     return evidence
@@ -50,7 +52,7 @@ def _check_masked_labels(wanted: Sequence[str], evidence: Sequence[Evidence]) ->
         notice(problem)
 
 
-def _gather(
+def evidence_of(
     entries: Sequence[Entry],
     reader: Reader,
     preset: Preset,

@@ -6,16 +6,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from cutline.corpus.layout import MANIFEST
-from cutline.support.errors import CutlineError, InputError
-from cutline.support.files import write_json, write_text
+from cutline.study.locks import at_work, held
+from cutline.support import team
+from cutline.support.errors import InputError
+from cutline.support.files import remove_scratch, write_json, write_text
 from cutline.support.progress import notice
 
 FORMAT_VERSION = 1
 CONFIGURATION = "run.json"
-LOCK = ".lock"
 FIT_KEY = "key.txt"
 KEYS = "keys"
 VIEWS = ("report.html", "results.csv", "tables")
@@ -29,30 +28,21 @@ def refuse_writing_to_input(output: Path, corpus: Path) -> None:
 
 
 @contextmanager
-def _own(folder: Path, marker: str, kind: str) -> Iterator[None]:
-    """Hold a folder that is new or has `marker`. The lock dies with the process."""
+def _own(folder: Path, marker: str, kind: str, shared_as: str | None = None) -> Iterator[None]:
+    """Hold a folder that is new or has `marker`."""
     if folder.is_file():
         raise InputError(f"{folder} is a file. Give -o a new folder.")
     folder.mkdir(parents=True, exist_ok=True)
     is_empty = all(path.name.startswith(".") for path in folder.iterdir())
     if not is_empty and not (folder / marker).is_file():
         raise InputError(f"{folder} holds other files and is not {kind}. Give -o a new folder.")
-    lock = FileLock(folder / LOCK)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise CutlineError(
-            f"Another cutline process is writing to {folder}. Wait for it, or change -o."
-        ) from None
-    try:
+    with at_work(folder, shared_as):
         yield
-    finally:
-        lock.release()
 
 
 @contextmanager
 def model_folder(folder: Path, key: str) -> Iterator[None]:
-    with _own(folder, FIT_KEY, "a model that `cutline train` began"):
+    def stamp() -> None:
         has_work = any(folder.glob("*.safetensors"))
         if has_work and (folder / FIT_KEY).read_text(encoding="utf-8") != key:
             raise InputError(
@@ -60,6 +50,10 @@ def model_folder(folder: Path, key: str) -> Iterator[None]:
                 "delete that one."
             )
         write_text(folder / FIT_KEY, key)
+        remove_scratch(folder)
+
+    with _own(folder, FIT_KEY, "a model that `cutline train` began"):
+        team.led(stamp)
         yield
 
 
@@ -70,40 +64,62 @@ class RunFolder:
 
     @classmethod
     @contextmanager
-    def open(cls, path: Path) -> Iterator["RunFolder"]:
-        with _own(path, CONFIGURATION, "a cutline run"):
+    def open(cls, path: Path, shared_as: str | None = None) -> Iterator["RunFolder"]:
+        """Jobs may have a run open together if they share it as the same study."""
+        with _own(path, CONFIGURATION, "a cutline run", shared_as):
             run = cls(path)
-            if (path / CONFIGURATION).is_file():
+            if team.led((path / CONFIGURATION).is_file):
                 run._check_version()
             else:
                 run.describe({})
             yield run
 
     def describe(self, configuration: dict[str, Any]) -> None:
-        write_json(self.path / CONFIGURATION, {"format_version": FORMAT_VERSION} | configuration)
+        versioned = {"format_version": FORMAT_VERSION} | configuration
+        team.led(lambda: write_json(self.path / CONFIGURATION, versioned))
 
     def claim(self, name: str, key: str) -> Path:
         """The path for the work that `key` identifies. If something is there, it is that work.
 
         Other work is set aside under superseded/, and comes back if its key is claimed again.
         """
-        path, stamp = self.path / name, self.path / KEYS / f"{name}.txt"
         self._claimed.add(name)
-        previous = stamp.read_text(encoding="utf-8") if stamp.is_file() else "unknown"
+        with held(self.path, "door"):
+            team.led(lambda: self._make_way(name, key))
+        return self.path / name
+
+    def holds(self, name: str, key: str) -> bool:
+        return (self.path / name).exists() and self._stamp(name) == key
+
+    @contextmanager
+    def fit_lock(self, name: str) -> Iterator[None]:
+        refusal = (
+            f"Another cutline process is working on {name} in {self.path}. Wait for it, or give "
+            "each job a --shard or --only with fits of its own."
+        )
+        with held(self.path, f"fit.{name}", refusal):
+            team.led(lambda: remove_scratch(self.path / "checkpoints" / name))
+            yield
+
+    def set_aside_unclaimed(self, folder: str) -> None:
+        """Leave in `folder` only the current study's work, and files that are not cutline's."""
+        for stamp in team.led(lambda: sorted((self.path / KEYS / folder).glob("*.txt"))):
+            if (name := f"{folder}/{stamp.stem}") not in self._claimed:
+                self.claim(name, "unclaimed")
+
+    def _stamp(self, name: str) -> str:
+        stamp = self.path / KEYS / f"{name}.txt"
+        return stamp.read_text(encoding="utf-8") if stamp.is_file() else "unknown"
+
+    def _make_way(self, name: str, key: str) -> None:
+        path, previous = self.path / name, self._stamp(name)
         if previous != key:
             if path.exists():
                 _move(path, aside := self.path / "superseded" / previous / name)
                 notice(f"{name} is not of these settings and data, and has moved to {aside}.")
-            write_text(stamp, key)
+            write_text(self.path / KEYS / f"{name}.txt", key)
         if not path.exists() and (kept := self.path / "superseded" / key / name).exists():
             _move(kept, path)
-        return path
-
-    def set_aside_unclaimed(self, folder: str) -> None:
-        """Leave in `folder` only the current study's work, and files that are not cutline's."""
-        for stamp in sorted((self.path / KEYS / folder).glob("*.txt")):
-            if (name := f"{folder}/{stamp.stem}") not in self._claimed:
-                self.claim(name, "unclaimed")
 
     def _check_version(self) -> None:
         path = self.path / CONFIGURATION

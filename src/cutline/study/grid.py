@@ -32,6 +32,10 @@ class Fit:
         return file_stem(Cell(self.model, self.vision, self.condition, self.condition), self.seed)
 
     @property
+    def folder(self) -> str:
+        return f"checkpoints/{self.name}"
+
+    @property
     def text(self) -> tuple[object, ...]:
         """Equal for fits that read the same articles through the same encoder."""
         captioner = self.blueprint.captioner
@@ -44,6 +48,14 @@ class Trial:
 
     cell: Cell
     fit: Fit
+
+    @property
+    def name(self) -> str:
+        return file_stem(self.cell, self.fit.seed)
+
+    @property
+    def file(self) -> str:
+        return f"generations/{self.name}.jsonl"
 
 
 def file_stem(cell: Cell, seed: int) -> str:

@@ -10,6 +10,7 @@ from pydantic import (
     Field,
     NonNegativeFloat,
     NonNegativeInt,
+    PositiveFloat,
     ValidationError,
     field_validator,
     model_validator,
@@ -23,6 +24,7 @@ from cutline.encoders.settings import ImageEncoderSettings, Precision
 from cutline.models.settings import FAMILIES, CaptionerSettings
 from cutline.study.cells import FLOOR
 from cutline.support.errors import InputError
+from cutline.support.files import digest
 from cutline.support.settings import Settings, anchored, describe, merge
 from cutline.training.settings import TrainingSettings
 
@@ -59,6 +61,12 @@ class ReadyCell(Settings):
     seed: NonNegativeInt = 0
 
 
+MACHINE_SETTINGS: dict[str, Any] = {
+    **dict.fromkeys(["cache_gb", "memory_gb", "checkpoint_minutes"], True),
+    "training": {"accumulation"},
+}
+
+
 class Preset(Recipe):
     vision: dict[str, ImageEncoderSettings] = Field(default_factory=dict)
     models: dict[str, dict[str, Any]] = Field(default_factory=dict)
@@ -70,6 +78,14 @@ class Preset(Recipe):
     probes: ProbeSettings = ProbeSettings()
     precision: Precision = "auto"
     cache_gb: NonNegativeFloat = 8
+    memory_gb: PositiveFloat | None = None
+    """For the weights and optimisers of the fits that train together."""
+    checkpoint_minutes: NonNegativeFloat = 10
+
+    @property
+    def outcome_key(self) -> str:
+        """Equal for presets that differ only in how they use a machine."""
+        return digest(self.model_dump(mode="json", exclude=MACHINE_SETTINGS))
 
     @property
     def crop(self) -> float | None:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from functools import partial
 from pathlib import Path
 
 from cutline.conditions.catalogue import CONDITIONS
@@ -13,6 +14,7 @@ from cutline.study.cells import FLOOR, Cell, Generations
 from cutline.study.folders import RunFolder
 from cutline.study.grid import file_stem
 from cutline.study.preset import ReadyCell
+from cutline.support import team
 from cutline.support.errors import InputError
 from cutline.support.files import digest, file_digest
 from cutline.support.progress import notice
@@ -39,7 +41,7 @@ def adopt(
         captions = _line_up(source, subset, item.condition)
         key = digest(file_digest(source), subset.corpus.fingerprint, subset.limit)
         files[cell][item.seed] = run.claim(f"generations/{stem}.jsonl", key)
-        write_generations(files[cell][item.seed], captions)
+        team.led(partial(write_generations, files[cell][item.seed], captions))
     return files
 
 

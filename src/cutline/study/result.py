@@ -5,6 +5,7 @@ from typing import Literal
 
 from cutline.study.analysis.exhibits import Exhibits
 from cutline.study.cells import Provenance
+from cutline.study.curves import Curves
 
 Verdict = Literal["helps", "harms", "not detected", "undetermined"]
 Role = Literal["question", "check", "control"]
@@ -77,3 +78,4 @@ class StudyResult:
     rows: tuple[Row, ...] = field(repr=False)
     provenance: Provenance
     _exhibits: Exhibits = field(repr=False)
+    _curves: tuple[Curves, ...] = field(default=(), repr=False)

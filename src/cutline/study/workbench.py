@@ -1,9 +1,8 @@
 """Training fits and writing their captions, over one corpus and one set of shared encoders."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import cache
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +12,20 @@ from cutline.conditions.context import ContextSettings
 from cutline.conditions.source import Reader, Subset
 from cutline.conditions.view import View
 from cutline.encoders.shelf import Shelf
-from cutline.models.building import Model, build_model, revisions, wants_of, write_captions
-from cutline.models.description import Description, read_description, save_description
+from cutline.models.building import Model, build_model, revisions, wants_of
+from cutline.models.description import Description, is_finished, read_description, save_description
 from cutline.models.news_captioner import NewsCaptioner
 from cutline.models.settings import Blueprint, CaptionerSettings
 from cutline.models.vocabulary import Kept, Vocabulary
-from cutline.scoring.generations import Generation, write_generations
 from cutline.study.grid import Fit
+from cutline.study.job import Job
+from cutline.study.lockstep_captions import Assignment, caption_together
+from cutline.study.scheduling import within_budget
+from cutline.support import team
 from cutline.support.files import derive_seed, digest
+from cutline.support.memory import memory_remedy
 from cutline.support.progress import progress
+from cutline.training.footprint import Footprint, lockstep_budget
 from cutline.training.loop import train_together
 from cutline.training.trainee import Trainee
 
@@ -39,27 +43,23 @@ NOT_IN_KEY: dict[str, Any] = {
     "detector": True,
 }
 """Decoding needs no retraining, and named parts count by their content, wherever they lie."""
+SHAPES_A_MODEL = {"captioner", "image_encoder", "is_image_encoder_random"}
 SAMPLES_ENCODED_TOGETHER = 16
 CALIBRATION_PHOTOS = 128
 
 
-@dataclass(frozen=True)
-class Assignment:
-    """A trained model, what it is shown, and the file for its captions."""
-
-    model: Model
-    view: View
-    output: Path
-
-
 class Workbench:
-    def __init__(self, subset: Subset, annotators: Annotators, shelf: Shelf) -> None:
+    def __init__(
+        self, subset: Subset, annotators: Annotators, shelf: Shelf, job: Job | None = None
+    ) -> None:
+        self.job = job or Job()
         self.subset = subset
         self.annotators = annotators
         self.shelf = shelf
         self._reader = cache(self._make_reader)
         self._vocabulary = cache(self._make_vocabulary)
         self._revisions: dict[str, dict[str, str]] = {}
+        self._footprints: dict[str, Footprint] = {}
 
     def reader(self, captioner: CaptionerSettings) -> Reader:
         return self._reader(captioner.text_encoder, captioner.context)
@@ -91,17 +91,20 @@ class Workbench:
         """Changes whenever the fit would have to be trained again."""
         # Defaults are left out, so that a setting added in a later release retrains nothing.
         blueprint = fit.blueprint.model_dump(mode="json", exclude=NOT_IN_KEY, exclude_defaults=True)
-        training = fit.training.model_dump(mode="json", exclude_defaults=True)
+        training = fit.training.model_dump(
+            mode="json", exclude={"accumulation"}, exclude_defaults=True
+        )
         record = self.record(fit) | {"settings": training}
         parts = list(self.revisions(fit.blueprint).values())
         return digest(RECIPE_VERSION, blueprint, fit.condition, fit.seed, parts, record)
 
     def refresh(self, fit: Fit, folder: Path) -> None:
         """Bring a trained model up to date with what needs no retraining: decoding, and paths."""
-        stored = read_description(folder)
-        if stored.blueprint != fit.blueprint:
-            changes = {"blueprint": fit.blueprint, "revisions": self.revisions(fit.blueprint)}
-            save_description(stored.model_copy(update=changes), folder)
+        if team.is_leader() and is_finished(folder):
+            stored = read_description(folder)
+            if stored.blueprint != fit.blueprint:
+                changes = {"blueprint": fit.blueprint, "revisions": self.revisions(fit.blueprint)}
+                save_description(stored.model_copy(update=changes), folder)
 
     def view(
         self,
@@ -116,32 +119,36 @@ class Workbench:
         wants = wants_of(model, blueprint, has_targets=has_targets)
         return View(self.reader(blueprint.captioner), split, CONDITIONS[condition], wants, seed)
 
+    def footprint(self, fit: Fit) -> Footprint:
+        key = fit.blueprint.model_dump_json(include=SHAPES_A_MODEL)
+        if key not in self._footprints:
+            model = build_model(fit.blueprint, self.vocabulary(fit.blueprint), self.shelf, seed=0)
+            self._footprints[key] = Footprint.of(model)
+            self.shelf.forget_random_images()
+        return self._footprints[key]
+
+    def lockstep_groups(self, fits: Sequence[Fit]) -> list[list[Fit]]:
+        if len(fits) == 1:
+            return [list(fits)]
+        with memory_remedy("Use a smaller model or a larger device"):
+            sizes = {fit.name: self.footprint(fit).while_training for fit in fits}
+        # Measured now that the frozen encoders are loaded.
+        budget = min(team.gather(lockstep_budget(self.shelf, self.job.memory_gb)))
+        return within_budget(fits, lambda fit: sizes[fit.name], budget)
+
     def train(self, fits_and_folders: Sequence[tuple[Fit, Path]], label: str) -> None:
-        trainees = [self._trainee(fit, folder) for fit, folder in fits_and_folders]
-        if fresh := [trainee for trainee in trainees if trainee.step == 0]:
-            self._prepare([(t.model, view) for t in fresh for view in (t.train, t.val)])
-        train_together(trainees, self.shelf.cache, label)
+        remedy = "In the preset, raise training.accumulation, or lower memory_gb or cache_gb"
+        with memory_remedy(remedy), self.job.trackers.run() as log:
+            trainees = [self.trainee(fit, folder) for fit, folder in fits_and_folders]
+            if fresh := [trainee for trainee in trainees if trainee.step == 0]:
+                self._prepare([(t.model, view) for t in fresh for view in (t.train, t.val)])
+            train_together(trainees, self.shelf, label, self.job.pacing, log)
 
-    def caption(self, assignments: Sequence[Assignment], batch_size: int) -> None:
-        """All models read each batch in turn, so that it is encoded once."""
-        written: list[list[Generation]] = [[] for _ in assignments]
-        with progress("Writing captions", sum(len(a.view) for a in assignments)) as advance:
-            for batches in zip_longest(*(a.view.batches(batch_size) for a in assignments)):
-                for assignment, batch, rows in zip(assignments, batches, written, strict=True):
-                    if batch is None:  # a condition that applies to fewer samples
-                        continue
-                    self.shelf.runtime.seed(0)  # a user's model may sample
-                    captions = write_captions(assignment.model, batch)
-                    for sample, caption in zip(batch, captions, strict=True):
-                        rows.append(
-                            Generation(sample.id, sample.article_id, (sample.caption,), caption)
-                        )
-                    advance(len(batch))
-                self.shelf.cache.end_step()
-        for assignment, rows in zip(assignments, written, strict=True):
-            write_generations(assignment.output, rows)
+    def caption(self, assignments: Sequence[Assignment]) -> None:
+        with memory_remedy("In the preset, lower decoding.batch_size, memory_gb or cache_gb"):
+            caption_together(assignments, self.shelf, self.job.pacing)
 
-    def _trainee(self, fit: Fit, folder: Path) -> Trainee:
+    def trainee(self, fit: Fit, folder: Path) -> Trainee:
         blueprint, kept = fit.blueprint, self.vocabulary(fit.blueprint)
         model = build_model(blueprint, kept, self.shelf, derive_seed("weights", fit.seed))
         train, val = (
@@ -161,6 +168,7 @@ class Workbench:
             vocabulary=kept,
         )
         return Trainee(
+            name=fit.name,
             model=model,
             description=description,
             folder=folder,
@@ -172,16 +180,23 @@ class Workbench:
 
     def _prepare(self, models_and_views: Sequence[tuple[Model, View]]) -> None:
         """Annotate, and encode what the cache can hold, so that training's pace is steady."""
-        with progress(
-            "Preparing inputs", sum(len(view) for _, view in models_and_views)
-        ) as advance:
-            for model, view, indices in _interleaved(models_and_views):
+        shares = [
+            [(model, view, batch) for batch in team.my_batches(len(view), SAMPLES_ENCODED_TOGETHER)]
+            for model, view in models_and_views
+        ]
+        # Views take turns, which keeps the time remaining honest when some only hit the cache.
+        requests = list(filter(None, chain.from_iterable(zip_longest(*shares))))
+        with progress("Preparing inputs", sum(len(batch) for *_, batch in requests)) as advance:
+            for model, view, indices in requests:
+                if self.job.pacing.is_out_of_time:
+                    break
                 encodes = isinstance(model, NewsCaptioner) and not self.shelf.cache.is_full
                 if encodes or view.is_annotated:
                     batch = view.batch(indices)
                     if isinstance(model, NewsCaptioner):
                         model.contexts.encode_ahead(batch)
                 advance(len(indices))
+        self.job.pacing.stop_if_out_of_time()
 
     def _make_reader(self, text_encoder: str, context: ContextSettings) -> Reader:
         count_tokens = self.shelf.subwords(text_encoder).count
@@ -191,14 +206,3 @@ class Workbench:
         corpus, entries = self.subset.corpus, self.subset.entries["train"]
         captions = (corpus.sample(entry.id).caption for entry in entries)
         return Vocabulary.of_captions(self.shelf.subwords(text_encoder), captions).kept
-
-
-def _interleaved(
-    models_and_views: Sequence[tuple[Model, View]],
-) -> Iterator[tuple[Model, View, range]]:
-    """Views take turns, which keeps the time remaining honest when some only hit the cache."""
-    longest = max(len(view) for _, view in models_and_views)
-    for start in range(0, longest, SAMPLES_ENCODED_TOGETHER):
-        for model, view in models_and_views:
-            if start < len(view):
-                yield model, view, range(start, min(start + SAMPLES_ENCODED_TOGETHER, len(view)))

@@ -26,6 +26,13 @@ def atomic_path(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+def remove_scratch(folder: Path) -> None:
+    """What a killed process left. Only for a folder that no other is writing to."""
+    for pattern in (".*.partial", ".tmp??????"):  # the second is safetensors' own
+        for scratch in folder.glob(pattern):
+            scratch.unlink(missing_ok=True)
+
+
 def write_text(path: Path, text: str) -> None:
     with atomic_path(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="")

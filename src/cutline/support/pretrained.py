@@ -1,11 +1,15 @@
 """Loading a Hugging Face model so that no part of it is silently random."""
 
+import threading
 from typing import Any
 
 from safetensors import SafetensorError
 
 from cutline.support import hub
 from cutline.support.errors import InputError
+
+RANDOM_STATE = threading.RLock()
+"""Held by whoever draws from torch's generator. Loading a model does, even on a loader's thread."""
 
 
 def load_pretrained(name: str, auto_class: str = "AutoModel", dtype: str = "float32") -> Any:
@@ -14,13 +18,14 @@ def load_pretrained(name: str, auto_class: str = "AutoModel", dtype: str = "floa
     transformers.logging.set_verbosity_error()  # unused task heads are expected
     transformers.logging.disable_progress_bar()
     try:
-        model, loading = getattr(transformers, auto_class).from_pretrained(
-            hub.fetch(name),
-            use_safetensors=True,
-            trust_remote_code=False,
-            dtype=dtype,
-            output_loading_info=True,
-        )
+        with RANDOM_STATE:
+            model, loading = getattr(transformers, auto_class).from_pretrained(
+                hub.fetch(name),
+                use_safetensors=True,
+                trust_remote_code=False,
+                dtype=dtype,
+                output_loading_info=True,
+            )
     except (ValueError, OSError, RuntimeError, SafetensorError) as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{name} cannot be loaded ({cause}). Name another model.") from error

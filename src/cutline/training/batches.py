@@ -20,7 +20,8 @@ class BatchPlan:
         self._seed = seed
         self._steps_per_epoch = math.ceil(len(entries) / settings.batch_size)
         self.steps = math.ceil(self._steps_per_epoch * settings.epochs)
-        lengths = np.array([(entry.caption_length, entry.article_length) for entry in entries])
+        pairs = ((entry.caption_length, entry.article_length) for entry in entries)
+        lengths = np.fromiter(pairs, (np.int32, 2), len(entries))
         self._caption_lengths = lengths[:, 0]
         self._buckets = np.minimum(lengths[:, 1], WORDS_THAT_FILL_A_CONTEXT) // WORDS_PER_BUCKET
         self._epoch = -1

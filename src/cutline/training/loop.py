@@ -1,54 +1,80 @@
 """The one training loop. Fits advance in lockstep, so that they share each encoded batch."""
 
 import time
-from collections.abc import Sequence
-from itertools import zip_longest
+from collections.abc import Iterator, Sequence
+from itertools import islice, zip_longest
+
+import numpy as np
 
 from cutline.encoders.cache import FeatureCache
+from cutline.encoders.shelf import Shelf
+from cutline.support import team
 from cutline.support.errors import Interrupted
 from cutline.support.interrupts import stop_requests
 from cutline.support.progress import progress
+from cutline.training.loading import Loader, Request
+from cutline.training.pacing import Pacing
 from cutline.training.stepping import second_core, step_together
+from cutline.training.tracking import Log
 from cutline.training.trainee import Trainee
 
-SECONDS_BETWEEN_RESUME_FILES = 600.0
 
+def train_together(
+    trainees: Sequence[Trainee], shelf: Shelf, label: str, pacing: Pacing, log: Log
+) -> None:
+    # After a resume some fits are ahead, and they wait for the others.
+    spans = {trainee: range(trainee.step, trainee.plan.steps) for trainee in trainees}
+    steps = range(min(s.start for s in spans.values()), max(s.stop for s in spans.values()))
 
-def train_together(trainees: Sequence[Trainee], cache: FeatureCache, label: str) -> None:
-    first = min(trainee.step for trainee in trainees)
-    last = max(trainee.plan.steps for trainee in trainees)
-    last_saved = time.monotonic()
-    with progress(label, last - first) as advance, stop_requests() as stop, second_core() as helper:
-        for step in range(first, last):
-            # After a resume some fits are ahead, and they wait for the others.
-            active = [trainee for trainee in trainees if trainee.step == step < trainee.plan.steps]
-            losses = step_together(active, helper)
-            cache.end_step()
-            _validate([trainee for trainee in active if trainee.is_due_for_validation], cache)
-            must_stop = stop.is_set()
-            is_time_to_save = (
-                must_stop or time.monotonic() - last_saved >= SECONDS_BETWEEN_RESUME_FILES
-            )
+    def active_at(step: int) -> list[Trainee]:
+        return [trainee for trainee in trainees if step in spans[trainee]]
+
+    def requests() -> Iterator[list[Request]]:
+        for step in steps:
+            yield [part for t in active_at(step) for part in t.requests(t.plan.batch(step))]
+
+    shelf.cache.parts_per_step = max(trainee.settings.accumulation for trainee in trainees)
+    next_save = time.monotonic() + 60 * pacing.checkpoint_minutes
+    with (
+        progress(label, len(steps)) as advance,
+        stop_requests() as stop,
+        second_core() as helper,
+        Loader(shelf.runtime) as loader,
+    ):
+        for step, batches in zip(steps, map(iter, loader.ahead(requests())), strict=True):
+            active = active_at(step)
+            parts = {t: list(islice(batches, t.settings.accumulation)) for t in active}
+            losses = step_together(parts, helper)
+            shelf.cache.end_step()
+            if due := [trainee for trainee in active if trainee.is_due_for_validation]:
+                log(_validate(due, loader, shelf.cache), step + 1)
+            wishes = (stop.is_set() or pacing.is_out_of_time, time.monotonic() >= next_save)
+            must_stop, is_time_to_save = np.any(team.gather(wishes), axis=0)
             for trainee in active:
                 if trainee.step == trainee.plan.steps:
                     trainee.finish()
-                elif is_time_to_save:
+                elif must_stop or is_time_to_save:
                     trainee.save_for_resuming()
             if must_stop:
                 raise Interrupted("Training is saved. Run the same command to carry on.")
             if is_time_to_save:
-                last_saved = time.monotonic()
+                next_save = time.monotonic() + 60 * pacing.checkpoint_minutes
             advance(1, f"loss {sum(losses) / len(losses):.2f}" if losses else "")
 
 
-def _validate(trainees: Sequence[Trainee], cache: FeatureCache) -> None:
-    totals, counts = [0.0] * len(trainees), [0] * len(trainees)
-    for batches in zip_longest(*(trainee.validation_batches() for trainee in trainees)):
-        for row, (trainee, batch) in enumerate(zip(trainees, batches, strict=True)):
-            if batch is not None:
-                total, count = trainee.validation_loss(batch)
-                totals[row] += total
-                counts[row] += count
+def _validate(trainees: Sequence[Trainee], loader: Loader, cache: FeatureCache) -> dict[str, float]:
+    rounds = [
+        {row: request for row, request in enumerate(requests) if request}
+        for requests in zip_longest(*(trainee.validation_requests() for trainee in trainees))
+    ]
+    sums = np.zeros((len(trainees), 2))  # each fit's loss, and the tokens it is over
+    for rows, batches in zip(rounds, loader.ahead(list(r.values()) for r in rounds), strict=True):
+        for row, samples in zip(rows, batches, strict=True):
+            sums[row] += trainees[row].validation_loss(samples)
         cache.end_step()
-    for trainee, total, count in zip(trainees, totals, counts, strict=True):
-        trainee.record_validation(total / count)
+    sums = np.sum(team.gather(sums), axis=0)
+    return {
+        f"{trainee.name}/{name}": loss
+        for trainee, (total, count) in zip(trainees, sums.tolist(), strict=True)
+        for name, loss in trainee.record_validation(total / count).items()
+    }

@@ -6,11 +6,13 @@ from typing import Any
 
 import torch
 from torch import nn
+from torch.optim.adamw import adamw
 
 from cutline.training.settings import TrainingSettings
 
 BETAS = (0.9, 0.98)
 EPSILON = 1e-6
+LATE_STEP = 1e6
 
 
 class BertAdam(torch.optim.Optimizer):
@@ -35,13 +37,19 @@ class BertAdam(torch.optim.Optimizer):
 
             norms = torch.stack(torch._foreach_norm(gradients))
             torch._foreach_mul_(gradients, (group["clip"] / (norms + 1e-6)).clamp(max=1).tolist())
-            torch._foreach_lerp_(means, gradients, 1 - BETAS[0])
-            torch._foreach_mul_(squares, BETAS[1])
-            torch._foreach_addcmul_(squares, gradients, gradients, 1 - BETAS[1])
-            spreads = torch._foreach_sqrt(squares)
-            torch._foreach_add_(spreads, EPSILON)
-            torch._foreach_add_(parameters, parameters, alpha=-group["lr"] * group["weight_decay"])
-            torch._foreach_addcdiv_(parameters, means, spreads, -group["lr"])
+            # AdamW's bias correction fades with the step, so at a late one it is this update.
+            steps = norms.new_full(norms.shape, LATE_STEP, dtype=torch.float32).unbind()
+            adamw(
+                *(parameters, gradients, means, squares, [], list(steps)),
+                fused=True,
+                amsgrad=False,
+                maximize=False,
+                beta1=BETAS[0],
+                beta2=BETAS[1],
+                eps=EPSILON,
+                lr=group["lr"],
+                weight_decay=group["weight_decay"],
+            )
 
 
 def make_optimizer(model: nn.Module, settings: TrainingSettings) -> torch.optim.Optimizer:

@@ -17,6 +17,8 @@ class TrainingSettings(Settings):
     clip: PositiveFloat = 0.1
     """The largest gradient norm: of each tensor for bert_adam, of all together for adamw."""
     batch_size: PositiveInt = 16
+    accumulation: PositiveInt = 1
+    """How many parts each device takes its share of a batch in, to save memory."""
     epochs: PositiveFloat = 9
     length_pool: PositiveInt = 100
     """How many batches are sorted by length together. 1 turns bucketing off."""

@@ -8,6 +8,10 @@ from cutline.encoders.cache import Features
 from cutline.models.decoder.linear import xavier
 from cutline.models.decoder.state import State
 
+QUERY, KEY, VALUE = range(3)
+FOLD_BELOW = 0.7
+"""Folding takes more and smaller products, so its arithmetic must be under this share."""
+
 
 def split_heads(vectors: Tensor, heads: int) -> Tensor:
     """(batch, positions, width) to (batch, heads, positions, width / heads)."""
@@ -39,27 +43,65 @@ class ContextAttention(nn.Module):
         self.extra_value = nn.Parameter(nn.init.xavier_normal_(torch.empty(1, 1, width)))
         self.output = xavier(width, width)
 
-    def start(self, context: Features, state: State) -> None:
-        """Project the context, once for all steps."""
+    def start(self, context: Features, queries: int, state: State) -> None:
+        """Project the context once for all steps, unless folding is cheaper for so few queries."""
         batch, positions, _ = context.values.shape
+        is_visible = context.values.new_ones(batch, 1, 1, positions + 2, dtype=torch.bool)
+        if context.is_padding is not None:
+            is_visible[:, 0, 0, :positions] = ~context.is_padding
+        width = self.output.in_features
+        if queries * (width + self.heads * positions) < FOLD_BELOW * positions * width:
+            state.fixed[self] = (context.values, is_visible)
+            return
         slots = []
-        for role, extra in ((1, self.extra_key), (2, self.extra_value)):
-            projected = self._project(context.values, role)
+        for role, extra in ((KEY, self.extra_key), (VALUE, self.extra_value)):
+            projected = F.linear(context.values, *self._projection(role))
             extras = F.pad(extra, (0, 0, 0, 1)).to(projected.dtype).expand(batch, -1, -1)
             slots.append(
                 split_heads(torch.cat([projected, extras], dim=1), self.heads).contiguous()
             )
-        is_visible = context.values.new_ones(batch, positions + 2, dtype=torch.bool)
-        if context.is_padding is not None:
-            is_visible[:, :positions] = ~context.is_padding
-        state.fixed[self] = (*slots, is_visible[:, None, None])
+        state.fixed[self] = (*slots, is_visible)
 
     def forward(self, x: Tensor, state: State) -> Tensor:  # (batch, time, width)
-        keys, values, is_visible = state.fixed[self]
-        queries = split_heads(self._project(x, 0), self.heads)
-        return self.output(attend(queries, keys, values, is_visible, self.dropout * self.training))
+        *slots, is_visible = state.fixed[self]
+        queries = split_heads(F.linear(x, *self._projection(QUERY)), self.heads)
+        dropout = self.dropout * self.training
+        if len(slots) == 1:
+            return self.output(self._folded(queries, slots[0], is_visible, dropout))
+        return self.output(attend(queries, slots[0], slots[1], is_visible, dropout))
 
-    def _project(self, vectors: Tensor, role: int) -> Tensor:
-        """Role 0, 1 or 2 gives queries, keys or values."""
+    def _folded(
+        self, queries: Tensor, context: Tensor, is_visible: Tensor, dropout: float
+    ) -> Tensor:
+        """As `attend`, with the key projection moved to the queries and the value's to the result.
+
+        q · (Wc + b) is (qW) · c + q · b, and a weighted sum of Wc + b is W(sum) + b(weights).
+        """
+        batch, heads, time, head_width = queries.shape
+        (key_weight, key_bias), (value_weight, value_bias) = map(self._projection, (KEY, VALUE))
+        queries = queries * head_width**-0.5
+        reaching = _by_head(queries, key_weight.unflatten(0, (heads, -1)))
+        scores = (reaching.flatten(1, 2) @ context.mT).view(batch, heads, time, -1)
+        # Softmax ignores a shift, so the two extra slots lose the bias in place of all gaining it.
+        extra_keys = F.pad(self.extra_key[0], (0, 0, 0, 1)) - key_bias  # (2, width)
+        extra_scores = _by_head(queries, split_heads(extra_keys[None], heads)[0].mT)
+        scores = torch.cat([scores, extra_scores], dim=-1).masked_fill(~is_visible, -torch.inf)
+        weights = F.dropout(scores.softmax(-1), dropout)  # (batch, heads, time, positions + 2)
+
+        on_context, on_extra = weights[..., :-2].contiguous(), weights[..., -2, None]
+        pooled = (on_context.flatten(1, 2) @ context).view(batch, heads, time, -1)
+        values = _by_head(pooled, value_weight.unflatten(0, (heads, -1)).mT)
+        values = values + on_context.sum(-1, keepdim=True) * value_bias.view(heads, 1, -1)
+        values = values + on_extra * self.extra_value.view(heads, 1, -1)
+        return values.transpose(1, 2).flatten(2)
+
+    def _projection(self, role: int) -> tuple[Tensor, Tensor]:
         weights = self.weights[0].chunk(3) if len(self.weights) == 1 else self.weights
-        return F.linear(vectors, weights[role], self.bias.chunk(3)[role])
+        return weights[role], self.bias.chunk(3)[role]
+
+
+def _by_head(vectors: Tensor, matrices: Tensor) -> Tensor:
+    """(batch, heads, time, m) times (heads, m, n), with no copy of the matrices for each sample."""
+    batch, heads, time, _ = vectors.shape
+    products = vectors.transpose(0, 1).flatten(1, 2) @ matrices
+    return products.view(heads, batch, time, -1).transpose(0, 1).contiguous()

@@ -24,9 +24,10 @@ class Decoder(nn.Module):
         self.body = body(settings, contexts)
 
     def start(
-        self, contexts: Mapping[str, Features], branch_weights: Tensor | None = None
+        self, contexts: Mapping[str, Features], queries: int, branch_weights: Tensor | None = None
     ) -> State:
-        return self.body.start(contexts, branch_weights)
+        """`queries`, about how many will attend to each sample, affects speed alone."""
+        return self.body.start(contexts, queries, branch_weights)
 
     def forward(self, tokens: Tensor, state: State) -> Tensor:
         """The next (batch, time) tokens to (batch, time, width). Advances `state`."""

@@ -47,7 +47,9 @@ class LstmBody(nn.Module):
         self.fuse = weight_normed(width * len(contexts), width)
         self.output = weight_normed(width, settings.width, bias=False)
 
-    def start(self, contexts: Mapping[str, Features], branch_weights: Tensor | None) -> State:
+    def start(
+        self, contexts: Mapping[str, Features], queries: int, branch_weights: Tensor | None
+    ) -> State:
         state = State()
         for name, attention in self.attentions.items():
             values, is_padding = contexts[name]

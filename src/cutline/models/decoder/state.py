@@ -1,6 +1,7 @@
 """What a decoder remembers between calls."""
 
 from dataclasses import dataclass, field
+from functools import cache
 
 from torch import Tensor, nn
 
@@ -22,6 +23,7 @@ class State:
 
     def select(self, rows: Tensor, *, same_samples: bool = False) -> None:
         """Keep `rows`. If each stays with its sample, the large fixed part need not move."""
+        selected = cache(lambda tensor: tensor[rows])  # layers share a context, and go on sharing
         for slots in (self.running,) if same_samples else (self.running, self.fixed):
             for owner, tensors in slots.items():
-                slots[owner] = tuple(tensor[rows] for tensor in tensors)
+                slots[owner] = tuple(map(selected, tensors))

@@ -54,11 +54,13 @@ class TransformerBody(nn.Module):
         self.layers = nn.ModuleList(Layer(settings, kernel, contexts) for kernel in shared)
         self.branches = nn.ModuleList(Layer(settings, kernel, contexts) for kernel in branches)
 
-    def start(self, contexts: Mapping[str, Features], branch_weights: Tensor | None) -> State:
+    def start(
+        self, contexts: Mapping[str, Features], queries: int, branch_weights: Tensor | None
+    ) -> State:
         state = State()
         for path, module in self.named_modules():
             if isinstance(module, ContextAttention):
-                module.start(contexts[path.rpartition(".")[2]], state)
+                module.start(contexts[path.rpartition(".")[2]], queries, state)
         if branch_weights is not None:
             state.fixed[self] = (branch_weights,)  # (batch, components)
         return state

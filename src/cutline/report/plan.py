@@ -1,0 +1,35 @@
+"""A study's plan on standard output."""
+
+from cutline.study.analysis.wording import counted
+from cutline.study.plan import StudyPlan
+
+
+def render_plan(plan: StudyPlan) -> str:
+    figures = {
+        "Time": _duration(sum(plan.seconds.values())),
+        **{f"  {stage}": _duration(seconds) for stage, seconds in plan.seconds.items()},
+        "Memory": _size(plan.memory_bytes),
+        **({"GPU memory": _size(plan.device_memory_bytes)} if plan.device_memory_bytes else {}),
+        "Disk": _size(plan.disk_bytes),
+    }
+    return "\n".join(
+        [
+            *(f"done    {name}" for name in plan.finished),
+            *(f"to run  {name}" for name in plan.cells),
+            "",
+            f"{counted(len(plan.cells), 'cell')} to run, with {counted(plan.fits, 'model')} to "
+            f"train. Estimates for one process on {plan.device}:",
+            *(f"{name:<14}{figure:>12}" for name, figure in figures.items()),
+        ]
+    )
+
+
+def _duration(seconds: float) -> str:
+    for unit, length in (("days", 86_400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:,.1f} {unit}"
+    return f"{seconds:.0f} s"
+
+
+def _size(count: int) -> str:
+    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:.0f} MB"

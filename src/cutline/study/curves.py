@@ -1,0 +1,29 @@
+"""The losses that a study's fits recorded as they trained."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from cutline.models.description import is_finished, read_description
+from cutline.study.grid import Fit
+
+Points = tuple[tuple[float, float, float], ...]
+"""Step, training loss and validation loss."""
+
+
+@dataclass(frozen=True)
+class Curves:
+    name: str
+    seeds: tuple[Points, ...]
+
+
+def curves_of(fits: Iterable[Fit], run: Path) -> tuple[Curves, ...]:
+    found: dict[str, dict[int, Points]] = defaultdict(dict)
+    for fit in fits:
+        if is_finished(run / fit.folder):  # checkpoints may be deleted once captions are written
+            losses = read_description(run / fit.folder).training["losses"]
+            found[f"{fit.model}, {fit.vision}, {fit.condition}"][fit.seed] = tuple(
+                (record["step"], record["train_loss"], record["val_loss"]) for record in losses
+            )
+    return tuple(Curves(name, tuple(seeds.values())) for name, seeds in found.items())

@@ -1,0 +1,78 @@
+"""Reading, conditioning and decoding the next batches while the device works on this one."""
+
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from dataclasses import replace
+from typing import Self
+
+from cutline.conditions.conditioned import ConditionedSample, Photo
+from cutline.conditions.view import View
+from cutline.encoders.image import ImageEncoder
+from cutline.encoders.runtime import Runtime
+from cutline.models.building import Model
+from cutline.models.encoder_decoder import EncoderDecoder
+from cutline.models.news_captioner import NewsCaptioner
+
+STEPS_AHEAD = 2
+MOST_DECODERS = 8
+
+Request = tuple[Model, View, Sequence[int]]
+Batch = list[ConditionedSample]
+
+
+class Loader:
+    """One thread reads, in order, since a tagger may not be shared. Several decode photos."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._reader = ThreadPoolExecutor(1, initializer=runtime.make_current)
+        self._decoders = ThreadPoolExecutor(min(MOST_DECODERS, os.cpu_count() or 1))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._reader.shutdown(cancel_futures=True)
+        self._decoders.shutdown()
+
+    def ahead(self, steps: Iterable[Sequence[Request]]) -> Iterator[list[Batch]]:
+        """For each step, a batch for each of its requests."""
+        coming: deque[Future[list[Batch]]] = deque()
+        for requests in steps:
+            coming.append(self._reader.submit(_load, requests, self._decoders))
+            if len(coming) > STEPS_AHEAD:
+                yield coming.popleft().result()
+        while coming:
+            yield coming.popleft().result()
+
+
+def _load(requests: Sequence[Request], decoders: Executor) -> list[Batch]:
+    batches = [view.batch(indices) for _, view, indices in requests]
+    encoders = [_image_encoder(model) for model, _, _ in requests]
+    decoded: dict[tuple[Photo | None, ImageEncoder | None], Future[Photo]] = {}
+    for encoder, batch in zip(encoders, batches, strict=True):
+        for photo in (sample._photo for sample in batch):
+            if not photo or (photo, encoder) in decoded:
+                continue
+            if encoder is None:
+                decoded[photo, encoder] = decoders.submit(photo.loaded)
+            elif not encoder.cache.holds(encoder, photo):
+                decoded[photo, encoder] = decoders.submit(encoder.cropped, photo)
+    for (model, _, _), batch in zip(requests, batches, strict=True):
+        if isinstance(model, NewsCaptioner):
+            model.contexts.tokenize_ahead(batch)
+    return [
+        [
+            replace(sample, _photo=ready.result())
+            if (ready := decoded.get((sample._photo, encoder)))
+            else sample
+            for sample in batch
+        ]
+        for encoder, batch in zip(encoders, batches, strict=True)
+    ]
+
+
+def _image_encoder(model: Model) -> ImageEncoder | None:
+    """The frozen encoder that is all a model sees of a photo. Others get the whole frame."""
+    return model.image_encoder if isinstance(model, NewsCaptioner | EncoderDecoder) else None

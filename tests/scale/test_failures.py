@@ -1,0 +1,130 @@
+"""Jobs that are killed, stopped or starved carry on to the unbroken result."""
+
+import multiprocessing
+import os
+import random
+import signal
+import time
+
+import pytest
+import torch
+from tiny import generations_of, same_weights
+
+import cutline
+from cutline.training import resuming
+from cutline.training.pacing import Pacing
+from cutline.training.trainee import Trainee
+
+FIT = "checkpoints/tell-full.resnet.original.seed0"
+
+
+@pytest.fixture
+def at_step_seven(monkeypatch):
+    """Has something happen once, as a fit begins that step."""
+    forward = Trainee.forward
+
+    def arrange(event):
+        def eventful(trainee, parts):
+            if trainee.step == 7:
+                monkeypatch.setattr(Trainee, "forward", forward)
+                event(trainee)
+            return forward(trainee, parts)
+
+        monkeypatch.setattr(Trainee, "forward", eventful)
+
+    return arrange
+
+
+@pytest.fixture
+def carries_on(study, unbroken, tmp_path):
+    def check():
+        assert (tmp_path / FIT / resuming.RESUME_FILE).is_file()
+        study(only=["original"])
+        assert same_weights(tmp_path / FIT, unbroken / FIT)
+        left = {path.name for path in (tmp_path / FIT).iterdir()}
+        assert left == {"model.json", "model.safetensors"}
+
+    return check
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")
+def test_a_study_killed_at_random_moments_writes_the_same_captions(
+    tiny, preset, unbroken, tmp_path
+):
+    processes = multiprocessing.get_context("forkserver")  # imports once for all the attempts
+    processes.set_forkserver_preload(["cutline.study.conduct", "cutline.report.run_folder", "tiny"])
+    moments, kills_in_training, longest = random.Random(0), 0, 0.5
+    while True:
+        job = processes.Process(
+            target=cutline.run_study,
+            args=(tiny.corpus.path, tmp_path),
+            kwargs={"preset": preset, "device": "cpu"},
+        )
+        job.start()
+        job.join(moments.uniform(0, longest))
+        job.kill()
+        job.join()
+        if job.exitcode != -signal.SIGKILL:
+            break
+        kills_in_training += any(tmp_path.glob(f"checkpoints/*/{resuming.RESUME_FILE}"))
+        longest *= 1.15  # so that a slow machine gets there too
+    assert job.exitcode == 0
+    assert kills_in_training
+    assert generations_of(tmp_path) == generations_of(unbroken)
+    assert same_weights(tmp_path / FIT, unbroken / FIT)
+    assert not list(tmp_path.glob("checkpoints/*/.*"))
+
+
+def test_sigterm_saves_first(study, at_step_seven, carries_on):
+    at_step_seven(lambda _: os.kill(os.getpid(), signal.SIGTERM))
+    with pytest.raises(cutline.Interrupted, match="Training is saved"):
+        study()
+    carries_on()
+
+
+def test_max_hours_saves_first(study, at_step_seven, carries_on, monkeypatch):
+    with pytest.raises(cutline.Interrupted, match="--max-hours is up"):
+        study(max_hours=1e-9)
+    now = time.monotonic
+    with monkeypatch.context() as patch:
+        at_step_seven(lambda _: patch.setattr(time, "monotonic", lambda: now() + 3601))
+        with pytest.raises(cutline.Interrupted, match="Training is saved"):
+            study(max_hours=1)
+    carries_on()
+
+
+def test_time_that_runs_out_while_captioning_leaves_no_short_file(study, tmp_path, monkeypatch):
+    is_trained = property(lambda _: (tmp_path / FIT / "model.json").exists())
+    monkeypatch.setattr(Pacing, "is_out_of_time", is_trained)
+    with pytest.raises(cutline.Interrupted, match="--max-hours is up"):
+        study(max_hours=1)
+    assert not generations_of(tmp_path)
+
+
+def test_a_full_disk_leaves_the_last_checkpoint_whole(study, at_step_seven, carries_on):
+    resource = pytest.importorskip("resource")
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    at_step_seven(lambda _: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, usual[1])))
+    try:
+        with pytest.raises(cutline.CutlineError, match="Free some disk space"):
+            study()
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    carries_on()
+
+
+def test_running_out_of_memory_gives_a_remedy(study, at_step_seven, carries_on):
+    at_step_seven(lambda _: torch.empty(2**60, dtype=torch.uint8))
+    with pytest.raises(cutline.CutlineError, match=r"Out of memory.*training\.accumulation"):
+        study()
+    carries_on()
+
+
+def test_weights_spoilt_by_a_gradient_are_never_saved(study, at_step_seven, carries_on):
+    def spoil(trainee):
+        next(trainee.model.parameters()).register_hook(lambda gradient: gradient * torch.nan)
+
+    at_step_seven(spoil)
+    with pytest.raises(cutline.CutlineError, match="became nan"):
+        study()
+    carries_on()

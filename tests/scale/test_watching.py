@@ -1,0 +1,76 @@
+"""Knowing what a study will take, and how its training went."""
+
+import shutil
+import threading
+
+import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import cutline
+from cutline.corpus.store import Corpus
+from cutline.models.description import read_description
+from cutline.training.loading import Loader
+
+
+def test_a_dry_run_lists_the_cells_and_writes_nothing(
+    tiny, preset, unbroken, tmp_path, run_command
+):
+    run = tmp_path / "run"
+    _, output, _ = run_command(
+        "study", tiny.corpus.path, "-o", run, "--preset", preset, "--dry-run"
+    )
+    printed = output.splitlines()
+    cells = {line.split()[-1] for line in printed if line.startswith("to run")}
+    assert cells | {"floor"} == {path.stem for path in (unbroken / "generations").iterdir()}
+    assert any(line.startswith("6 cells to run, with 5 models to train") for line in printed)
+    assert not run.exists()
+
+
+def test_a_plan_counts_only_what_is_left(tiny, preset, unbroken, tmp_path):
+    run = shutil.copytree(unbroken, tmp_path / "run")
+    whole = cutline.plan_study(tiny.corpus.path, preset=preset)
+    checkpoints = sum(path.stat().st_size for path in run.glob("checkpoints/*/*"))
+    assert checkpoints < whole.disk_bytes
+    assert all(seconds > 0 for seconds in whole.seconds.values())
+
+    (run / "generations/tell-full.resnet.incongruent.seed0.jsonl").unlink()
+    rest = cutline.plan_study(tiny.corpus.path, run, preset=preset)
+    assert (rest.cells, rest.fits) == (("tell-full.resnet.incongruent.seed0",), 0)
+    assert len(rest.finished) == 5
+    assert rest.seconds["training"] == 0 < rest.seconds["captions"]
+    assert cutline.plan_study(tiny.corpus.path, unbroken, preset=preset).cells == ()
+
+
+def test_the_report_has_a_loss_curve_for_each_fit(unbroken):
+    assert (unbroken / "report.html").read_text().count('alt="Loss curves of Tell(full), ') == 5
+
+
+def test_a_tracker_gets_the_losses_that_the_model_records(tiny, preset, tmp_path):
+    cutline.train(
+        tiny.corpus.path, tmp_path, model="Tell(full)", preset=preset, trackers=["TensorBoard"]
+    )
+    events = EventAccumulator(str(tmp_path / "logs" / "cutline")).Reload()
+    logged = events.Scalars("tell-full.resnet.original.seed0/val_loss")
+    recorded = read_description(tmp_path).training["losses"]
+    assert [event.step for event in logged] == [6, 12]
+    assert [event.value for event in logged] == pytest.approx([r["val_loss"] for r in recorded])
+
+
+def test_photos_are_decoded_once_off_the_main_thread_to_the_same_pixels(
+    tiny, tmp_path, monkeypatch
+):
+    bench, threads, image = tiny.bench(cache_gb=0), [], Corpus.image
+    trainees = [bench.trainee(tiny.fit(name), tmp_path) for name in ("Tell(full)", "Tell")]
+    requests = [(trainee.model, trainee.train, [0, 1, 2]) for trainee in trainees]
+    pixels = trainees[0].model.image_encoder.pixels
+    plain = pixels([sample._photo for sample in trainees[0].train.batch([0, 1, 2])])
+    monkeypatch.setattr(
+        Corpus, "image", lambda *call: threads.append(threading.current_thread()) or image(*call)
+    )
+    with Loader(bench.shelf.runtime) as loader:
+        [batches] = loader.ahead([requests])
+    for batch in batches:
+        assert torch.equal(pixels([sample._photo for sample in batch]), plain)
+    assert len(threads) == 3
+    assert threading.main_thread() not in threads
