@@ -75,7 +75,10 @@ class Runtime:
 
 
 def _has_bf16(device: torch.device) -> bool:
-    """True only for native support: emulated bf16 is slower than fp32."""
+    """True only where it is faster than fp32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    if device.type != "cpu" or not torch.cpu._is_avx512_bf16_supported():
+        return False
+    # Xeons with fp16 leave fast bf16 to AMX. Where a virtual machine hides that, fp32 is faster.
+    return torch.cpu._is_amx_tile_supported() or not torch.ops.mkldnn._is_mkldnn_fp16_supported()
