@@ -37,12 +37,9 @@ def join(device: str | None) -> None:
         return
     if device and ":" in device:
         raise InputError(f"--device is {device}, but each process takes its own. Leave it out.")
-    import torch
     from accelerate import PartialState
 
-    if not torch.distributed.is_initialized():
-        on_cpu = device == "cpu" or not torch.accelerator.is_available()
-        atexit.register(PartialState(cpu=on_cpu, timeout=PATIENCE).destroy_process_group)
+    atexit.register(PartialState(cpu=device == "cpu", timeout=PATIENCE).destroy_process_group)
 
 
 def gather(value: Result) -> list[Result]:
