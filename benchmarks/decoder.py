@@ -105,9 +105,9 @@ def main() -> None:
         partial(log_probs, contexts=contexts, tokens=tokens, by_band=by) for by in (False, True)
     )
     steps = {
-        "plain": training_step(plain, PlainBertAdam, whole, runtime),
-        "plain with a banded loss": training_step(
-            copy.deepcopy(plain), PlainBertAdam, banded, runtime
+        "plain": training_step(plain, PlainBertAdam, banded, runtime),
+        "plain, scoring every word": training_step(
+            copy.deepcopy(plain), PlainBertAdam, whole, runtime
         ),
         "cutline": training_step(ours, BertAdam, banded, runtime),
     }

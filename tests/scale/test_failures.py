@@ -11,6 +11,7 @@ import torch
 from tiny import generations_of, same_weights
 
 import cutline
+from cutline.study import lockstep_captions
 from cutline.training import resuming
 from cutline.training.pacing import Pacing
 from cutline.training.trainee import Trainee
@@ -75,30 +76,52 @@ def test_a_study_killed_at_random_moments_writes_the_same_captions(
     assert not list(tmp_path.glob("checkpoints/*/.*"))
 
 
-def test_sigterm_saves_first(study, at_step_seven, carries_on):
+@pytest.fixture
+def untimed(preset, tmp_path_factory):
+    """With no save but those that a stop makes."""
+    path = tmp_path_factory.mktemp("preset") / "untimed.toml"
+    path.write_text(
+        preset.read_text().replace("checkpoint_minutes = 0", "checkpoint_minutes = 999")
+    )
+    return path
+
+
+def test_sigterm_saves_first(study, untimed, at_step_seven, carries_on):
     at_step_seven(lambda _: os.kill(os.getpid(), signal.SIGTERM))
     with pytest.raises(cutline.Interrupted, match="Training is saved"):
-        study()
+        study(preset=untimed)
     carries_on()
 
 
-def test_max_hours_saves_first(study, at_step_seven, carries_on, monkeypatch):
+def test_max_hours_saves_first(study, untimed, at_step_seven, carries_on, monkeypatch):
     with pytest.raises(cutline.Interrupted, match="--max-hours is up"):
         study(max_hours=1e-9)
     now = time.monotonic
     with monkeypatch.context() as patch:
         at_step_seven(lambda _: patch.setattr(time, "monotonic", lambda: now() + 3601))
         with pytest.raises(cutline.Interrupted, match="Training is saved"):
-            study(max_hours=1)
+            study(preset=untimed, max_hours=1)
     carries_on()
 
 
-def test_time_that_runs_out_while_captioning_leaves_no_short_file(study, tmp_path, monkeypatch):
-    is_trained = property(lambda _: (tmp_path / FIT / "model.json").exists())
-    monkeypatch.setattr(Pacing, "is_out_of_time", is_trained)
-    with pytest.raises(cutline.Interrupted, match="--max-hours is up"):
-        study(max_hours=1)
-    assert not generations_of(tmp_path)
+def test_captions_carry_on_from_their_last_save(
+    tiny, study, tmp_path, tmp_path_factory, monkeypatch
+):
+    preset, whole = tiny.preset_file(decoding={"batch_size": 5}), tmp_path_factory.mktemp("whole")
+    cutline.run_study(tiny.corpus.path, whole, preset=preset, device="cpu")
+    asked, write = [], lockstep_captions.write_captions
+    monkeypatch.setattr(lockstep_captions, "BATCHES_BETWEEN_SAVES", 2)
+    monkeypatch.setattr(
+        lockstep_captions, "write_captions", lambda *call: asked.extend(call[1]) or write(*call)
+    )
+    with monkeypatch.context() as patch, pytest.raises(cutline.Interrupted, match="--max-hours"):
+        patch.setattr(Pacing, "is_out_of_time", property(lambda _: bool(asked)))
+        study(preset=preset, max_hours=1)
+    assert (len(asked), generations_of(tmp_path)) == (3 * 10, {})
+    study(preset=preset)
+    assert len(asked) == 3 * 24
+    assert generations_of(tmp_path) == generations_of(whole)
+    assert not list(tmp_path.glob("generations/.*"))
 
 
 def test_a_full_disk_leaves_the_last_checkpoint_whole(study, at_step_seven, carries_on):

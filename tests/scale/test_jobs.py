@@ -92,6 +92,14 @@ def test_only_the_floor_reports_without_training(study, tmp_path):
     assert list(generations_of(tmp_path)) == ["floor.jsonl"]
 
 
+def test_jobs_may_differ_in_how_they_use_their_machines(tiny):
+    def key(**changes):
+        return load_preset(str(tiny.preset_file(**changes))).outcome_key
+
+    assert key() == key(cache_gb=0, models={"Tell(full)": {"training": {"accumulation": 2}}})
+    assert key() != key(models={"Tell(full)": {"training": {"epochs": 3}}})
+
+
 def test_a_whole_study_admits_no_shard(study, tmp_path):
     with RunFolder.open(tmp_path), pytest.raises(cutline.CutlineError, match="Another cutline"):
         study(shard=(1, 2))

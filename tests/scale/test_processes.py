@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import subprocess
 import sys
 
@@ -12,14 +13,16 @@ import cutline
 from cutline.models.description import read_description
 
 TORCHRUN = ["torch.distributed.run", "--nproc-per-node=2", "--standalone", "--local-addr=127.0.0.1"]
+ACCELERATE = ["accelerate.commands.launch", "--multi_gpu", "--num_processes=2"]
 # 48 samples in batches of 47 leave one process, or one part, with nothing to do.
 UNEVEN = {"batch_size": 47, "epochs": 4}
 FIT = "checkpoints/tell-full.resnet.original.seed0"
 
 
-def launch(*arguments):
-    command = [sys.executable, "-m", *TORCHRUN, "-m", "cutline", *arguments, "--device=cpu"]
-    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else None
+def launch(launcher, *arguments):
+    command = [sys.executable, "-m", *launcher, "-m", "cutline", *arguments]
+    loopback = {"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else {}
+    environment = os.environ | loopback | {"CUDA_VISIBLE_DEVICES": ""}
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, env=environment)
     assert done.returncode == 0, done.stderr
     return done.stdout
@@ -51,7 +54,16 @@ def test_accumulation_gives_the_whole_batchs_weights(tiny, alone, tmp_path):
 
 
 def test_two_processes_run_the_study_that_one_does(tiny, alone, tmp_path):
-    printed = launch("study", tiny.corpus.path, "-o", tmp_path, "--preset", preset_of(tiny))
+    printed = launch(
+        TORCHRUN,
+        "study",
+        tiny.corpus.path,
+        "-o",
+        tmp_path,
+        "--preset",
+        preset_of(tiny),
+        "--device=cpu",
+    )
     assert printed.count("Report:") == 1
     assert losses(tmp_path / FIT) == pytest.approx(losses(alone / FIT), rel=1e-5)
     assert same_weights(tmp_path / FIT, alone / FIT, tolerance=1e-4)
@@ -60,7 +72,9 @@ def test_two_processes_run_the_study_that_one_does(tiny, alone, tmp_path):
 
 
 def test_two_processes_caption_every_photo_once_and_in_order(tiny, alone, tmp_path):
-    launch("generate", alone / FIT, tiny.corpus.path, "-o", tmp_path / "two.jsonl")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        accelerate = [*ACCELERATE, f"--main_process_port={free.getsockname()[1]}"]
+    launch(accelerate, "generate", alone / FIT, tiny.corpus.path, "-o", tmp_path / "two.jsonl")
     cutline.generate(alone / FIT, tiny.corpus.path, tmp_path / "one.jsonl", device="cpu")
     lines = (tmp_path / "two.jsonl").read_text().splitlines()
     assert [json.loads(line)["id"] for line in lines] == [e.id for e in tiny.corpus.index("test")]

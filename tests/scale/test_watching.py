@@ -2,6 +2,7 @@
 
 import shutil
 import threading
+from collections import Counter
 
 import pytest
 import torch
@@ -10,6 +11,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import cutline
 from cutline.corpus.store import Corpus
 from cutline.models.description import read_description
+from cutline.study.measuring import FitCost, Stream
+from cutline.study.planning import simulate
 from cutline.training.loading import Loader
 
 
@@ -40,6 +43,21 @@ def test_a_plan_counts_only_what_is_left(tiny, preset, unbroken, tmp_path):
     assert len(rest.finished) == 5
     assert rest.seconds["training"] == 0 < rest.seconds["captions"]
     assert cutline.plan_study(tiny.corpus.path, unbroken, preset=preset).cells == ()
+
+
+@pytest.mark.parametrize(("cache_bytes", "encoded"), [(0, 230), (650, 65 + 115), (10**6, 130)])
+def test_a_plan_pays_for_a_shared_encoder_once_and_for_cached_samples_once(
+    tiny, cache_bytes, encoded
+):
+    fits = [tiny.fit(vision=vision, training={"validations": 1}) for vision in ("none", "resnet")]
+    text = Stream(seconds=1, bytes=10, is_text=True)
+    costs = {fit.name: FitCost(0.1, 0.01, 0.5, frozenset([text])) for fit in fits}
+    # Two epochs of 100 samples, 10 validated and 20 tested: 230 reads of 130 samples.
+    seconds, peak = simulate(
+        [fits], costs, Counter(list(costs)), set(costs), [100, 10, 20], cache_bytes
+    )
+    assert seconds == pytest.approx({"encoding": encoded, "training": 2 * 20.1, "captions": 2 * 10})
+    assert peak == min(cache_bytes, 1300)
 
 
 def test_the_report_has_a_loss_curve_for_each_fit(unbroken):

@@ -16,7 +16,7 @@ from cutline.scoring.generations import write_generations
 from cutline.study.captioning import as_generations
 from cutline.study.folders import refuse_writing_to_input
 from cutline.study.journal import Journal
-from cutline.support import team
+from cutline.support import ranks, team
 from cutline.support.errors import InputError, Interrupted
 from cutline.support.files import write_text
 from cutline.support.progress import notice, progress
@@ -71,7 +71,7 @@ def generate(
     reader = Reader(subset, ready.context, ready.count_tokens, annotators)
     view = View(reader, "test", CONDITIONS[condition], ready.wants, seed)
     # Each process has a journal of its own, since appending to one is unsafe across machines.
-    saved = file.with_name(f"{file.name}.replies{team.rank() or ''}")
+    saved = file.with_name(f"{file.name}.replies{ranks.rank() or ''}")
     journal = Journal(saved, ready, scores=False)
     share, done = team.my_batches(len(view), journal.batch_size), []
     with progress("Writing captions", sum(map(len, share))) as advance:

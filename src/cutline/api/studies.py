@@ -21,7 +21,7 @@ from cutline.study.preset import Preset, load_preset
 from cutline.study.ready import adopt
 from cutline.study.result import StudyResult
 from cutline.study.scheduling import Share
-from cutline.support import hub, team
+from cutline.support import hub, ranks, team
 from cutline.support.errors import InputError
 from cutline.support.files import digest, file_digest
 from cutline.support.progress import notice
@@ -70,7 +70,7 @@ def plan_study(
 ) -> StudyPlan:
     """What `run_study` would take. `output` is only read, for the work that is already done."""
     settings, share = _preset(preset, seeds), Share.of(only, shard)
-    if team.size() > 1:
+    if ranks.size() > 1:
         raise InputError("--dry-run measures one process. Run it without the launcher.")
     subset = open_subset(corpus, images, limit, SPLITS if settings.grid else ["test"])
     annotators = annotators_for(settings, subset.corpus, device)

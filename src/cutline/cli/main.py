@@ -15,7 +15,7 @@ from cutline.cli.models import generate_command, train_command
 from cutline.cli.probes import probe_command
 from cutline.cli.scores import compare_command, score_command
 from cutline.cli.studies import demo_command, study_command
-from cutline.support import team
+from cutline.support import ranks, team
 from cutline.support.errors import CutlineError, InputError, Interrupted
 from cutline.support.version import __version__
 
@@ -70,9 +70,11 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has a minus sign
     try:
-        with nullcontext() if team.is_leader() else redirect_stdout(io.StringIO()):
+        with nullcontext() if ranks.is_leader() else redirect_stdout(io.StringIO()):
             app(arguments, prog_name="cutline")
     except SystemExit as stopped:
+        if not stopped.code:
+            team.leave()
         if stopped.code != CTRL_C:
             raise
         _say("stopped. Run the same command again; finished training is not repeated.")

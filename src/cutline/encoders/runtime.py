@@ -8,7 +8,7 @@ import psutil
 import torch
 
 from cutline.encoders.settings import Precision
-from cutline.support import team
+from cutline.support import ranks
 from cutline.support.errors import InputError
 from cutline.support.pretrained import RANDOM_STATE
 
@@ -23,8 +23,8 @@ class Runtime:
         best = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
         try:
             chosen = torch.device(device or best)
-            if chosen.type != "cpu" and chosen.index is None and team.size() > 1:
-                chosen = torch.device(chosen.type, team.local_rank())
+            if chosen.type != "cpu" and chosen.index is None and ranks.size() > 1:
+                chosen = torch.device(chosen.type, ranks.local_rank())
             torch.empty(1, device=chosen)
         except (RuntimeError, AssertionError, ImportError) as error:
             raise InputError(

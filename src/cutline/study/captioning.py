@@ -11,7 +11,7 @@ from cutline.models.replies import ERROR, Reply
 from cutline.scoring.generations import Generation, write_generations
 from cutline.study.folders import RunFolder
 from cutline.study.journal import Journal
-from cutline.support import team
+from cutline.support import ranks, team
 from cutline.support.progress import Advance
 
 
@@ -41,7 +41,7 @@ def as_generations(replies: Iterator[tuple[ConditionedSample, Reply]]) -> list[G
 
 def write_floor(subset: Subset, run: RunFolder) -> Path:
     path = run.claim("generations/floor.jsonl", subset.key)
-    if team.is_leader() and not path.is_file():
+    if ranks.is_leader() and not path.is_file():
         samples = (subset.corpus.sample(entry.id) for entry in subset.entries["test"])
         write_generations(
             path, (Generation(s.id, s.article_id, (s.caption,), floor_caption(s)) for s in samples)

@@ -59,7 +59,8 @@ def plan(
     groups = [group for fits in sets for group in bench.lockstep_groups(fits)]
     costs = _costs([fit for fits in sets for fit in fits], bench, cache)
     tests = Counter(trial.fit.name for trial in left)
-    seconds, cached_bytes = _simulate(groups, costs, tests, set(untrained), bench, cache_bytes)
+    counts = [len(subset.entries[split]) for split in SPLITS]
+    seconds, cached_bytes = simulate(groups, costs, tests, set(untrained), counts, cache_bytes)
 
     sizes = [[bench.footprint(fit) for fit in fits if fit.name in untrained] for fits in groups]
     # The measurement's peak already holds the largest fit, with its gradients and activations.
@@ -133,20 +134,21 @@ def _costs(fits: Sequence[Fit], bench: Workbench, cache: MeteredCache) -> dict[s
     with progress("Timing fits", len(distinct)) as advance, memory_remedy(remedy):
         for key, fit in distinct.items():
             measured[key] = measure_fit(fit, bench, cache)
+            bench.clear()
             advance()
     return {fit.name: measured[fit.model, fit.vision, fit.condition] for fit in fits}
 
 
-def _simulate(
+def simulate(
     groups: Sequence[Sequence[Fit]],
     costs: dict[str, FitCost],
     tests: Counter[str],
     untrained: set[str],
-    bench: Workbench,
+    counts: Sequence[int],
     cache_bytes: float,
 ) -> tuple[dict[str, float], int]:
     """Seconds by stage, and the cache's peak, as the groups take turns with it."""
-    train, val, test = (len(bench.subset.entries[split]) for split in SPLITS)
+    train, val, test = counts
     seconds = dict.fromkeys(["encoding", "training", "captions"], 0.0)
     kept: dict[Stream, float] = {}  # samples
     peak = 0.0

@@ -85,7 +85,11 @@ class Preset(Recipe):
     @property
     def outcome_key(self) -> str:
         """Equal for presets that differ only in how they use a machine."""
-        return digest(self.model_dump(mode="json", exclude=MACHINE_SETTINGS))
+        recipes = {name: self.recipe(name) for name in FAMILIES | self.models}
+        return digest(
+            self.model_dump(mode="json", exclude=MACHINE_SETTINGS | {"models": True}),
+            {n: r.model_dump(mode="json", exclude=MACHINE_SETTINGS) for n, r in recipes.items()},
+        )
 
     @property
     def crop(self) -> float | None:

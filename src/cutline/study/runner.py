@@ -47,7 +47,7 @@ def run_trials(trials: Sequence[Trial], bench: Workbench, run: RunFolder) -> Non
                 left = unfinished_of([t for t in unfinished if t.fit.name in names], run)
                 _run_group(fits, left, bench, run)
             done += len(fits)
-            bench.shelf.forget_random_images()
+            bench.clear()
 
 
 def unfinished_of(trials: Sequence[Trial], run: RunFolder) -> list[Trial]:
@@ -61,11 +61,12 @@ def _run_group(
     folders = [(fit, run.path / fit.folder) for fit in fits if any(t.fit == fit for t in trials)]
     if untrained := [(fit, folder) for fit, folder in folders if not is_finished(folder)]:
         bench.train(untrained, "Training")
+        bench.clear()
     assignments = []
     for fit, folder in folders:
         model = load_trained(folder, read_description(folder), bench.shelf)
         for trial in (trial for trial in trials if trial.fit == fit):
             view = bench.view(model, fit.blueprint, "test", trial.cell.condition, fit.seed)
-            batch_size = fit.blueprint.captioner.decoding.batch_size
-            assignments.append(Assignment(model, view, batch_size, run.path / trial.file))
+            size, key = fit.blueprint.captioner.decoding.batch_size, trial_key(trial, bench)
+            assignments.append(Assignment(model, view, size, run.path / trial.file, key))
     bench.caption(assignments)

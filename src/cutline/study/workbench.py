@@ -1,5 +1,6 @@
 """Training fits and writing their captions, over one corpus and one set of shared encoders."""
 
+import gc
 from collections.abc import Sequence
 from functools import cache
 from itertools import chain, zip_longest
@@ -21,7 +22,7 @@ from cutline.study.grid import Fit
 from cutline.study.job import Job
 from cutline.study.lockstep_captions import Assignment, caption_together
 from cutline.study.scheduling import within_budget
-from cutline.support import team
+from cutline.support import ranks, team
 from cutline.support.files import derive_seed, digest
 from cutline.support.memory import memory_remedy
 from cutline.support.progress import progress
@@ -100,7 +101,7 @@ class Workbench:
 
     def refresh(self, fit: Fit, folder: Path) -> None:
         """Bring a trained model up to date with what needs no retraining: decoding, and paths."""
-        if team.is_leader() and is_finished(folder):
+        if ranks.is_leader() and is_finished(folder):
             stored = read_description(folder)
             if stored.blueprint != fit.blueprint:
                 changes = {"blueprint": fit.blueprint, "revisions": self.revisions(fit.blueprint)}
@@ -122,10 +123,15 @@ class Workbench:
     def footprint(self, fit: Fit) -> Footprint:
         key = fit.blueprint.model_dump_json(include=SHAPES_A_MODEL)
         if key not in self._footprints:
-            model = build_model(fit.blueprint, self.vocabulary(fit.blueprint), self.shelf, seed=0)
-            self._footprints[key] = Footprint.of(model)
-            self.shelf.forget_random_images()
+            kept = self.vocabulary(fit.blueprint)
+            self._footprints[key] = Footprint.of(build_model(fit.blueprint, kept, self.shelf, 0))
+            self.clear()
         return self._footprints[key]
+
+    def clear(self) -> None:
+        """Free what the models that were last in use have left."""
+        self.shelf.forget_random_images()
+        gc.collect()  # weight normalisation ties a model into cycles
 
     def lockstep_groups(self, fits: Sequence[Fit]) -> list[list[Fit]]:
         if len(fits) == 1:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import Protocol
 
-from cutline.support import team
+from cutline.support import ranks
 
 SECONDS_BETWEEN_LINES = 20.0
 
@@ -17,14 +17,14 @@ class Advance(Protocol):
 
 
 def notice(message: str) -> None:
-    if team.is_leader():
+    if ranks.is_leader():
         print(message, file=sys.stderr, flush=True)
 
 
 @contextmanager
 def progress(label: str, total: int | None) -> Iterator[Advance]:
     """Yield `advance(steps, note)`. With a known total, the time remaining is shown."""
-    with (_bar if sys.stderr.isatty() and team.is_leader() else _lines)(label, total) as advance:
+    with (_bar if sys.stderr.isatty() and ranks.is_leader() else _lines)(label, total) as advance:
         yield advance
 
 

@@ -1,12 +1,11 @@
-"""The processes that `torchrun` or `accelerate launch` started for one job. Usually just one."""
+"""The processes of one job working together. Every one must make each call, in one order."""
 
-import atexit
-import os
 from collections.abc import Callable, Iterable, Sequence
 from datetime import timedelta
 from typing import Any, TypeVar
 
 from cutline.support.errors import CutlineError, InputError
+from cutline.support.ranks import is_leader, local_size, rank, size
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -14,32 +13,28 @@ PATIENCE = timedelta(hours=6)
 """How long a process waits for the others, one of which may be annotating or importing."""
 
 
-def size() -> int:
-    # Some clusters set WORLD_SIZE for every job. Only a launcher sets LOCAL_RANK.
-    return int(os.environ.get("WORLD_SIZE", 1)) if "LOCAL_RANK" in os.environ else 1
-
-
-def rank() -> int:
-    return int(os.environ["RANK"]) if size() > 1 else 0
-
-
-def local_rank() -> int | None:
-    return int(os.environ["LOCAL_RANK"]) if size() > 1 else None
-
-
-def is_leader() -> bool:
-    """The leader alone writes results and shows progress."""
-    return rank() == 0
-
-
 def join(device: str | None) -> None:
     if size() == 1:
         return
     if device and ":" in device:
         raise InputError(f"--device is {device}, but each process takes its own. Leave it out.")
+    import torch
     from accelerate import PartialState
 
-    atexit.register(PartialState(cpu=device == "cpu", timeout=PATIENCE).destroy_process_group)
+    on_cpu = device == "cpu" or not (torch.cuda.is_available() or torch.xpu.is_available())
+    if not on_cpu and (devices := torch.accelerator.device_count()) < local_size():
+        raise InputError(f"{local_size()} processes would share {devices} GPUs. Launch {devices}.")
+    if PartialState(cpu=on_cpu, timeout=PATIENCE).num_processes != size():
+        raise CutlineError("The processes cannot work together here. Run without the launcher.")
+
+
+def leave() -> None:
+    """Only after success: it can wait for ever on processes that have not heard of a failure."""
+    if size() > 1:
+        import torch
+
+        if torch.distributed.is_initialized():
+            torch.distributed.destroy_process_group()
 
 
 def gather(value: Result) -> list[Result]:
@@ -65,9 +60,9 @@ def led(action: Callable[[], Result]) -> Result:
     return result
 
 
-def my_batches(count: int, batch_size: int) -> list[range]:
+def my_batches(count: int, batch_size: int, first: int = 0) -> list[range]:
     """This process's share of the batches over `count` items, which are those of one process."""
-    starts = range(0, count, batch_size)[rank() :: size()]
+    starts = range(first, count, batch_size)[rank() :: size()]
     return [range(start, min(start + batch_size, count)) for start in starts]
 
 

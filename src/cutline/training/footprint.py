@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from torch import nn
 
 from cutline.encoders.shelf import Shelf
+from cutline.support import ranks
 
 SHARE_FOR_FITS = 0.6
 """The rest is for what only one fit needs at a time: features, activations and gradients."""
@@ -42,5 +43,6 @@ def lockstep_budget(shelf: Shelf, memory_gb: float | None) -> int:
         return int(memory_gb * 1e9)
     free = shelf.runtime.free_bytes()
     if shelf.runtime.device.type != "cuda":  # the cache will grow into the same memory
+        free //= ranks.local_size()
         free -= min(shelf.cache.budget_bytes - shelf.cache.used_bytes, free // 2)
     return int(SHARE_FOR_FITS * free)

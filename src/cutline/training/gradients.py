@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from cutline.support import team
+from cutline.support import ranks, team
 
 
 class Gradients:
@@ -38,7 +38,7 @@ class Gradients:
                 gradients.append(parameter.grad)
         if self._divisor != count:
             torch._foreach_mul_(gradients, self._divisor / count)
-        if team.size() > 1:
+        if ranks.size() > 1:
             for sent in [torch.distributed.all_reduce(one, async_op=True) for one in gradients]:
                 sent.wait()
         self._total, self._count, self._divisor = 0.0, 0, 0

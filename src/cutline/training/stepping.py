@@ -6,14 +6,14 @@ from contextlib import contextmanager
 
 import torch
 
-from cutline.support import team
+from cutline.support import ranks
 from cutline.training.loading import Batch
 from cutline.training.trainee import Trainee
 
 
 @contextmanager
 def second_core() -> Iterator[Executor | None]:
-    if torch.get_num_threads() == 1 or team.size() > 1:
+    if torch.get_num_threads() == 1 or ranks.size() > 1:
         yield None
         return
     with ThreadPoolExecutor(1) as helper:

@@ -13,7 +13,7 @@ from cutline.models.building import Model, loss_of
 from cutline.models.checkpoint import save_weights
 from cutline.models.description import Description, save_description
 from cutline.models.news_captioner import NewsCaptioner
-from cutline.support import team
+from cutline.support import ranks, team
 from cutline.support.errors import CutlineError
 from cutline.support.files import derive_seed
 from cutline.training.batches import BatchPlan
@@ -73,7 +73,7 @@ class Trainee:
     def requests(self, batch: Sequence[int]) -> list[Request]:
         """This process's parts of a batch, one for each round of accumulation."""
         rounds = self.settings.accumulation
-        mine = np.array_split(batch, rounds * team.size())[team.rank() * rounds :][:rounds]
+        mine = np.array_split(batch, rounds * ranks.size())[ranks.rank() * rounds :][:rounds]
         return [(self.model, self.train, part.tolist()) for part in mine]
 
     def encode(self, parts: Sequence[Batch]) -> None:
@@ -87,7 +87,7 @@ class Trainee:
         if not self.model.training:
             self.model.train()
         pending = None
-        for number, samples in enumerate(parts, team.rank() * len(parts)):
+        for number, samples in enumerate(parts, ranks.rank() * len(parts)):
             if not samples:  # a batch with fewer samples than parts
                 break
             if pending:
@@ -117,7 +117,7 @@ class Trainee:
         """This process's share. Evenly spread over the split where only part of it is used."""
         available = len(self.val)
         count = min(self.settings.validation_samples or available, available)
-        size = math.ceil(self.settings.batch_size / (self.settings.accumulation * team.size()))
+        size = math.ceil(self.settings.batch_size / (self.settings.accumulation * ranks.size()))
         return [
             (self.model, self.val, [index * available // count for index in batch])
             for batch in team.my_batches(count, size)
@@ -157,6 +157,8 @@ class Trainee:
     def _require_finite(self, value: float) -> None:
         if not math.isfinite(value):
             raise CutlineError(
-                f"{self.name}: the loss became {value} by step {self.step}. Its last "
-                "checkpoint is untouched. Lower training.learning_rate and run again."
+                f"{self.name}: the loss became {value} by step {self.step}. Its last checkpoint is "
+                "untouched. Lower training.learning_rate. For `train`, give a new -o. In a study, "
+                f'set it under [models."{self._description.name}"], so that only that model starts '
+                "afresh, or run the other cells with --only."
             )
