@@ -38,6 +38,13 @@ def test_planted_effects_are_found(result):
         assert f"{finding.detectable:.1f}" in finding.sentence
 
 
+@pytest.mark.parametrize(("like", "is_doubted"), [(PHOTO, True), (TEXT, False)])
+def test_a_gain_that_wrong_photos_share_is_not_put_down_to_the_picture(desk, like, is_doubted):
+    blind = replace(PHOTO, train_condition="blind", condition="blind")
+    benefit = desk.study(FIRST_STUDY | {blind: FIRST_STUDY[like]}).findings[0]
+    assert ("may not be the cause" in benefit.answer) == is_doubted
+
+
 def test_benefit_and_harm_are_each_measured_against_no_photo(result):
     text, photo, wrong = (row(result, "F2", cell, "cider").value for cell in (TEXT, PHOTO, WRONG))
     benefit, _, _, harm, _ = result.findings

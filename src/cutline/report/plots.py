@@ -97,7 +97,7 @@ def effect_strip(finding: Finding) -> bytes:
 def loss_plot(curves: Curves) -> bytes:
     """Training and validation loss by step, for each seed, with a dot on the weights kept."""
     with matplotlib.rc_context(STYLE):
-        figure, axes = _canvas(1.5, margin=0.1)
+        figure, axes = _canvas(1.3, margin=0.11)
         for points_of_seed in curves.seeds:
             steps, training, validation = zip(*points_of_seed, strict=True)
             # A single validation would leave no line to see.
@@ -109,7 +109,8 @@ def loss_plot(curves: Curves) -> bytes:
         axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], integer=True))
         axes.grid(axis="y", color=RULE)
         axes.tick_params(axis="y", length=0)
-        axes.set(xlim=(0, None), ylim=(0, 1.1 * axes.get_ylim()[1]))
+        axes.margins(y=0.15)
+        axes.set_xlim(left=0)
         return _svg(figure)
 
 

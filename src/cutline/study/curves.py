@@ -23,7 +23,8 @@ def curves_of(fits: Iterable[Fit], run: Path) -> tuple[Curves, ...]:
     for fit in fits:
         if is_finished(run / fit.folder):  # checkpoints may be deleted once captions are written
             losses = read_description(run / fit.folder).training["losses"]
-            found[f"{fit.model}, {fit.vision}, {fit.condition}"][fit.seed] = tuple(
+            name = ", ".join(dict.fromkeys([fit.model, fit.vision, fit.condition]))
+            found[name][fit.seed] = tuple(
                 (record["step"], record["train_loss"], record["val_loss"]) for record in losses
             )
     return tuple(Curves(name, tuple(seeds.values())) for name, seeds in found.items())

@@ -9,7 +9,7 @@ from cutline.study.analysis import roles
 from cutline.study.analysis.exhibits import Quantity
 from cutline.study.analysis.facts import AchievedRates
 from cutline.study.analysis.labels import model_label
-from cutline.study.analysis.questions import OVER_FLOOR, QUESTIONS, SHOWN, Question
+from cutline.study.analysis.questions import NO_PHOTO, OVER_FLOOR, QUESTIONS, SHOWN, Question
 from cutline.study.analysis.remarks import (
     cell_for,
     full_name,
@@ -33,6 +33,8 @@ class Comparison:
     scores: str
     """The two scores, as the start of a sentence."""
     remarks: Iterable[str]
+    matched_by: str | None = None
+    """A control that learns nothing from the picture, and yet gains as much."""
 
 
 def find(scores: Scores, rates: AchievedRates) -> tuple[Finding, ...]:
@@ -61,7 +63,20 @@ def _about_the_photo(scores: Scores, rates: AchievedRates) -> Iterator[Compariso
                 f"For {model}, {measure.name} is {ours} "
                 f"{SHOWN[question.subject]} and {theirs} {SHOWN[question.baseline]}",
                 remarks_on(question, primary, scores, rates),
+                _matched_by(question, primary, scores),
             )
+
+
+def _matched_by(question: Question, primary: Cell, scores: Scores) -> str | None:
+    if (question.subject, question.baseline) != ("original", NO_PHOTO):
+        return None
+    measure, text_only = question.measure, Cell(primary.model)
+    for name in ("blind", "blank"):
+        if scores.has(control := cell_for(primary, name, scores), measure):
+            gains = verdict(scores.quantity(control, measure, text_only)) == "helps"
+            if gains and verdict(scores.quantity(primary, measure, control)) != "helps":
+                return name
+    return None
 
 
 def _against_the_floor(scores: Scores) -> Iterator[Comparison]:
@@ -99,6 +114,11 @@ def answer(comparison: Comparison, p_adjusted: float | None) -> Finding:
         "not detected": question.not_detected,
         "undetermined": "This test set cannot tell.",
     }
+    if comparison.matched_by:
+        answers["helps"] = (
+            f"Scores rise with the photo, but also {SHOWN[comparison.matched_by]}: the picture may "
+            "not be the cause."
+        )
     return Finding(
         key=question.key,
         role=question.role,
