@@ -5,6 +5,7 @@ python benchmarks/decoder.py [--device NAME] [--precision fp32|bf16]
 
 import argparse
 import copy
+import os
 import statistics
 from collections.abc import Callable
 from functools import partial
@@ -77,6 +78,7 @@ def main() -> None:
     parser.add_argument("--precision", default="auto")
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # as the command does
     runtime = Runtime.choose(arguments.device, arguments.precision)
     print(f"{runtime}, {torch.get_num_threads()} threads")
     torch.manual_seed(0)

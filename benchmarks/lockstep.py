@@ -9,6 +9,7 @@ off, as it is in effect at the paper's scale. It takes about 18 GB of memory.
 import argparse
 import hashlib
 import json
+import os
 import random
 import tempfile
 from collections.abc import Sequence
@@ -105,6 +106,7 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=2, help="on a GPU, give 50 or more")
     parser.add_argument("--device")
     arguments = parser.parse_args()
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # as the command does
     with tempfile.TemporaryDirectory() as scratch:
         folder, steps = Path(scratch), arguments.steps
         save_encoders(folder)
