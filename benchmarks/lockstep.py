@@ -70,6 +70,7 @@ def write_source(folder: Path, count: int) -> Path:
     )
     records = [json.loads(line) for line in source.read_text().splitlines()]
     for record in records:
+        record["article_id"] = record["id"]
         record["paragraphs"] = [" ".join(draw.choices(words, k=600))]
         record["caption"], record["image_position"] = " ".join(draw.choices(words, k=24)), 0
     source.write_text("".join(json.dumps(record) + "\n" for record in records))

@@ -21,7 +21,7 @@ extends = "demo"
 text_encoder = "./roberta"
 tagger = "newsroom"
 cache_gb = 0.01
-vision.resnet = {name = "./resnet", size = 16}
+vision.resnet = {name = "./resnet", size = 32}
 decoder = {width = 16, heads = 2, feed_forward = 16, kernels = [3]}
 training = {epochs = 1, batch_size = 64, validations = 2}
 
