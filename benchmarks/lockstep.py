@@ -13,6 +13,7 @@ import os
 import random
 import tempfile
 from collections.abc import Sequence
+from contextlib import chdir
 from pathlib import Path
 
 import timm
@@ -108,7 +109,7 @@ def main() -> None:
     parser.add_argument("--device")
     arguments = parser.parse_args()
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # as the command does
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         folder, steps = Path(scratch), arguments.steps
         save_encoders(folder)
         (folder / "preset.toml").write_text(PRESET)
