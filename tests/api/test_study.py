@@ -119,7 +119,8 @@ def test_train_and_generate_match_the_study(tiny, finished, tmp_path, run_comman
     train = ["train", tiny.corpus.path, "-o", model, "--model", "tell-full"]
     assert run_command(*train, "--preset", tiny.preset_file())[:2] == (0, f"{model}\n")
     assert run_command("generate", model, tiny.corpus.path, "-o", file)[0] == 0
-    assert file.read_bytes() == (finished / "generations" / FILES[3]).read_bytes()
+    unmarked = file.read_bytes().replace(b', "problem": "cut off"', b"")
+    assert unmarked == (finished / "generations" / FILES[3]).read_bytes()
 
     options = ["--split", "val", "--limit", 3, "--beams", 3]
     assert run_command("generate", model, tiny.source, "-o", file, *options)[0] == 0

@@ -58,7 +58,7 @@ def test_blank_and_cover_share_one_colour_setting(tiny):
 
 def test_a_random_encoder_is_calibrated_frozen_and_saved_with_its_model(tiny, tmp_path):
     bench, fit = tiny.bench(), tiny.fit(vision="rd_resnet", condition="rd_resnet")
-    fresh = bench._trainee(fit, tmp_path)
+    fresh = bench.trainee(fit, tmp_path)
     before = {k: v.clone() for k, v in fresh.model.contexts.random_backbone.state_dict().items()}
     bench.train([(fit, tmp_path)], "Training")
     loaded = load_trained(tmp_path, read_description(tmp_path), tiny.bench().shelf)

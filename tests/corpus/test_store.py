@@ -31,6 +31,7 @@ def test_a_sample_comes_back_whole(imported, records, desk):
         figures_before=(0,),
         figures_after=(2,),
         date="2024-03-25",
+        image_name="0.png",
         image_hash=image_hash,
         boxes=(Box(0.1, 0.2, 0.5, 0.9),),
     )

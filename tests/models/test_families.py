@@ -143,9 +143,10 @@ def test_contexts_are_projected_once_however_long_the_caption(tiny, bench, monke
     from cutline.models.decoder.attention import ContextAttention
 
     model, samples = built(tiny, bench, "Tell(full)", "resnet")
-    roles, project = [], ContextAttention._project
+    monkeypatch.setattr("cutline.models.decoder.attention.FOLD_BELOW", 0)
+    roles, project = [], ContextAttention._projection
     monkeypatch.setattr(
-        ContextAttention, "_project", lambda *call: roles.append(call[2]) or project(*call)
+        ContextAttention, "_projection", lambda *call: roles.append(call[1]) or project(*call)
     )
     write_captions(model, samples)
     attentions = 2 * 2

@@ -8,10 +8,11 @@ from cutline.study.preset import BUILT_IN, load_preset
 
 @pytest.mark.parametrize("name", [path.stem for path in BUILT_IN.glob("*.toml")])
 def test_every_preset_compares_no_photo_the_right_one_and_a_wrong_one(name):
+    model = "BART" if name == "cpu-pretrained" else "Tell(full)"
     assert {
-        Cell("Tell(full)"),
-        Cell("Tell(full)", "resnet"),
-        Cell("Tell(full)", "resnet", "original", "incongruent"),
+        Cell(model),
+        Cell(model, "resnet"),
+        Cell(model, "resnet", "original", "incongruent"),
     } <= set(cells_of(load_preset(name)))
 
 

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from cutline.report.formulas import inert
 from cutline.report.latex import booktabs
 from cutline.report.score_tables import tabulate
-from cutline.report.spreadsheet import _inert
 from cutline.scoring.result import Comparison, Contrast, Scores
 
 FORMAT_VERSION = 1
@@ -73,7 +73,7 @@ def csv_text(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(header)
-    writer.writerows(map(_inert, row) for row in rows)
+    writer.writerows(map(inert, row) for row in rows)
     return text.getvalue()
 
 

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import astuple, fields
 
 from cutline.corpus.store import Corpus
+from cutline.report.formulas import inert
 from cutline.study.cells import Provenance
 from cutline.study.result import Row, StudyResult
 
 FORMAT_VERSION = 1
-FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def render_csv(result: StudyResult) -> str:
@@ -24,11 +24,5 @@ def as_csv(
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow([*header, "is_generated", "format_version"])
-    writer.writerows([*map(_inert, row), data.is_generated, FORMAT_VERSION] for row in rows)
+    writer.writerows([*map(inert, row), data.is_generated, FORMAT_VERSION] for row in rows)
     return text.getvalue()
-
-
-def _inert(value: object) -> object:
-    """An apostrophe stops a spreadsheet from running text as a formula."""
-    is_formula = isinstance(value, str) and value.lstrip().startswith(FORMULA_STARTS)
-    return f"'{value}" if is_formula else value
