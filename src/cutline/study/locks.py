@@ -35,7 +35,9 @@ def at_work(folder: Path, shared_as: str | None) -> Iterator[None]:
     with ExitStack() as stack:
         with held(folder, "door"):
             team.led(lambda: _refuse_strangers(folder, shared_as))
-            stack.enter_context(held(folder, f"job.{shared_as}.{secrets.token_hex(8)}"))
+            name = f"job.{shared_as}.{secrets.token_hex(8)}"
+            stack.callback((folder / LOCKS / name).unlink, missing_ok=True)
+            stack.enter_context(held(folder, name))
         yield
 
 
