@@ -109,7 +109,8 @@ def loss_plot(curves: Curves) -> bytes:
         axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], integer=True))
         axes.grid(axis="y", color=RULE)
         axes.tick_params(axis="y", length=0)
-        axes.margins(y=0.15)
+        axes.set_position((0.11, 0.19, 0.84, 0.75))  # leaves room for the top label
+        axes.margins(y=0.1)
         axes.set_xlim(left=0)
         return _svg(figure)
 
