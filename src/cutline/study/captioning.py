@@ -11,7 +11,7 @@ from cutline.models.replies import ERROR, Reply
 from cutline.scoring.generations import Generation, write_generations
 from cutline.study.folders import RunFolder
 from cutline.study.journal import Journal
-from cutline.support import ranks, team
+from cutline.support import team
 from cutline.support.progress import Advance
 
 
@@ -41,10 +41,8 @@ def as_generations(replies: Iterator[tuple[ConditionedSample, Reply]]) -> list[G
 
 def write_floor(subset: Subset, run: RunFolder) -> Path:
     path = run.claim("generations/floor.jsonl", subset.key)
-    if ranks.is_leader() and not path.is_file():
+    if not team.led(path.is_file):
         samples = (subset.corpus.sample(entry.id) for entry in subset.entries["test"])
-        write_generations(
-            path, (Generation(s.id, s.article_id, (s.caption,), floor_caption(s)) for s in samples)
-        )
-    team.gather(None)  # the others wait for it
+        lines = (Generation(s.id, s.article_id, (s.caption,), floor_caption(s)) for s in samples)
+        team.led(lambda: write_generations(path, lines))
     return path

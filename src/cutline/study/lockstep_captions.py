@@ -4,7 +4,6 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import zip_longest
 from pathlib import Path
 
 from cutline.conditions.view import View
@@ -68,18 +67,16 @@ def _stretch(
     starts: dict[Assignment, int], loader: Loader, shelf: Shelf, advance: Advance
 ) -> dict[Assignment, list[list[Row]]]:
     """This process's batches, as far as the next save."""
-    shares = [
-        team.my_batches(len(a.view), a.batch_size, start)[:BATCHES_BETWEEN_SAVES]
+    queues = {
+        a: [
+            (a.model, a.view, indices)
+            for indices in team.my_batches(len(a.view), a.batch_size, start)[:BATCHES_BETWEEN_SAVES]
+        ]
         for a, start in starts.items()
-    ]
-    rounds = [
-        {a: indices for a, indices in zip(starts, batches, strict=True) if indices}
-        for batches in zip_longest(*shares)
-    ]
-    requests = ([(a.model, a.view, indices) for a, indices in r.items()] for r in rounds)
+    }
     done: dict[Assignment, list[list[Row]]] = {assignment: [] for assignment in starts}
-    for asked, batches in zip(rounds, loader.ahead(requests), strict=True):
-        for assignment, batch in zip(asked, batches, strict=True):
+    for batches in loader.in_turn(queues):
+        for assignment, batch in batches.items():
             with shelf.runtime.seeded(0):  # a user's model may sample
                 captions = write_captions(assignment.model, batch)
             pairs = zip(batch, captions, strict=True)

@@ -20,7 +20,7 @@ from cutline.models.building import write_captions
 from cutline.models.news_captioner import NewsCaptioner
 from cutline.study.grid import Fit
 from cutline.study.workbench import Workbench
-from cutline.training.batches import WORDS_THAT_FILL_A_CONTEXT
+from cutline.training.batches import lengths_of
 from cutline.training.stepping import step_together
 from cutline.training.trainee import Trainee
 
@@ -136,8 +136,7 @@ def _step(trainee: Trainee, batch: list[int]) -> None:
 
 def _typical_batches(entries: Sequence[Entry], size: int) -> tuple[list[int], list[int]]:
     """Two batches of the samples nearest the mean lengths."""
-    pairs = ((e.caption_length, min(e.article_length, WORDS_THAT_FILL_A_CONTEXT)) for e in entries)
-    lengths = np.fromiter(pairs, (np.int32, 2), len(entries))
+    lengths = lengths_of(entries)
     distances = np.abs(lengths / lengths.mean(axis=0) - 1).sum(axis=1)
     nearest = np.argsort(distances, kind="stable")[: 2 * size].tolist()
     return nearest[-size:], nearest[:size]

@@ -12,6 +12,12 @@ WORDS_THAT_FILL_A_CONTEXT = 400
 WORDS_PER_BUCKET = 50
 
 
+def lengths_of(entries: Sequence[Entry]) -> np.ndarray:
+    """(entries, 2): the caption's words, and the article's as far as a context reaches."""
+    pairs = ((e.caption_length, min(e.article_length, WORDS_THAT_FILL_A_CONTEXT)) for e in entries)
+    return np.fromiter(pairs, (np.int32, 2), len(entries))
+
+
 class BatchPlan:
     """Any step's batch on demand, so that resuming needs only the step's number."""
 
@@ -20,10 +26,9 @@ class BatchPlan:
         self._seed = seed
         self._steps_per_epoch = math.ceil(len(entries) / settings.batch_size)
         self.steps = math.ceil(self._steps_per_epoch * settings.epochs)
-        pairs = ((entry.caption_length, entry.article_length) for entry in entries)
-        lengths = np.fromiter(pairs, (np.int32, 2), len(entries))
+        lengths = lengths_of(entries)
         self._caption_lengths = lengths[:, 0]
-        self._buckets = np.minimum(lengths[:, 1], WORDS_THAT_FILL_A_CONTEXT) // WORDS_PER_BUCKET
+        self._buckets = lengths[:, 1] // WORDS_PER_BUCKET
         self._epoch = -1
         self._batches: list[np.ndarray] = []
 

@@ -2,10 +2,11 @@
 
 import os
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import replace
-from typing import Self
+from itertools import zip_longest
+from typing import Self, TypeVar
 
 from cutline.conditions.conditioned import ConditionedSample, Photo
 from cutline.conditions.view import View
@@ -18,6 +19,7 @@ from cutline.models.news_captioner import NewsCaptioner
 STEPS_AHEAD = 2
 MOST_DECODERS = 8
 
+Key = TypeVar("Key")
 Request = tuple[Model, View, Sequence[int]]
 Batch = list[ConditionedSample]
 
@@ -45,6 +47,16 @@ class Loader:
                 yield coming.popleft().result()
         while coming:
             yield coming.popleft().result()
+
+    def in_turn(self, queues: Mapping[Key, Sequence[Request]]) -> Iterator[dict[Key, Batch]]:
+        """The next batch of every queue that has one left, round after round."""
+        rounds = [
+            {key: request for key, request in zip(queues, requests, strict=True) if request}
+            for requests in zip_longest(*queues.values())
+        ]
+        loaded = self.ahead(list(asked.values()) for asked in rounds)
+        for asked, batches in zip(rounds, loaded, strict=True):
+            yield dict(zip(asked, batches, strict=True))
 
 
 def _load(requests: Sequence[Request], decoders: Executor) -> list[Batch]:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from itertools import islice, zip_longest
+from itertools import islice
 
 import numpy as np
 
@@ -63,13 +63,9 @@ def train_together(
 
 
 def _validate(trainees: Sequence[Trainee], loader: Loader, cache: FeatureCache) -> dict[str, float]:
-    rounds = [
-        {row: request for row, request in enumerate(requests) if request}
-        for requests in zip_longest(*(trainee.validation_requests() for trainee in trainees))
-    ]
     sums = np.zeros((len(trainees), 2))  # each fit's loss, and the tokens it is over
-    for rows, batches in zip(rounds, loader.ahead(list(r.values()) for r in rounds), strict=True):
-        for row, samples in zip(rows, batches, strict=True):
+    for batches in loader.in_turn({row: t.validation_requests() for row, t in enumerate(trainees)}):
+        for row, samples in batches.items():
             sums[row] += trainees[row].validation_loss(samples)
         cache.end_step()
     sums = np.sum(team.gather(sums), axis=0)
