@@ -14,11 +14,11 @@ import time
 from pathlib import Path
 from types import SimpleNamespace
 
+from cutline.analysis.analyse import analyse
 from cutline.annotate.tagger import Tagged
 from cutline.corpus.sample import Box, Entity, Sample
+from cutline.runs.cells import FLOOR, Cell, Evidence, Provenance
 from cutline.scoring.generations import Generation, write_generations
-from cutline.study.analysis.analyse import analyse
-from cutline.study.cells import FLOOR, Cell, Evidence, Provenance
 from cutline.study.grid import cells_of
 from cutline.study.preset import load_preset
 

@@ -20,7 +20,7 @@ from cutline.encoders.runtime import Runtime
 from cutline.models.decoder.decoder import Decoder
 from cutline.models.decoding import decode
 from cutline.models.settings import DecoderSettings, DecodingSettings
-from cutline.study.measuring import timed
+from cutline.study.dry_run.timing import timed
 from cutline.training.optimizers import BertAdam
 
 BATCH, TOKENS, VOCABULARY = 16, 25, 50_265

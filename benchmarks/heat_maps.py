@@ -8,13 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from cutline.annotate.annotators import Annotators
-from cutline.conditions.catalogue import CONDITIONS
+from cutline.conditions.registry import CONDITIONS
 from cutline.conditions.source import Reader, Subset
 from cutline.conditions.view import View
 from cutline.corpus.sample import Box
 from cutline.corpus.store import Corpus
 from cutline.explain.effects import explain
-from cutline.models.ready import Options, make_ready
+from cutline.models.lookup import Options, make_ready
 
 
 def is_inside(point: tuple[float, float] | None, box: Box) -> bool:

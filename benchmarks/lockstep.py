@@ -23,18 +23,18 @@ from timm.models._hub import save_for_hf
 
 from cutline.annotate.annotators import Annotators
 from cutline.conditions.source import Subset
-from cutline.corpus.importing import import_source
 from cutline.corpus.newsroom.writer import write_newsroom
 from cutline.corpus.store import Corpus
 from cutline.encoders.runtime import Runtime
 from cutline.encoders.shelf import Shelf
+from cutline.importers.importing import import_source
+from cutline.models.loader import Loader
+from cutline.study.dry_run.timing import timed
 from cutline.study.grid import Fit, trials_of
-from cutline.study.measuring import timed
 from cutline.study.preset import load_preset
 from cutline.study.scheduling import sharing_sets
 from cutline.study.workbench import Workbench
 from cutline.support import hub
-from cutline.training.loading import Loader
 from cutline.training.stepping import step_together
 
 BATCH = 16

@@ -9,12 +9,12 @@ from tokenizers import ByteLevelBPETokenizer
 
 from cutline.annotate.annotators import Annotators
 from cutline.conditions.source import Subset
-from cutline.corpus.importing import import_source
 from cutline.corpus.newsroom.writer import write_newsroom
 from cutline.corpus.store import Corpus
 from cutline.encoders.runtime import Runtime
 from cutline.encoders.shelf import Shelf
-from cutline.study.cells import Cell
+from cutline.importers.importing import import_source
+from cutline.runs.cells import Cell
 from cutline.study.grid import fit_of
 from cutline.study.preset import load_preset
 from cutline.study.workbench import Workbench

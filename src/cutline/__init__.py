@@ -9,6 +9,9 @@ from typing import TYPE_CHECKING, Any
 from cutline.support.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from cutline.analysis.result import Finding as Finding
+    from cutline.analysis.result import Row as Row
+    from cutline.analysis.result import StudyResult as StudyResult
     from cutline.api.captions import caption as caption
     from cutline.api.corpora import ImportSummary as ImportSummary
     from cutline.api.corpora import import_corpus as import_corpus
@@ -25,20 +28,17 @@ if TYPE_CHECKING:
     from cutline.api.studies import run_demo as run_demo
     from cutline.api.studies import run_study as run_study
     from cutline.conditions.conditioned import ConditionedSample as ConditionedSample
-    from cutline.explain.draft import Draft as Draft
+    from cutline.editorial.draft import Draft as Draft
     from cutline.explain.effects import Effect as Effect
     from cutline.models.protocols import Captioner as Captioner
     from cutline.models.protocols import Trainable as Trainable
+    from cutline.runs.cells import Provenance as Provenance
     from cutline.scoring.result import Comparison as Comparison
     from cutline.scoring.result import Contrast as Contrast
     from cutline.scoring.result import Scores as Scores
     from cutline.scoring.uncertainty import Difference as Difference
     from cutline.scoring.uncertainty import Estimate as Estimate
-    from cutline.study.cells import Provenance as Provenance
-    from cutline.study.plan import StudyPlan as StudyPlan
-    from cutline.study.result import Finding as Finding
-    from cutline.study.result import Row as Row
-    from cutline.study.result import StudyResult as StudyResult
+    from cutline.study.dry_run.plan import StudyPlan as StudyPlan
     from cutline.support.errors import CutlineError as CutlineError
     from cutline.support.errors import InputError as InputError
     from cutline.support.errors import Interrupted as Interrupted
@@ -54,14 +54,14 @@ _EXPORTS = {
     "api.stats": ("CorpusStats", "corpus_stats"),
     "api.studies": ("download_models", "plan_study", "run_demo", "run_study"),
     "conditions.conditioned": ("ConditionedSample",),
-    "explain.draft": ("Draft",),
+    "editorial.draft": ("Draft",),
     "explain.effects": ("Effect",),
     "models.protocols": ("Captioner", "Trainable"),
     "scoring.result": ("Comparison", "Contrast", "Scores"),
     "scoring.uncertainty": ("Difference", "Estimate"),
-    "study.cells": ("Provenance",),
-    "study.plan": ("StudyPlan",),
-    "study.result": ("Finding", "Row", "StudyResult"),
+    "runs.cells": ("Provenance",),
+    "study.dry_run.plan": ("StudyPlan",),
+    "analysis.result": ("Finding", "Row", "StudyResult"),
     "support.errors": ("CutlineError", "InputError", "Interrupted"),
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}

@@ -6,8 +6,8 @@ import transformers
 import cutline
 from cutline.annotate.detector import Detector, DetectorSettings
 from cutline.conditions.boxes import area, shared_area
-from cutline.corpus.importing import open_corpus
 from cutline.corpus.sample import Box
+from cutline.importers.importing import open_corpus
 from cutline.support import hub
 
 SETTINGS = DetectorSettings(size=320)

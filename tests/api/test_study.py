@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 import cutline
-from cutline.study.folders import RunFolder
+from cutline.runs.folders import RunFolder
 from cutline.study.workbench import Workbench
 
 FILES = [

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from cutline.conditions.boxes import WHOLE_FRAME, area, clipped, shared_area, visible_part
-from cutline.conditions.catalogue import CONDITIONS
 from cutline.conditions.covers import paint
 from cutline.conditions.rates import cover_rates
+from cutline.conditions.registry import CONDITIONS
 from cutline.corpus.sample import Box
 from cutline.encoders.image import centre_crop
 from cutline.encoders.settings import ImageEncoderSettings

@@ -3,9 +3,9 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cutline.conditions.catalogue import CONDITIONS
 from cutline.conditions.masks import change_text, entity_list
 from cutline.conditions.rates import text_rates
+from cutline.conditions.registry import CONDITIONS
 from cutline.corpus.sample import Entity
 
 TEXT = 'Mara Quill\'s shop ("in Port Elin, N.Y.") had a <mask> sale.\nMara Quill smiled.'

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import cutline
-from cutline.conditions.catalogue import CONDITIONS
+from cutline.conditions.registry import CONDITIONS
 from cutline.corpus.newsroom.lexicon import ENTITY_LABELS
 from cutline.models.building import build_model, write_captions
 from cutline.models.checkpoint import load_trained

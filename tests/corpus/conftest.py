@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from cutline.corpus.importing import import_source
 from cutline.corpus.store import Corpus
+from cutline.importers.importing import import_source
 
 LIBRARY = ["Dunmore has a library; it is new.", 'Zoë said, "At last".', "It opens on Monday."]
 

@@ -6,10 +6,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from cutline.corpus.formats.archives import fields
-from cutline.corpus.formats.archives.metadata import Describer
 from cutline.corpus.records import Reason
 from cutline.corpus.sample import SPLITS
+from cutline.importers.archives import fields
+from cutline.importers.archives.metadata import Describer
 from cutline.support.errors import InputError
 
 CAPTION = "Zoë Quill & “Finn”, left, on the quay."

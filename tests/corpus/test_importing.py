@@ -9,10 +9,10 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from cutline.cli.corpora import import_command, stats_command
-from cutline.corpus import screening, writer
-from cutline.corpus.importing import import_source, open_corpus
 from cutline.corpus.records import Reason
 from cutline.corpus.sample import SPLITS
+from cutline.importers import screening, writer
+from cutline.importers.importing import import_source, open_corpus
 from cutline.support.errors import CutlineError, InputError
 
 

@@ -8,9 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cutline.corpus.formats import FORMATS, tables, values
-from cutline.corpus.image_folder import ImageFolder
-from cutline.corpus.source import Source
+from cutline.importers import tables, values
+from cutline.importers.formats import FORMATS
+from cutline.importers.image_folder import ImageFolder
+from cutline.importers.source import Source
 from cutline.support.errors import InputError
 
 

@@ -9,10 +9,10 @@ from urllib.parse import urlsplit
 import pytest
 from PIL import Image
 
-from cutline.corpus.formats.archives import credits
-from cutline.corpus.formats.archives.documents import read_document
 from cutline.corpus.records import Reason
 from cutline.corpus.sample import SPLITS
+from cutline.importers.archives import credits
+from cutline.importers.archives.documents import read_document
 from cutline.support.errors import InputError
 
 TEXT = [

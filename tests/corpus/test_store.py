@@ -9,11 +9,11 @@ import pytest
 from PIL import Image
 
 from cutline.corpus import layout, store
-from cutline.corpus.formats import FORMATS, Format
-from cutline.corpus.importing import import_source
 from cutline.corpus.records import Article, Place, Record
 from cutline.corpus.sample import Box, Sample
 from cutline.corpus.store import Corpus, Entry
+from cutline.importers.formats import FORMATS, Format
+from cutline.importers.importing import import_source
 from cutline.support.errors import InputError
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from cutline.corpus.formats import workbooks
+from cutline.importers import workbooks
 from cutline.support.errors import InputError
 
 THEIRS = {"image": "File Name", "caption": "Cutline", "paragraphs": "Body", "id": "caption"}

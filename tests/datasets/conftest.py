@@ -9,8 +9,8 @@ import pytest
 from dumps import section
 from PIL import Image
 
-from cutline.corpus.importing import import_source
 from cutline.corpus.store import Corpus
+from cutline.importers.importing import import_source
 
 IMAGES = ["a1", "a2", "b1", "5a01_0", "5a01_2", "5a01_10", "5a02_1"]
 

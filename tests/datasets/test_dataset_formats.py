@@ -4,8 +4,8 @@ import json
 import dumps
 import pytest
 
-from cutline.corpus.formats.datasets import mongodump
-from cutline.corpus.formats.datasets.goodnews import clean_caption
+from cutline.importers.datasets import mongodump
+from cutline.importers.datasets.goodnews import clean_caption
 from cutline.support.errors import InputError
 
 

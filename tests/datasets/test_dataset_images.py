@@ -4,7 +4,7 @@ import tarfile
 
 import pytest
 
-from cutline.corpus.formats.datasets import tar_archive
+from cutline.importers.datasets import tar_archive
 from cutline.support.errors import InputError
 
 

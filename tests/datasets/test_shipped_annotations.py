@@ -12,9 +12,9 @@ from cutline.annotate.annotators import Annotators
 from cutline.annotate.taggers import Tagged
 from cutline.conditions.context import ContextSettings
 from cutline.conditions.source import Reader, Subset
-from cutline.corpus.formats import values
-from cutline.corpus.formats.datasets.spans import annotations
 from cutline.corpus.sample import Entity
+from cutline.importers import values
+from cutline.importers.datasets.spans import annotations
 from cutline.support.errors import InputError
 
 SHIPPED = {"annotations": "shipped"}

@@ -1,7 +1,7 @@
 import pytest
 
-from cutline.corpus.importing import open_corpus
 from cutline.corpus.sample import Sample
+from cutline.importers.importing import open_corpus
 from cutline.models.floor import floor_caption
 from cutline.scoring.text import text_statistics
 

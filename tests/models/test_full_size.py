@@ -12,7 +12,7 @@ from tiny import save_image_model
 
 from cutline.models.building import build_model, write_captions
 from cutline.models.settings import FAMILIES
-from cutline.study.cells import Cell
+from cutline.runs.cells import Cell
 from cutline.study.grid import fit_of
 from cutline.study.preset import load_preset
 from cutline.support import hub

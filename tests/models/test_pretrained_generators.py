@@ -7,7 +7,7 @@ from safetensors.torch import load_file
 import cutline
 from cutline.conditions.conditioned import ConditionedSample
 from cutline.encoders.runtime import Runtime
-from cutline.models.ready import Options, make_ready
+from cutline.models.lookup import Options, make_ready
 from cutline.models.replies import CutOff
 from cutline.models.settings import DecodingSettings, PretrainedSettings
 from cutline.models.vision_language import VisionLanguageModel

@@ -5,16 +5,16 @@ import random
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from cutline.analysis.analyse import analyse
 from cutline.annotate.taggers import resolve_tagger
 from cutline.conditions.boxes import WHOLE_FRAME
-from cutline.conditions.catalogue import CONDITIONS
 from cutline.conditions.rates import cover_rates, text_rates
-from cutline.corpus.importing import import_source
+from cutline.conditions.registry import CONDITIONS
 from cutline.corpus.newsroom.writer import write_newsroom
 from cutline.corpus.store import Corpus
+from cutline.importers.importing import import_source
+from cutline.runs.cells import FLOOR, Cell, Evidence, Provenance
 from cutline.scoring.generations import Generation, write_generations
-from cutline.study.analysis.analyse import analyse
-from cutline.study.cells import FLOOR, Cell, Evidence, Provenance
 from cutline.study.grid import cells_of
 from cutline.study.preset import load_preset
 

@@ -16,7 +16,7 @@ from cutline.report.published import published_for
 from cutline.report.run_folder import write_views
 from cutline.report.spreadsheet import render_csv
 from cutline.report.terminal import print_study
-from cutline.study.cells import Cell
+from cutline.runs.cells import Cell
 
 MARKUP = "<script>alert(1)</script> {{ 7 * 7 }} [bold]$x^$ & :smile:"
 

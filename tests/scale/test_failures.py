@@ -11,7 +11,7 @@ import torch
 from tiny import generations_of, same_weights
 
 import cutline
-from cutline.study import lockstep_captions
+from cutline.captioning import loop as lockstep_captions
 from cutline.training import resuming
 from cutline.training.pacing import Pacing
 from cutline.training.trainee import Trainee
@@ -53,7 +53,9 @@ def test_a_study_killed_at_random_moments_writes_the_same_captions(
     tiny, preset, unbroken, tmp_path
 ):
     processes = multiprocessing.get_context("forkserver")  # imports once for all the attempts
-    processes.set_forkserver_preload(["cutline.study.conduct", "cutline.report.run_folder", "tiny"])
+    processes.set_forkserver_preload(
+        ["cutline.study.carrying_out", "cutline.report.run_folder", "tiny"]
+    )
     moments, kills_in_training, longest = random.Random(0), 0, 0.5
     while True:
         job = processes.Process(

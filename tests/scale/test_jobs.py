@@ -8,7 +8,7 @@ from tiny import generations_of
 
 import cutline
 from cutline.annotate.annotators import Annotators
-from cutline.study.folders import RunFolder
+from cutline.runs.folders import RunFolder
 from cutline.study.grid import trials_of
 from cutline.study.preset import load_preset
 from cutline.study.scheduling import Share, sharing_sets

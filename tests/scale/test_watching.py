@@ -11,9 +11,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import cutline
 from cutline.corpus.store import Corpus
 from cutline.models.description import read_description
-from cutline.study.measuring import FitCost, Stream
-from cutline.study.planning import simulate
-from cutline.training.loading import Loader
+from cutline.models.loader import Loader
+from cutline.study.dry_run.projection import simulate
+from cutline.study.dry_run.timing import FitCost, Stream
 
 
 def test_a_dry_run_lists_the_cells_and_writes_nothing(

@@ -13,14 +13,14 @@ from cutline.conditions.conditioned import ConditionedSample
 from cutline.conditions.context import select_context, whole_article
 from cutline.conditions.masks import entity_list
 from cutline.conditions.source import entities_in
-from cutline.corpus.formats.archives import documents
 from cutline.corpus.photos import pixel_limit, prepare
 from cutline.corpus.records import MAX_ARTICLE_CHARACTERS, UnusableImage
 from cutline.corpus.sample import Sample
+from cutline.editorial.draft import Draft
+from cutline.editorial.flags import unsupported
 from cutline.explain import effects
-from cutline.explain.draft import Draft
-from cutline.explain.flags import unsupported
-from cutline.models.ready import Options, ReadyModel, default_model, make_ready
+from cutline.importers.archives import documents
+from cutline.models.lookup import Options, ReadyModel, default_model, make_ready
 from cutline.models.replies import CUT_OFF, EMPTY, ERROR, ask, described
 from cutline.support.errors import CutlineError, InputError
 from cutline.support.files import write_text

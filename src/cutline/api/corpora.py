@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 
-from cutline.corpus.importing import DEFAULT_IMAGE_SIZE, ImportSummary, import_source
+from cutline.importers.importing import DEFAULT_IMAGE_SIZE, ImportSummary, import_source
 
 __all__ = ["ImportSummary", "import_corpus"]
 

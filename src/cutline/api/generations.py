@@ -6,16 +6,16 @@ from pathlib import Path
 
 from cutline.annotate.annotators import Annotators
 from cutline.api.inputs import AnyPath, as_path, open_source
-from cutline.conditions.catalogue import CONDITIONS
+from cutline.captioning.journal import Journal
+from cutline.conditions.registry import CONDITIONS
 from cutline.conditions.source import Reader, Subset
 from cutline.conditions.view import View
 from cutline.corpus.sample import SPLITS
-from cutline.models.ready import Options, make_ready
+from cutline.models.lookup import Options, make_ready
 from cutline.report import review
+from cutline.runs.folders import refuse_writing_to_input
 from cutline.scoring.generations import write_generations
 from cutline.study.captioning import as_generations
-from cutline.study.folders import refuse_writing_to_input
-from cutline.study.journal import Journal
 from cutline.support import ranks, team
 from cutline.support.errors import InputError, Interrupted
 from cutline.support.files import write_text

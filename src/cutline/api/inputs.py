@@ -5,8 +5,8 @@ from os import PathLike
 from pathlib import Path
 
 from cutline.conditions.source import Subset
-from cutline.corpus.importing import open_corpus
 from cutline.corpus.store import Corpus
+from cutline.importers.importing import open_corpus
 
 AnyPath = str | PathLike[str]
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from cutline.api.inputs import AnyPath, as_path, open_subset
 from cutline.models.description import is_finished
-from cutline.study.cells import Cell
-from cutline.study.folders import model_folder, refuse_writing_to_input
+from cutline.runs.cells import Cell
+from cutline.runs.folders import model_folder, refuse_writing_to_input
 from cutline.study.grid import fit_of
 from cutline.study.job import Job
 from cutline.study.preflight import annotators_for, models_of_fits

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
+from cutline.analysis.result import StudyResult
 from cutline.api.inputs import AnyPath, as_path, open_source
 from cutline.conditions.source import Reader, Subset
 from cutline.corpus.store import Corpus
-from cutline.models.ready import Options, ReadyModel, make_ready
-from cutline.study.folders import RunFolder, refuse_writing_to_input
+from cutline.models.lookup import Options, ReadyModel, make_ready
+from cutline.runs.folders import RunFolder, refuse_writing_to_input
 from cutline.study.preflight import annotators_for
 from cutline.study.preset import load_preset
 from cutline.study.probing import OTHER_PROBES, PROBES, Plan, probe_model
-from cutline.study.result import StudyResult
 from cutline.support.errors import InputError
 from cutline.support.progress import notice
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import chain
 
 from cutline.api.inputs import AnyPath, open_subset
-from cutline.conditions.catalogue import condition_named
 from cutline.conditions.conditioned import ConditionedSample
+from cutline.conditions.registry import condition_named
 from cutline.conditions.source import Reader
 from cutline.conditions.view import View, Wants
 from cutline.encoders.subwords import Subwords

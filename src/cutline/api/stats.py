@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from cutline.api.inputs import AnyPath, open_subset
 from cutline.corpus.leaks import find_leaks
 from cutline.scoring.uncertainty import Estimate
+from cutline.study.corpus_measures import profile
 from cutline.study.preset import load_preset
-from cutline.study.profile import profile
 
 
 @dataclass(frozen=True)

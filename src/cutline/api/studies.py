@@ -4,22 +4,22 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from cutline.analysis.result import StudyResult
 from cutline.annotate.annotators import Annotators
 from cutline.annotate.taggers import NEWSROOM
 from cutline.api.inputs import AnyPath, as_path, open_subset
 from cutline.conditions.source import Subset
-from cutline.corpus.importing import import_source
 from cutline.corpus.newsroom import writer as newsroom
 from cutline.corpus.sample import SPLITS
 from cutline.corpus.store import Corpus
-from cutline.study.folders import RunFolder, refuse_writing_to_input
+from cutline.importers.importing import import_source
+from cutline.runs.folders import RunFolder, refuse_writing_to_input
+from cutline.study.adoption import adopt
+from cutline.study.dry_run.plan import StudyPlan
 from cutline.study.grid import trials_of
 from cutline.study.job import Job
-from cutline.study.plan import StudyPlan
 from cutline.study.preflight import annotators_for, feasible, fetch_for_study
 from cutline.study.preset import Preset, load_preset
-from cutline.study.ready import adopt
-from cutline.study.result import StudyResult
 from cutline.study.scheduling import Share
 from cutline.support import hub, ranks, team
 from cutline.support.errors import InputError
@@ -77,7 +77,7 @@ def plan_study(
     trials = share.among(feasible(trials_of(settings, range(seeds), annotators), subset))
     fetch_for_study(settings, trials, annotators, subset.corpus)
 
-    from cutline.study.planning import plan
+    from cutline.study.dry_run.projection import plan
 
     run = None if output is None else RunFolder(as_path(output))
     return plan(settings, trials, subset, annotators, device, run)
@@ -129,7 +129,7 @@ def _study(
     from cutline.encoders.runtime import Runtime
     from cutline.encoders.shelf import Shelf
     from cutline.report.run_folder import write_views
-    from cutline.study.conduct import conduct
+    from cutline.study.carrying_out import conduct
     from cutline.study.workbench import Workbench
 
     def publish(result: StudyResult) -> None:

@@ -14,7 +14,7 @@ from cutline.cli import options
 from cutline.support.progress import notice
 
 if TYPE_CHECKING:
-    from cutline.explain.draft import Draft
+    from cutline.editorial.draft import Draft
     from cutline.explain.effects import Effect
 
 SHADES = " ░▒▓█"

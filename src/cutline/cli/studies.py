@@ -11,7 +11,7 @@ from cutline.support.errors import InputError
 from cutline.support.progress import notice
 
 if TYPE_CHECKING:
-    from cutline.study.result import StudyResult
+    from cutline.analysis.result import StudyResult
 
 OUTPUT = Option("--output", "-o", help="The run folder. Running again resumes it.", metavar="RUN")
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from PIL import Image, ImageColor
 
 from cutline.conditions.boxes import clipped, moved_elsewhere, visible_part
-from cutline.conditions.catalogue import Cover
 from cutline.conditions.conditioned import Photo
+from cutline.conditions.registry import Cover
 from cutline.corpus.sample import Box
 from cutline.support.files import digest
 

@@ -4,7 +4,7 @@ import random
 import re
 from collections.abc import Collection, Sequence
 
-from cutline.conditions.catalogue import TextChange
+from cutline.conditions.registry import TextChange
 from cutline.corpus.sample import Entity
 
 Span = tuple[int, int]

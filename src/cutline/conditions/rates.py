@@ -3,8 +3,8 @@
 from collections.abc import Collection, Sequence
 
 from cutline.conditions.boxes import area, moved_elsewhere, shared_area
-from cutline.conditions.catalogue import Condition
 from cutline.conditions.masks import entity_words, masked_words, words
+from cutline.conditions.registry import Condition
 from cutline.corpus.sample import Box, Entity
 
 Rates = dict[str, tuple[float, float]]

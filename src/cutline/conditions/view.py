@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from cutline.conditions.catalogue import Condition, ProbeSettings
 from cutline.conditions.conditioned import ConditionedSample, Photo
 from cutline.conditions.covers import blank, covered
 from cutline.conditions.masks import change_text, entity_list
+from cutline.conditions.registry import Condition, ProbeSettings
 from cutline.conditions.source import REMEMBERED_SAMPLES, Reader, Subset
 from cutline.conditions.swaps import sibling_photos, wrong_photos
 from cutline.corpus.sample import Box

@@ -1,1 +1,1 @@
-"""Samples, the stored corpus, its importers and the generated newsroom."""
+"""Samples, the stored corpus and the generated newsroom."""

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, PositiveInt, field_validator, model_validator
 
 from cutline.annotate.detector import DetectorSettings
-from cutline.conditions.catalogue import ProbeSettings
 from cutline.conditions.context import ContextSettings
+from cutline.conditions.registry import ProbeSettings
 from cutline.encoders.settings import TEXT_ENCODER_EMBEDDINGS, ImageEncoderSettings, Precision
 from cutline.models import prompts
 from cutline.models.factory import FACTORY_NAME

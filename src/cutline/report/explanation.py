@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from PIL import Image, ImageDraw
 
-from cutline.explain.draft import Draft
+from cutline.editorial.draft import Draft
 from cutline.explain.effects import CENTRES, WINDOW, Effect
 from cutline.report.markup import data_url, environment, thumbnail
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from itertools import groupby
 
+from cutline.analysis.exhibits import Line, Quantity, Table
+from cutline.analysis.result import StudyResult
+from cutline.analysis.wording import capitalised, interval, points
 from cutline.report.latex import booktabs
 from cutline.report.preamble import caveats, scope
 from cutline.report.spreadsheet import as_csv
-from cutline.study.analysis.exhibits import Line, Quantity, Table
-from cutline.study.analysis.wording import capitalised, interval, points
-from cutline.study.cells import Provenance
-from cutline.study.result import StudyResult
+from cutline.runs.cells import Provenance
 
 CELL_FIELDS = ("model", "vision", "train_condition", "condition")
 QUANTITY_FIELDS = ("value", "low", "high", "p", "n", "seed_sd")

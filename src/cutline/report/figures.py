@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from cutline.analysis import measures, roles
+from cutline.analysis.exhibits import Exhibits, Line, Quantity, Table
+from cutline.analysis.labels import cell_label
+from cutline.analysis.measures import Measure
+from cutline.analysis.remarks import verdict
+from cutline.analysis.wording import capitalised
 from cutline.report.plots import BLUE, INK, MUTED, RED, VERDICT_COLOURS, Dot, Panel
-from cutline.study.analysis import measures, roles
-from cutline.study.analysis.exhibits import Exhibits, Line, Quantity, Table
-from cutline.study.analysis.labels import cell_label
-from cutline.study.analysis.measures import Measure
-from cutline.study.analysis.remarks import verdict
-from cutline.study.analysis.wording import capitalised
-from cutline.study.cells import FLOOR, Cell
+from cutline.runs.cells import FLOOR, Cell
 
 PROBED = (measures.CIDER, measures.NAMES_IN_CONTEXT, measures.PLACES)
 PLOTTED_LABELS = 8

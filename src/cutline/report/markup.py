@@ -6,7 +6,7 @@ import io
 import jinja2
 from PIL import Image
 
-from cutline.study.analysis import wording
+from cutline.analysis import wording
 
 PHOTO_PIXELS = 400
 

@@ -2,16 +2,16 @@
 
 from functools import cache
 
+from cutline.analysis import wording
+from cutline.analysis.measures import Measure
+from cutline.analysis.remarks import verdict
+from cutline.analysis.result import StudyResult
 from cutline.conditions.covers import paint
 from cutline.corpus.sample import Box
 from cutline.corpus.store import Corpus
 from cutline.report import markup, plots, preamble
 from cutline.report.figures import plots_of
 from cutline.report.published import published_for
-from cutline.study.analysis import wording
-from cutline.study.analysis.measures import Measure
-from cutline.study.analysis.remarks import verdict
-from cutline.study.result import StudyResult
 
 MAX_BYTES = 10_000_000
 

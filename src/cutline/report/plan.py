@@ -1,7 +1,7 @@
 """A study's plan on standard output."""
 
-from cutline.study.analysis.wording import counted
-from cutline.study.plan import StudyPlan
+from cutline.analysis.wording import counted
+from cutline.study.dry_run.plan import StudyPlan
 
 
 def render_plan(plan: StudyPlan) -> str:

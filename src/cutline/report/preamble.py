@@ -1,7 +1,7 @@
 """What every view says about the data before it gives a figure."""
 
-from cutline.study.analysis.wording import counted
-from cutline.study.cells import Provenance
+from cutline.analysis.wording import counted
+from cutline.runs.cells import Provenance
 
 
 def scope(provenance: Provenance) -> str:

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from decimal import Decimal
 from importlib.resources import files
 
-from cutline.study.analysis.exhibits import Table
-from cutline.study.analysis.measures import Measure
-from cutline.study.analysis.roles import usual_training
-from cutline.study.cells import Cell
+from cutline.analysis.exhibits import Table
+from cutline.analysis.measures import Measure
+from cutline.analysis.roles import usual_training
+from cutline.runs.cells import Cell
 
 
 @dataclass(frozen=True)

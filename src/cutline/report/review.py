@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from cutline.conditions.context import whole_article
 from cutline.corpus.store import Corpus
-from cutline.explain.flags import IDENTITY_NOTE, unsupported
+from cutline.editorial.flags import IDENTITY_NOTE, unsupported
 from cutline.models.replies import ERROR
 from cutline.report.spreadsheet import as_csv
 from cutline.scoring.generations import Generation

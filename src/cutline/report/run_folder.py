@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from cutline.analysis.result import StudyResult
 from cutline.corpus.store import Corpus
 from cutline.report.exports import export_tables
 from cutline.report.page import render_page
 from cutline.report.spreadsheet import render_csv
-from cutline.study.result import StudyResult
 from cutline.support.files import write_text
 
 

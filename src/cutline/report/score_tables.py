@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from cutline.analysis.measures import METRIC_NAMES
+from cutline.analysis.wording import capitalised, counted, interval, p_value, points
 from cutline.scoring.result import Comparison, Contrast, Scores
 from cutline.scoring.text import TEXT_METRICS
-from cutline.study.analysis.measures import METRIC_NAMES
-from cutline.study.analysis.wording import capitalised, counted, interval, p_value, points
 
 
 @dataclass(frozen=True)

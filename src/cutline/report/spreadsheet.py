@@ -5,10 +5,10 @@ import io
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple, fields
 
+from cutline.analysis.result import Row, StudyResult
 from cutline.corpus.store import Corpus
 from cutline.report.formulas import inert
-from cutline.study.cells import Provenance
-from cutline.study.result import Row, StudyResult
+from cutline.runs.cells import Provenance
 
 FORMAT_VERSION = 1
 

@@ -6,11 +6,11 @@ from rich.padding import Padding
 from rich.table import Table as Grid
 from rich.text import Text
 
+from cutline.analysis.exhibits import Quantity, Table
+from cutline.analysis.measures import Measure
+from cutline.analysis.result import Finding, StudyResult
+from cutline.analysis.wording import capitalised, interval, points
 from cutline.report.preamble import caveats, scope
-from cutline.study.analysis.exhibits import Quantity, Table
-from cutline.study.analysis.measures import Measure
-from cutline.study.analysis.wording import capitalised, interval, points
-from cutline.study.result import Finding, StudyResult
 
 WIDTH = 80
 VERDICT_STYLES = {"helps": "bold blue", "harms": "bold red"}

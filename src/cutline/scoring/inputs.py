@@ -58,8 +58,8 @@ def _listed(record: dict[str, Any], stored_entities: bool) -> Generation:
 
 def _table(file: Path) -> list[Generation]:
     # Slow to import, and needed only here.
-    from cutline.corpus.formats.columns import Columns
-    from cutline.corpus.formats.tables import delimited
+    from cutline.importers.columns import Columns
+    from cutline.importers.tables import delimited
 
     names = ("generation", "id", "article_id", "web_url", "image", "image_path")
     required = ("reference", "raw_caption", "reference_1"), ("generation",)

@@ -1,1 +1,1 @@
-"""Presets, the grid of cells, the analyses and the findings."""
+"""Presets, the grid and its shards, and carrying a study or a probe out."""

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from cutline.captioning.journal import Journal
 from cutline.conditions.conditioned import ConditionedSample
 from cutline.conditions.source import Subset
 from cutline.conditions.view import View
 from cutline.models.floor import floor_caption
 from cutline.models.replies import ERROR, Reply
+from cutline.runs.folders import RunFolder
 from cutline.scoring.generations import Generation, write_generations
-from cutline.study.folders import RunFolder
-from cutline.study.journal import Journal
 from cutline.support import team
 from cutline.support.progress import Advance
 

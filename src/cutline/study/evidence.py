@@ -3,14 +3,14 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from cutline.conditions.boxes import WHOLE_FRAME, clipped, visible_part
-from cutline.conditions.catalogue import CONDITIONS
 from cutline.conditions.context import whole_article
 from cutline.conditions.rates import cover_rates, text_rates
+from cutline.conditions.registry import CONDITIONS
 from cutline.conditions.source import Reader, entities_in
 from cutline.conditions.view import sample_seed
 from cutline.corpus.store import Entry
+from cutline.runs.cells import Evidence
 from cutline.scoring.cleaning import normalise
-from cutline.study.cells import Evidence
 from cutline.study.preset import Preset
 from cutline.support import team
 from cutline.support.errors import InputError

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import product
 
 from cutline.annotate.annotators import Annotators
-from cutline.conditions.catalogue import CONDITIONS, ProbeSettings
+from cutline.conditions.registry import CONDITIONS, ProbeSettings
 from cutline.models.settings import Blueprint
-from cutline.study.cells import Cell
+from cutline.runs.cells import Cell
 from cutline.study.preset import TEXT_ONLY, Preset, slug
 from cutline.support.errors import InputError
 from cutline.training.settings import TrainingSettings

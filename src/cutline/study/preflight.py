@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from cutline.annotate.annotators import Annotators
 from cutline.annotate.taggers import NEWSROOM
-from cutline.conditions.catalogue import CONDITIONS
+from cutline.conditions.registry import CONDITIONS
 from cutline.conditions.source import Subset
 from cutline.conditions.view import entries_and_donors
 from cutline.corpus.sample import SPLITS

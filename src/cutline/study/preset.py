@@ -19,10 +19,10 @@ from pydantic import (
 from cutline.annotate.detector import DetectorSettings
 from cutline.annotate.spacy_tagger import package_folder
 from cutline.annotate.taggers import NEWSROOM
-from cutline.conditions.catalogue import ProbeSettings, condition_named
+from cutline.conditions.registry import ProbeSettings, condition_named
 from cutline.encoders.settings import ImageEncoderSettings, Precision
 from cutline.models.settings import FAMILIES, CaptionerSettings
-from cutline.study.cells import FLOOR
+from cutline.runs.cells import FLOOR
 from cutline.support.errors import InputError
 from cutline.support.files import digest
 from cutline.support.settings import Settings, anchored, describe, merge

@@ -4,20 +4,20 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from cutline.conditions.catalogue import CONDITIONS, Condition
+from cutline.analysis.reliance import Asked, analyse_probes
+from cutline.analysis.result import StudyResult
+from cutline.captioning.journal import Journal
+from cutline.conditions.registry import CONDITIONS, Condition
 from cutline.conditions.source import Reader
 from cutline.conditions.view import View
-from cutline.models.ready import ReadyModel
+from cutline.models.lookup import ReadyModel
+from cutline.runs.cells import FLOOR, Cell, Provenance
+from cutline.runs.folders import VIEWS, RunFolder
 from cutline.scoring.generations import write_generations
-from cutline.study.analysis.reliance import Asked, analyse_probes
 from cutline.study.captioning import as_generations, replies_to, write_floor
-from cutline.study.cells import FLOOR, Cell, Provenance
 from cutline.study.departures import shareable
 from cutline.study.evidence import gather_evidence
-from cutline.study.folders import VIEWS, RunFolder
-from cutline.study.journal import Journal
 from cutline.study.preset import TEXT_ONLY, Preset
-from cutline.study.result import StudyResult
 from cutline.support.files import digest
 from cutline.support.progress import notice, progress
 from cutline.support.version import __version__

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from cutline.study.cells import FLOOR
+from cutline.runs.cells import FLOOR
 from cutline.study.grid import Fit, Trial
 from cutline.study.preset import slug
 from cutline.support.errors import InputError

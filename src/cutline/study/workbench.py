@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from cutline.annotate.annotators import Annotators
-from cutline.conditions.catalogue import CONDITIONS
+from cutline.captioning.loop import Assignment, caption_together
 from cutline.conditions.context import ContextSettings
+from cutline.conditions.registry import CONDITIONS
 from cutline.conditions.source import Reader, Subset
 from cutline.conditions.view import View
 from cutline.encoders.shelf import Shelf
@@ -20,7 +21,6 @@ from cutline.models.settings import Blueprint, CaptionerSettings
 from cutline.models.vocabulary import Kept, Vocabulary
 from cutline.study.grid import Fit
 from cutline.study.job import Job
-from cutline.study.lockstep_captions import Assignment, caption_together
 from cutline.study.scheduling import within_budget
 from cutline.support import ranks, team
 from cutline.support.files import derive_seed, digest

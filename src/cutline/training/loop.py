@@ -8,11 +8,11 @@ import numpy as np
 
 from cutline.encoders.cache import FeatureCache
 from cutline.encoders.shelf import Shelf
+from cutline.models.loader import Loader, Request
 from cutline.support import team
 from cutline.support.errors import Interrupted
 from cutline.support.interrupts import stop_requests
 from cutline.support.progress import progress
-from cutline.training.loading import Loader, Request
 from cutline.training.pacing import Pacing
 from cutline.training.stepping import second_core, step_together
 from cutline.training.tracking import Log

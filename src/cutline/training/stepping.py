@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 import torch
 
+from cutline.models.loader import Batch
 from cutline.support import ranks
-from cutline.training.loading import Batch
 from cutline.training.trainee import Trainee
 
 

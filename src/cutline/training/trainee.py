@@ -12,13 +12,13 @@ from cutline.encoders.runtime import Runtime
 from cutline.models.building import Model, loss_of
 from cutline.models.checkpoint import save_weights
 from cutline.models.description import Description, save_description
+from cutline.models.loader import Batch, Request
 from cutline.models.news_captioner import NewsCaptioner
 from cutline.support import ranks, team
 from cutline.support.errors import CutlineError
 from cutline.support.files import derive_seed
 from cutline.training.batches import BatchPlan
 from cutline.training.gradients import Gradients
-from cutline.training.loading import Batch, Request
 from cutline.training.optimizers import learning_rate, make_optimizer
 from cutline.training.resuming import RESUME_FILE, Progress, load_state, save_state
 from cutline.training.settings import TrainingSettings

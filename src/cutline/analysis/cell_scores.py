@@ -1,0 +1,165 @@
+"""Every cell's per-sample statistics, and the estimates and paired tests made from them."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from statistics import fmean, stdev
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cutline.analysis import roles
+from cutline.analysis.exhibits import Quantity
+from cutline.analysis.measures import BUCKETS, Measure
+from cutline.analysis.reading import captioned, read_captions
+from cutline.analysis.subsets import ABOUT_PEOPLE, RECALLED_LABELS, Mask, Subsets
+from cutline.annotate.tagger import Tagger
+from cutline.runs.cells import Cell, Evidence, Generations
+from cutline.scoring.entities import PERSON, matches
+from cutline.scoring.statistic import Floats, Statistic, ratio
+from cutline.scoring.text import text_statistics
+from cutline.scoring.uncertainty import Bootstrap
+from cutline.support.progress import progress
+
+PRECISIONS = ("entity_precision", "person_precision")
+
+
+@dataclass(frozen=True)
+class Run:
+    """One generations file as numbers."""
+
+    text: dict[str, Statistic]
+    recalled: Mask
+    """(mentions,) of the references."""
+    written: NDArray[np.int32]
+    """(samples, PRECISIONS, 2): the caption's right mentions, and all of them."""
+
+
+class CellScores:
+    """Keeps numbers and no captions. All comparisons share one set of resamples."""
+
+    def __init__(
+        self,
+        evidence: Sequence[Evidence],
+        generations: Generations,
+        tagger: Tagger,
+        oracles: Collection[str] = (),
+        *,
+        is_probe: bool = False,
+    ) -> None:
+        """In a probe, a sample counts for a cell only if all its replies there are whole."""
+        self._is_probe = is_probe
+        self._complete = {
+            cell: np.all([captioned(path, evidence, whole=True) for path in files.values()], axis=0)
+            for cell, files in generations.items()
+            if is_probe
+        }
+        self.cells = roles.in_reading_order([cell for cell, files in generations.items() if files])
+        self.oracles = oracles
+        self.primary = roles.primary_cell(self.cells, oracles)
+        self.bootstrap = Bootstrap([item.sample.article_id for item in evidence])
+        self.subsets = Subsets(evidence)
+        self.quantity = cache(self._quantity)  # tables share many of their values
+        self._evidence, self._generations, self._tagger = evidence, generations, tagger
+        swap = next((cell for cell in self.cells if cell.condition == roles.SIBLING_SWAP), None)
+        self.with_sibling = captioned(min(generations[swap].values()), evidence) if swap else None
+        self._runs: dict[Cell, dict[int, Run]] = {cell: {} for cell in self.cells}
+        with progress("Scoring", sum(map(len, generations.values()))) as advance:
+            for cell, runs in self._runs.items():
+                # In seed order, because differences pair two cells' runs by position.
+                for seed, path in sorted(generations[cell].items()):
+                    runs[seed] = self._score(self._read(cell, path))
+                    advance()
+
+    def has(self, cell: Cell | None, measure: Measure) -> bool:
+        """Whether the cell was run, and the study knows what the measure needs."""
+        if cell is None or cell not in self._runs:
+            return False
+        if measure.subset == "with_sibling":
+            return self.with_sibling is not None
+        if measure.subset in BUCKETS and Cell(cell.model) not in self._runs:
+            return False
+        if measure.metric == "name_share" and cell != Cell(cell.model):
+            return False
+        if measure.subset in ABOUT_PEOPLE and not self.subsets.knows_people:
+            return False
+        return cell.condition != roles.SIBLING_SWAP
+
+    def per_sample(self, cell: Cell, measure: Measure) -> Floats:
+        """(samples,) under the cell's lowest seed, NaN where undefined."""
+        return self._statistics(cell, measure)[0].per_sample()
+
+    def captions(self, cell: Cell) -> list[str]:
+        """Those of the cell's lowest seed, read afresh."""
+        return self._read(cell, self._generations[cell][min(self._runs[cell])])
+
+    def _quantity(self, cell: Cell, measure: Measure, baseline: Cell | None = None) -> Quantity:
+        """A score or, given a baseline, the paired difference from it."""
+        runs = self._statistics(cell, measure, baseline)
+        # Seeds differ in how many entities they write, and in the buckets of Table 8.
+        n = round(fmean(run.count() for run in runs))
+        if baseline is None:
+            score = self.bootstrap.estimate(runs)
+            spread = None if score.value is None else _seed_sd(runs, [])
+            return Quantity(score.value, score.low, score.high, n, seed_sd=spread)
+        others = self._statistics(baseline, measure, cell)
+        test = self.bootstrap.difference(runs, others)
+        spread = None if test.difference is None else _seed_sd(runs, others)
+        return Quantity(test.difference, test.low, test.high, n, test.p, test.detectable, spread)
+
+    def _statistics(
+        self, cell: Cell, measure: Measure, paired_with: Cell | None = None
+    ) -> list[Statistic]:
+        runs = [self._statistic(cell, seed, measure) for seed in self._runs[cell]]
+        if not self._is_probe:
+            return runs
+        return [
+            run.where(self._complete[cell] & self._complete[paired_with or cell]) for run in runs
+        ]
+
+    def _statistic(self, cell: Cell, seed: int, measure: Measure) -> Statistic:
+        run, samples = self._runs[cell][seed], self.subsets.samples(measure.subset)
+        chosen = samples
+        if measure.subset == "with_sibling":
+            chosen = np.array(self.with_sibling)
+        elif measure.subset in BUCKETS:
+            text_only = self._runs[Cell(cell.model)]
+            names = text_only.get(seed, text_only[min(text_only)]).written[:, 1, 1]
+            chosen = samples & (np.minimum(names, 2) == BUCKETS.index(measure.subset))
+        if measure.metric in PRECISIONS:
+            return ratio(*run.written[:, PRECISIONS.index(measure.metric)].T).where(chosen)
+        if measure.metric not in RECALLED_LABELS:
+            return run.text[measure.metric].where(chosen)
+        mentions = self.subsets.mentions(measure)
+        wanted = self.subsets.count(mentions)
+        if measure.metric == "name_share":
+            return ratio(wanted * chosen, wanted * samples)
+        return ratio(self.subsets.count(mentions & run.recalled) * chosen, wanted * chosen)
+
+    def _read(self, cell: Cell, path: Path) -> list[str]:
+        if self._is_probe:
+            return read_captions(path, self._evidence, captioned(path, self._evidence))
+        is_partial = cell.condition == roles.SIBLING_SWAP
+        return read_captions(path, self._evidence, self.with_sibling if is_partial else None)
+
+    def _score(self, captions: Sequence[str]) -> Run:
+        recalled, written = [], []
+        for item, tagged in zip(self._evidence, self._tagger.tag(captions), strict=True):
+            recalled += matches(item.caption_entities, tagged.entities)
+            right = matches(tagged.entities, item.caption_entities)
+            names = [
+                r for r, one in zip(right, tagged.entities, strict=True) if one.label == PERSON
+            ]
+            written.append(((sum(right), len(right)), (sum(names), len(names))))
+        # All references, even for a swap of some, so that CIDEr weighs words alike in every cell.
+        text = text_statistics([[item.sample.caption] for item in self._evidence], captions)
+        return Run(text, np.array(recalled, bool), np.array(written, np.int32))
+
+
+def _seed_sd(runs: Sequence[Statistic], baseline: Sequence[Statistic]) -> float | None:
+    """Of a score, or of its difference from a baseline with as many seeds or with one."""
+    if len(runs) < 2 or len(baseline) not in (0, 1, len(runs)):
+        return None
+    ours, theirs = (np.array([run.value() for run in group]) for group in (runs, baseline))
+    return stdev((ours - theirs if baseline else ours).tolist())

@@ -1,0 +1,153 @@
+"""The study's questions, each answered in sentences computed from a paired comparison."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import get_args
+
+from cutline.analysis import roles
+from cutline.analysis.cell_scores import CellScores
+from cutline.analysis.exhibits import Quantity
+from cutline.analysis.facts import AchievedRates
+from cutline.analysis.labels import model_label
+from cutline.analysis.questions import NO_PHOTO, OVER_FLOOR, QUESTIONS, SHOWN, Question
+from cutline.analysis.remarks import (
+    cell_for,
+    full_name,
+    remarks_on,
+    remarks_on_floor,
+    verdict,
+    which_encoder,
+)
+from cutline.analysis.result import Finding, Role
+from cutline.analysis.wording import capitalised, interval, p_value, points
+from cutline.runs.cells import FLOOR, Cell
+from cutline.scoring.uncertainty import holm
+
+LEVEL = 0.05
+
+
+@dataclass(frozen=True)
+class Observation:
+    question: Question
+    effect: Quantity
+    scores: str
+    """The two scores, as the start of a sentence."""
+    remarks: Iterable[str]
+    matched_by: str | None = None
+    """A control that learns nothing from the picture, and yet gains as much."""
+
+
+def find(scores: CellScores, rates: AchievedRates) -> tuple[Finding, ...]:
+    """Answer every question whose cells were run."""
+    asked = [*_about_the_photo(scores, rates), *_against_the_floor(scores)]
+    asked.sort(key=lambda one: get_args(Role).index(one.question.role))
+    adjusted = holm([one.effect.p if one.question.role == "question" else None for one in asked])
+    return tuple(map(answer, asked, adjusted))
+
+
+def _about_the_photo(scores: CellScores, rates: AchievedRates) -> Iterator[Observation]:
+    if (primary := scores.primary) is None:
+        return
+    model, answered = model_label(primary, scores.oracles), set()
+    model += which_encoder(primary, scores)
+    for question in QUESTIONS:
+        measure, sides = question.measure, (question.subject, question.baseline)
+        cell, baseline = (cell_for(primary, side, scores) for side in sides)
+        is_possible = scores.has(cell, measure) and scores.has(baseline, measure)
+        if is_possible and question.key not in answered:
+            answered.add(question.key)
+            ours, theirs = (points(scores.quantity(one, measure).value) for one in (cell, baseline))
+            yield Observation(
+                question,
+                scores.quantity(cell, measure, baseline),
+                f"For {model}, {measure.name} is {ours} "
+                f"{SHOWN[question.subject]} and {theirs} {SHOWN[question.baseline]}",
+                remarks_on(question, primary, scores, rates),
+                _matched_by(question, primary, scores),
+            )
+
+
+def _matched_by(question: Question, primary: Cell, scores: CellScores) -> str | None:
+    if (question.subject, question.baseline) != ("original", NO_PHOTO):
+        return None
+    measure, text_only = question.measure, Cell(primary.model)
+    for name in ("blind", "blank"):
+        if scores.has(control := cell_for(primary, name, scores), measure):
+            gains = verdict(scores.quantity(control, measure, text_only)) == "helps"
+            if gains and verdict(scores.quantity(primary, measure, control)) != "helps":
+                return name
+    return None
+
+
+def _against_the_floor(scores: CellScores) -> Iterator[Observation]:
+    models = [cell for cell in scores.cells if cell.model != FLOOR and roles.is_original(cell)]
+    floor, measure = Cell(FLOOR), OVER_FLOOR.measure
+    if models and floor in scores.cells:
+        cell = scores.primary or models[0]
+        ours, theirs = (points(scores.quantity(one, measure).value) for one in (cell, floor))
+        yield Observation(
+            OVER_FLOOR,
+            scores.quantity(cell, measure, floor),
+            f"{full_name(cell, scores)} scores {ours} {measure.name}, and the floor, which copies "
+            f"the first sentence of the paragraph before the photo, scores {theirs}",
+            remarks_on_floor(cell, models, scores),
+        )
+
+
+def answer(comparison: Observation, p_adjusted: float | None) -> Finding:
+    question, effect = comparison.question, comparison.effect
+    outcome = verdict(effect)
+    if effect.value is None:
+        name = capitalised(question.measure.name)
+        sentence = f"{name} is undefined: there is too little to count."
+    else:
+        sentence = f"{comparison.scores}: {_in_full(effect)}"
+    if outcome in ("helps", "harms") and p_adjusted is not None and p_adjusted >= LEVEL:
+        outcome = "not detected"
+        sentence += (
+            " The interval excludes zero, but that does not survive Holm's correction for asking "
+            f"several questions ({p_value(p_adjusted)})."
+        )
+    answers = {
+        "helps": question.helps,
+        "harms": question.harms,
+        "not detected": question.not_detected,
+        "undetermined": "This test set cannot tell.",
+    }
+    if comparison.matched_by:
+        answers["helps"] = (
+            f"Scores rise with the photo, but also {SHOWN[comparison.matched_by]}: the picture may "
+            "not be the cause."
+        )
+    return Finding(
+        key=question.key,
+        role=question.role,
+        question=question.text,
+        verdict=outcome,
+        answer=answers[outcome],
+        sentence=sentence,
+        remarks=" ".join(comparison.remarks),
+        subset=question.measure.subset,
+        metric=question.measure.metric,
+        effect=effect.value,
+        low=effect.low,
+        high=effect.high,
+        p=effect.p,
+        p_adjusted=p_adjusted,
+        detectable=effect.detectable,
+        n=effect.n,
+        seed_sd=effect.seed_sd,
+    )
+
+
+def _in_full(effect: Quantity) -> str:
+    difference = f"a difference of {points(effect.value, signed=True)}"
+    if verdict(effect) == "undetermined":
+        return f"{difference}, from too few articles for an interval."
+    test = f"95% interval {interval(effect, signed=True)}, {p_value(effect.p)}"
+    if effect.detectable:
+        smallest = points(effect.detectable)
+        power = f"The smallest effect that this test could reliably detect is {smallest}."
+    else:
+        power = "It is the same in every resample, so the smallest detectable effect is unknown."
+    return f"{difference} ({test}). {power}"

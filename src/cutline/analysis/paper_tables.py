@@ -1,0 +1,133 @@
+"""The tables and figures of Zhang & Wan (2023) that score models, under the paper's numbers."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from cutline.analysis import measures
+from cutline.analysis.measures import BUCKETS, Measure
+from cutline.analysis.tables import NO_PHOTO, RIGHT_PHOTO, THE_FLOOR, TableSpec, conditions
+from cutline.runs.cells import FLOOR, Cell
+
+HEADLINE_PAIR = (measures.CIDER, measures.ENTITY_RECALL)
+
+
+def _is_extra(cell: Cell) -> bool:
+    """The paper keeps these for Tables 9 to 12. Anybody's own model joins the main ones."""
+    is_vit = (cell.model, cell.vision) == ("Tell(full)", "vit")
+    return is_vit or cell.model in ("LSTM+RoBERTa", "Transformer+GloVe")
+
+
+def _main(*names: str) -> Callable[[Cell], bool]:
+    return lambda cell: cell.condition in names and not _is_extra(cell)
+
+
+def _extra(*names: str) -> Callable[[Cell], bool]:
+    return lambda cell: cell.condition in names and _is_extra(cell)
+
+
+def _with_photo(includes: Callable[[Cell], bool]) -> Callable[[Cell], bool]:
+    return lambda cell: includes(cell) and cell.vision != "none"
+
+
+def _for_extra(spec: TableSpec, key: str, includes: Callable[[Cell], bool]) -> TableSpec:
+    title = f"{spec.title}: other architectures"
+    return replace(spec, key=key, title=title, includes=includes)
+
+
+QUALITY = TableSpec(
+    key="2",
+    title="Caption quality",
+    note="An entity is right when the reference has the same text with the same label. Names are "
+    f"the entities labelled PERSON. The {FLOOR.lower()} copies the first sentence of the "
+    "paragraph before the photo.",
+    measures=measures.SEVEN,
+    includes=_main("original"),
+    baselines=(NO_PHOTO, THE_FLOOR),
+)
+MASKED = TableSpec(
+    key="4",
+    title="With the article's entities masked",
+    note="Trained and tested on articles whose entities are masked. A gain that shrinks here, and "
+    "not when as many other words are masked, points to a choice among those entities.",
+    measures=(measures.BLEU, *HEADLINE_PAIR),
+    includes=_main("em"),
+)
+BY_CONTEXT = TableSpec(
+    key="5",
+    title="Recall in and out of context",
+    note="An entity of the reference is in context when the tagger finds the same text in the "
+    "part of the article that was selected for the model.",
+    measures=(
+        measures.ENTITIES_IN_CONTEXT,
+        measures.ENTITIES_OUT_OF_CONTEXT,
+        measures.NAMES_IN_CONTEXT,
+        measures.NAMES_OUT_OF_CONTEXT,
+    ),
+    includes=_main("original"),
+)
+BY_PEOPLE = TableSpec(
+    key="6",
+    title="Names, with and without people in the photo",
+    note="Photos are split by whether the original shows anyone. With people covered, the model "
+    "is trained and tested on photos whose person boxes are filled in.",
+    measures=(measures.NAMES_WITH_PEOPLE, measures.NAMES_WITHOUT_PEOPLE),
+    includes=_with_photo(_main("original", "cover")),
+    baselines=(NO_PHOTO, RIGHT_PHOTO),
+)
+
+PAPER = (
+    QUALITY,
+    TableSpec(
+        key="F2",
+        title="The right photo against a wrong one",
+        note="One trained model, shown each article's own photo and then another article's. Its "
+        "text-only twin divides the gap into the right photo's benefit and the wrong one's harm.",
+        measures=HEADLINE_PAIR,
+        includes=conditions("incongruent"),
+        beside=("original",),
+        baselines=(NO_PHOTO, RIGHT_PHOTO),
+    ),
+    TableSpec(
+        key="3",
+        title="Photos that should say nothing",
+        note="A gain under Blind or Blank does not come from what the photo shows. A random "
+        "encoder still passes on colour and layout, so it can help where those matter.",
+        measures=HEADLINE_PAIR,
+        includes=conditions("incongruent", "blind", "blank", "rd_resnet"),
+        beside=("original",),
+    ),
+    TableSpec(
+        key="F3",
+        title="With less of the article",
+        note="Each pair is trained and tested on the same degraded text.",
+        measures=HEADLINE_PAIR,
+        includes=conditions("nem", "eo"),
+        beside=("original", "em"),
+    ),
+    MASKED,
+    BY_CONTEXT,
+    BY_PEOPLE,
+    TableSpec(
+        key="7",
+        title="Names that the article offers, on photos with people",
+        note="The names for which a look at the people should matter most.",
+        measures=(measures.NAMES_WITH_PEOPLE_IN_CONTEXT,),
+        includes=BY_PEOPLE.includes,
+    ),
+    TableSpec(
+        key="8",
+        title="By how many names the text-only model wrote",
+        note="Table 7's names, split by the text-only model's caption, which therefore scores 0 "
+        "in the first column. A gain there can come from merely knowing that someone is pictured.",
+        measures=tuple(
+            Measure(metric, bucket)
+            for metric in ("person_recall", "name_share")
+            for bucket in BUCKETS
+        ),
+        includes=BY_PEOPLE.includes,
+    ),
+    _for_extra(QUALITY, "9", _extra("original")),
+    replace(_for_extra(MASKED, "10", _extra("em")), measures=measures.SEVEN),
+    _for_extra(BY_CONTEXT, "11", _extra("original")),
+    _for_extra(BY_PEOPLE, "12", _with_photo(_extra("original", "cover"))),
+)

@@ -1,0 +1,195 @@
+"""What a study asks. Each question is one paired comparison, on a metric fixed in advance."""
+
+from dataclasses import dataclass, replace
+
+from cutline.analysis import measures
+from cutline.analysis.measures import Measure
+from cutline.analysis.result import Role
+
+NO_PHOTO = "none"
+"""In place of a condition: the text-only twin."""
+SHOWN = {
+    NO_PHOTO: "with no photo",
+    "original": "with the photo",
+    "incongruent": "with another article's photo",
+    "same_article_swap": "with another photo of the same article",
+    "blind": "with wrong photos throughout (Blind)",
+    "blank": "with a blank image",
+    "em": "with the article's entities masked",
+    "nem": "with as many other words masked",
+    "cover": "with the people covered",
+    "random_cover": "with the same boxes moved elsewhere",
+    "silhouette": "with only the people's boxes",
+    "people_only": "with everything but the people covered",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Question:
+    key: str
+    role: Role
+    text: str
+    measure: Measure
+    """It alone decides the verdict."""
+    subject: str = "original"
+    baseline: str = NO_PHOTO
+    helps: str
+    harms: str
+    not_detected: str
+    other_measures: tuple[Measure, ...] = ()
+    """Remarked on, for the same two cells."""
+    other_gains: tuple[str, ...] = ()
+    """Conditions whose gain over no photo is remarked on."""
+
+
+_PEOPLE = Question(
+    key="people",
+    role="question",
+    text="Which parts of the photo matter?",
+    measure=measures.NAMES_WITH_PEOPLE,
+    baseline="cover",
+    helps="Seeing the people helps to name them.",
+    harms="Seeing the people harms their naming.",
+    not_detected="No effect of seeing the people was detected.",
+    other_gains=("original", "cover"),
+)
+_RANDOM_COVER = Question(
+    key="random_cover",
+    role="control",
+    text="Is it the people, or any lost area?",
+    measure=measures.NAMES_WITH_PEOPLE,
+    subject="random_cover",
+    baseline="cover",
+    helps="Covering the people costs more names than covering elsewhere.",
+    harms="Covering elsewhere costs more names than covering the people.",
+    not_detected="No difference between the two covers was detected.",
+    other_gains=("random_cover", "cover"),
+)
+
+QUESTIONS = (
+    Question(
+        key="benefit",
+        role="question",
+        text="Does the photo help?",
+        measure=measures.CIDER,
+        helps="The photo helps.",
+        harms="The photo harms the captions.",
+        not_detected="No effect of the photo was detected.",
+        other_gains=("blind", "blank"),
+    ),
+    Question(
+        key="words",
+        role="question",
+        text="Which words does the photo change?",
+        measure=measures.ENTITIES_IN_CONTEXT,
+        helps="It helps to pick entities out of the article.",
+        harms="It harms the choice of entities from the article.",
+        not_detected="No effect on entities from the article was detected.",
+        other_measures=(measures.ENTITIES_OUT_OF_CONTEXT,),
+        other_gains=("em", "nem"),
+    ),
+    _PEOPLE,
+    replace(
+        _PEOPLE,
+        text="Does the photo help where it shows people?",
+        baseline=NO_PHOTO,
+        helps="Photos with people help to name them.",
+        harms="Photos with people harm their naming.",
+        not_detected="No effect on the naming of people was detected.",
+        other_measures=(measures.NAMES_WITHOUT_PEOPLE,),
+        other_gains=(),
+    ),
+    Question(
+        key="harm",
+        role="check",
+        text="What does a wrong photo do?",
+        measure=measures.CIDER,
+        subject="incongruent",
+        helps="Even a wrong photo beats no photo.",
+        harms="A wrong photo is worse than none.",
+        not_detected="No harm from a wrong photo was detected.",
+    ),
+    _RANDOM_COVER,
+    replace(
+        _RANDOM_COVER,
+        text="Does any lost area cost names?",
+        baseline="original",
+        helps="Covering elsewhere helps to name people.",
+        harms="Covering elsewhere costs names.",
+        not_detected="No cost of covering elsewhere was detected.",
+    ),
+    Question(
+        key="silhouette",
+        role="control",
+        text="Is knowing that someone is there enough?",
+        measure=measures.NAMES_WITH_PEOPLE,
+        subject="silhouette",
+        helps="The boxes alone help to name people.",
+        harms="The boxes alone are worse than no photo.",
+        not_detected="No gain from the boxes alone was detected.",
+        other_gains=("silhouette",),
+    ),
+    Question(
+        key="people_only",
+        role="control",
+        text="Are the people enough?",
+        measure=measures.NAMES_WITH_PEOPLE,
+        subject="people_only",
+        helps="The people alone help to name them.",
+        harms="The people alone are worse than no photo.",
+        not_detected="No gain from the people alone was detected.",
+        other_measures=(measures.PLACES,),
+        other_gains=("people_only",),
+    ),
+    Question(
+        key="same_article_swap",
+        role="control",
+        text="Is it this photo, or only the story's look?",
+        measure=measures.CIDER_WITH_SIBLING,
+        baseline="same_article_swap",
+        helps="Its own photo beats another of the same story.",
+        harms="Another photo of the same story does better than its own.",
+        not_detected="No difference between photos of one story was detected.",
+        other_gains=("original", "same_article_swap"),
+    ),
+)
+"""Of those with one key, the first whose cells were run is asked."""
+
+OVER_FLOOR = Question(
+    key="floor",
+    role="check",
+    text="Is the model better than copying a sentence?",
+    measure=measures.CIDER,
+    helps="The model beats the floor.",
+    harms="The model loses to the floor: copying a sentence does better.",
+    not_detected="No difference from the floor was detected.",
+)
+
+LIKELIHOOD_BENEFIT = Question(
+    key="log_prob_benefit",
+    role="question",
+    text="Does the photo make the true caption likelier?",
+    measure=Measure("log_prob"),
+    helps="The photo makes the true caption likelier.",
+    harms="The photo makes the true caption less likely.",
+    not_detected="No effect on the true caption's likelihood was detected.",
+)
+LIKELIHOOD_HARM = Question(
+    key="log_prob_harm",
+    role="question",
+    text="Does a wrong photo make it less likely?",
+    measure=Measure("log_prob"),
+    subject="incongruent",
+    helps="Even a wrong photo makes the true caption likelier.",
+    harms="A wrong photo misleads the model.",
+    not_detected="No effect of a wrong photo on the likelihood was detected.",
+)
+NOISE_FLOOR = Question(
+    key="noise_floor",
+    role="check",
+    text="How much changes when nothing is changed?",
+    measure=measures.CIDER,
+    helps="A repeat scores higher, so the model drifts.",
+    harms="A repeat scores lower, so the model drifts.",
+    not_detected="No drift between repeats was detected.",
+)

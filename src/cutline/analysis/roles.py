@@ -1,0 +1,85 @@
+"""Which cell plays which part in a comparison."""
+
+from collections.abc import Collection, Sequence
+
+from cutline.conditions.registry import CONDITIONS
+from cutline.runs.cells import FLOOR, Cell
+
+TEXT_CONDITIONS = ("original", "em", "nem", "eo")
+"""A text-only model has its own cell under each."""
+SIBLING_SWAP = "same_article_swap"
+RANDOM = "rd_"
+
+
+def is_original(cell: Cell) -> bool:
+    return cell.train_condition == cell.condition == "original"
+
+
+def usual_training(condition: str) -> str:
+    return condition if CONDITIONS[condition].retrains else "original"
+
+
+def encoder(cell: Cell) -> str:
+    """The image encoder, be its weights pretrained or random."""
+    is_random = CONDITIONS[cell.train_condition].random_encoder
+    return cell.vision.removeprefix(RANDOM) if is_random else cell.vision
+
+
+def under(cell: Cell, condition: str) -> Cell:
+    """The same model and encoder under another condition."""
+    vision = RANDOM * CONDITIONS[condition].random_encoder + encoder(cell)
+    return Cell(cell.model, vision, usual_training(condition), condition)
+
+
+def as_run(cell: Cell, condition: str, cells: Collection[Cell]) -> Cell:
+    """`under`, or failing that a model made elsewhere that was only tested under the condition."""
+    retrained, tested = (
+        under(cell, condition),
+        Cell(cell.model, encoder(cell), "original", condition),
+    )
+    return tested if retrained not in cells and tested in cells else retrained
+
+
+def text_only_twin(cell: Cell) -> Cell | None:
+    """The same model reading the same text with no photo."""
+    if cell.vision == "none":
+        return None
+    return Cell(cell.model, "none", _text_of(cell.train_condition), _text_of(cell.condition))
+
+
+def with_right_photo(cell: Cell) -> Cell | None:
+    """For a cell whose photo was changed, the one whose photo was not."""
+    return under(cell, "original") if CONDITIONS[cell.condition].needs_vision else None
+
+
+def with_people_covered(cell: Cell) -> Cell | None:
+    return under(cell, "cover") if cell.condition in ("original", "random_cover") else None
+
+
+def floor_under(cell: Cell) -> Cell | None:
+    return None if cell.model == FLOOR else Cell(FLOOR)
+
+
+def primary_cell(cells: Sequence[Cell], oracles: Collection[str]) -> Cell | None:
+    """The vision cell of the first model that was also run without the photo."""
+    paired = [cell for cell in cells if is_original(cell) and text_only_twin(cell) in cells]
+    return min(paired, key=lambda cell: cell.model in oracles, default=None)
+
+
+def in_reading_order(cells: Sequence[Cell]) -> tuple[Cell, ...]:
+    """Model by model as given, with each text-only cell before those compared with it."""
+    models, encoders = [cell.model for cell in cells], [encoder(cell) for cell in cells]
+
+    def place(cell: Cell) -> tuple[int, ...]:
+        return (
+            models.index(cell.model),
+            TEXT_CONDITIONS.index(_text_of(cell.condition)),
+            -1 if cell.vision == "none" else encoders.index(encoder(cell)),
+            list(CONDITIONS).index(cell.condition),
+        )
+
+    return tuple(sorted(cells, key=place))
+
+
+def _text_of(condition: str) -> str:
+    return condition if condition in TEXT_CONDITIONS else "original"

@@ -1,0 +1,72 @@
+"""The tables that the paper lacks."""
+
+from collections.abc import Sequence
+
+from cutline.analysis import measures, roles
+from cutline.analysis.measures import LABEL, Measure
+from cutline.analysis.tables import COVER, NO_PHOTO, RIGHT_PHOTO, TableSpec, conditions
+
+SUMMARY = TableSpec(
+    key="summary",
+    title="The scores at a glance",
+    note="CIDEr measures how much of the reference's distinctive wording a caption shares. "
+    "In-context recall is the share of its entities, or people's names, that a caption gets right "
+    "among those that the model's context mentions.",
+    measures=(measures.CIDER, measures.ENTITIES_IN_CONTEXT, measures.NAMES_IN_CONTEXT),
+    includes=roles.is_original,
+    baselines=(),
+)
+"""Leads the report. Its figures are exported with the tables that they come from."""
+
+COVERS = TableSpec(
+    key="covers",
+    title="What is left of the gain under each cover",
+    note="A random cover moves the same boxes off the people. A silhouette keeps only the boxes, "
+    "and people only keeps only what is inside them.",
+    measures=(
+        measures.NAMES_WITH_PEOPLE,
+        measures.NAMES_WITH_PEOPLE_IN_CONTEXT,
+        measures.PLACES,
+        measures.CIDER,
+    ),
+    includes=conditions("random_cover", "silhouette", "people_only"),
+    beside=("original", "cover"),
+    baselines=(NO_PHOTO, RIGHT_PHOTO, COVER),
+)
+SIBLINGS = TableSpec(
+    key="siblings",
+    title="Another photo of the same article",
+    note="Every line is scored on the test photos whose article has a different photo.",
+    measures=tuple(
+        Measure(metric, "with_sibling") for metric in ("cider", "entity_recall", "person_recall")
+    ),
+    includes=conditions(roles.SIBLING_SWAP),
+    beside=("original", "incongruent"),
+    baselines=(NO_PHOTO, RIGHT_PHOTO),
+)
+PROBES = TableSpec(
+    key="probes",
+    title="Names and places in every cell",
+    note="Places are the entities labelled GPE, LOC or FAC. Where the text is degraded, the gain "
+    "is over a text-only model that reads the same text.",
+    measures=(
+        measures.CIDER,
+        measures.ENTITIES_IN_CONTEXT,
+        measures.ENTITIES_OUT_OF_CONTEXT,
+        measures.NAMES,
+        measures.NAMES_IN_CONTEXT,
+        measures.NAMES_OUT_OF_CONTEXT,
+        measures.PLACES,
+        measures.PLACES_IN_CONTEXT,
+    ),
+)
+
+
+def supplement(labels: Sequence[str]) -> tuple[TableSpec, ...]:
+    by_label = TableSpec(
+        key="labels",
+        title="Recall by entity label",
+        note="The tagger's labels, the most frequent in the references first.",
+        measures=tuple(Measure("entity_recall", LABEL + label) for label in labels),
+    )
+    return COVERS, SIBLINGS, PROBES, by_label

@@ -1,0 +1,1 @@
+"""One loop that asks any captioner about any samples, with one journal."""

@@ -1,0 +1,1 @@
+"""A caption as an editor gets it, checked against its sources."""

@@ -1,0 +1,128 @@
+"""The articles of `--articles`, and which of them a photo's file name points to."""
+
+import re
+import reprlib
+import unicodedata
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from cutline.corpus.records import Place
+from cutline.importers import plain
+from cutline.importers.archives import documents, folders
+from cutline.importers.archives.layout import Document
+from cutline.importers.columns import Columns
+from cutline.support.errors import InputError
+from cutline.support.files import digest
+
+COLUMNS = Columns(
+    ("image", "article_id", "article", "paragraphs", "headline", "split", "date"),
+    required=(("image", "article_id"), ("article", "paragraphs")),
+)
+NAMED_BY_FOLDER = frozenset({"article", "index", "story", "text"})
+_COUNTER = re.compile(r"(?:[-_ .](?:\d{1,3}|[a-z])| ?\(\d{1,3}\))$")
+_SUFFIXES = folders.READABLE_PHOTOS | folders.OTHER_PHOTOS | documents.SUFFIXES
+
+
+@dataclass(frozen=True)
+class Story:
+    """An article: a file that is read when a photo needs it, or a table's row."""
+
+    id: str
+    content: Path | Document
+    split: str | None = None
+
+
+class Stories:
+    def __init__(self, articles: Path, columns: Mapping[str, str], sidecars: Collection[Path]):
+        """`sidecars` hold captions, so they are never articles."""
+        self._named: dict[str, dict[str, Story]] = {}
+        if not articles.exists():
+            raise InputError(f"{articles}: there is no such file or folder. Check --articles.")
+        if articles.is_dir() and columns:
+            raise InputError(f"{articles}: a folder has no columns. Leave --column out.")
+        found = _files(articles, sidecars) if articles.is_dir() else _rows(articles, columns)
+        self.ids: set[str] = set()
+        for name, story in found:
+            self.ids.add(story.id)
+            for ending in _endings(plain_name(name)):
+                self._named.setdefault(ending, {})[story.id] = story
+        if not self.ids:
+            raise InputError(
+                f"{articles}: there are no articles in it. Give --articles a table with a row for "
+                "each, or a folder of .txt, .md or .html files. A .txt file beside a photo of the "
+                "same name is that photo's caption, so keep articles in a folder of their own."
+            )
+
+    def matching(self, photo: str) -> tuple[list[Story], bool]:
+        """Those that fit the photo best, and whether it took only the photo's bare name."""
+        name = plain_name(photo)
+        for candidate in (name, _COUNTER.sub("", name)):
+            for ending in _endings(candidate):
+                if stories := self._named.get(ending):
+                    return list(stories.values()), ending != candidate and "/" not in ending
+        for ending in _endings(name.rpartition("/")[0]):
+            if stories := self._named.get(ending):
+                return list(stories.values()), False
+        return [], False
+
+
+def plain_name(name: str) -> str:
+    """A path without its suffix, letter case, or the spelling of one system."""
+    path = PurePosixPath(unicodedata.normalize("NFC", name).casefold().replace("\\", "/"))
+    return str(path.with_suffix("") if path.suffix in _SUFFIXES else path)
+
+
+def _endings(name: str) -> list[str]:
+    """`a/b/c`, `b/c` and `c`."""
+    parts = name.split("/")
+    return ["/".join(parts[start:]) for start in range(len(parts)) if name]
+
+
+def _files(folder: Path, sidecars: Collection[Path]) -> Iterator[tuple[str, Story]]:
+    for file in folders.walk(folder):
+        is_article = file.suffix.lower() in documents.SUFFIXES and not file.name.startswith(".")
+        if is_article and file.resolve() not in sidecars:
+            story = Story(folders.name_within(file, folder), file)
+            yield story.id, story
+            if file.stem.casefold() in NAMED_BY_FOLDER and file.parent != folder:
+                yield story.id.rpartition("/")[0], story
+
+
+def _rows(table: Path, columns: Mapping[str, str]) -> Iterator[tuple[str, Story]]:
+    if not (rows := plain.table_reader(table)):
+        raise InputError(
+            f"{table}: --articles takes a table ({', '.join(plain.TABLES)}) or a folder of "
+            "articles. Name the folder that holds this file."
+        )
+    seen: dict[str, tuple[Story, Place]] = {}
+    for place, row in rows(table, COLUMNS.renamed(columns)):
+        cells = {name: _cell(place, name, row.get(name)) for name in COLUMNS.known}
+        paragraphs = tuple(filter(None, cells["paragraphs"])) or tuple(
+            filter(None, cells["article"])
+        )
+        name = cells["image"] or cells["article_id"]
+        if not name or not isinstance(name, str):
+            raise place.error("the article has no name. Fill in `image` or `article_id`.")
+        document = Document(cells["headline"], paragraphs, date=cells["date"])
+        id = cells["article_id"] or digest(document.headline, paragraphs)
+        story = Story(id, document, cells["split"])
+        first, first_place = seen.setdefault(id, (story, place))
+        if isinstance(first.content, Document) and first.content.paragraphs != paragraphs:
+            raise place.error(
+                f"the article {id!r} has another text on {first_place}. Make them the same, or "
+                "give each its own `article_id`."
+            )
+        if story.split and first.split != story.split:
+            raise place.error(
+                f"this article has another split on {first_place}. Make them the same."
+            )
+        yield name, first
+
+
+def _cell(place: Place, name: str, value: Any) -> Any:
+    try:
+        return plain.FIELDS[name](value)
+    except ValueError as error:
+        raise place.error(f"`{name}` is {reprlib.repr(value)}. {error}") from None

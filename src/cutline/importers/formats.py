@@ -1,0 +1,76 @@
+"""The source formats. To add one, write a reader that yields items and list it in FORMATS."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from cutline.corpus.records import Item
+from cutline.importers import archives, parquet, plain
+from cutline.importers.datasets import discovery, goodnews, nytimes, visualnews
+from cutline.importers.source import Source
+from cutline.support.errors import InputError
+
+
+@dataclass(frozen=True)
+class Format:
+    recognises: Callable[[Path], bool]
+    read: Callable[[Source], Iterator[Item]]
+    dataset: str | None = None
+    """The name in results, for a format that belongs to one dataset."""
+    read_twice: bool = True
+    """Check and count the whole source before any image work. Too slow for a huge archive."""
+    options: tuple[str, ...] = ()
+    """Which of `--column` and `--articles` it takes."""
+
+
+def _plain(name: str, recognises: Callable[[Path], bool] | None = None) -> Format:
+    rows, suffixes = plain.TABLES[name]
+    return Format(
+        recognises or (lambda path: path.suffix.lower() in suffixes),
+        partial(plain.read, rows),
+        options=("--column",),
+    )
+
+
+def _dataset(name: str, read: Callable[[Source], Iterator[Item]]) -> Format:
+    return Format(discovery.recognises(name), read, dataset=name, read_twice=False)
+
+
+# The first to recognise a source reads it, so particular formats go above general ones.
+FORMATS = {
+    "nytimes": _dataset(discovery.NYTIMES, nytimes.read),
+    "goodnews": _dataset(discovery.GOODNEWS, goodnews.read),
+    "visualnews": _dataset(discovery.VISUALNEWS, visualnews.read),
+    **{name: _plain(name) for name in ("jsonl", "json", "csv", "tsv", "xlsx")},
+    "parquet": _plain("parquet", parquet.is_parquet),
+    # For pages, both options are refused with a pointer to `desk`.
+    "pages": Format(archives.is_pages, archives.read_pages, options=("--articles", "--column")),
+    "desk": Format(archives.is_desk, archives.read_desk, options=("--articles", "--column")),
+}
+
+
+def choose_format(source: Path, name: str | None) -> Format:
+    choices = ", ".join(FORMATS)
+    if name is not None:
+        if name.lower() not in FORMATS:
+            raise InputError(f"There is no format called {name!r}. Choose from {choices}.")
+        return FORMATS[name.lower()]
+    if known := _recognise(source):
+        return known
+    if not source.is_dir():
+        raise InputError(
+            f"{source}: the format is unknown. Save it as one of {', '.join(plain.TABLES)}, "
+            f"or name its format with `cutline import --format` ({choices})."
+        )
+    # Files first: the table's own folder of images would pass for a desk's.
+    shown = (path for path in source.iterdir() if not path.name.startswith("."))
+    inside = next(filter(_recognise, sorted(shown, key=lambda path: (path.is_dir(), path))), None)
+    raise InputError(
+        f"{source}: this folder is not a whole corpus. Name the file that lists the photos"
+        + (f", such as {inside}." if inside else f" ({choices}).")
+    )
+
+
+def _recognise(source: Path) -> Format | None:
+    return next((known for known in FORMATS.values() if known.recognises(source)), None)

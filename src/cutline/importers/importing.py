@@ -1,0 +1,235 @@
+"""From a source to a stored corpus: where the user asks for it, or in the cache."""
+
+import hashlib
+import secrets
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from filelock import FileLock
+
+from cutline.corpus import layout
+from cutline.corpus.records import Item, Record, Skip
+from cutline.corpus.store import Corpus
+from cutline.importers.formats import choose_format
+from cutline.importers.image_folder import ImageFolder
+from cutline.importers.screening import Tally, screen
+from cutline.importers.source import Source
+from cutline.importers.writer import write_corpus
+from cutline.support.errors import CutlineError, InputError
+from cutline.support.files import cache_folder, digest
+from cutline.support.progress import notice
+from cutline.support.version import __version__
+
+DEFAULT_IMAGE_SIZE = 256
+SCRATCH_PREFIX = ".importing-"
+GENERIC_NAMES = frozenset(
+    {"samples", "data", "dataset", "corpus", "records", "metadata", "captions", "annotations"}
+    | {"index", "source", "table", "export", "photos", "all"}
+)
+
+
+@dataclass(frozen=True)
+class ImportSummary:
+    """What an import kept, and what it left out."""
+
+    path: Path
+    name: str
+    samples: dict[str, int]
+    """Photos kept, by split."""
+    articles: int
+    skipped: dict[str, int]
+    """Records left out, by reason."""
+    skipped_file: Path
+    """JSON Lines that list every record left out."""
+    notes: tuple[str, ...]
+
+
+def import_source(
+    source: Path,
+    destination: Path,
+    *,
+    images: Path | None = None,
+    format: str | None = None,
+    articles: Path | None = None,
+    columns: Mapping[str, str] | None = None,
+    image_size: int = DEFAULT_IMAGE_SIZE,
+    name: str | None = None,
+    is_generated: bool = False,
+) -> ImportSummary:
+    """Store `source` in `destination`, a new or empty folder."""
+    if image_size < 1:
+        raise InputError(f"The image size is {image_size}. Give a number of pixels, such as 256.")
+    opened = _Source(source, images, destination, format, articles, columns)
+    if source.is_dir() and destination.resolve().is_relative_to(source.resolve()):
+        raise InputError(f"{destination}: this is inside the source. Choose a folder outside it.")
+    with _building(destination) as folder:
+        total = opened.survey()[0] if opened.format.read_twice else None
+        opened.write(folder, total, image_size, name or opened.name, is_generated)
+    corpus = Corpus(destination)
+    return ImportSummary(
+        path=destination,
+        name=corpus.name,
+        samples=corpus.counts(),
+        articles=corpus.article_count,
+        skipped=corpus.skipped,
+        skipped_file=destination / layout.SKIPS,
+        notes=corpus.notes,
+    )
+
+
+def open_corpus(path: Path, *, images: Path | None = None, needs_captions: bool = True) -> Corpus:
+    """Open a stored corpus, or a source by way of a cached import that is never stale."""
+    if layout.is_corpus(path):
+        if images is not None:
+            notice(f"{path} holds its own images, so --images is not used.")
+        return Corpus(path)
+    source = _Source(path, images, cache_folder())
+    source.given = replace(source.given, needs_captions=needs_captions)
+    total, content = source.survey()
+    key = digest(__version__, layout.VERSION, source.name, content)
+    cached = cache_folder() / "corpora" / key
+    with _writing(cached):
+        cached.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(cached.with_suffix(".lock")):
+            try:
+                corpus = Corpus(cached)
+            except InputError:  # absent, or left unfinished or damaged
+                shutil.rmtree(cached, ignore_errors=True)
+                with _building(cached) as folder:
+                    source.write(folder, total, DEFAULT_IMAGE_SIZE, source.name, False)
+                corpus = Corpus(cached)
+    if corpus.skipped:
+        reasons = "; ".join(f"{reason}: {count:,}" for reason, count in corpus.skipped.items())
+        notice(f"{path}: records skipped ({reasons}), listed in {cached / layout.SKIPS}")
+    for note in corpus.notes:
+        notice(f"{path}: {note}")
+    return corpus
+
+
+class _Source:
+    def __init__(
+        self,
+        path: Path,
+        images: Path | None,
+        scratch: Path,
+        format: str | None = None,
+        articles: Path | None = None,
+        columns: Mapping[str, str] | None = None,
+    ) -> None:
+        self.path = path
+        with self._reading():
+            if not path.exists():
+                raise InputError(f"{path}: there is no such file or folder. Check the path.")
+            if not path.is_file() and not path.is_dir():
+                raise InputError(f"{path}: a pipe cannot be read twice. Save it to a file first.")
+            if layout.is_corpus(path):
+                raise InputError(f"{path}: this is a corpus already. Use it as it is, or copy it.")
+            self.format = choose_format(path, format)
+            for option, value in {"--articles": articles, "--column": columns}.items():
+                if value and option not in self.format.options:
+                    raise InputError(
+                        f"{path}: this kind of source takes no {option}. Leave it out."
+                    )
+            if images is not None and images.is_file() and not self.format.dataset:
+                raise InputError(
+                    f"{images}: for this kind of source, --images must be a folder. "
+                    "If this is an archive, unpack it."
+                )
+            self.given = Source(path, ImageFolder(path, images, scratch), articles, columns or {})
+        folder = path.parent.resolve().name
+        is_generic = path.stem.casefold() in GENERIC_NAMES
+        self.name = self.format.dataset or (folder if is_generic and folder else path.stem)
+
+    def items(self) -> Iterator[Item]:
+        with self._reading():
+            yield from screen(self.format.read(self.given), self.given.needs_captions)
+
+    def survey(self) -> tuple[int, str]:
+        """Check every record, decoding no image. Gives their number and a digest of them."""
+        tally = Tally(self.path)
+        content = hashlib.sha256()
+        with self._reading():
+            for item in self.items():
+                if isinstance(item, Skip):
+                    tally.skip(item)
+                elif isinstance(item, Record):
+                    tally.kept += 1
+                    content.update(_state(item.image))
+                    item = replace(item, image=b"")
+                content.update(ascii(item).encode())
+        tally.check()
+        return tally.total, content.hexdigest()
+
+    def write(
+        self, folder: Path, total: int | None, image_size: int, name: str, is_generated: bool
+    ) -> None:
+        about = {"name": name, "is_generated": is_generated, "written_by": __version__}
+        tally = Tally(self.path)
+        write_corpus(
+            self.items(), folder, tally=tally, total=total, image_size=image_size, about=about
+        )
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise InputError(
+                f"{error.filename or self.path}: cannot be read ({error.strerror or error}). "
+                "Check the path and its permissions."
+            ) from error
+
+
+def _state(image: Path | bytes) -> bytes:
+    if isinstance(image, bytes):
+        return image
+    state = image.stat()
+    return ascii((image, state.st_size, state.st_mtime_ns)).encode()
+
+
+@contextmanager
+def _building(destination: Path) -> Iterator[Path]:
+    """Yield a scratch folder whose contents move into `destination`, the manifest last.
+
+    It lies inside the destination, which may be a mount point or the working folder.
+    """
+    with _writing(destination):
+        is_new = not destination.exists()
+        if not is_new and (
+            not destination.is_dir()
+            or any(not path.name.startswith(SCRATCH_PREFIX) for path in destination.iterdir())
+        ):
+            raise InputError(
+                f"{destination}: this already exists and is not an empty folder. "
+                "Choose another name, or remove it first."
+            )
+        scratch = destination / f"{SCRATCH_PREFIX}{secrets.token_hex(4)}"
+        scratch.mkdir(parents=True)
+        try:
+            yield scratch
+            # Folders go first: they cannot replace those of an import that finished meanwhile.
+            order = {layout.SKIPS: 1, layout.MANIFEST: 2}
+            for part in sorted(scratch.iterdir(), key=lambda path: (order.get(path.name, 0), path)):
+                part.rename(destination / part.name)
+            for left_by_a_kill in list(destination.glob(f"{SCRATCH_PREFIX}*")):
+                shutil.rmtree(left_by_a_kill, ignore_errors=True)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+            if is_new:
+                with suppress(OSError):  # it goes only if it is still empty
+                    destination.rmdir()
+
+
+@contextmanager
+def _writing(destination: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        is_bad_path = isinstance(error, PermissionError | NotADirectoryError | FileExistsError)
+        raise (InputError if is_bad_path else CutlineError)(
+            f"{destination}: the corpus cannot be written ({error.strerror or error}). "
+            "Choose a folder that you may write to, on a disk with room."
+        ) from error

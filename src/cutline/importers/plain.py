@@ -1,0 +1,117 @@
+"""The plain source format: a table with one record a photo."""
+
+import re
+import reprlib
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from cutline.corpus.records import Article, Item, Note, Place, Reason, Record, Skip, UnusableImage
+from cutline.importers import parquet, tables, values, workbooks
+from cutline.importers.columns import Columns, Reader
+from cutline.importers.source import Source
+
+FIELDS: dict[str, Callable[[Any], Any]] = {
+    "image": values.image,
+    "caption": values.prose,
+    "article": values.body,
+    "paragraphs": values.paragraphs,
+    "id": values.text,
+    "article_id": values.text,
+    "headline": values.prose,
+    "image_position": values.position,
+    "split": values.split,
+    "date": values.day,
+    "credit": values.prose,
+    "boxes": values.boxes,
+}
+COLUMNS = Columns(tuple(FIELDS), required=(("image",), ("caption",), ("article", "paragraphs")))
+TABLES: dict[str, tuple[Reader, tuple[str, ...]]] = {
+    "jsonl": (tables.json_lines, (".jsonl", ".ndjson")),
+    "json": (tables.json_list, (".json",)),
+    "csv": (tables.delimited, (".csv",)),
+    "tsv": (tables.delimited, (".tsv", ".tab")),
+    "xlsx": (workbooks.workbook, (".xlsx", ".xlsm")),
+    "parquet": (parquet.parquet, parquet.SUFFIXES),
+}
+"""Each kind of table's reader and suffixes."""
+_POINTER = re.compile(r"https?://\S+|\S{1,255}\.(txt|md|html?|docx?|pdf|json)", re.I)
+
+
+def table_reader(path: Path) -> Reader | None:
+    suffix = path.suffix.lower()
+    return next((reader for reader, suffixes in TABLES.values() if suffix in suffixes), None)
+
+
+def read(rows: Reader, source: Source) -> Iterator[Item]:
+    photos_seen: Counter[str] = Counter()
+    dates_noted = False
+    required = tuple(g for g in COLUMNS.required if source.needs_captions or g != ("caption",))
+    for place, row in rows(
+        source.path, replace(COLUMNS, required=required).renamed(source.columns)
+    ):
+        fields = {name: _parse(place, name, row.get(name)) for name in FIELDS}
+        article, position = _article(place, fields)
+        id = fields["id"]
+        if not id:
+            id = f"{article.id}-{photos_seen[article.id]}"
+            photos_seen[article.id] += 1
+        if not fields["image"]:
+            yield Skip(place, Reason.NO_IMAGE, id)
+            continue
+        if _is_pointer(article.paragraphs):
+            yield Skip(place, Reason.ARTICLE_IS_POINTER, id, article.paragraphs[0][:200])
+            continue
+        try:
+            is_embedded = isinstance(fields["image"], bytes)
+            image = fields["image"] if is_embedded else source.images.locate(fields["image"])
+        except UnusableImage as problem:
+            yield Skip(place, problem.reason, id, problem.detail)
+            continue
+        if fields["date"] and not dates_noted and not values.is_day(fields["date"]):
+            dates_noted = True
+            yield Note(
+                f"Ambiguous or partial dates are kept as written, first {fields['date'][:40]!r} "
+                f"on {place}. Write YYYY-MM-DD to have them read."
+            )
+        yield Record(
+            place=place,
+            id=id,
+            article=article,
+            caption=fields["caption"],
+            image=image,
+            split=fields["split"],
+            image_position=position,
+            date=fields["date"],
+            credit=fields["credit"] or None,
+            boxes=fields["boxes"],
+        )
+
+
+def _is_pointer(paragraphs: tuple[str, ...]) -> bool:
+    return len(paragraphs) == 1 and bool(_POINTER.fullmatch(paragraphs[0]))
+
+
+def _parse(place: Place, name: str, value: Any) -> Any:
+    try:
+        return FIELDS[name](value)
+    except ValueError as error:
+        raise place.error(f"`{name}` is {reprlib.repr(value)}. {error}") from None
+
+
+def _article(place: Place, fields: dict[str, Any]) -> tuple[Article, int]:
+    """The article without its empty paragraphs, and the photo's position among the rest."""
+    written = fields["paragraphs"] if any(fields["paragraphs"]) else fields["article"]
+    paragraphs = tuple(filter(None, written))
+    position = fields["image_position"]
+    if paragraphs and position > len(written):
+        raise place.error(
+            f"`image_position` is {position}, but the article ends at paragraph {len(written)}. "
+            "Write the number of paragraphs before the photo, or 0 if unknown."
+        )
+    article = Article(id=fields["article_id"], paragraphs=paragraphs, headline=fields["headline"])
+    if not article.id:
+        article = replace(article, id=article.digest())
+    return article, sum(map(bool, written[:position]))

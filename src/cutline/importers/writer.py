@@ -1,0 +1,220 @@
+"""The one streaming writer that every importer feeds."""
+
+import hashlib
+import json
+import os
+from collections import Counter, deque
+from collections.abc import Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from dataclasses import astuple, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cutline.corpus import layout
+from cutline.corpus.annotation_tables import AnnotationWriter
+from cutline.corpus.photos import Photo, pixel_limit, prepare
+from cutline.corpus.records import Article, Item, Note, Record, Skip, UnusableImage
+from cutline.corpus.sample import SPLITS
+from cutline.corpus.shards import Row, ShardWriter
+from cutline.importers.screening import Tally
+from cutline.support.files import derive_seed, write_json
+from cutline.support.progress import progress
+
+SPLIT_BY_TENTH = ("train",) * 8 + ("val", "test")
+UNREAD = ("credit", "image_name")
+"""No model reads these, so correcting one must not make a run train again."""
+
+
+def write_corpus(
+    items: Iterable[Item],
+    folder: Path,
+    *,
+    tally: Tally,
+    total: int | None,
+    image_size: int,
+    about: dict[str, Any],
+) -> None:
+    """Fill the empty `folder`. `about` goes into the manifest."""
+    notes = []
+    with ExitStack() as stack:
+        tables = stack.enter_context(closing(_Tables(folder)))
+        skips = stack.enter_context((folder / layout.SKIPS).open("w", encoding="utf-8"))
+        advance = stack.enter_context(progress("Importing", total))
+        for item in stack.enter_context(closing(_with_photos(items, image_size))):
+            if isinstance(item, Note):
+                notes.append(item.message)
+                continue
+            if isinstance(item, Skip):
+                line = {
+                    "place": item.place.within(tally.source),
+                    "id": item.id,
+                    "reason": item.reason,
+                }
+                skips.write(json.dumps(line | {"detail": item.detail}) + "\n")
+                tally.skip(item)
+            else:
+                tables.add(*item)
+                tally.kept += 1
+            advance()
+        tally.check()
+        contents = tables.finish()
+    if tables.assigned:
+        notes.append(f"Samples given a split by their article: {tables.assigned:,}.")
+    if any((gaps := contents.get("unannotated", {})).values()):
+        notes.append(
+            f"Annotations are absent, or do not fit the text, for {gaps['captions']:,} captions "
+            f"and {gaps['articles']:,} articles. The tagger stands in for those."
+        )
+    manifest = {"format": layout.FORMAT, "version": layout.VERSION, **about}
+    manifest |= {"image_size": image_size, "skipped": dict(tally.skipped.most_common())}
+    manifest["states_splits"] = tables.assigned < tally.kept
+    write_json(folder / layout.MANIFEST, manifest | {"notes": notes} | contents)
+
+
+def _with_photos(
+    items: Iterable[Item], image_size: int
+) -> Generator[tuple[Record, Photo] | Skip | Note, None, None]:
+    """Prepare photos on every core, in order. Pillow lets threads run side by side."""
+
+    def work(item: Item) -> tuple[Record, Photo] | Skip | Note:
+        if not isinstance(item, Record):
+            return item
+        try:
+            return item, prepare(item.image, None if item.image_is_cropped else image_size)
+        except UnusableImage as problem:
+            file = str(item.image) if isinstance(item.image, Path) else ""
+            detail = ": ".join(filter(None, [file, problem.detail]))
+            return Skip(item.place, problem.reason, item.id, detail)
+
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    pending: deque[Future[tuple[Record, Photo] | Skip | Note]] = deque()
+    with pixel_limit(), ThreadPoolExecutor(cores) as pool:
+        try:
+            for item in items:
+                pending.append(pool.submit(work, item))
+                if len(pending) > 8 * (cores or 1):
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def _name_of(image: Path | bytes) -> str | None:
+    return image.name.encode(errors="replace").decode() if isinstance(image, Path) else None
+
+
+@dataclass(slots=True)
+class _StoredArticle:
+    row: int
+    words: int
+    figures: list[int]
+    """Positions, in the order in which they arrived."""
+    default_split: str
+    stated_split: str | None = None
+    ranks: list[int] | None = None
+
+    def reading_order(self, figure: int) -> int:
+        """The figure's rank by position. Ties keep their order of arrival."""
+        if len(self.figures) == 1:
+            return 0
+        if self.ranks is None:
+            self.ranks = np.argsort(np.argsort(self.figures, kind="stable")).tolist()
+        return self.ranks[figure]
+
+
+class _Tables:
+    """Text and pixels go straight to disk; a few numbers an article and image stay in memory."""
+
+    def __init__(self, folder: Path) -> None:
+        self.assigned = 0
+        self._writers = self._samples, self._articles, self._images = [
+            ShardWriter(folder, table) for table in (layout.SAMPLES, layout.ARTICLES, layout.IMAGES)
+        ]
+        self._annotations = AnnotationWriter(folder)
+        self._stored_articles: dict[str, _StoredArticle] = {}
+        self._image_rows: dict[str, int] = {}
+        self._counts: Counter[str] = Counter()
+        self._content = hashlib.sha256()
+
+    def add(self, record: Record, photo: Photo) -> None:
+        article = self._stored_articles.get(record.article.id) or self._add_article(record.article)
+        article.stated_split = article.stated_split or record.split
+        self._annotations.add_caption(record)
+        figure = record.figure
+        if record.article.figures is None:
+            figure = len(article.figures)
+            article.figures.append(record.image_position)
+        if photo.pixel_hash not in self._image_rows:
+            size = {"width": photo.width, "height": photo.height}
+            self._image_rows[photo.pixel_hash] = self._images.append(
+                {"image_hash": photo.pixel_hash, "bytes": photo.encoded, **size}
+            )
+        self._samples.append(
+            {
+                "id": record.id,
+                "article_id": record.article.id,
+                "split": record.split,
+                "caption": record.caption,
+                "image_position": record.image_position,
+                "figure": figure,
+                "date": record.date,
+                "credit": record.credit,
+                "image_name": _name_of(record.image),
+                "image_hash": photo.pixel_hash,
+                "image_is_cropped": record.image_is_cropped,
+                "boxes": None if record.boxes is None else list(map(astuple, record.boxes)),
+                "caption_length": len(record.caption.split()),
+                "article_length": article.words,
+                "article_row": article.row,
+                "image_row": self._image_rows[photo.pixel_hash],
+            }
+        )
+
+    def finish(self) -> dict[str, Any]:
+        """An article's photos may lie anywhere in the source, so some values are settled last."""
+        self._samples.amend(self._settle_sample)
+        self._articles.amend(self._settle_article)
+        self._content.update(self._annotations.digest())
+        writers = [*self._writers, *self._annotations.writers]
+        return {
+            "fingerprint": self._content.hexdigest()[:16],
+            "samples": {split: self._counts[split] for split in SPLITS},
+            "tables": {writer.layout.name: writer.finish() for writer in writers},
+        } | self._annotations.description()
+
+    def close(self) -> None:
+        for writer in (*self._writers, *self._annotations.writers):
+            writer.abandon()
+
+    def _add_article(self, article: Article) -> _StoredArticle:
+        self._annotations.add_article(article)
+        row = {"article_id": article.id, "headline": article.headline}
+        stored = self._stored_articles[article.id] = _StoredArticle(
+            row=self._articles.append(row | {"paragraphs": article.paragraphs}),
+            words=sum(len(paragraph.split()) for paragraph in article.paragraphs),
+            figures=list(article.figures or ()),
+            default_split=SPLIT_BY_TENTH[derive_seed(article.paragraphs) % 10],
+        )
+        return stored
+
+    def _settle_sample(self, row: Row) -> Row:
+        article = self._stored_articles[row["article_id"]]
+        if row["split"] is None:
+            row["split"] = article.stated_split or article.default_split
+            self.assigned += 1
+        self._counts[row["split"]] += 1
+        row["figure"] = article.reading_order(row["figure"])
+        return self._digested(row)
+
+    def _settle_article(self, row: Row) -> Row:
+        row["figure_positions"] = sorted(self._stored_articles[row["article_id"]].figures)
+        return self._digested(row)
+
+    def _digested(self, row: Row) -> Row:
+        read = {name: value for name, value in row.items() if name not in UNREAD}
+        self._content.update(json.dumps(read).encode())
+        return row
