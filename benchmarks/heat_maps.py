@@ -8,9 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cutline.annotate.annotators import Annotators
-from cutline.conditions.registry import CONDITIONS
-from cutline.conditions.source import Reader, Subset
-from cutline.conditions.view import View
+from cutline.conditions.source import Subset
 from cutline.corpus.sample import Box
 from cutline.corpus.store import Corpus
 from cutline.explain.effects import explain
@@ -31,20 +29,18 @@ def main() -> None:
     parser.add_argument("--split", default="test")
     parser.add_argument("--limit", type=int, default=200)
     given = parser.parse_args()
-    model = make_ready(str(given.run / "checkpoints/tell-full.resnet.original.seed0"), Options())
-    subset, annotators = Subset(Corpus(given.run / "corpus"), given.limit), Annotators("newsroom")
-    reader = Reader(subset, model.context, model.count_tokens, annotators)
+    fit = make_ready(str(given.run / "checkpoints/tell-full.resnet.original.seed0"), Options())
+    corpus, annotators, model = Corpus(given.run / "corpus"), Annotators("newsroom"), fit.model
+    subset = Subset(corpus, given.limit, tested=corpus.index(given.split))
     peaks, centres = [], []
-    for batch in View(reader, given.split, CONDITIONS["original"], model.wants, 0).batches(32):
+    for batch in fit.view(fit.reader(subset)).batches(32):
         for sample, caption in zip(batch, model.write(batch), strict=True):
             [reference] = annotators.tagger.tag([sample.caption])
             names = [entity.text for entity in reference.entities if entity.label == "PERSON"]
             boxes = sorted(subset.corpus.sample(sample.id).boxes or (), key=lambda box: box.left)
             people = dict(zip(names, boxes, strict=False))  # captioned from left to right
             if any(name in caption for name in people):
-                _, entities = explain(
-                    model.score, replace(sample, caption=caption), sample._photo, 32
-                )
+                _, entities = explain(model, replace(sample, caption=caption), sample._photo, 32)
                 for entity in (entity for entity in entities if entity.text in people):
                     peaks.append(is_inside(entity.peak, people[entity.text]))
                     centres.append(is_inside((0.5, 0.5), people[entity.text]))

@@ -22,7 +22,7 @@ import transformers
 from timm.models._hub import save_for_hf
 
 from cutline.annotate.annotators import Annotators
-from cutline.conditions.source import Subset
+from cutline.conditions.source import Readers, Subset
 from cutline.corpus.newsroom.writer import write_newsroom
 from cutline.corpus.store import Corpus
 from cutline.encoders.runtime import Runtime
@@ -30,12 +30,13 @@ from cutline.encoders.shelf import Shelf
 from cutline.importers.importing import import_source
 from cutline.models.loader import Loader
 from cutline.study.dry_run.timing import timed
-from cutline.study.grid import Fit, trials_of
+from cutline.study.grid import trials_of
 from cutline.study.preset import load_preset
 from cutline.study.scheduling import sharing_sets
-from cutline.study.workbench import Workbench
 from cutline.support import hub
+from cutline.training.fit import Fit
 from cutline.training.stepping import step_together
+from cutline.training.trainer import Trainer
 
 BATCH = 16
 LARGE = {"hidden_size": 1024, "num_hidden_layers": 24, "num_attention_heads": 16}
@@ -78,20 +79,20 @@ def write_source(folder: Path, count: int) -> Path:
     return source
 
 
-def train(fits: Sequence[Fit], bench: Workbench, steps: int) -> tuple[float, list[str]]:
+def train(fits: Sequence[Fit], trainer: Trainer, steps: int) -> tuple[float, list[str]]:
     """The seconds that the steps take, loading included, and a hash of each fit's weights."""
     with tempfile.TemporaryDirectory() as nowhere:
-        trainees = [bench.trainee(fit, Path(nowhere)) for fit in fits]
+        trainees = [trainer.trainee(fit, Path(nowhere)) for fit in fits]
 
     def run() -> None:
         requests = ([t.requests(t.plan.batch(n))[0] for t in trainees] for n in range(steps))
-        with Loader(bench.shelf.runtime) as loader:
+        with Loader() as loader:
             for batches in loader.ahead(requests):
                 step_together({t: [b] for t, b in zip(trainees, batches, strict=True)}, None)
-                bench.shelf.cache.end_step()
+                trainer.shelf.cache.end_step()
 
-    seconds = timed(run, bench.shelf.runtime)
-    return seconds, [weights_hash(trainee.model) for trainee in trainees]
+    seconds = timed(run, trainer.shelf.runtime)
+    return seconds, [weights_hash(trainee.model.module) for trainee in trainees]
 
 
 def weights_hash(model: torch.nn.Module) -> str:
@@ -117,15 +118,15 @@ def main() -> None:
         annotators, shelf = Annotators("newsroom"), Shelf(Runtime.choose(arguments.device))
         trials = trials_of(load_preset(str(folder / "preset.toml")), [0], annotators)
         [fits] = sharing_sets(trial.fit for trial in trials)
-        bench = Workbench(Subset(Corpus(folder / "corpus")), annotators, shelf)
+        trainer = Trainer(Readers(Subset(Corpus(folder / "corpus")), annotators), shelf)
         print(f"{shelf.runtime}, {torch.get_num_threads()} threads, {steps} steps of {BATCH}")
 
         # Together goes first, and so pays for every first call.
-        together, hashes = train(fits, bench, steps)
+        together, hashes = train(fits, trainer, steps)
         print(f"{len(fits)} fits together: {together:.1f} s", flush=True)
         apart = 0.0
         for fit, expected in zip(fits, hashes, strict=True):
-            seconds, [found] = train([fit], bench, steps)
+            seconds, [found] = train([fit], trainer, steps)
             apart += seconds
             weights = "the same weights" if found == expected else "OTHER WEIGHTS"
             print(

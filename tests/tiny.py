@@ -8,7 +8,7 @@ from safetensors.torch import load_file
 from tokenizers import ByteLevelBPETokenizer
 
 from cutline.annotate.annotators import Annotators
-from cutline.conditions.source import Subset
+from cutline.conditions.source import Readers, Subset
 from cutline.corpus.newsroom.writer import write_newsroom
 from cutline.corpus.store import Corpus
 from cutline.encoders.runtime import Runtime
@@ -17,8 +17,8 @@ from cutline.importers.importing import import_source
 from cutline.runs.cells import Cell
 from cutline.study.grid import fit_of
 from cutline.study.preset import load_preset
-from cutline.study.workbench import Workbench
 from cutline.support.settings import merge
+from cutline.training.trainer import Trainer
 
 
 def save_image_model(model, folder):
@@ -89,9 +89,9 @@ class Tiny:
         path.write_text("".join(lines))
         return path
 
-    def bench(self, cache_gb=1, precision="fp32"):
+    def trainer(self, cache_gb=1, precision="fp32"):
         shelf = Shelf(Runtime.choose(None, precision), cache_gb)
-        return Workbench(Subset(self.corpus), Annotators("newsroom"), shelf)
+        return Trainer(Readers(Subset(self.corpus), Annotators("newsroom")), shelf)
 
     def fit(self, model="Tell(full)", vision="resnet", condition="original", seed=0, **changes):
         preset = load_preset(str(self.preset_file(**changes)))

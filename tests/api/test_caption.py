@@ -80,11 +80,11 @@ def test_an_invented_name_is_flagged_and_explained_as_text(photo, run_command, m
 
 
 def test_a_trained_models_log_probs_sum_to_its_loss(tiny):
-    bench, fit = tiny.bench(), tiny.fit()
+    trainer, fit = tiny.trainer(), tiny.fit()
     from cutline.models.building import build_model
 
-    model = build_model(fit.blueprint, bench.vocabulary(fit.blueprint), bench.shelf, 0).eval()
-    samples = bench.view(model, fit.blueprint, "test", "original", 0).batch(range(6))
+    model = build_model(fit.blueprint, trainer.vocabulary(fit.blueprint), trainer.shelf, 0).eval()
+    samples = trainer.view(model, fit, "test").batch(range(6))
     for sample, tokens in zip(samples, model.score(samples), strict=True):
         bits, count = model.loss([sample])
         assert (len(tokens), tokens[-1][0]) == (count, len(sample.caption))

@@ -75,3 +75,25 @@ def test_a_mistaken_factory_is_explained(tiny, project, source, message):
     preset = tiny.preset_file(models={"Mine": {"factory": "mistaken:build"}})
     with pytest.raises(cutline.InputError, match=message):
         cutline.train(tiny.corpus.path, "model", model="Mine", preset=preset)
+
+
+def test_a_cell_with_errors_stays_unfinished_and_only_those_are_asked_again(tiny, project):
+    (project / "mistaken.py").write_text(
+        "import pathlib\nfrom bag_of_words import BagOfWords\n"
+        "class build(BagOfWords):\n"
+        " def generate(self, texts, images):\n"
+        "  with open('asked', 'a') as log: log.write('x' * len(texts))\n"
+        "  if pathlib.Path('broken').read_text() in texts: raise ValueError('no luck')\n"
+        "  return super().generate(texts, images)"
+    )
+    grid = [{"models": ["Mine"], "vision": ["none"]}]
+    preset = tiny.preset_file(models={"Mine": {"factory": "mistaken:build"}}, grid=grid)
+    texts = [s.text for s in cutline.conditioned_samples(tiny.corpus.path, preset=preset)]
+    Path("broken").write_text(texts[0])
+    with pytest.raises(cutline.Interrupted, match=r"failed on \d.*ValueError: no luck"):
+        cutline.run_study(tiny.corpus.path, "run", preset=preset)
+    assert not list(Path("run/generations").glob("mine*"))
+    Path("broken").write_text("")
+    Path("asked").write_text("")
+    assert cutline.run_study(tiny.corpus.path, "run", preset=preset).provenance.missing == ()
+    assert len(Path("asked").read_text()) == texts.count(texts[0])

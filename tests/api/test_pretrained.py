@@ -8,13 +8,15 @@ from torch.nn import functional as F
 
 import cutline
 from cutline.annotate.annotators import Annotators
-from cutline.conditions.source import Subset
+from cutline.conditions.source import Readers, Subset
 from cutline.corpus.store import Corpus
 from cutline.encoders.runtime import Runtime
 from cutline.encoders.shelf import Shelf
 from cutline.models.checkpoint import load_trained
 from cutline.models.description import read_description
-from cutline.study.workbench import Workbench
+from cutline.training.fit import Fit
+from cutline.training.settings import TrainingSettings
+from cutline.training.trainer import Trainer
 
 pytestmark = pytest.mark.slow
 
@@ -48,9 +50,12 @@ def test_the_demo_finds_that_the_picture_names_people(demo, model, least_gain):
 def test_the_template_predictor_beats_the_base_rate(demo):
     folder = demo[0] / "checkpoints" / "joganic.resnet.original.seed0"
     shelf, description = Shelf(Runtime.choose("cpu", "fp32")), read_description(folder)
-    bench = Workbench(Subset(Corpus(demo[0] / "corpus"), 300), Annotators("newsroom"), shelf)
+    trainer = Trainer(
+        Readers(Subset(Corpus(demo[0] / "corpus"), 300), Annotators("newsroom")), shelf
+    )
     model = load_trained(folder, description, shelf)
-    view = bench.view(model, description.blueprint, "test", "original", 0, has_targets=True)
+    fit = Fit("", "JoGANIC", "resnet", "original", 0, description.blueprint, TrainingSettings())
+    view = trainer.view(model, fit, "test")
     batches = list(view.batches(50))
     flags = torch.tensor([sample._template for batch in batches for sample in batch]).float()
     with torch.no_grad():

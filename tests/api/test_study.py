@@ -6,7 +6,7 @@ import pytest
 
 import cutline
 from cutline.runs.folders import RunFolder
-from cutline.study.workbench import Workbench
+from cutline.training.trainer import Trainer
 
 FILES = [
     "floor.jsonl",
@@ -36,13 +36,13 @@ def run(finished, tmp_path):
 
 @pytest.fixture
 def trained(monkeypatch):
-    names, train = [], Workbench.train
+    names, train = [], Trainer.train
 
-    def noting(bench, fits_and_folders, label):
+    def noting(trainer, fits_and_folders, label):
         names.extend(fit.name for fit, _ in fits_and_folders)
-        train(bench, fits_and_folders, label)
+        train(trainer, fits_and_folders, label)
 
-    monkeypatch.setattr(Workbench, "train", noting)
+    monkeypatch.setattr(Trainer, "train", noting)
     return names
 
 
@@ -119,8 +119,8 @@ def test_train_and_generate_match_the_study(tiny, finished, tmp_path, run_comman
     train = ["train", tiny.corpus.path, "-o", model, "--model", "tell-full"]
     assert run_command(*train, "--preset", tiny.preset_file())[:2] == (0, f"{model}\n")
     assert run_command("generate", model, tiny.corpus.path, "-o", file)[0] == 0
-    unmarked = file.read_bytes().replace(b', "problem": "cut off"', b"")
-    assert unmarked == (finished / "generations" / FILES[3]).read_bytes()
+    assert b'"problem": "cut off"' in file.read_bytes()
+    assert file.read_bytes() == (finished / "generations" / FILES[3]).read_bytes()
 
     options = ["--split", "val", "--limit", 3, "--beams", 3]
     assert run_command("generate", model, tiny.source, "-o", file, *options)[0] == 0

@@ -2,8 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cutline.conditions.context import ContextSettings, select_context
+from cutline.conditions.context import SELECTORS, ContextSettings, Reading
 from cutline.corpus.sample import Entity, Sample
+
+
+def select_context(sample, settings, count_tokens):
+    return SELECTORS[settings.selection].select(Reading(sample, settings, count_tokens))
 
 
 def words(text):

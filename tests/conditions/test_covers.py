@@ -5,9 +5,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from cutline.conditions.boxes import WHOLE_FRAME, area, clipped, shared_area, visible_part
-from cutline.conditions.covers import paint
-from cutline.conditions.rates import cover_rates
-from cutline.conditions.registry import CONDITIONS
+from cutline.conditions.registry import CONDITIONS, Given
 from cutline.corpus.sample import Box
 from cutline.encoders.image import centre_crop
 from cutline.encoders.settings import ImageEncoderSettings
@@ -32,6 +30,14 @@ def raster(boxes):
     return mask
 
 
+def paint(image, cover, people, crop=None, seed=0):
+    return CONDITIONS[cover].apply(image, Given(people=people, crop=crop, seed=seed))
+
+
+def cover_rates(condition, people, visible, seed):
+    return condition.took(visible, Given(people=people, seed=seed))
+
+
 def is_white(image):
     return (np.asarray(image) == 255).all(axis=2)
 
@@ -48,7 +54,7 @@ def test_areas_equal_counted_cells(some, others):
 )
 def test_each_cover_paints_its_side_of_the_box(cover, inside, outside):
     image = Image.new("RGB", (GRID, GRID), RED)
-    painted = np.asarray(paint(image, cover, [PERSON], "white"))
+    painted = np.asarray(paint(image, cover, [PERSON]))
     assert (painted[raster([PERSON])] == inside).all()
     assert (painted[~raster([PERSON])] == outside).all()
     assert image.getcolors() == [(GRID**2, RED)]
@@ -57,8 +63,8 @@ def test_each_cover_paints_its_side_of_the_box(cover, inside, outside):
 @given(st.integers(0, 10_000))
 def test_a_random_cover_takes_as_much_from_elsewhere_and_reports_it(seed):
     image = Image.new("RGB", (400, 400), RED)
-    moved = is_white(paint(image, "random_cover", [PERSON], "white", None, seed))
-    person = is_white(paint(image, "cover", [PERSON], "white"))
+    moved = is_white(paint(image, "random_cover", [PERSON], None, seed))
+    person = is_white(paint(image, "cover", [PERSON]))
     rates = cover_rates(CONDITIONS["random_cover"], [PERSON], WHOLE_FRAME, seed)
     assert rates["cover_rate"][0] == pytest.approx(person.mean())
     assert moved.mean() == pytest.approx(person.mean(), abs=0.003)
@@ -70,7 +76,7 @@ def test_a_random_cover_takes_as_much_from_elsewhere_and_reports_it(seed):
 def test_cover_rates_are_of_what_the_encoder_sees(cover):
     image, settings = Image.new("RGB", (900, 500), RED), ImageEncoderSettings(name="a/b")
     people = [Box(0.1, 0, 0.45, 0.7)]
-    seen = centre_crop(paint(image, cover, people, "white", settings.crop, 1), settings)
+    seen = centre_crop(paint(image, cover, people, settings.crop, 1), settings)
     visible = visible_part(image, settings.crop)
     rates = cover_rates(CONDITIONS[cover], clipped(people, visible), visible, 1)
     assert rates["cover_rate"][0] == pytest.approx(

@@ -6,7 +6,7 @@ import torch
 import cutline
 from cutline.conditions.registry import CONDITIONS
 from cutline.corpus.newsroom.lexicon import ENTITY_LABELS
-from cutline.models.building import build_model, write_captions
+from cutline.models.building import build_model
 from cutline.models.checkpoint import load_trained
 from cutline.models.description import read_description
 
@@ -24,18 +24,18 @@ def test_a_condition_changes_only_its_own_input(tiny, name):
     assert (changed.keys() == original.keys()) == (name != "same_article_swap")
     for id, sample in changed.items():
         has_people = bool(tiny.corpus.sample(id).boxes)
-        is_spared = condition.cover in ("cover", "random_cover") and not has_people
-        changes_photo = condition.needs_vision and not condition.random_encoder and not is_spared
+        is_spared = name in ("cover", "random_cover") and not has_people
+        changes_photo = condition.needs_vision and name != "rd_resnet" and not is_spared
         assert sample.caption == original[id].caption
-        assert (sample.text != original[id].text) == condition.needs_tagger
+        assert (sample.text != original[id].text) == (name in ("em", "nem", "eo"))
         assert (sample.image.tobytes() != original[id].image.tobytes()) == changes_photo
         assert (sample._photo.key != original[id]._photo.key) == changes_photo
 
 
 def test_em_leaves_no_entity_for_either_input_of_a_guided_model(tiny):
-    bench, fit = tiny.bench(), tiny.fit("Tell(EG+SA)", condition="em")
-    model = build_model(fit.blueprint, None, bench.shelf, seed=0)
-    for sample in bench.view(model, fit.blueprint, "test", "em", 0).batch(range(24)):
+    trainer, fit = tiny.trainer(), tiny.fit("Tell(EG+SA)", condition="em")
+    model = build_model(fit.blueprint, None, trainer.shelf, seed=0)
+    for sample in trainer.view(model, fit, "test").batch(range(24)):
         assert set(sample._entities) == {model.mask}
         assert not set(sample.text.replace(",", " ").replace(".", " ").split()) & set(ENTITY_LABELS)
 
@@ -57,16 +57,16 @@ def test_blank_and_cover_share_one_colour_setting(tiny):
 
 
 def test_a_random_encoder_is_calibrated_frozen_and_saved_with_its_model(tiny, tmp_path):
-    bench, fit = tiny.bench(), tiny.fit(vision="rd_resnet", condition="rd_resnet")
-    fresh = bench.trainee(fit, tmp_path)
+    trainer, fit = tiny.trainer(), tiny.fit(vision="rd_resnet", condition="rd_resnet")
+    fresh = trainer.trainee(fit, tmp_path)
     before = {k: v.clone() for k, v in fresh.model.contexts.random_backbone.state_dict().items()}
-    bench.train([(fit, tmp_path)], "Training")
-    loaded = load_trained(tmp_path, read_description(tmp_path), tiny.bench().shelf)
+    trainer.train([(fit, tmp_path)], "Training")
+    loaded = load_trained(tmp_path, read_description(tmp_path), tiny.trainer().shelf)
     saved = loaded.contexts.random_backbone.state_dict()
-    pretrained = bench.shelf.image(fit.blueprint.image_encoder).backbone.state_dict()
+    pretrained = trainer.shelf.image(fit.blueprint.image_encoder).backbone.state_dict()
     assert all(torch.equal(before[key], saved[key]) for key in before)
     for part in ("convolution.weight", "running_mean"):
         assert not any(torch.equal(pretrained[key], saved[key]) for key in saved if part in key)
-    samples = bench.view(loaded, fit.blueprint, "test", "rd_resnet", 0).batch(range(8))
+    samples = trainer.view(loaded, fit, "test").batch(range(8))
     assert 0.1 < loaded.contexts.encoders["image"]([s._photo for s in samples]).values.std() < 10
-    assert len(write_captions(loaded, samples)) == 8
+    assert len(loaded.write(samples)) == 8

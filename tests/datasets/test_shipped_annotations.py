@@ -15,6 +15,7 @@ from cutline.conditions.source import Reader, Subset
 from cutline.corpus.sample import Entity
 from cutline.importers import values
 from cutline.importers.datasets.spans import annotations
+from cutline.runs.keys import fit_key
 from cutline.support.errors import InputError
 
 SHIPPED = {"annotations": "shipped"}
@@ -95,10 +96,8 @@ def test_a_corpus_without_annotations_keeps_its_fingerprint(tmp_path, imported):
 
 
 def test_the_setting_is_part_of_a_fits_key_and_needs_annotations(tiny, tmp_path):
-    bench = tiny.bench()
-    assert bench.key(tiny.fit(condition="em", context=SHIPPED)) != bench.key(
-        tiny.fit(condition="em")
-    )
+    readers, fit = tiny.trainer().readers, tiny.fit(condition="em")
+    assert fit_key(tiny.fit(condition="em", context=SHIPPED), readers) != fit_key(fit, readers)
     with pytest.raises(InputError, match="Tiny came with none"):
         cutline.run_study(
             tiny.corpus.path, tmp_path / "run", preset=tiny.preset_file(context=SHIPPED)

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -14,7 +16,7 @@ def test_a_name_leans_on_the_patch_that_its_model_reads():
     photo = Image.new("RGB", (90, 60), "navy")
     photo.paste("red", (60, 0, 90, 20))
     sample = ConditionedSample.of("", photo, "Anna ran")
-    words, [name] = explain(score, sample, sample._photo, batch_size=4)
+    words, [name] = explain(SimpleNamespace(score=score), sample, sample._photo, batch_size=4)
     assert [(word.text, word.change) for word in words] == [("Anna", 6), ("ran", 0)]
     assert name.peak == pytest.approx((5 / 6, 1 / 6))
     assert (name.heat[0][4], name.heat[4][0]) == (6, 0)

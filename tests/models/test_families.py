@@ -5,9 +5,11 @@ from dataclasses import replace
 import pytest
 import torch
 
-from cutline.conditions.conditioned import Photo
+from cutline.conditions.conditioned import ConditionedSample, Photo
+from cutline.conditions.registry import CONDITIONS
+from cutline.conditions.view import Step, View
 from cutline.encoders.cache import Features
-from cutline.models.building import build_model, write_captions
+from cutline.models.building import build_model
 from cutline.models.checkpoint import load_trained, save_weights
 from cutline.models.description import Description, read_description, save_description
 from cutline.models.settings import FAMILIES
@@ -20,12 +22,14 @@ SIZES = {
 }
 
 
-def built(tiny, bench, name, vision, **decoder):
+def built(tiny, trainer, name, vision, **decoder):
     fit = tiny.fit(name, vision, decoder=decoder)
-    model = build_model(fit.blueprint, bench.vocabulary(fit.blueprint), bench.shelf, seed=1).eval()
-    view = bench.view(model, fit.blueprint, "train", "original", 0, has_targets=True)
+    model = build_model(
+        fit.blueprint, trainer.vocabulary(fit.blueprint), trainer.shelf, seed=1
+    ).eval()
+    view = trainer.view(model, fit, "train")
     samples = view.batch(range(6))
-    photos = [bench.subset.photo(entry) for entry in view.entries[:6]]
+    photos = [trainer.readers.subset.photo(entry) for entry in view.entries[:6]]
     return model, [replace(s, _photo=photo) for s, photo in zip(samples, photos, strict=True)]
 
 
@@ -35,14 +39,14 @@ def log_probs(model, samples, tokens=None):
 
 
 @pytest.fixture(scope="module")
-def bench(tiny):
-    return tiny.bench()
+def trainer(tiny):
+    return tiny.trainer()
 
 
 @pytest.mark.parametrize("size", SIZES)
 @pytest.mark.parametrize(("name", "vision"), VARIANTS)
-def test_every_model(tiny, bench, name, vision, size, tmp_path, monkeypatch):
-    model, samples = built(tiny, bench, name, vision, **SIZES[size])
+def test_every_model(tiny, trainer, name, vision, size, tmp_path, monkeypatch):
+    model, samples = built(tiny, trainer, name, vision, **SIZES[size])
     tokens = model.caption_tokens(samples)
     full = log_probs(model, samples)
 
@@ -64,8 +68,8 @@ def test_every_model(tiny, bench, name, vision, size, tmp_path, monkeypatch):
     for row, sample in enumerate(samples):
         alone = log_probs(model, [sample])[0]
         torch.testing.assert_close(alone, full[row, : len(alone)], atol=1e-4, rtol=0)
-    captions = write_captions(model, samples)
-    assert [write_captions(model, [sample])[0] for sample in samples] == captions
+    captions = model.write(samples)
+    assert [model.write([sample])[0] for sample in samples] == captions
 
     # Only a vision model minds the photo.
     inverted = [replace(s, _photo=Photo.of(s.image.point(lambda v: 255 - v))) for s in samples]
@@ -79,8 +83,8 @@ def test_every_model(tiny, bench, name, vision, size, tmp_path, monkeypatch):
         vocabulary=model.vocabulary.kept,
     )
     save_description(description, tmp_path)
-    loaded = load_trained(tmp_path, read_description(tmp_path), bench.shelf)
-    assert write_captions(loaded, samples) == captions
+    loaded = load_trained(tmp_path, read_description(tmp_path), trainer.shelf)
+    assert loaded.write(samples) == captions
     assert torch.equal(log_probs(loaded, samples), full)
 
     # Gradients reach every weight, and flow through the photo's features.
@@ -95,19 +99,19 @@ def test_every_model(tiny, bench, name, vision, size, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", FAMILIES)
-def test_bf16_agrees_with_fp32(tiny, bench, name):
-    exact, samples = built(tiny, bench, name, "resnet")
-    halved, _ = built(tiny, tiny.bench(precision="bf16"), name, "resnet")
+def test_bf16_agrees_with_fp32(tiny, trainer, name):
+    exact, samples = built(tiny, trainer, name, "resnet")
+    halved, _ = built(tiny, tiny.trainer(precision="bf16"), name, "resnet")
     with halved.runtime.autocast():
         loss, _ = halved.loss(samples)
     loss.backward()
     assert loss.item() == pytest.approx(exact.loss(samples)[0].item(), rel=0.02)
     assert loss.item() != exact.loss(samples)[0].item()
-    assert len(write_captions(halved, samples)) == len(samples)
+    assert len(halved.write(samples)) == len(samples)
 
 
-def test_the_loss_is_bits_over_the_caption(tiny, bench):
-    model, samples = built(tiny, bench, "Tell(full)", "resnet")
+def test_the_loss_is_bits_over_the_caption(tiny, trainer):
+    model, samples = built(tiny, trainer, "Tell(full)", "resnet")
     tokens = model.caption_tokens(samples)
     nats = torch.nn.functional.nll_loss(
         log_probs(model, samples)[:, :-1].mT, tokens[:, 1:], ignore_index=model.vocabulary.pad
@@ -117,37 +121,39 @@ def test_the_loss_is_bits_over_the_caption(tiny, bench):
 
 
 @pytest.mark.parametrize("name", ["Tell(full)", "Tell(EG+SA)", "JoGANIC"])
-def test_raw_text_and_images_give_the_same_captions_as_samples(tiny, bench, name):
-    model, samples = built(tiny, bench, name, "resnet")
-    raw = model.generate([s.text for s in samples], [s.image for s in samples])
-    assert raw == write_captions(model, samples)
+def test_raw_text_and_images_give_the_same_captions_as_samples(tiny, trainer, name):
+    model, samples = built(tiny, trainer, name, "resnet")
+    raw = [replace(ConditionedSample.of(s.text, s.image), _entities=s._entities) for s in samples]
+    assert model.write(raw) == model.write(samples)
 
 
-def test_only_the_oracle_is_given_true_templates_when_writing(tiny, bench):
+def test_only_the_oracle_is_given_true_templates_when_writing(tiny, trainer):
     for name, is_told in [("JoGANIC", False), ("JoGANIC(oracle)", True)]:
-        model, samples = built(tiny, bench, name, "none")
-        [shown] = bench.view(model, model.blueprint, "test", "original", 0).batch([0])
+        model, samples = built(tiny, trainer, name, "none")
+        blueprint = model.blueprint
+        step = Step(CONDITIONS["original"], trainer.reader(blueprint.captioner), blueprint.probes)
+        [shown] = View("test", blueprint.wants(model.mask), step).batch([0])
         assert (shown._template is not None) == is_told
         flipped = [replace(s, _template=tuple(not flag for flag in s._template)) for s in samples]
         assert torch.equal(log_probs(model, flipped), log_probs(model, samples)) != is_told
 
 
-def test_entity_guidance_is_read(tiny, bench):
-    model, samples = built(tiny, bench, "Tell(EG+SA)", "none")
+def test_entity_guidance_is_read(tiny, trainer):
+    model, samples = built(tiny, trainer, "Tell(EG+SA)", "none")
     assert all(name in sample.text for sample in samples for name in sample._entities)
     without = [replace(sample, _entities=()) for sample in samples]
     assert not torch.allclose(log_probs(model, without), log_probs(model, samples))
 
 
-def test_contexts_are_projected_once_however_long_the_caption(tiny, bench, monkeypatch):
+def test_contexts_are_projected_once_however_long_the_caption(tiny, trainer, monkeypatch):
     from cutline.models.decoder.attention import ContextAttention
 
-    model, samples = built(tiny, bench, "Tell(full)", "resnet")
+    model, samples = built(tiny, trainer, "Tell(full)", "resnet")
     monkeypatch.setattr("cutline.models.decoder.attention.FOLD_BELOW", 0)
     roles, project = [], ContextAttention._projection
     monkeypatch.setattr(
         ContextAttention, "_projection", lambda *call: roles.append(call[1]) or project(*call)
     )
-    write_captions(model, samples)
+    model.write(samples)
     attentions = 2 * 2
     assert roles.count(1) == roles.count(2) == attentions < roles.count(0)

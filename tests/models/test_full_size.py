@@ -10,7 +10,7 @@ import transformers
 from timm.models._hub import save_for_hf
 from tiny import save_image_model
 
-from cutline.models.building import build_model, write_captions
+from cutline.models.building import build_model
 from cutline.models.settings import FAMILIES
 from cutline.runs.cells import Cell
 from cutline.study.grid import fit_of
@@ -56,21 +56,19 @@ def paper(tiny, tmp_path_factory):
         decoding.max_tokens = 4
         """
     )
-    return load_preset(str(folder / "large.toml")), tiny.bench()
+    return load_preset(str(folder / "large.toml")), tiny.trainer()
 
 
 @pytest.mark.parametrize(("name", "vision"), [*VARIANTS, ("Tell(full)", "vit")])
 def test_a_full_size_model_takes_a_step_and_decodes(paper, name, vision):
-    preset, bench = paper
-    fit = fit_of(preset, Cell(name, vision), 0, bench.annotators)
-    model = build_model(fit.blueprint, None, bench.shelf, seed=0)
+    preset, trainer = paper
+    fit = fit_of(preset, Cell(name, vision), 0, trainer.readers.annotators)
+    model = build_model(fit.blueprint, None, trainer.shelf, seed=0)
     if (name, vision) in PUBLISHED:
         assert (
             sum(weight.numel() for weight in model.decoder.parameters()) == PUBLISHED[name, vision]
         )
-    samples = bench.view(model, fit.blueprint, "train", "original", 0, has_targets=True).batch(
-        [0, 1]
-    )
+    samples = trainer.view(model, fit, "train").batch([0, 1])
     if vision != "none":
         shape = {"resnet": (2, 49, 2048), "vit": (2, 196, 1024)}[vision]
         assert model.contexts(samples)["image"].values.shape == shape
@@ -84,4 +82,4 @@ def test_a_full_size_model_takes_a_step_and_decodes(paper, name, vision):
         after, _ = model.loss(samples)
     assert math.isfinite(after.item())
     assert after < before
-    assert all(write_captions(model, samples))
+    assert all(model.write(samples))

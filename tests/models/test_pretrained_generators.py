@@ -7,11 +7,14 @@ from safetensors.torch import load_file
 import cutline
 from cutline.conditions.conditioned import ConditionedSample
 from cutline.encoders.runtime import Runtime
+from cutline.encoders.shelf import Shelf
+from cutline.models.description import read_description
 from cutline.models.lookup import Options, make_ready
-from cutline.models.replies import CutOff
+from cutline.models.model import CutOff
 from cutline.models.settings import DecodingSettings, PretrainedSettings
 from cutline.models.vision_language import VisionLanguageModel
 
+of = ConditionedSample.of
 RED, BLUE = (Image.new("RGB", (40, 30), colour) for colour in ("red", "blue"))
 
 
@@ -19,13 +22,13 @@ RED, BLUE = (Image.new("RGB", (40, 30), colour) for colour in ("red", "blue"))
 def vlm(tiny_vlm):
     settings = PretrainedSettings(name=tiny_vlm, prompt="Caption {this}: {article}")
     return VisionLanguageModel(
-        settings, DecodingSettings(max_tokens=3), Runtime.choose("cpu", "fp32")
+        settings, DecodingSettings(max_tokens=3), Shelf(Runtime.choose("cpu", "fp32"))
     )
 
 
 def test_log_probs_equal_the_librarys_loss_on_the_whole_chat(vlm, tiny_vlm):
     caption = "Zoë Quill waves."
-    [tokens] = vlm.log_probs(["A story."], [RED], [caption])
+    [tokens] = vlm.score([of("A story.", RED, caption)])
     assert caption[slice(*tokens[-3][:2])].strip() == "waves"
     processor = transformers.AutoProcessor.from_pretrained(tiny_vlm, do_image_splitting=False)
     asked = [{"type": "image", "image": RED}, {"type": "text", "text": "Caption {this}: A story."}]
@@ -47,8 +50,8 @@ def test_log_probs_equal_the_librarys_loss_on_the_whole_chat(vlm, tiny_vlm):
 def test_each_image_is_encoded_once(vlm):
     encoded = []
     vlm.network.model.vision_model.register_forward_hook(lambda *_: encoded.append(1))
-    captions = vlm.generate(["a", "b", "c", "d"], [RED, BLUE, RED.copy(), None])
-    red, blue, again = vlm.log_probs(["a"] * 3, [RED, BLUE, RED], ["It"] * 3)
+    captions = vlm.write(list(map(of, "abcd", [RED, BLUE, RED.copy(), None])))
+    red, blue, again = vlm.score([of("a", image, "It") for image in (RED, BLUE, RED)])
     assert len(encoded) == 2
     assert red == again != blue
     assert all(isinstance(caption, CutOff) for caption in captions)
@@ -56,10 +59,10 @@ def test_each_image_is_encoded_once(vlm):
 
 def test_scoring_from_the_captions_cache_equals_reading_the_prompt_again(vlm):
     def values(image):
-        return [value for *_, value in vlm.log_probs(["A story."], [image], ["It rains."])[0]]
+        return [value for *_, value in vlm.score([of("A story.", image, "It rains.")])[0]]
 
     red, blue, read = values(RED), values(BLUE), []
-    vlm.generate(["A story."], [RED])
+    vlm.write([of("A story.", RED)])
     vlm.network.get_input_embeddings().register_forward_hook(
         lambda _, ids, __: read.append(ids[0].shape[1])
     )
@@ -110,11 +113,11 @@ def test_a_generator_learns_and_stores_only_what_it_learnt(
     stored = load_file(folder / "model.safetensors")
     assert all(saved in key and ".encoder." not in key for key in stored)
 
-    ready = make_ready(str(folder), Options())
-    first, last = ready.trained.training["losses"]
+    ready = make_ready(str(folder), Options()).model
+    first, last = read_description(folder).training["losses"]
     assert last["train_loss"] < first["train_loss"]
     samples = [ConditionedSample.of("Doyle spoke.", photo, "Doyle.") for photo in (RED, BLUE)]
     red, blue = ready.score(samples)
     assert (red == blue) == (vision == "none")
-    assert make_ready(str(folder), Options()).score(samples) == [red, blue]
+    assert make_ready(str(folder), Options()).model.score(samples) == [red, blue]
     assert len(ready.write(samples)) == 2

@@ -8,8 +8,7 @@ from pathlib import Path
 from cutline.analysis.analyse import analyse
 from cutline.annotate.taggers import resolve_tagger
 from cutline.conditions.boxes import WHOLE_FRAME
-from cutline.conditions.rates import cover_rates, text_rates
-from cutline.conditions.registry import CONDITIONS
+from cutline.conditions.registry import CONDITIONS, Given
 from cutline.corpus.newsroom.writer import write_newsroom
 from cutline.corpus.store import Corpus
 from cutline.importers.importing import import_source
@@ -109,9 +108,9 @@ class Desk:
 def evidence_of(sample):
     context = "\n".join([sample.headline, *sample.paragraphs])
     in_context, in_caption = TAGGER.tag([context, sample.caption])
-    rates = {"em": text_rates(CONDITIONS["em"], context, in_context.entities, None)} | {
-        name: cover_rates(CONDITIONS[name], sample.boxes, WHOLE_FRAME, 0)
-        for name in ("cover", "random_cover")
+    given = Given(entities=in_context.entities, people=sample.boxes)
+    rates = {"em": CONDITIONS["em"].took(context, given)} | {
+        name: CONDITIONS[name].took(WHOLE_FRAME, given) for name in ("cover", "random_cover")
     }
     return Evidence(
         sample,

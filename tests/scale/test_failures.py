@@ -11,7 +11,7 @@ import torch
 from tiny import generations_of, same_weights
 
 import cutline
-from cutline.captioning import loop as lockstep_captions
+from cutline.models.news_captioner import NewsCaptioner
 from cutline.training import resuming
 from cutline.training.pacing import Pacing
 from cutline.training.trainee import Trainee
@@ -53,9 +53,7 @@ def test_a_study_killed_at_random_moments_writes_the_same_captions(
     tiny, preset, unbroken, tmp_path
 ):
     processes = multiprocessing.get_context("forkserver")  # imports once for all the attempts
-    processes.set_forkserver_preload(
-        ["cutline.study.carrying_out", "cutline.report.run_folder", "tiny"]
-    )
+    processes.set_forkserver_preload(["cutline.study.fitting", "cutline.report.run_folder", "tiny"])
     moments, kills_in_training, longest = random.Random(0), 0, 0.5
     while True:
         job = processes.Process(
@@ -111,13 +109,10 @@ def test_captions_carry_on_from_their_last_save(
 ):
     preset, whole = tiny.preset_file(decoding={"batch_size": 5}), tmp_path_factory.mktemp("whole")
     cutline.run_study(tiny.corpus.path, whole, preset=preset, device="cpu")
-    asked, write = [], lockstep_captions.write_captions
-    monkeypatch.setattr(lockstep_captions, "BATCHES_BETWEEN_SAVES", 2)
-    monkeypatch.setattr(
-        lockstep_captions, "write_captions", lambda *call: asked.extend(call[1]) or write(*call)
-    )
+    asked, write = [], NewsCaptioner.write
+    monkeypatch.setattr(NewsCaptioner, "write", lambda *call: asked.extend(call[1]) or write(*call))
     with monkeypatch.context() as patch, pytest.raises(cutline.Interrupted, match="--max-hours"):
-        patch.setattr(Pacing, "is_out_of_time", property(lambda _: bool(asked)))
+        patch.setattr(Pacing, "is_out_of_time", property(lambda _: len(asked) > 3 * 5))
         study(preset=preset, max_hours=1)
     assert (len(asked), generations_of(tmp_path)) == (3 * 10, {})
     study(preset=preset)

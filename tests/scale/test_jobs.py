@@ -12,7 +12,7 @@ from cutline.runs.folders import RunFolder
 from cutline.study.grid import trials_of
 from cutline.study.preset import load_preset
 from cutline.study.scheduling import Share, sharing_sets
-from cutline.study.workbench import Workbench
+from cutline.training.trainer import Trainer
 
 
 @pytest.fixture(scope="module")
@@ -63,10 +63,10 @@ def test_bad_options_are_refused(tiny, preset, tmp_path, run_command, options, m
 
 
 def test_shards_that_overlap_in_time_make_the_whole_run(study, unbroken, tmp_path, monkeypatch):
-    train, others = Workbench.train, []
+    train, others = Trainer.train, []
 
     def with_the_other_shard_meanwhile(*call):
-        monkeypatch.setattr(Workbench, "train", train)
+        monkeypatch.setattr(Trainer, "train", train)
         others.append(study(shard=(2, 2)))
         others.append(html.unescape((tmp_path / "report.html").read_text()))
         with pytest.raises(cutline.CutlineError, match="is working on tell-full"):
@@ -76,7 +76,7 @@ def test_shards_that_overlap_in_time_make_the_whole_run(study, unbroken, tmp_pat
                 study(**stranger)
         train(*call)
 
-    monkeypatch.setattr(Workbench, "train", with_the_other_shard_meanwhile)
+    monkeypatch.setattr(Trainer, "train", with_the_other_shard_meanwhile)
     assert study(shard=(1, 2)).provenance.missing == ()
     partial, page = others
     assert "tell-full.resnet.original.seed0" in partial.provenance.missing
@@ -108,7 +108,7 @@ def test_a_whole_study_admits_no_shard(study, tmp_path):
 def test_a_memory_budget_changes_the_groups_and_no_caption(
     study, preset, unbroken, tmp_path, tmp_path_factory, tiny, capsys
 ):
-    size = tiny.bench().footprint(tiny.fit()).while_training
+    size = tiny.trainer().footprint(tiny.fit()).while_training
     tight = tmp_path_factory.mktemp("preset") / "tight.toml"
     tight.write_text(f"{preset.read_text()}memory_gb = {2.5 * size / 1e9}\n")
     study(preset=tight)

@@ -78,15 +78,15 @@ def test_a_tracker_gets_the_losses_that_the_model_records(tiny, preset, tmp_path
 def test_photos_are_decoded_once_off_the_main_thread_to_the_same_pixels(
     tiny, tmp_path, monkeypatch
 ):
-    bench, threads, image = tiny.bench(cache_gb=0), [], Corpus.image
-    trainees = [bench.trainee(tiny.fit(name), tmp_path) for name in ("Tell(full)", "Tell")]
+    trainer, threads, image = tiny.trainer(cache_gb=0), [], Corpus.image
+    trainees = [trainer.trainee(tiny.fit(name), tmp_path) for name in ("Tell(full)", "Tell")]
     requests = [(trainee.model, trainee.train, [0, 1, 2]) for trainee in trainees]
     pixels = trainees[0].model.image_encoder.pixels
     plain = pixels([sample._photo for sample in trainees[0].train.batch([0, 1, 2])])
     monkeypatch.setattr(
         Corpus, "image", lambda *call: threads.append(threading.current_thread()) or image(*call)
     )
-    with Loader(bench.shelf.runtime) as loader:
+    with Loader() as loader:
         [batches] = loader.ahead([requests])
     for batch in batches:
         assert torch.equal(pixels([sample._photo for sample in batch]), plain)

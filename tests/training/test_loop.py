@@ -27,11 +27,11 @@ def test_an_epoch_holds_every_sample_once(tiny):
 
 def test_a_fit_does_not_depend_on_its_neighbours_or_the_cache(tiny, tmp_path):
     fits = [tiny.fit(vision="none"), tiny.fit(), tiny.fit("JoGANIC", training={"epochs": 1})]
-    tiny.bench().train([(fit, tmp_path / "together" / fit.name) for fit in fits], "Training")
+    tiny.trainer().train([(fit, tmp_path / "together" / fit.name) for fit in fits], "Training")
     for fit in fits:
-        tiny.bench(cache_gb=0).train([(fit, tmp_path / fit.name)], "Training")
+        tiny.trainer(cache_gb=0).train([(fit, tmp_path / fit.name)], "Training")
         assert same_weights(tmp_path / fit.name, tmp_path / "together" / fit.name)
-    tiny.bench().train([(tiny.fit(seed=1), tmp_path / "other")], "Training")
+    tiny.trainer().train([(tiny.fit(seed=1), tmp_path / "other")], "Training")
     assert not same_weights(tmp_path / "other", tmp_path / fits[1].name)
 
 
@@ -39,13 +39,13 @@ def test_overlapping_tiny_fits_changes_no_weight(tiny, tmp_path, monkeypatch):
     fits = [tiny.fit(vision="none"), tiny.fit(), tiny.fit("JoGANIC")]
     threads, learn, before = set(), Trainee.learn, torch.get_num_threads()
     monkeypatch.setattr(Trainee, "learn", lambda *call: threads.add(get_ident()) or learn(*call))
-    bench = tiny.bench()
+    trainer = tiny.trainer()
     for cores in (1, 2):  # the second finds the first's features cached
         torch.set_num_threads(cores)
-        bench.train([(fit, tmp_path / str(cores) / fit.name) for fit in fits], "Training")
+        trainer.train([(fit, tmp_path / str(cores) / fit.name) for fit in fits], "Training")
     assert torch.get_num_threads() == 2
     torch.set_num_threads(before)
-    assert len(threads) == 2 or bench.shelf.runtime.device.type != "cpu"
+    assert len(threads) == 2 or trainer.shelf.runtime.device.type != "cpu"
     assert all(same_weights(tmp_path / "1" / fit.name, tmp_path / "2" / fit.name) for fit in fits)
 
 
@@ -53,22 +53,20 @@ def test_fits_in_lockstep_encode_each_batch_once(tiny, tmp_path, monkeypatch):
     calls, encode = [], TextEncoder._encode
     monkeypatch.setattr(TextEncoder, "_encode", lambda *call: calls.append(1) or encode(*call))
     fits = [tiny.fit(vision=vision) for vision in ("none", "resnet", "vit")]
-    tiny.bench(cache_gb=0).train([(fit, tmp_path / fit.name) for fit in fits], "Training")
+    tiny.trainer(cache_gb=0).train([(fit, tmp_path / fit.name) for fit in fits], "Training")
     assert len(calls) == 12 + 2 * 2  # steps, then two validations of two batches
 
 
 def test_the_checkpoint_with_the_lowest_validation_loss_is_kept(tiny, tmp_path):
     overfitting = {"epochs": 30, "validations": 10, "learning_rate": 0.03, "batch_size": 16}
-    fit, bench = tiny.fit(training=overfitting, decoder={"dropout": 0}), tiny.bench()
-    bench.train([(fit, tmp_path)], "Training")
+    fit, trainer = tiny.fit(training=overfitting, decoder={"dropout": 0}), tiny.trainer()
+    trainer.train([(fit, tmp_path)], "Training")
     description = read_description(tmp_path)
     losses = [record["val_loss"] for record in description.training["losses"]]
     assert len(losses) == 10
     assert min(losses) < min(losses[0], losses[-1])
-    model = load_trained(tmp_path, description, bench.shelf)
-    total, count = model.loss(
-        bench.view(model, fit.blueprint, "val", "original", 0).batch(range(16))
-    )
+    model = load_trained(tmp_path, description, trainer.shelf)
+    total, count = model.loss(trainer.view(model, fit, "val").batch(range(16)))
     assert total.item() / count == pytest.approx(min(losses), rel=1e-5)
 
 
@@ -77,7 +75,7 @@ def test_ctrl_c_saves_and_the_resumed_fit_is_the_unbroken_one(
     tiny, tmp_path, monkeypatch, optimizer
 ):
     fit = tiny.fit(training={"optimizer": optimizer})
-    tiny.bench().train([(fit, tmp_path / "unbroken")], "Training")
+    tiny.trainer().train([(fit, tmp_path / "unbroken")], "Training")
     steps, forward = [], Trainee.forward
 
     def interrupted_once(trainee, parts):
@@ -88,9 +86,9 @@ def test_ctrl_c_saves_and_the_resumed_fit_is_the_unbroken_one(
 
     monkeypatch.setattr(Trainee, "forward", interrupted_once)
     with pytest.raises(Interrupted):
-        tiny.bench().train([(fit, tmp_path / "broken")], "Training")
+        tiny.trainer().train([(fit, tmp_path / "broken")], "Training")
     assert not is_finished(tmp_path / "broken")
-    tiny.bench().train([(fit, tmp_path / "broken")], "Training")
+    tiny.trainer().train([(fit, tmp_path / "broken")], "Training")
     assert steps == list(range(12))
     assert same_weights(tmp_path / "broken", tmp_path / "unbroken")
     assert read_description(tmp_path / "broken") == read_description(tmp_path / "unbroken")
@@ -99,5 +97,5 @@ def test_ctrl_c_saves_and_the_resumed_fit_is_the_unbroken_one(
 def test_a_loss_that_blows_up_stops_with_a_remedy(tiny, tmp_path):
     fit = tiny.fit(training={"learning_rate": 1e30})
     with pytest.raises(CutlineError, match=r"Lower training\.learning_rate"):
-        tiny.bench().train([(fit, tmp_path)], "Training")
+        tiny.trainer().train([(fit, tmp_path)], "Training")
     assert not is_finished(tmp_path)

@@ -12,21 +12,23 @@ from numpy.typing import NDArray
 from cutline.analysis import roles
 from cutline.analysis.exhibits import Quantity
 from cutline.analysis.measures import BUCKETS, Measure
-from cutline.analysis.reading import captioned, read_captions
+from cutline.analysis.reading import captioned, lined_up
 from cutline.analysis.subsets import ABOUT_PEOPLE, RECALLED_LABELS, Mask, Subsets
 from cutline.annotate.tagger import Tagger
-from cutline.runs.cells import Cell, Evidence, Generations
+from cutline.runs.cells import REPEAT, Cell, Design, Evidence, Generations
 from cutline.scoring.entities import PERSON, matches
+from cutline.scoring.generations import ERROR, Generation, log_prob_of
 from cutline.scoring.statistic import Floats, Statistic, ratio
 from cutline.scoring.text import text_statistics
 from cutline.scoring.uncertainty import Bootstrap
 from cutline.support.progress import progress
 
 PRECISIONS = ("entity_precision", "person_precision")
+PARTS = ("all", "entity_words", "other_words")
 
 
 @dataclass(frozen=True)
-class Run:
+class FileScores:
     """One generations file as numbers."""
 
     text: dict[str, Statistic]
@@ -34,6 +36,10 @@ class Run:
     """(mentions,) of the references."""
     written: NDArray[np.int32]
     """(samples, PRECISIONS, 2): the caption's right mentions, and all of them."""
+    problems: list[str | None]
+    """Each sample's. One with no line counts as an error."""
+    log_probs: Floats
+    """(samples, PARTS) in nats, and NaN for a sample that was not scored or whose reply failed."""
 
 
 class CellScores:
@@ -44,47 +50,48 @@ class CellScores:
         evidence: Sequence[Evidence],
         generations: Generations,
         tagger: Tagger,
-        oracles: Collection[str] = (),
-        *,
-        is_probe: bool = False,
+        oracles: Collection[str],
+        design: Design,
     ) -> None:
-        """In a probe, a sample counts for a cell only if all its replies there are whole."""
-        self._is_probe = is_probe
-        self._complete = {
-            cell: np.all([captioned(path, evidence, whole=True) for path in files.values()], axis=0)
-            for cell, files in generations.items()
-            if is_probe
-        }
-        self.cells = roles.in_reading_order([cell for cell, files in generations.items() if files])
+        run = [cell for cell, files in generations.items() if files]
+        self.cells = roles.in_reading_order([cell for cell in run if cell.condition != REPEAT])
+        self.design = design
         self.oracles = oracles
         self.primary = roles.primary_cell(self.cells, oracles)
         self.bootstrap = Bootstrap([item.sample.article_id for item in evidence])
         self.subsets = Subsets(evidence)
         self.quantity = cache(self._quantity)  # tables share many of their values
         self._evidence, self._generations, self._tagger = evidence, generations, tagger
-        swap = next((cell for cell in self.cells if cell.condition == roles.SIBLING_SWAP), None)
+        swap = next((cell for cell in self.cells if roles.is_partial(cell)), None)
         self.with_sibling = captioned(min(generations[swap].values()), evidence) if swap else None
-        self._runs: dict[Cell, dict[int, Run]] = {cell: {} for cell in self.cells}
+        self.files: dict[Cell, dict[int, FileScores]] = {cell: {} for cell in (*self.cells, *run)}
         with progress("Scoring", sum(map(len, generations.values()))) as advance:
-            for cell, runs in self._runs.items():
+            for cell, runs in self.files.items():
                 # In seed order, because differences pair two cells' runs by position.
                 for seed, path in sorted(generations[cell].items()):
                     runs[seed] = self._score(self._read(cell, path))
                     advance()
+        self._counted = {
+            cell: np.all(
+                [[p not in design.unscored for p in f.problems] for f in files.values()], 0
+            )
+            for cell, files in self.files.items()
+        }
+        """A sample counts for a cell only if its reply under every seed does."""
 
     def has(self, cell: Cell | None, measure: Measure) -> bool:
         """Whether the cell was run, and the study knows what the measure needs."""
-        if cell is None or cell not in self._runs:
+        if cell is None or cell not in self.files:
             return False
         if measure.subset == "with_sibling":
             return self.with_sibling is not None
-        if measure.subset in BUCKETS and Cell(cell.model) not in self._runs:
+        if measure.subset in BUCKETS and Cell(cell.model) not in self.files:
             return False
         if measure.metric == "name_share" and cell != Cell(cell.model):
             return False
         if measure.subset in ABOUT_PEOPLE and not self.subsets.knows_people:
             return False
-        return cell.condition != roles.SIBLING_SWAP
+        return not roles.is_partial(cell)
 
     def per_sample(self, cell: Cell, measure: Measure) -> Floats:
         """(samples,) under the cell's lowest seed, NaN where undefined."""
@@ -92,7 +99,7 @@ class CellScores:
 
     def captions(self, cell: Cell) -> list[str]:
         """Those of the cell's lowest seed, read afresh."""
-        return self._read(cell, self._generations[cell][min(self._runs[cell])])
+        return _captions(self._read(cell, self._generations[cell][min(self.files[cell])]))
 
     def _quantity(self, cell: Cell, measure: Measure, baseline: Cell | None = None) -> Quantity:
         """A score or, given a baseline, the paired difference from it."""
@@ -111,20 +118,17 @@ class CellScores:
     def _statistics(
         self, cell: Cell, measure: Measure, paired_with: Cell | None = None
     ) -> list[Statistic]:
-        runs = [self._statistic(cell, seed, measure) for seed in self._runs[cell]]
-        if not self._is_probe:
-            return runs
-        return [
-            run.where(self._complete[cell] & self._complete[paired_with or cell]) for run in runs
-        ]
+        runs = [self._statistic(cell, seed, measure) for seed in self.files[cell]]
+        counted = self._counted[cell] & self._counted[paired_with or cell]
+        return runs if counted.all() else [run.where(counted) for run in runs]
 
     def _statistic(self, cell: Cell, seed: int, measure: Measure) -> Statistic:
-        run, samples = self._runs[cell][seed], self.subsets.samples(measure.subset)
+        run, samples = self.files[cell][seed], self.subsets.samples(measure.subset)
         chosen = samples
         if measure.subset == "with_sibling":
             chosen = np.array(self.with_sibling)
         elif measure.subset in BUCKETS:
-            text_only = self._runs[Cell(cell.model)]
+            text_only = self.files[Cell(cell.model)]
             names = text_only.get(seed, text_only[min(text_only)]).written[:, 1, 1]
             chosen = samples & (np.minimum(names, 2) == BUCKETS.index(measure.subset))
         if measure.metric in PRECISIONS:
@@ -137,14 +141,12 @@ class CellScores:
             return ratio(wanted * chosen, wanted * samples)
         return ratio(self.subsets.count(mentions & run.recalled) * chosen, wanted * chosen)
 
-    def _read(self, cell: Cell, path: Path) -> list[str]:
-        if self._is_probe:
-            return read_captions(path, self._evidence, captioned(path, self._evidence))
-        is_partial = cell.condition == roles.SIBLING_SWAP
-        return read_captions(path, self._evidence, self.with_sibling if is_partial else None)
+    def _read(self, cell: Cell, path: Path) -> list[Generation | None]:
+        required = self.with_sibling if roles.is_partial(cell) else [True] * len(self._evidence)
+        return lined_up(path, self._evidence, None if ERROR in self.design.unscored else required)
 
-    def _score(self, captions: Sequence[str]) -> Run:
-        recalled, written = [], []
+    def _score(self, lines: Sequence[Generation | None]) -> FileScores:
+        recalled, written, captions = [], [], _captions(lines)
         for item, tagged in zip(self._evidence, self._tagger.tag(captions), strict=True):
             recalled += matches(item.caption_entities, tagged.entities)
             right = matches(tagged.entities, item.caption_entities)
@@ -154,7 +156,24 @@ class CellScores:
             written.append(((sum(right), len(right)), (sum(names), len(names))))
         # All references, even for a swap of some, so that CIDEr weighs words alike in every cell.
         text = text_statistics([[item.sample.caption] for item in self._evidence], captions)
-        return Run(text, np.array(recalled, bool), np.array(written, np.int32))
+        return FileScores(
+            text,
+            np.array(recalled, bool),
+            np.array(written, np.int32),
+            [line.problem if line else ERROR for line in lines],
+            np.array(list(map(self._log_probs, lines, self._evidence))),
+        )
+
+    def _log_probs(self, line: Generation | None, item: Evidence) -> tuple[float, ...]:
+        if not (line and line.log_probs) or line.problem in self.design.unscored:
+            return (np.nan,) * len(PARTS)
+        whole = sum(value for _, _, value in line.log_probs)
+        named = log_prob_of(line.log_probs, [(one.start, one.end) for one in item.caption_entities])
+        return whole, named, whole - named
+
+
+def _captions(lines: Sequence[Generation | None]) -> list[str]:
+    return [line.generation if line else "" for line in lines]
 
 
 def _seed_sd(runs: Sequence[Statistic], baseline: Sequence[Statistic]) -> float | None:

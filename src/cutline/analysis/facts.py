@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from cutline.analysis.describe import describe
 from cutline.analysis.exhibits import Line, Quantity, Table
-from cutline.analysis.labels import CONDITION_NAMES
 from cutline.analysis.measures import Measure
 from cutline.analysis.wording import capitalised
+from cutline.conditions.registry import CONDITIONS
 from cutline.runs.cells import Cell, Evidence
 
 AchievedRates = Mapping[tuple[str, str], Quantity]
@@ -31,7 +31,7 @@ def rates_table(rates: AchievedRates) -> Table:
         Line(
             _no_model(condition),
             "",
-            capitalised(CONDITION_NAMES.get(condition, condition)),
+            capitalised(CONDITIONS[condition].label),
             tuple(rates.get((condition, metric)) for metric in metrics),
         )
         for condition in dict.fromkeys(condition for condition, _ in rates)

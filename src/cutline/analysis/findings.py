@@ -9,7 +9,7 @@ from cutline.analysis.cell_scores import CellScores
 from cutline.analysis.exhibits import Quantity
 from cutline.analysis.facts import AchievedRates
 from cutline.analysis.labels import model_label
-from cutline.analysis.questions import NO_PHOTO, OVER_FLOOR, QUESTIONS, SHOWN, Question
+from cutline.analysis.questions import NO_PHOTO, OVER_FLOOR, QUESTIONS, Question, shown
 from cutline.analysis.remarks import (
     cell_for,
     full_name,
@@ -61,7 +61,7 @@ def _about_the_photo(scores: CellScores, rates: AchievedRates) -> Iterator[Obser
                 question,
                 scores.quantity(cell, measure, baseline),
                 f"For {model}, {measure.name} is {ours} "
-                f"{SHOWN[question.subject]} and {theirs} {SHOWN[question.baseline]}",
+                f"{shown(question.subject)} and {theirs} {shown(question.baseline)}",
                 remarks_on(question, primary, scores, rates),
                 _matched_by(question, primary, scores),
             )
@@ -116,7 +116,7 @@ def answer(comparison: Observation, p_adjusted: float | None) -> Finding:
     }
     if comparison.matched_by:
         answers["helps"] = (
-            f"Scores rise with the photo, but also {SHOWN[comparison.matched_by]}: the picture may "
+            f"Scores rise with the photo, but also {shown(comparison.matched_by)}: the picture may "
             "not be the cause."
         )
     return Finding(

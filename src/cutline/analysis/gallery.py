@@ -48,7 +48,7 @@ def _captions(
     captions: dict[int, list[Caption]] = {index: [] for index in chosen}
     featured = _featured(scores)
     for cell in scores.cells:
-        siblings = scores.with_sibling if cell.condition == roles.SIBLING_SWAP else None
+        siblings = scores.with_sibling if roles.is_partial(cell) else None
         indices = [index for index in captions if siblings is None or siblings[index]]
         every = scores.captions(cell)
         peers = [other for other in scores.cells if other.model == cell.model]

@@ -2,25 +2,10 @@
 
 from collections.abc import Collection
 
-from cutline.analysis.roles import TEXT_CONDITIONS, encoder, usual_training
+from cutline.analysis.roles import encoder, usual_training
 from cutline.analysis.wording import capitalised
-from cutline.runs.cells import FLOOR, Cell
-
-CONDITION_NAMES = {
-    "original": "right photo",
-    "incongruent": "wrong photo",
-    "blind": "Blind (trained on wrong photos)",
-    "blank": "Blank (one plain image)",
-    "rd_resnet": "random encoder",
-    "em": "entities masked (EM)",
-    "nem": "other words masked (NEM)",
-    "eo": "entities only (EO)",
-    "cover": "people covered",
-    "random_cover": "random cover",
-    "silhouette": "silhouette",
-    "people_only": "people only",
-    "same_article_swap": "same-article swap",
-}
+from cutline.conditions.registry import CONDITIONS
+from cutline.runs.cells import FLOOR, REPEAT, Cell
 
 
 def model_label(cell: Cell, oracles: Collection[str]) -> str:
@@ -32,12 +17,14 @@ def cell_label(cell: Cell, cells: Collection[Cell]) -> str:
     """Tells `cell` from its model's others, giving the encoder only if it varies among `cells`."""
     if cell.model == FLOOR:
         return "Copied sentence"
-    condition = CONDITION_NAMES.get(cell.condition, cell.condition)
+    if cell.condition == REPEAT:
+        return "Repeat"
+    condition = CONDITIONS[cell.condition].label
     parts = [] if cell.condition == "original" else [condition]
     if cell.vision == "none":
         parts.append("no photo")
     else:
-        if cell.condition in TEXT_CONDITIONS:
+        if not CONDITIONS[cell.condition].needs_vision:
             parts.append("photo" if parts else condition)
         if len({encoder(other) for other in cells} - {"none"}) > 1:
             parts.append(encoder(cell))

@@ -5,23 +5,14 @@ from dataclasses import dataclass, replace
 from cutline.analysis import measures
 from cutline.analysis.measures import Measure
 from cutline.analysis.result import Role
+from cutline.conditions.registry import CONDITIONS
 
 NO_PHOTO = "none"
 """In place of a condition: the text-only twin."""
-SHOWN = {
-    NO_PHOTO: "with no photo",
-    "original": "with the photo",
-    "incongruent": "with another article's photo",
-    "same_article_swap": "with another photo of the same article",
-    "blind": "with wrong photos throughout (Blind)",
-    "blank": "with a blank image",
-    "em": "with the article's entities masked",
-    "nem": "with as many other words masked",
-    "cover": "with the people covered",
-    "random_cover": "with the same boxes moved elsewhere",
-    "silhouette": "with only the people's boxes",
-    "people_only": "with everything but the people covered",
-}
+
+
+def shown(condition: str) -> str:
+    return "with no photo" if condition == NO_PHOTO else CONDITIONS[condition].phrase
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,7 @@ from cutline.analysis.cell_scores import CellScores
 from cutline.analysis.exhibits import Quantity
 from cutline.analysis.facts import AchievedRates
 from cutline.analysis.labels import model_label
-from cutline.analysis.questions import NO_PHOTO, OVER_FLOOR, SHOWN, Question
+from cutline.analysis.questions import NO_PHOTO, OVER_FLOOR, Question, shown
 from cutline.analysis.result import Verdict
 from cutline.analysis.wording import capitalised, counted, interval, points
 from cutline.runs.cells import FLOOR, Cell
@@ -43,13 +43,13 @@ def remarks_on(
     for name in dict.fromkeys([question.subject, question.baseline, *question.other_gains]):
         cell = cell_for(primary, name, scores)
         if cell.train_condition != roles.usual_training(cell.condition) and cell in scores.cells:
-            yield f"The model was tested {SHOWN[name]}, but not trained so."
+            yield f"The model was tested {shown(name)}, but not trained so."
     for measure in question.other_measures:
         change = scores.quantity(subject, measure, baseline)
         if change.value is not None:
             yield (
-                f"{capitalised(SHOWN[question.subject])}, {measure.name} changes by "
-                f"{_briefly(change)}."
+                f"{capitalised(shown(question.subject))}, {measure.name} changes by "
+                f"{briefly(change)}."
             )
     if question.key == "random_cover":
         overlap = rates.get(("random_cover", "people_overlap"))
@@ -67,7 +67,7 @@ def remarks_on_floor(subject: Cell, models: list[Cell], scores: CellScores) -> I
     others = defaultdict(list)
     for cell, lead in leads.items():
         if cell != subject:
-            others[verdict(lead)].append(f"{full_name(cell, scores)}, {_briefly(lead)}")
+            others[verdict(lead)].append(f"{full_name(cell, scores)}, {briefly(lead)}")
     for outcome, heading in AGAINST_FLOOR.items():
         if outcome == "helps" and len(others[outcome]) > 2:
             yield f"{len(others[outcome])} other cells beat the floor."
@@ -104,12 +104,12 @@ def _gains(question: Question, primary: Cell, scores: CellScores) -> Iterator[st
         if cell != primary and gain.value > 0 and whole.value and verdict(whole) == "helps":
             share = f"{gain.value / whole.value:.0%} of the full gain"
         if (condition, NO_PHOTO) != (question.subject, question.baseline):
-            stated = f"{capitalised(SHOWN[condition])}, the gain over no photo is {_briefly(gain)}"
+            stated = f"{capitalised(shown(condition))}, the gain over no photo is {briefly(gain)}"
             yield f"{stated}, which is {share}." if share else f"{stated}."
         elif share:
             yield f"The difference is {share}."
 
 
-def _briefly(effect: Quantity) -> str:
+def briefly(effect: Quantity) -> str:
     bounds = interval(effect, signed=True) or "no interval"
     return f"{points(effect.value, signed=True)} ({bounds})"

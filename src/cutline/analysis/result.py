@@ -4,8 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from cutline.analysis.exhibits import Exhibits
-from cutline.runs.cells import Provenance
-from cutline.study.curves import Curves
+from cutline.runs.cells import Curves, Provenance
 
 Verdict = Literal["helps", "harms", "not detected", "undetermined"]
 Role = Literal["question", "check", "control"]

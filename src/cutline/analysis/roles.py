@@ -3,12 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from cutline.conditions.registry import CONDITIONS
-from cutline.runs.cells import FLOOR, Cell
-
-TEXT_CONDITIONS = ("original", "em", "nem", "eo")
-"""A text-only model has its own cell under each."""
-SIBLING_SWAP = "same_article_swap"
-RANDOM = "rd_"
+from cutline.runs.cells import FLOOR, RANDOM, Cell
 
 
 def is_original(cell: Cell) -> bool:
@@ -16,18 +11,22 @@ def is_original(cell: Cell) -> bool:
 
 
 def usual_training(condition: str) -> str:
-    return condition if CONDITIONS[condition].retrains else "original"
+    return CONDITIONS[condition].trained_under
+
+
+def is_partial(cell: Cell) -> bool:
+    return cell.condition in CONDITIONS and CONDITIONS[cell.condition].is_partial
 
 
 def encoder(cell: Cell) -> str:
     """The image encoder, be its weights pretrained or random."""
-    is_random = CONDITIONS[cell.train_condition].random_encoder
+    is_random = CONDITIONS[cell.train_condition].changes == "encoder"
     return cell.vision.removeprefix(RANDOM) if is_random else cell.vision
 
 
 def under(cell: Cell, condition: str) -> Cell:
     """The same model and encoder under another condition."""
-    vision = RANDOM * CONDITIONS[condition].random_encoder + encoder(cell)
+    vision = RANDOM * (CONDITIONS[condition].changes == "encoder") + encoder(cell)
     return Cell(cell.model, vision, usual_training(condition), condition)
 
 
@@ -73,7 +72,7 @@ def in_reading_order(cells: Sequence[Cell]) -> tuple[Cell, ...]:
     def place(cell: Cell) -> tuple[int, ...]:
         return (
             models.index(cell.model),
-            TEXT_CONDITIONS.index(_text_of(cell.condition)),
+            list(CONDITIONS).index(_text_of(cell.condition)),
             -1 if cell.vision == "none" else encoders.index(encoder(cell)),
             list(CONDITIONS).index(cell.condition),
         )
@@ -82,4 +81,5 @@ def in_reading_order(cells: Sequence[Cell]) -> tuple[Cell, ...]:
 
 
 def _text_of(condition: str) -> str:
-    return condition if condition in TEXT_CONDITIONS else "original"
+    """A text-only model has a cell of its own under each condition that changes the text."""
+    return "original" if CONDITIONS[condition].needs_vision else condition

@@ -40,7 +40,7 @@ SIBLINGS = TableSpec(
     measures=tuple(
         Measure(metric, "with_sibling") for metric in ("cider", "entity_recall", "person_recall")
     ),
-    includes=conditions(roles.SIBLING_SWAP),
+    includes=roles.is_partial,
     beside=("original", "incongruent"),
     baselines=(NO_PHOTO, RIGHT_PHOTO),
 )

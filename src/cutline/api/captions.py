@@ -7,12 +7,16 @@ from typing import TextIO
 
 from PIL import Image
 
-from cutline.annotate.taggers import resolve_tagger
 from cutline.api.inputs import AnyPath, as_path
-from cutline.conditions.conditioned import ConditionedSample
-from cutline.conditions.context import select_context, whole_article
-from cutline.conditions.masks import entity_list
-from cutline.conditions.source import entities_in
+from cutline.captioning.asking import Asker
+from cutline.captioning.journal import Journal
+from cutline.captioning.loop import Task, caption_all
+from cutline.conditions.conditioned import Photo
+from cutline.conditions.context import whole_article
+from cutline.conditions.registry import condition_named
+from cutline.conditions.source import Subset
+from cutline.conditions.view import View
+from cutline.corpus.lone import LoneCorpus
 from cutline.corpus.photos import pixel_limit, prepare
 from cutline.corpus.records import MAX_ARTICLE_CHARACTERS, UnusableImage
 from cutline.corpus.sample import Sample
@@ -20,10 +24,12 @@ from cutline.editorial.draft import Draft
 from cutline.editorial.flags import unsupported
 from cutline.explain import effects
 from cutline.importers.archives import documents
-from cutline.models.lookup import Options, ReadyModel, default_model, make_ready
-from cutline.models.replies import CUT_OFF, EMPTY, ERROR, ask, described
-from cutline.support.errors import CutlineError, InputError
+from cutline.models.lookup import Options, default_model, make_ready
+from cutline.models.ready_fit import ReadyFit
+from cutline.scoring.generations import CUT_OFF, EMPTY
+from cutline.support.errors import CutlineError, InputError, described
 from cutline.support.files import write_text
+from cutline.support.progress import notice
 
 SHORTER_SIDE = 768
 
@@ -60,26 +66,27 @@ def caption(
     )
     ready = make_ready(default_model(device) if model is None else str(model), options)
     explains = explain or page is not None
-    if explains and not (ready.score and ready.wants.photo):
+    if explains and not (ready.model.can_score and ready.wants.photo):
         raise InputError(
             f"{ready.name} cannot be explained: that takes a model that sees the photo and gives "
             "log-probabilities. Name another with --model, or drop --explain and --page."
         )
-    sample = _shown(story, image, ready)
-    [reply] = ask(ready.write, None, [sample])
-    if reply.problem in (ERROR, EMPTY):
-        cause = reply.text or "its reply was empty"
+    view, asker = _shown(story, image, ready), Asker(ready, Journal())
+    [lines] = caption_all([Task(asker, view)], label="")
+    if not lines or lines[0].problem == EMPTY:
+        cause = asker.first_error() or "its reply was empty"
         raise CutlineError(f"{ready.name} wrote no caption ({cause}). Try another model.")
+    [reply], [sample] = lines, view.batch([0])
     draft = Draft(
-        caption=reply.text,
+        caption=reply.generation,
         model=ready.name,
-        flags=unsupported(reply.text, whole_article(story).text),
+        flags=unsupported(reply.generation, whole_article(story).text),
         is_cut_off=reply.problem == CUT_OFF,
     )
-    if explains and ready.score and sample._photo:
-        written = replace(sample, caption=reply.text)
+    if explains and sample._photo:
+        written = replace(sample, caption=reply.generation)
         try:
-            words, entities = effects.explain(ready.score, written, sample._photo, ready.batch_size)
+            words, entities = effects.explain(ready.model, written, sample._photo, ready.batch_size)
         except Exception as error:  # anybody's model may raise anything
             raise CutlineError(
                 f"{ready.name} could not score its caption ({described(error)}). "
@@ -93,15 +100,14 @@ def caption(
     return draft
 
 
-def _shown(story: Sample, image: Image.Image, model: ReadyModel) -> ConditionedSample:
-    context = select_context(story, model.context, model.count_tokens)
-    sample = ConditionedSample.of(context.text, image if model.wants.photo else None)
-    if model.wants.template:
-        raise InputError(f"{model.name} is told the true caption's template. Name another model.")
-    if not (model.wants.entities and model.trained):
-        return sample
-    [found] = entities_in([context], resolve_tagger(model.trained.blueprint.tagger))
-    return replace(sample, _entities=entity_list("original", found, None, model.wants.mask))
+def _shown(story: Sample, image: Image.Image, fit: ReadyFit) -> View:
+    if fit.wants.template:
+        raise InputError(f"{fit.name} is told the true caption's template. Name another model.")
+    if condition_named(fit.condition).changes == "pairing":
+        notice("With one photo there is no other to swap it for, so the model is shown this one.")
+        fit = replace(fit, condition="original")
+    corpus = LoneCorpus(replace(story, image_hash=Photo.of(image).key), image)
+    return fit.view(fit.reader(Subset(corpus)))
 
 
 def _read_photo(path: Path) -> Image.Image:

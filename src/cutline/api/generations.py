@@ -4,22 +4,20 @@ import json
 from collections import Counter
 from pathlib import Path
 
-from cutline.annotate.annotators import Annotators
 from cutline.api.inputs import AnyPath, as_path, open_source
+from cutline.captioning.asking import Asker
 from cutline.captioning.journal import Journal
-from cutline.conditions.registry import CONDITIONS
-from cutline.conditions.source import Reader, Subset
-from cutline.conditions.view import View
+from cutline.captioning.loop import Task, caption_all
+from cutline.conditions.source import Subset
 from cutline.corpus.sample import SPLITS
 from cutline.models.lookup import Options, make_ready
 from cutline.report import review
 from cutline.runs.folders import refuse_writing_to_input
 from cutline.scoring.generations import write_generations
-from cutline.study.captioning import as_generations
-from cutline.support import ranks, team
+from cutline.support import team
 from cutline.support.errors import InputError, Interrupted
 from cutline.support.files import write_text
-from cutline.support.progress import notice, progress
+from cutline.support.progress import notice
 
 OTHER_TABLES = (".tsv", ".xlsx", ".parquet")
 
@@ -62,25 +60,10 @@ def generate(
         device=device,
     )
     ready = make_ready(str(model), options)
-    condition, seed, annotators = "original", 0, Annotators(None, None, device)
-    if trained := ready.trained:
-        condition, seed = trained.condition, trained.seed
-        annotators = Annotators(trained.blueprint.tagger, trained.blueprint.detector, device)
-    if condition != "original":
-        notice(f"{model} was trained under {condition}, and is tested under it too.")
-    reader = Reader(subset, ready.context, ready.count_tokens, annotators)
-    view = View(reader, "test", CONDITIONS[condition], ready.wants, seed)
-    # Each process has a journal of its own, since appending to one is unsafe across machines.
-    saved = file.with_name(f"{file.name}.replies{ranks.rank() or ''}")
-    journal = Journal(saved, ready, scores=False)
-    share, done = team.my_batches(len(view), journal.batch_size), []
-    with progress("Writing captions", sum(map(len, share))) as advance:
-        for batch in map(view.batch, share):
-            done.append(as_generations(zip(batch, journal.replies(batch), strict=True)))
-            advance(len(batch))
-    generations = team.in_order(done)
-    if share:
-        journal.require_a_reply()
+    view = ready.view(ready.reader(subset))
+    asker = Asker(ready, Journal(file.with_name(f"{file.name}.replies")))
+    [generations] = caption_all([Task(asker, view)])
+    asker.require_a_reply()
     if is_sheet:
         ids = (entry.id for entry in subset.entries["test"])
         team.led(lambda: write_text(file, review.render_review(ids, generations, subset.corpus)))
@@ -89,13 +72,12 @@ def generate(
     for problem, count in Counter(line.problem for line in generations if line.problem).items():
         notice(f"Captions that are {problem}: {count:,}, marked under `problem`.")
     if errors := len(view) - len(generations):
-        first_error = next(filter(None, team.gather(journal.first_error)))
         retry = "Rename it and run" if is_sheet else "Run"
         raise Interrupted(
             f"{file} lacks {errors:,} of {len(view):,} photos, on which the model failed "
-            f"({first_error}). {retry} the same command to retry only those."
+            f"({asker.first_error()}). {retry} the same command to retry only those."
         )
-    saved.unlink(missing_ok=True)
+    asker.journal.delete()
     return file
 
 

@@ -4,16 +4,18 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cutline.api.inputs import AnyPath, as_path, open_subset
-from cutline.models.description import is_finished
+from cutline.conditions.source import Readers
+from cutline.models.description import is_finished, refresh
 from cutline.runs.cells import Cell
 from cutline.runs.folders import model_folder, refuse_writing_to_input
+from cutline.runs.keys import fit_key
 from cutline.study.grid import fit_of
-from cutline.study.job import Job
 from cutline.study.preflight import annotators_for, models_of_fits
 from cutline.study.preset import TEXT_ONLY, load_preset
 from cutline.support import hub, team
 from cutline.support.errors import InputError
 from cutline.support.progress import notice
+from cutline.training.job import Job
 
 
 def train(
@@ -50,14 +52,14 @@ def train(
 
     from cutline.encoders.runtime import Runtime
     from cutline.encoders.shelf import Shelf
-    from cutline.study.workbench import Workbench
+    from cutline.training.trainer import Trainer
 
     shelf = Shelf(Runtime.choose(device, settings.precision), settings.cache_gb)
-    bench = Workbench(subset, annotators, shelf, job)
-    with model_folder(folder, bench.key(fit)):
+    readers = Readers(subset, annotators)
+    with model_folder(folder, fit_key(fit, readers)):
         if is_finished(folder):
-            bench.refresh(fit, folder)
+            refresh(folder, fit.blueprint)
             notice(f"{folder} is already trained with these settings and data.")
         else:
-            bench.train([(fit, folder)], "Training")
+            Trainer(readers, shelf, job).train([(fit, folder)], "Training")
     return folder

@@ -6,11 +6,13 @@ from cutline.analysis.result import StudyResult
 from cutline.api.inputs import AnyPath, as_path, open_source
 from cutline.conditions.source import Reader, Subset
 from cutline.corpus.store import Corpus
-from cutline.models.lookup import Options, ReadyModel, make_ready
+from cutline.models.lookup import Options, make_ready
+from cutline.models.ready_fit import ReadyFit
 from cutline.runs.folders import RunFolder, refuse_writing_to_input
+from cutline.study.carrying_out import carry_out
 from cutline.study.preflight import annotators_for
 from cutline.study.preset import load_preset
-from cutline.study.probing import OTHER_PROBES, PROBES, Plan, probe_model
+from cutline.study.probing import Probes, probe_study
 from cutline.support.errors import InputError
 from cutline.support.progress import notice
 
@@ -37,7 +39,7 @@ def probe(
 
     `preset` gives only the tagger, the detector and the probes' settings.
     """
-    plan = _plan(conditions or PROBES, shuffles, baseline)
+    probes = Probes.chosen(conditions, shuffles, baseline)
     settings = load_preset(str(preset))
     refuse_writing_to_input(as_path(output), as_path(corpus))
     opened = open_source(corpus, images)
@@ -51,34 +53,19 @@ def probe(
     )
     Subset(opened, limit).require(["test"] if opened.states_splits else [])
     ready = make_ready(str(model), options)
-    if baseline == "none" and ready.trained and ready.wants.photo:
+    if baseline == "none" and ready.needs_photo:
         raise InputError(f"{model} was trained with photos, and needs one. Drop --baseline.")
     annotators = annotators_for(settings, opened, device)
     reader = Reader(_tested(opened, limit, ready), ready.context, ready.count_tokens, annotators)
     with RunFolder.open(as_path(output)) as run:
-        result = probe_model(ready, reader, settings, plan, run)
-
         from cutline.report.run_folder import write_views
 
-        write_views(result, opened, run.path)
-    return result
+        study = probe_study(ready, reader, settings, probes, run)
+        return carry_out(study, run, lambda result: write_views(result, opened, run.path))
 
 
-def _plan(conditions: Sequence[str], shuffles: int, baseline: str) -> Plan:
-    known = (*PROBES, *OTHER_PROBES)
-    for name in conditions:
-        if name not in known:
-            raise InputError(f"Unknown condition {name!r}. Choose from: {', '.join(known)}.")
-    if shuffles < 1:
-        raise InputError(f"--shuffles is {shuffles}. Give 1 or more.")
-    if baseline not in ("blank", "none"):
-        raise InputError(f"--baseline is {baseline!r}. Give blank or none.")
-    return Plan(tuple(name for name in known if name in conditions), shuffles, baseline)
-
-
-def _tested(corpus: Corpus, limit: int | None, model: ReadyModel) -> Subset:
-    was_trained_on_it = model.trained and model.trained.training["corpus"] == corpus.fingerprint
-    if corpus.states_splits or was_trained_on_it:
+def _tested(corpus: Corpus, limit: int | None, fit: ReadyFit) -> Subset:
+    if corpus.states_splits or fit.trained_on == corpus.fingerprint:
         Subset(corpus).require(["test"])
         return Subset(corpus, limit, tested=corpus.index("test"))
     notice(f"{corpus.name} states no splits, so it is used whole.")

@@ -7,7 +7,7 @@ from cutline.api.inputs import AnyPath, open_subset
 from cutline.conditions.conditioned import ConditionedSample
 from cutline.conditions.registry import condition_named
 from cutline.conditions.source import Reader
-from cutline.conditions.view import View, Wants
+from cutline.conditions.view import Step, View, Wants
 from cutline.encoders.subwords import Subwords
 from cutline.study.preflight import annotators_for
 from cutline.study.preset import load_preset
@@ -31,7 +31,6 @@ def conditioned_samples(
     subset = open_subset(corpus, images, limit, [split])
     annotators = annotators_for(settings, subset.corpus)
     reader = Reader(subset, settings.context, Subwords(settings.text_encoder).count, annotators)
-    view = View(
-        reader, split, changes, Wants(mask, crop=settings.crop, probes=settings.probes), seed
-    )
+    step = Step(changes, reader, settings.probes, seed)
+    view = View(split, Wants(mask, crop=settings.crop), step)
     return chain.from_iterable(view.batches(SAMPLES_AT_ONCE))

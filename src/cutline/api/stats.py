@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from cutline.api.inputs import AnyPath, open_subset
 from cutline.corpus.leaks import find_leaks
 from cutline.scoring.uncertainty import Estimate
-from cutline.study.corpus_measures import profile
+from cutline.study.corpus_measures import measure_corpus
 from cutline.study.preset import load_preset
 
 
@@ -48,7 +48,7 @@ def corpus_stats(
     subset = open_subset(corpus, images, limit, ())
     opened, counts = subset.corpus, subset.corpus.counts()
     split = "test" if counts["test"] else max(counts, key=counts.__getitem__)
-    measures, tagger = ({}, None) if counts_only else profile(subset, split, settings)
+    measures, tagger = ({}, None) if counts_only else measure_corpus(subset, split, settings)
     return CorpusStats(
         name=opened.name,
         is_generated=opened.is_generated,

@@ -8,7 +8,7 @@ from cutline.analysis.result import StudyResult
 from cutline.annotate.annotators import Annotators
 from cutline.annotate.taggers import NEWSROOM
 from cutline.api.inputs import AnyPath, as_path, open_subset
-from cutline.conditions.source import Subset
+from cutline.conditions.source import Readers, Subset
 from cutline.corpus.newsroom import writer as newsroom
 from cutline.corpus.sample import SPLITS
 from cutline.corpus.store import Corpus
@@ -17,7 +17,6 @@ from cutline.runs.folders import RunFolder, refuse_writing_to_input
 from cutline.study.adoption import adopt
 from cutline.study.dry_run.plan import StudyPlan
 from cutline.study.grid import trials_of
-from cutline.study.job import Job
 from cutline.study.preflight import annotators_for, feasible, fetch_for_study
 from cutline.study.preset import Preset, load_preset
 from cutline.study.scheduling import Share
@@ -25,6 +24,7 @@ from cutline.support import hub, ranks, team
 from cutline.support.errors import InputError
 from cutline.support.files import digest, file_digest
 from cutline.support.progress import notice
+from cutline.training.job import Job
 
 
 def run_study(
@@ -80,7 +80,7 @@ def plan_study(
     from cutline.study.dry_run.projection import plan
 
     run = None if output is None else RunFolder(as_path(output))
-    return plan(settings, trials, subset, annotators, device, run)
+    return plan(settings, trials, Readers(subset, annotators), device, run)
 
 
 def run_demo(
@@ -129,15 +129,14 @@ def _study(
     from cutline.encoders.runtime import Runtime
     from cutline.encoders.shelf import Shelf
     from cutline.report.run_folder import write_views
-    from cutline.study.carrying_out import conduct
-    from cutline.study.workbench import Workbench
-
-    def publish(result: StudyResult) -> None:
-        write_views(result, subset.corpus, run.path)
+    from cutline.study.carrying_out import carry_out
+    from cutline.study.fitting import grid_study
+    from cutline.training.trainer import Trainer
 
     shelf = Shelf(Runtime.choose(device, preset.precision), preset.cache_gb)
-    bench = Workbench(subset, annotators, shelf, job)
-    return conduct(name, preset, trials, mine, ready, bench, run, publish)
+    trainer = Trainer(Readers(subset, annotators), shelf, job)
+    study = grid_study(name, preset, trials, mine, ready, trainer, run)
+    return carry_out(study, run, lambda result: write_views(result, subset.corpus, run.path))
 
 
 def _newsroom(run: RunFolder, null: bool) -> Corpus:

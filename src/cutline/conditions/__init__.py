@@ -1,1 +1,4 @@
-"""Pure, seeded changes to a sample: context selection, masks, swaps, blanks and covers."""
+"""Context selectors and conditions, each one registered function."""
+
+from cutline.conditions import builtin as builtin
+from cutline.conditions import selectors as selectors

@@ -1,5 +1,6 @@
 """Geometry of person boxes, in fractions of the whole frame."""
 
+import math
 import random
 from collections.abc import Sequence
 from itertools import pairwise
@@ -65,3 +66,16 @@ def moved_elsewhere(people: Sequence[Box], visible: Box, seed: int) -> tuple[Box
             places.append(Box(left, top, left + width, top + height))
         placed.append(min(places, key=lambda place: area(clipped([*people, *placed], place))))
     return tuple(placed)
+
+
+def filled(image: Image.Image, boxes: Sequence[Box], colour: str) -> Image.Image:
+    painted = image.copy()
+    for box in boxes:
+        painted.paste(colour, in_pixels(box, image))
+    return painted
+
+
+def in_pixels(box: Box, image: Image.Image) -> tuple[int, int, int, int]:
+    """Rounded outwards, so that no rim of a person is left."""
+    left, top = math.floor(box.left * image.width), math.floor(box.top * image.height)
+    return left, top, math.ceil(box.right * image.width), math.ceil(box.bottom * image.height)

@@ -1,10 +1,11 @@
-"""Taking words out of a context: its entities, as many other words, or all but its entities."""
+"""Taking words out of a context: its entities, or as many other words."""
 
 import random
 import re
 from collections.abc import Collection, Sequence
+from itertools import product
 
-from cutline.conditions.registry import TextChange
+from cutline.conditions.registry import Given
 from cutline.corpus.sample import Entity
 
 Span = tuple[int, int]
@@ -26,49 +27,30 @@ def entity_words(
     ]
 
 
-def masked_words(
-    change: TextChange,
-    text: str,
-    entities: Sequence[Entity],
-    labels: Collection[str] | None,
-    seed: int,
-) -> list[Span]:
-    """The words that EM masks or, for NEM, as many words outside every entity."""
-    chosen = entity_words(text, entities, labels)
-    if change == "mask_entities":
-        return chosen
-    in_entity = {offset for entity in entities for offset in range(entity.start, entity.end)}
+def named_words(text: str, given: Given) -> list[Span]:
+    return entity_words(text, given.entities, given.probes.masked_labels)
+
+
+def other_words(text: str, given: Given) -> list[Span]:
+    """As many as `named_words`, from outside every entity."""
+    in_entity = {at for entity in given.entities for at in range(entity.start, entity.end)}
     others = [span for span in words(text) if in_entity.isdisjoint(range(*span))]
-    return sorted(random.Random(seed).sample(others, min(len(chosen), len(others))))
+    count = min(len(named_words(text, given)), len(others))
+    return sorted(random.Random(given.seed).sample(others, count))
 
 
-def change_text(
-    change: TextChange,
-    text: str,
-    entities: Sequence[Entity],
-    labels: Collection[str] | None,
-    mask: str,
-    seed: int,
-) -> str:
-    if change == "original":
-        return text
-    if change == "entities_only":
-        return ", ".join(entity.text for entity in entities)
+def masked(text: str, spans: Sequence[Span], mask: str) -> str:
     pieces, position = [], 0
-    for start, end in masked_words(change, text, entities, labels, seed):
+    for start, end in spans:
         pieces += [text[position:start], mask]
         position = end
     return "".join(pieces) + text[position:]
 
 
-def entity_list(
-    change: TextChange, entities: Sequence[Entity], labels: Collection[str] | None, mask: str
-) -> tuple[str, ...]:
+def entity_list(entities: Sequence[Entity], *hiding: Given) -> tuple[str, ...]:
     """Entity guidance: each entity once, in order, and masked wherever the context's are."""
-    listed: dict[str, str] = {}
-    for entity in entities:
-        is_masked = change == "mask_entities" and (labels is None or entity.label in labels)
-        if is_masked:
-            listed[entity.text] = _WORD.sub(lambda _: mask, entity.text)
-        listed.setdefault(entity.text, entity.text)
+    listed = {entity.text: entity.text for entity in entities}
+    for given, entity in product(hiding, entities):
+        if entity.label in (given.probes.masked_labels or [entity.label]):
+            listed[entity.text] = masked(entity.text, words(entity.text), given.mask)
     return tuple(listed.values())

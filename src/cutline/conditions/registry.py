@@ -1,16 +1,22 @@
-"""The conditions, by their names in `results.csv`, and the settings that they share."""
+"""What a condition declares about itself. The grid, probes and report read nothing else."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Callable, Sequence
+from dataclasses import astuple, dataclass, field
+from typing import Any, Literal, TypeVar
 
 from PIL import ImageColor
 from pydantic import Field, field_validator
 
+from cutline.conditions.conditioned import Photo
+from cutline.corpus.sample import Box, Entity
 from cutline.support.errors import InputError
+from cutline.support.files import digest
 from cutline.support.settings import Settings
 
-TextChange = Literal["original", "mask_entities", "mask_others", "entities_only"]
-Cover = Literal["cover", "random_cover", "silhouette", "people_only"]
+Function = TypeVar("Function", bound=Callable[..., Any])
+Changes = Literal["nothing", "text", "photo", "pairing", "encoder"]
+Rates = dict[str, tuple[float, float]]
+"""A numerator and a denominator for each metric, to be pooled over samples."""
 
 
 class ProbeSettings(Settings):
@@ -26,39 +32,85 @@ class ProbeSettings(Settings):
         return colour
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
+class Given:
+    """What a condition knows of one sample. Entities and people are found only if it needs them."""
+
+    probes: ProbeSettings = field(default_factory=ProbeSettings)
+    seed: int = 0
+    mask: str = ""
+    crop: float | None = None
+    entities: Sequence[Entity] = ()
+    people: Sequence[Box] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
 class Condition:
-    text: TextChange = "original"
-    photo: Literal["own", "other_article", "same_article", "blank"] = "own"
-    cover: Cover | None = None
-    random_encoder: bool = False
+    name: str
+    """As in `results.csv`."""
+    changes: Changes
+    apply: Callable[..., Any]
+    """`(text, given)` to a text, `(image, given)` to an image or, for a pairing,
+    `(entries, whole split, seed)` to the entries that it applies to and whose photo each gets."""
+    label: str
+    """In a table."""
+    phrase: str
+    """In a sentence, after a score."""
+    needs: tuple[Literal["photo", "boxes", "entities", "seed"], ...] = ()
     retrains: bool = True
-    """Whether a model is trained under it too, or only tested."""
+    """Whether a study trains under it too, or only tests."""
+    as_probe: Literal["default", "optional", "never"] = "optional"
+    is_partial: bool = False
+    """It applies to some samples only."""
+    spares_empty_photos: bool = False
+    hides_entities: bool = False
+    """From a model's list of entities as well."""
+    took: Callable[..., Rates] | None = None
+    """From the text or the visible part of the frame, and `given`, to how much was lost."""
 
     @property
     def needs_vision(self) -> bool:
-        return self.photo != "own" or self.cover is not None or self.random_encoder
+        return self.changes in ("photo", "pairing", "encoder")
 
     @property
-    def needs_tagger(self) -> bool:
-        return self.text != "original"
+    def trained_under(self) -> str:
+        return self.name if self.retrains else "original"
+
+    def changed(self, photo: Photo, given: Given) -> Photo:
+        """Its key holds just what the condition needs, so equal pictures are encoded once."""
+        if self.spares_empty_photos and not given.people:
+            return photo
+        colour = given.probes.colour
+        if "photo" not in self.needs:
+            return Photo(f"{self.name}/{colour}", lambda: self.apply(None, given))
+        place = (given.crop, given.seed) if "seed" in self.needs else None
+        key = digest(photo.key, self.name, list(map(astuple, given.people)), colour, place)
+        return Photo(key, lambda: self.apply(photo.load(), given))
 
 
-CONDITIONS = {
-    "original": Condition(),
-    "incongruent": Condition(photo="other_article", retrains=False),
-    "blind": Condition(photo="other_article"),
-    "blank": Condition(photo="blank"),
-    "rd_resnet": Condition(random_encoder=True),
-    "em": Condition(text="mask_entities"),
-    "nem": Condition(text="mask_others"),
-    "eo": Condition(text="entities_only"),
-    "cover": Condition(cover="cover"),
-    "random_cover": Condition(cover="random_cover"),
-    "silhouette": Condition(cover="silhouette"),
-    "people_only": Condition(cover="people_only"),
-    "same_article_swap": Condition(photo="same_article", retrains=False),
-}
+CONDITIONS: dict[str, Condition] = {}
+"""In the order of a table's lines."""
+
+
+def condition(
+    changes: Changes, label: str = "", phrase: str = "", **declared: Any
+) -> Callable[[Function], Function]:
+    """Register a function under its own name."""
+
+    def register(function: Function) -> Function:
+        name = function.__name__
+        words = label or name.replace("_", " ")
+        CONDITIONS[name] = Condition(
+            name=name,
+            changes=changes,
+            apply=function,
+            label=words,
+            phrase=phrase or f"under {words}",
+            **declared,
+        )
+        return function
+
+    return register
 
 
 def condition_named(name: str) -> Condition:

@@ -1,7 +1,7 @@
 """The samples that a job uses, with their contexts and annotations made on demand."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from itertools import islice
 
 from PIL import Image
@@ -9,9 +9,9 @@ from PIL import Image
 from cutline.annotate.annotators import Annotators
 from cutline.annotate.taggers import Tagger
 from cutline.conditions.conditioned import IS_CROPPED, Photo
-from cutline.conditions.context import Context, ContextSettings, select_context
+from cutline.conditions.context import SELECTORS, Context, ContextSettings, Reading
 from cutline.conditions.templates import shipped_flags, template_flags
-from cutline.corpus.sample import SPLITS, Box, Entity
+from cutline.corpus.sample import SPLITS, Box, Entity, Sample
 from cutline.corpus.store import Corpus, Entry
 from cutline.support.errors import InputError
 from cutline.support.files import digest
@@ -47,7 +47,7 @@ class Subset:
                     "to have splits assigned."
                 )
 
-    def photo(self, entry: Entry) -> Photo:
+    def photo(self, entry: Entry | Sample) -> Photo:
         def load() -> Image.Image:
             image = self.corpus.image(entry.id)
             image.info[IS_CROPPED] = self.corpus.sample(entry.id).image_is_cropped
@@ -70,16 +70,24 @@ class Reader:
         self.annotators = annotators
         self._settings = settings
         self._count_tokens = lru_cache(REMEMBERED_SAMPLES)(count_tokens)
-        self.context_and_caption = lru_cache(REMEMBERED_SAMPLES)(self._read)
+        self._selector = SELECTORS[settings.selection]
+        self._remembered = lru_cache(REMEMBERED_SAMPLES)(self._read)
 
-    def context(self, id: str) -> Context:
-        return self.context_and_caption(id)[0]
+    def context(self, id: str, shown: Photo | None = None) -> Context:
+        """A selector that looks at the photo gets the one `shown`, so that no probe leaks."""
+        return self._remembered(id, shown if self._selector.needs_photo else None)[0]
 
-    def context_entities(self, ids: Sequence[str]) -> list[tuple[Entity, ...]]:
+    def caption(self, id: str) -> str:
+        return self._remembered(id, None)[1]
+
+    def context_entities(
+        self, ids: Sequence[str], shown: Sequence[Photo] = ()
+    ) -> list[tuple[Entity, ...]]:
         """As the model is given them: the tagger's, or those that the corpus ships."""
+        contexts = list(map(self.context, ids, shown) if shown else map(self.context, ids))
         if self._settings.annotations == "shipped":
-            return [self._shipped_entities(id) for id in ids]
-        return entities_in([self.context(id) for id in ids], self.annotators.tagger)
+            return list(map(self._shipped_entities, ids, contexts))
+        return entities_in(contexts, self.annotators.tagger)
 
     def templates(self, ids: Sequence[str]) -> list[tuple[bool, ...]]:
         flags: dict[str, tuple[bool, ...]] = {}
@@ -87,7 +95,7 @@ class Reader:
             shipped = {id: shipped_flags(self.subset.corpus.caption_annotation(id)) for id in ids}
             flags = {id: found for id, found in shipped.items() if found}
         if rest := [id for id in ids if id not in flags]:
-            captions = [self.context_and_caption(id)[1] for id in rest]
+            captions = list(map(self.caption, rest))
             tagged = self.annotators.tagger.tag(captions, verbs=True)
             flags.update(zip(rest, map(template_flags, tagged), strict=True))
         return [flags[id] for id in ids]
@@ -106,8 +114,8 @@ class Reader:
             for entry, boxes in zip(entries, supplied, strict=True)
         ]
 
-    def _shipped_entities(self, id: str) -> tuple[Entity, ...]:
-        context, shipped = self.context(id), self.subset.corpus.article_entities(id)
+    def _shipped_entities(self, id: str, context: Context) -> tuple[Entity, ...]:
+        shipped = self.subset.corpus.article_entities(id)
         return context.place(
             [Entity(text[start:end], label, start, end) for start, end, label in shipped[text]]
             if text in shipped
@@ -115,9 +123,19 @@ class Reader:
             for _, text in context.sections
         )
 
-    def _read(self, id: str) -> tuple[Context, str]:
+    def _read(self, id: str, shown: Photo | None) -> tuple[Context, str]:
         sample = self.subset.corpus.sample(id)
-        return select_context(sample, self._settings, self._count_tokens), sample.caption
+        photo = shown or self.subset.photo(sample)
+        reading = Reading(sample, self._settings, self._count_tokens, photo)
+        return self._selector.select(reading), sample.caption
+
+
+class Readers:
+    """One reader for each way of selecting a context, shared by the fits that read so."""
+
+    def __init__(self, subset: Subset, annotators: Annotators) -> None:
+        self.subset, self.annotators = subset, annotators
+        self.of = cache(partial(Reader, subset, annotators=annotators))
 
 
 def entities_in(contexts: Sequence[Context], tagger: Tagger) -> list[tuple[Entity, ...]]:

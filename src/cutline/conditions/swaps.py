@@ -9,6 +9,7 @@ from cutline.support.errors import InputError
 from cutline.support.files import derive_seed
 
 EXCHANGES_TO_TRY = 200
+Entries = Sequence[Entry]
 
 
 def wrong_photos(entries: Sequence[Entry], seed: int) -> list[int]:

@@ -1,16 +1,13 @@
-"""One split under one condition, batch by batch."""
+"""One split as a model is shown it, batch by batch."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 from cutline.conditions.conditioned import ConditionedSample, Photo
-from cutline.conditions.covers import blank, covered
-from cutline.conditions.masks import change_text, entity_list
-from cutline.conditions.registry import Condition, ProbeSettings
+from cutline.conditions.masks import entity_list
+from cutline.conditions.registry import Condition, Given, ProbeSettings
 from cutline.conditions.source import REMEMBERED_SAMPLES, Reader, Subset
-from cutline.conditions.swaps import sibling_photos, wrong_photos
-from cutline.corpus.sample import Box
-from cutline.corpus.store import Entry
+from cutline.conditions.swaps import Entries
 from cutline.support.files import derive_seed
 
 
@@ -24,7 +21,16 @@ class Wants:
     """Its centre crop as a share of the shorter side, or None if it sees the whole frame."""
     entities: bool = False
     template: bool = False
-    probes: ProbeSettings = field(default_factory=ProbeSettings)
+
+
+@dataclass(frozen=True)
+class Step:
+    """A condition, with the annotators and settings that it is applied with."""
+
+    condition: Condition
+    reader: Reader
+    probes: ProbeSettings
+    seed: int = 0
 
 
 def sample_seed(id: str) -> int:
@@ -33,28 +39,25 @@ def sample_seed(id: str) -> int:
 
 
 def entries_and_donors(
-    subset: Subset, split: str, condition: Condition, seed: int
-) -> tuple[Sequence[Entry], Sequence[Entry]]:
+    subset: Subset, split: str, condition: Condition, seed: int = 0
+) -> tuple[Entries, Entries]:
     """The samples that a condition applies to, and whose photo each is shown."""
-    entries, swap_seed = subset.entries[split], derive_seed("swap", split, seed)
-    if condition.photo == "other_article":
-        listed = list(entries)
-        return entries, [listed[donor] for donor in wrong_photos(listed, swap_seed)]
-    if condition.photo == "same_article":
-        pairs = sibling_photos(entries, subset.whole[split], swap_seed)
-        return [entry for entry, _ in pairs], [donor for _, donor in pairs]
-    return entries, entries
+    entries = subset.entries[split]
+    if condition.changes != "pairing":
+        return entries, entries
+    return condition.apply(entries, subset.whole[split], derive_seed("swap", split, seed))
 
 
 class View:
-    def __init__(
-        self, reader: Reader, split: str, condition: Condition, wants: Wants, seed: int
-    ) -> None:
-        self.entries, self._donors = entries_and_donors(reader.subset, split, condition, seed)
-        self._reader = reader
-        self._condition = condition
-        self._wants = wants
-        self._needs_entities = wants.entities or condition.needs_tagger
+    """Steps apply in order, and the last one's reader selects the context. Only one can swap."""
+
+    def __init__(self, split: str, wants: Wants, *steps: Step) -> None:
+        self._steps = list({step.condition.name: step for step in steps}.values())
+        self._reader, self._wants = steps[-1].reader, wants
+        swap = (self._changing("pairing") or steps)[0]
+        self.entries, self._donors = entries_and_donors(
+            self._reader.subset, split, swap.condition, swap.seed
+        )
         self._remembered: dict[int, ConditionedSample] = {}
 
     def __len__(self) -> int:
@@ -63,7 +66,8 @@ class View:
     @property
     def is_annotated(self) -> bool:
         """Whether making a sample runs the tagger or the detector."""
-        return self._needs_entities or self._wants.template or self._condition.cover is not None
+        needs = {need for step in self._steps for need in step.condition.needs}
+        return self._wants.entities or self._wants.template or bool(needs & {"entities", "boxes"})
 
     def batch(self, indices: Sequence[int]) -> list[ConditionedSample]:
         missing = [index for index in indices if index not in self._remembered]
@@ -76,34 +80,60 @@ class View:
         for start in range(0, len(self), size):
             yield self.batch(range(start, min(start + size, len(self))))
 
+    def _changing(self, what: str) -> list[Step]:
+        return [step for step in self._steps if step.condition.changes == what]
+
     def _make(self, indices: Sequence[int]) -> Iterator[ConditionedSample]:
-        reader, wants, change = self._reader, self._wants, self._condition.text
-        labels = wants.probes.masked_labels
+        reader, wants = self._reader, self._wants
         entries = [self.entries[index] for index in indices]
         ids = [entry.id for entry in entries]
-        entities = reader.context_entities(ids) if self._needs_entities else [()] * len(ids)
+        photos = self._photos(ids, [self._donors[index] for index in indices])
+        texts = self._texts(ids, photos)
+        listed = self._entity_lists(ids, photos) if wants.entities else None
         templates = reader.templates(ids) if wants.template else None
-        people = reader.people(entries) if self._condition.cover else [()] * len(ids)
-        for row, (index, entry) in enumerate(zip(indices, entries, strict=True)):
-            context, caption = reader.context_and_caption(entry.id)
-            found, seed = entities[row], sample_seed(entry.id)
+        for row, entry in enumerate(entries):
             yield ConditionedSample(
                 id=entry.id,
                 article_id=entry.article_id,
-                text=change_text(change, context.text, found, labels, wants.mask, seed),
-                caption=caption,
-                _photo=self._photo(self._donors[index], people[row], seed) if wants.photo else None,
-                _entities=entity_list(change, found, labels, wants.mask)
-                if wants.entities
-                else None,
+                text=texts[row],
+                caption=reader.caption(entry.id),
+                _photo=photos[row] if wants.photo else None,
+                _entities=listed[row] if listed else None,
                 _template=templates[row] if templates else None,
             )
 
-    def _photo(self, donor: Entry, people: Sequence[Box], seed: int) -> Photo:
-        condition, colour = self._condition, self._wants.probes.colour
-        if condition.photo == "blank":
-            return blank(colour)
-        photo = self._reader.subset.photo(donor)
-        if condition.cover is None:
-            return photo
-        return covered(photo, condition.cover, people, colour, self._wants.crop, seed)
+    def _photos(self, ids: Sequence[str], donors: Entries) -> list[Photo]:
+        photos, shows_people = list(map(self._reader.subset.photo, donors)), True
+        for step in self._changing("photo"):
+            needs = step.condition.needs
+            shows_people &= "photo" in needs  # boxes on a blank would give the people away
+            finds_people = shows_people and "boxes" in needs
+            people = step.reader.people(donors) if finds_people else [()] * len(ids)
+            photos = [
+                step.condition.changed(photo, replace(self._given(step, id), people=found))
+                for id, photo, found in zip(ids, photos, people, strict=True)
+            ]
+        return photos
+
+    def _texts(self, ids: Sequence[str], photos: Sequence[Photo]) -> list[str]:
+        texts = [context.text for context in map(self._reader.context, ids, photos)]
+        for number, step in enumerate(self._changing("text")):
+            if "entities" not in step.condition.needs:
+                entities: Sequence[tuple] = [()] * len(ids)
+            elif number:  # the step before has moved them
+                entities = [found.entities for found in step.reader.annotators.tagger.tag(texts)]
+            else:
+                entities = step.reader.context_entities(ids, photos)
+            texts = [
+                step.condition.apply(text, replace(self._given(step, id), entities=found))
+                for id, text, found in zip(ids, texts, entities, strict=True)
+            ]
+        return texts
+
+    def _entity_lists(self, ids: Sequence[str], photos: Sequence[Photo]) -> list[tuple[str, ...]]:
+        hiding = [self._given(step, "") for step in self._steps if step.condition.hides_entities]
+        return [entity_list(found, *hiding) for found in self._reader.context_entities(ids, photos)]
+
+    def _given(self, step: Step, id: str) -> Given:
+        wants = self._wants
+        return Given(probes=step.probes, seed=sample_seed(id), mask=wants.mask, crop=wants.crop)

@@ -1,6 +1,5 @@
 """How much each word of a caption owes to the photo, and to which part of it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,10 +7,11 @@ from PIL import ImageStat
 
 from cutline.annotate.mentions import mentions
 from cutline.conditions.conditioned import ConditionedSample, Photo
-from cutline.conditions.covers import blank, covered
 from cutline.conditions.masks import words
+from cutline.conditions.registry import CONDITIONS, Given, ProbeSettings
 from cutline.corpus.sample import Box
-from cutline.models.replies import Score, TokenLogProb
+from cutline.models.model import Model
+from cutline.scoring.generations import TokenLogProb, log_prob_of
 from cutline.support.progress import progress
 
 STEPS = 5
@@ -36,7 +36,7 @@ class Effect:
 
 
 def explain(
-    score: Score, sample: ConditionedSample, photo: Photo, batch_size: int
+    model: Model, sample: ConditionedSample, photo: Photo, batch_size: int
 ) -> tuple[tuple[Effect, ...], tuple[Effect, ...]]:
     """The effects on the words of `sample.caption`, and on its names and numbers."""
     caption, entities = sample.caption, mentions(sample.caption)
@@ -44,13 +44,14 @@ def explain(
     colour = "#{:02x}{:02x}{:02x}".format(*map(round, ImageStat.Stat(photo.load()).mean))
     half = WINDOW / 2
     windows = [Box(x - half, y - half, x + half, y + half) for y in CENTRES for x in CENTRES]
-    photos = [photo, blank("white")]
-    photos += [covered(photo, "cover", [box], colour, None, 0) for box in windows if entities]
+    photos = [photo, CONDITIONS["blank"].changed(photo, Given())]
+    covers = [Given(probes=ProbeSettings(colour=colour), people=[box]) for box in windows]
+    photos += [CONDITIONS["cover"].changed(photo, given) for given in covers if entities]
     scored: list[list[TokenLogProb]] = []
     with progress("Explaining", len(photos)) as advance:
         for start in range(0, len(photos), batch_size):
             batch = photos[start : start + batch_size]
-            scored += score([replace(sample, _photo=shown) for shown in batch])
+            scored += model.score([replace(sample, _photo=shown) for shown in batch])
             advance(len(batch))
 
     def effect(start: int, end: int, with_heat: bool) -> Effect:
@@ -66,13 +67,4 @@ def explain(
     return (
         tuple(effect(*span, False) for span in words(caption)),
         tuple(effect(entity.start, entity.end, True) for entity in entities),
-    )
-
-
-def log_prob_of(tokens: Sequence[TokenLogProb], spans: Sequence[tuple[int, int]]) -> float:
-    """The sum over the tokens that overlap any of `spans`."""
-    return sum(
-        value
-        for start, end, value in tokens
-        if any(start < last and first < end for first, last in spans)
     )

@@ -8,8 +8,9 @@ from safetensors import SafetensorError
 from safetensors.torch import load_model, save_model
 
 from cutline.encoders.shelf import Shelf
-from cutline.models.building import Model, build_model, revisions
+from cutline.models.building import build_model
 from cutline.models.description import DESCRIPTION, WEIGHTS, Description
+from cutline.models.model import Model
 from cutline.support.errors import CutlineError, InputError
 from cutline.support.files import atomic_path
 from cutline.support.progress import notice
@@ -29,16 +30,16 @@ def atomic_tensors(path: Path) -> Iterator[Path]:
 
 def save_weights(model: Model, folder: Path) -> None:
     with atomic_tensors(folder / WEIGHTS) as scratch:
-        save_model(model, str(scratch))
+        save_model(model.module, str(scratch))
 
 
 def load_trained(folder: Path, description: Description, shelf: Shelf) -> Model:
-    for name, revision in revisions(description.blueprint).items():
+    for name, revision in description.blueprint.revisions().items():
         if (trained_with := description.revisions.get(name)) != revision:
             notice(f"{name} is at {revision}, but {folder} was trained with {trained_with}.")
     model = build_model(description.blueprint, description.vocabulary, shelf, seed=0)
     try:
-        load_model(model, folder / WEIGHTS)
+        load_model(model.module, folder / WEIGHTS)
     except (SafetensorError, RuntimeError) as error:
         raise InputError.at(
             folder / WEIGHTS,
@@ -46,4 +47,5 @@ def load_trained(folder: Path, description: Description, shelf: Shelf) -> Model:
             f"damaged, or not the model that {DESCRIPTION} describes. "
             "Restore it from a copy, or train again.",
         ) from error
-    return model.eval()
+    model.module.eval()
+    return model

@@ -69,10 +69,6 @@ class Contexts(nn.Module):
             contexts[name] = Features(values, is_padding)
         return contexts
 
-    def calibrate(self, samples: Sequence[ConditionedSample]) -> None:
-        assert self.image_encoder
-        self.image_encoder.calibrate(photos_of(samples))
-
     def tokenize_ahead(self, samples: Sequence[ConditionedSample]) -> None:
         if isinstance(encoder := self.encoders["article"], TextEncoder):
             for sample in samples:

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from cutline.models.settings import Blueprint
+from cutline.support import ranks
 from cutline.support.errors import InputError
 from cutline.support.files import write_json
 from cutline.support.settings import Settings, describe
@@ -36,6 +37,15 @@ def is_finished(folder: Path) -> bool:
 
 def save_description(description: Description, folder: Path) -> None:
     write_json(folder / DESCRIPTION, description.model_dump(mode="json"))
+
+
+def refresh(folder: Path, blueprint: Blueprint) -> None:
+    """Bring a trained model up to date with what needs no retraining: decoding, and paths."""
+    if ranks.is_leader() and is_finished(folder):
+        stored = read_description(folder)
+        if stored.blueprint != blueprint:
+            changes = {"blueprint": blueprint, "revisions": blueprint.revisions()}
+            save_description(stored.model_copy(update=changes), folder)
 
 
 def read_description(folder: Path) -> Description:

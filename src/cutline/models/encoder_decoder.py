@@ -1,22 +1,20 @@
 """A pretrained encoder-decoder, whose decoder also attends to the photo's regions."""
 
 import math
-from collections.abc import Sequence
 from typing import Any, Self
 
 import torch
-from PIL import Image
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from cutline.conditions.conditioned import ConditionedSample
 from cutline.encoders.shelf import Shelf
 from cutline.encoders.subwords import MASK
 from cutline.models.contexts import photos_of
+from cutline.models.model import CutOff, Samples
 from cutline.models.partly_frozen import PartlyFrozen
-from cutline.models.replies import CutOff, TokenLogProb
 from cutline.models.settings import Blueprint, PretrainedSettings
 from cutline.models.special_tokens import defuser
+from cutline.scoring.generations import TokenLogProb
 from cutline.support import hub
 from cutline.support.errors import InputError
 from cutline.support.pretrained import load_pretrained
@@ -35,7 +33,7 @@ class EncoderDecoder(PartlyFrozen):
 
         super().__init__()
         self._settings, self._captioner = settings, blueprint.captioner
-        self._runtime = shelf.runtime
+        self.shelf, self._runtime = shelf, shelf.runtime
         self.network = load_pretrained(settings.name, "AutoModelForSeq2SeqLM")
         self.network.get_encoder().requires_grad_(settings.train_encoder)
         folder = hub.fetch_with(settings.name, "tokenizer.json", "vocab.json")
@@ -59,13 +57,13 @@ class EncoderDecoder(PartlyFrozen):
         self.network.get_encoder().train(mode and self._settings.train_encoder)
         return self
 
-    def loss(self, samples: Sequence[ConditionedSample]) -> tuple[Tensor, int]:
+    def loss(self, samples: Samples) -> tuple[Tensor, int]:
         log_probs, captions = self._scored(samples)
         return -log_probs.sum() / math.log(2), int(captions["attention_mask"].sum())
 
     @torch.no_grad()
-    def generate(self, texts: Sequence[str], images: Sequence[Image.Image | None]) -> list[str]:
-        samples = [ConditionedSample.of(*pair) for pair in zip(texts, images, strict=True)]
+    def write(self, samples: Samples) -> list[str]:
+        self.eval()
         decoding = self._captioner.decoding
         with self._runtime.autocast():
             output = self.network.generate(
@@ -85,10 +83,7 @@ class EncoderDecoder(PartlyFrozen):
         ]
 
     @torch.no_grad()
-    def log_probs(
-        self, texts: Sequence[str], images: Sequence[Image.Image | None], captions: Sequence[str]
-    ) -> list[list[TokenLogProb]]:
-        samples = [ConditionedSample.of(*one) for one in zip(texts, images, captions, strict=True)]
+    def score(self, samples: Samples) -> list[list[TokenLogProb]]:
         with self._runtime.autocast():
             values, split = self._scored(samples)
         rows = (split["offset_mapping"].tolist(), values.tolist(), split["attention_mask"].tolist())
@@ -97,7 +92,7 @@ class EncoderDecoder(PartlyFrozen):
             for row in zip(*rows, strict=True)
         ]
 
-    def _scored(self, samples: Sequence[ConditionedSample]) -> tuple[Tensor, Any]:
+    def _scored(self, samples: Samples) -> tuple[Tensor, Any]:
         """(batch, time) log-probabilities, 0 on padding, and the tokenised captions."""
         captions = self._split(
             [sample.caption for sample in samples],
@@ -113,7 +108,7 @@ class EncoderDecoder(PartlyFrozen):
         )
         return -losses.view(labels.shape), captions
 
-    def _encoded(self, samples: Sequence[ConditionedSample]) -> dict[str, Any]:
+    def _encoded(self, samples: Samples) -> dict[str, Any]:
         from transformers.modeling_outputs import BaseModelOutput
 
         mask = self._tokenizer.mask_token or self._tokenizer.unk_token

@@ -1,19 +1,17 @@
 """A captioner that needs no training and ignores the photo: one sentence of the article."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from PIL import Image
-
 from cutline.annotate.mentions import mentions, sentences
+from cutline.models.model import Model, Samples
 
 _ASIDE = re.compile(r"\s*[(\[][^()\[\]]*[)\]]")
 _CLAUSE_END = re.compile(r"[,;:]$|^[–—]$")
 
 
 @dataclass
-class Extractive:
+class Extractive(Model):
     """Reads a context whose paragraphs come nearest the photo first.
 
     The weights were chosen by CIDEr on the validation split of a real corpus.
@@ -27,8 +25,8 @@ class Extractive:
     best_words: int = 25
     most_words: int = 30
 
-    def generate(self, texts: Sequence[str], images: Sequence[Image.Image | None]) -> list[str]:
-        return [self._best(text) for text in texts]
+    def write(self, samples: Samples) -> list[str]:
+        return [self._best(sample.text) for sample in samples]
 
     def _best(self, text: str) -> str:
         candidates = [

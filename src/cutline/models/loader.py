@@ -10,11 +10,7 @@ from typing import Self, TypeVar
 
 from cutline.conditions.conditioned import ConditionedSample, Photo
 from cutline.conditions.view import View
-from cutline.encoders.image import ImageEncoder
-from cutline.encoders.runtime import Runtime
-from cutline.models.building import Model
-from cutline.models.encoder_decoder import EncoderDecoder
-from cutline.models.news_captioner import NewsCaptioner
+from cutline.models.model import Model
 
 STEPS_AHEAD = 2
 MOST_DECODERS = 8
@@ -27,8 +23,8 @@ Batch = list[ConditionedSample]
 class Loader:
     """One thread reads, in order, since a tagger may not be shared. Several decode photos."""
 
-    def __init__(self, runtime: Runtime) -> None:
-        self._reader = ThreadPoolExecutor(1, initializer=runtime.make_current)
+    def __init__(self) -> None:
+        self._reader = ThreadPoolExecutor(1)
         self._decoders = ThreadPoolExecutor(min(MOST_DECODERS, os.cpu_count() or 1))
 
     def __enter__(self) -> Self:
@@ -60,31 +56,27 @@ class Loader:
 
 
 def _load(requests: Sequence[Request], decoders: Executor) -> list[Batch]:
-    batches = [view.batch(indices) for _, view, indices in requests]
-    encoders = [_image_encoder(model) for model, _, _ in requests]
-    decoded: dict[tuple[Photo | None, ImageEncoder | None], Future[Photo]] = {}
-    for encoder, batch in zip(encoders, batches, strict=True):
+    for shelf in {model.shelf for model, _, _ in requests if model.shelf}:
+        shelf.runtime.make_current()  # annotators go to the current device
+    batches = [(model, view.batch(indices)) for model, view, indices in requests]
+    decoded: dict[tuple[Photo | None, object], Future[Photo]] = {}
+    for model, batch in batches:
+        encoder = model.image_encoder
         for photo in (sample._photo for sample in batch):
-            if not photo or (photo, encoder) in decoded:
+            if not (photo and model.shelf) or (photo, encoder) in decoded:
                 continue
             if encoder is None:
                 decoded[photo, encoder] = decoders.submit(photo.loaded)
             elif not encoder.cache.holds(encoder, photo):
                 decoded[photo, encoder] = decoders.submit(encoder.cropped, photo)
-    for (model, _, _), batch in zip(requests, batches, strict=True):
-        if isinstance(model, NewsCaptioner):
-            model.contexts.tokenize_ahead(batch)
+    for model, batch in batches:
+        model.tokenize_ahead(batch)
     return [
         [
             replace(sample, _photo=ready.result())
-            if (ready := decoded.get((sample._photo, encoder)))
+            if (ready := decoded.get((sample._photo, model.image_encoder)))
             else sample
             for sample in batch
         ]
-        for encoder, batch in zip(encoders, batches, strict=True)
+        for model, batch in batches
     ]
-
-
-def _image_encoder(model: Model) -> ImageEncoder | None:
-    """The frozen encoder that is all a model sees of a photo. Others get the whole frame."""
-    return model.image_encoder if isinstance(model, NewsCaptioner | EncoderDecoder) else None

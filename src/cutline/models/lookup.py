@@ -1,27 +1,25 @@
 """Any MODEL that a command takes, made ready to caption. Only those that need torch import it."""
 
-import math
 import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from PIL import Image
-
-from cutline.conditions.conditioned import ConditionedSample
 from cutline.conditions.context import ContextSettings
 from cutline.conditions.view import Wants
 from cutline.models import prompts
-from cutline.models.description import DESCRIPTION, WEIGHTS, Description, read_description
+from cutline.models.adapters import OwnCaptioner
+from cutline.models.description import read_description
 from cutline.models.extractive import Extractive
 from cutline.models.factory import FACTORY_NAME, factory_revision, find_factory
+from cutline.models.model import Model
 from cutline.models.protocols import Captioner
-from cutline.models.replies import Score, Write, described, scorer_of, writer_of
+from cutline.models.ready_fit import ReadyFit
 from cutline.models.settings import DecodingSettings, PretrainedSettings
 from cutline.support import hub
-from cutline.support.errors import InputError
-from cutline.support.files import digest, file_digest
+from cutline.support.errors import InputError, described
+from cutline.support.files import digest
+from cutline.support.progress import notice
 
 EXTRACTIVE = "extractive"
 SMALL_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
@@ -64,31 +62,7 @@ class Options:
         return usual.model_copy(update={name: n for name, n in changes.items() if n})
 
 
-def rough_tokens(text: str) -> int:
-    """For a model whose tokenizer is unknown."""
-    return math.ceil(len(text.encode()) / 4)
-
-
-@dataclass(frozen=True, kw_only=True)
-class ReadyModel:
-    name: str
-    key: str
-    """Changes with anything that changes its replies."""
-    write: Write
-    score: Score | None
-    wants: Wants
-    context: ContextSettings
-    count_tokens: Callable[[str], int] = rough_tokens
-    batch_size: int = 1
-    concurrency: int = 1
-    details: Mapping[str, str] = field(default_factory=dict)
-    resolution: Callable[[Image.Image], str] | None = None
-    trained: Description | None = None
-    may_change_unseen: bool = False
-    """Whether it may load weights that `key` knows nothing of."""
-
-
-def make_ready(model: str, options: Options) -> ReadyModel:
+def make_ready(model: str, options: Options) -> ReadyFit:
     path = Path(model).expanduser()
     if model.lower() == EXTRACTIVE:
         options.allow(EXTRACTIVE, "context_tokens")
@@ -121,17 +95,10 @@ def default_model(device: str | None) -> str:
     return SMALL_MODEL
 
 
-def _of(
-    captioner: Captioner, name: str, identity: Any, context: ContextSettings, **rest: Any
-) -> ReadyModel:
-    return ReadyModel(
-        name=name,
-        key=digest(identity),
-        write=writer_of(captioner),
-        score=scorer_of(captioner),
-        wants=Wants(captioner.mask),
-        context=context,
-        **rest,
+def _of(model: Model, name: str, identity: Any, context: ContextSettings, **rest: Any) -> ReadyFit:
+    wants = Wants(model.mask)
+    return ReadyFit(
+        model=model, name=name, key=digest(identity), wants=wants, context=context, **rest
     )
 
 
@@ -139,7 +106,7 @@ def _nearest(tokens: int) -> ContextSettings:
     return ContextSettings(selection="nearest", tokens=tokens)
 
 
-def _own(name: str, options: Options) -> ReadyModel:
+def _own(name: str, options: Options) -> ReadyFit:
     options.allow(name, "context_tokens", "concurrency")
     factory = find_factory(name, is_trainable=False)
     try:
@@ -151,7 +118,7 @@ def _own(name: str, options: Options) -> ReadyModel:
     if not isinstance(captioner, Captioner):
         raise InputError(f"{name} must return an object with `mask` and `generate`.")
     return _of(
-        captioner,
+        OwnCaptioner(captioner),
         name,
         [name, revision := factory_revision(name)],
         _nearest(options.context_tokens or TOKENS),
@@ -162,8 +129,8 @@ def _own(name: str, options: Options) -> ReadyModel:
     )
 
 
-def _served(address: str, options: Options) -> ReadyModel:
-    from cutline.models.served import LONGEST_SIDE, Served
+def _served(address: str, options: Options) -> ReadyFit:
+    from cutline.models.served import Served
 
     options.allow("A URL", "prompt", "context_tokens", "max_tokens", "concurrency")
     prompt, limit = options.checked_prompt, options.decoding(DecodingSettings()).max_tokens
@@ -175,20 +142,20 @@ def _served(address: str, options: Options) -> ReadyModel:
         _nearest(options.context_tokens or TOKENS),
         concurrency=options.concurrency or 8,
         details={"Server": served.url, "Prompt": prompt},
-        resolution=lambda _: f"sent whole, at most {LONGEST_SIDE} pixels; the server may scale it",
     )
 
 
-def _prompted(name: str, options: Options) -> ReadyModel:
+def _prompted(name: str, options: Options) -> ReadyFit:
     options.allow(name, "prompt", "context_tokens", "max_tokens", "beams")
     settings = PretrainedSettings(name=name, prompt=options.checked_prompt)
     hub.fetch(name, remedy=f"Check the name and the network, or use the model {EXTRACTIVE}.")
 
     from cutline.encoders.runtime import Runtime
+    from cutline.encoders.shelf import Shelf
     from cutline.models.vision_language import VisionLanguageModel
 
     runtime, decoding = Runtime.choose(options.device), options.decoding(DecodingSettings())
-    model = VisionLanguageModel(settings, decoding, runtime).to(runtime.device)
+    model = VisionLanguageModel(settings, decoding, Shelf(runtime)).to(runtime.device)
     tokens = options.context_tokens or (CPU_TOKENS if runtime.device.type == "cpu" else TOKENS)
     revision = hub.revision(name)
     return _of(
@@ -198,11 +165,10 @@ def _prompted(name: str, options: Options) -> ReadyModel:
         _nearest(min(tokens, model.window)),
         count_tokens=model.count_tokens,
         details={short: revision, "Prompt": settings.prompt, "Device": str(runtime)},
-        resolution=model.resolution,
     )
 
 
-def _trained(folder: Path, options: Options) -> ReadyModel:
+def _trained(folder: Path, options: Options) -> ReadyFit:
     options.allow(str(folder), "max_tokens", "beams", "factory")
     description = read_description(folder)
     captioner = description.blueprint.captioner
@@ -215,32 +181,8 @@ def _trained(folder: Path, options: Options) -> ReadyModel:
 
     from cutline.encoders.runtime import Runtime
     from cutline.encoders.shelf import Shelf
-    from cutline.models import building
-    from cutline.models.checkpoint import load_trained
-    from cutline.models.news_captioner import NewsCaptioner
 
     shelf = Shelf(Runtime.choose(options.device, blueprint.precision), cache_gb=1)
-    model = load_trained(folder, description.model_copy(update={"blueprint": blueprint}), shelf)
-
-    def write(samples: Sequence[ConditionedSample]) -> list[str]:
-        shelf.runtime.seed(0)  # a user's model may sample
-        return building.write_captions(model, samples)
-
-    files = [file_digest(folder / name) for name in (DESCRIPTION, WEIGHTS)]
-    revisions = building.revisions(blueprint)
-    size = blueprint.image_encoder.size if blueprint.crop and blueprint.image_encoder else None
-    return ReadyModel(
-        name=description.name,
-        key=digest(files, revisions, captioner.decoding.model_dump(), shelf.runtime.uses_bf16),
-        write=write,
-        score=model.score if isinstance(model, NewsCaptioner) else scorer_of(model),
-        wants=building.wants_of(model, blueprint, has_targets=False),
-        context=captioner.context,
-        count_tokens=shelf.subwords(captioner.text_encoder).count,
-        batch_size=captioner.decoding.batch_size,
-        details={Path(name).name: revision for name, revision in revisions.items()},
-        resolution=(lambda _: f"a centre crop of {size} × {size} pixels")
-        if size
-        else getattr(model, "resolution", None),
-        trained=description,
-    )
+    if description.condition != "original":
+        notice(f"{folder} was trained under {description.condition}, and is tested under it too.")
+    return ReadyFit.load(folder, description.model_copy(update={"blueprint": blueprint}), shelf)

@@ -1,42 +1,38 @@
 """Every model of the paper: frozen encoders under one configurable decoder."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import replace
 
 import torch
-from PIL import Image
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils import parametrize
 
-from cutline.annotate.taggers import resolve_tagger
-from cutline.conditions.conditioned import ConditionedSample
-from cutline.conditions.masks import entity_list
 from cutline.encoders.shelf import Shelf
 from cutline.encoders.subwords import MASK
 from cutline.models.contexts import Contexts
 from cutline.models.decoder.decoder import Decoder
 from cutline.models.decoder.state import State
 from cutline.models.decoding import decode
-from cutline.models.replies import CutOff, TokenLogProb
+from cutline.models.model import CutOff, Model, Samples
 from cutline.models.settings import Blueprint
 from cutline.models.template_predictor import TemplatePredictor
 from cutline.models.vocabulary import Vocabulary
+from cutline.scoring.generations import TokenLogProb
 from cutline.support.errors import InputError
 
 USUAL_CAPTION_TOKENS = 25
+TINY_PARAMETERS = 1_000_000
 
 
-class NewsCaptioner(nn.Module):
-    mask = MASK
+class NewsCaptioner(nn.Module, Model):
+    mask, can_score = MASK, True
 
     def __init__(self, blueprint: Blueprint, vocabulary: Vocabulary, shelf: Shelf) -> None:
         super().__init__()
         self.blueprint = blueprint
         self.settings = settings = blueprint.captioner.decoder
         self.vocabulary = vocabulary
-        self.runtime = shelf.runtime
+        self.shelf, self.runtime = shelf, shelf.runtime
         self.contexts = Contexts(blueprint, shelf)
         self.image_encoder = self.contexts.image_encoder
         self.decoder = Decoder(settings, self.contexts.widths, vocabulary.size, vocabulary.pad)
@@ -45,9 +41,24 @@ class NewsCaptioner(nn.Module):
             self.predictor = TemplatePredictor(
                 self.contexts.widths, settings.width, settings.dropout
             )
+        size = sum(weight.numel() for weight in self.decoder.parameters())
+        self.is_tiny = self.runtime.device.type == "cpu" and size < TINY_PARAMETERS
+
+    @property
+    def can_encode_ahead(self) -> bool:
+        return not self.contexts.encoders["article"].cache.is_full
+
+    def tokenize_ahead(self, samples: Samples) -> None:
+        self.contexts.tokenize_ahead(samples)
+
+    def encode_ahead(self, samples: Samples) -> None:
+        self.contexts.encode_ahead(samples)
+
+    def encode(self, samples: Samples) -> None:
+        self.contexts.frozen(samples)
 
     def start(
-        self, samples: Sequence[ConditionedSample], queries: int = USUAL_CAPTION_TOKENS
+        self, samples: Samples, queries: int = USUAL_CAPTION_TOKENS
     ) -> tuple[State, Tensor | None]:
         """A fresh decoder state, and the template's logits where they are predicted."""
         contexts = self.contexts(samples)
@@ -61,14 +72,14 @@ class NewsCaptioner(nn.Module):
             branch_weights = flags / flags.sum(dim=1, keepdim=True)
         return self.decoder.start(contexts, queries, branch_weights), logits
 
-    def caption_tokens(self, samples: Sequence[ConditionedSample]) -> Tensor:
+    def caption_tokens(self, samples: Samples) -> Tensor:
         """(batch, time), padded on the right."""
         rows = [self.vocabulary.encode(sample.caption) for sample in samples]
         length = max(map(len, rows))
         padded = [row + (self.vocabulary.pad,) * (length - len(row)) for row in rows]
         return torch.tensor(padded, device=self.runtime.device)
 
-    def loss(self, samples: Sequence[ConditionedSample]) -> tuple[Tensor, int]:
+    def loss(self, samples: Samples) -> tuple[Tensor, int]:
         """Bits summed over the captions' tokens, and how many tokens there are."""
         log_probs, _, template_logits = self._scored(samples)
         loss, count = -log_probs.sum() / math.log(2), len(log_probs)
@@ -78,8 +89,8 @@ class NewsCaptioner(nn.Module):
         return loss, count
 
     @torch.no_grad()
-    def caption(self, samples: Sequence[ConditionedSample]) -> list[str]:
-        vocabulary = self.vocabulary
+    def write(self, samples: Samples) -> list[str]:
+        vocabulary = self.eval().vocabulary
         first = torch.full((len(samples),), vocabulary.start, device=self.runtime.device)
         with self.runtime.autocast(), parametrize.cached():
             decoding = self.blueprint.captioner.decoding
@@ -91,7 +102,7 @@ class NewsCaptioner(nn.Module):
         ]
 
     @torch.no_grad()
-    def score(self, samples: Sequence[ConditionedSample]) -> list[list[TokenLogProb]]:
+    def score(self, samples: Samples) -> list[list[TokenLogProb]]:
         """Each caption's tokens, but for those outside a cut vocabulary."""
         with self.runtime.autocast():
             log_probs, is_scored, _ = self._scored(samples)
@@ -105,17 +116,7 @@ class NewsCaptioner(nn.Module):
             for sample, row in zip(samples, is_scored.tolist(), strict=True)
         ]
 
-    def generate(self, texts: Sequence[str], images: Sequence[Image.Image | None]) -> list[str]:
-        samples = [ConditionedSample.of(*pair) for pair in zip(texts, images, strict=True)]
-        if self.settings.entity_guidance:
-            found = resolve_tagger(self.blueprint.tagger).tag(texts)
-            samples = [
-                replace(sample, _entities=entity_list("original", tagged.entities, None, MASK))
-                for sample, tagged in zip(samples, found, strict=True)
-            ]
-        return self.caption(samples)
-
-    def _scored(self, samples: Sequence[ConditionedSample]) -> tuple[Tensor, Tensor, Tensor | None]:
+    def _scored(self, samples: Samples) -> tuple[Tensor, Tensor, Tensor | None]:
         """Log-probabilities (tokens,), their places (batch, time), and the template's logits."""
         tokens = self.caption_tokens(samples)
         targets = tokens[:, 1:]
@@ -126,7 +127,7 @@ class NewsCaptioner(nn.Module):
         log_probs = self.decoder.tokens.target_log_probs(hidden[is_scored], targets[is_scored])
         return log_probs, is_scored, template_logits
 
-    def _true_templates(self, samples: Sequence[ConditionedSample]) -> Tensor:
+    def _true_templates(self, samples: Samples) -> Tensor:
         if any(sample._template is None for sample in samples):
             raise InputError(
                 "Oracle templates are read from the true caption. Use JoGANIC instead."

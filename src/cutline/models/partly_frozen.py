@@ -4,8 +4,12 @@ from typing import Any
 
 from torch import nn
 
+from cutline.models.model import Model
 
-class PartlyFrozen(nn.Module):
+
+class PartlyFrozen(nn.Module, Model):
+    can_score = True
+
     def __init__(self) -> None:
         super().__init__()
         self.register_state_dict_post_hook(_drop_frozen)

@@ -3,15 +3,14 @@
 import base64
 import io
 import os
-from collections.abc import Sequence
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
 import openai
 from PIL import Image
 
+from cutline.models.model import CutOff, Model, Samples
 from cutline.models.prompts import filled
-from cutline.models.replies import CutOff
 from cutline.support.errors import InputError
 
 RETRIES = 4
@@ -24,9 +23,7 @@ class ReplyError(Exception):
     """The server failed on one sample. Its own words are left out: they may echo the key."""
 
 
-class Served:
-    mask = "___"
-
+class Served(Model):
     def __init__(self, address: str, prompt: str, max_tokens: int) -> None:
         """`address` is the API's base URL, then `#model` unless the server has only one."""
         self.url, _, model = address.partition("#")
@@ -52,8 +49,11 @@ class Served:
         self._has_answered = False
         self.model = unquote(model) or self._only_model()
 
-    def generate(self, texts: Sequence[str], images: Sequence[Image.Image | None]) -> list[str]:
-        return [self._caption(*pair) for pair in zip(texts, images, strict=True)]
+    def write(self, samples: Samples) -> list[str]:
+        return [self._caption(sample.text, sample.image) for sample in samples]
+
+    def resolution(self, image: Image.Image) -> str:
+        return f"sent whole, at most {LONGEST_SIDE} pixels; the server may scale it"
 
     def _caption(self, text: str, image: Image.Image | None) -> str:
         content: list[Any] = [{"type": "text", "text": filled(self._prompt, text)}]

@@ -7,9 +7,11 @@ from pydantic import AfterValidator, Field, PositiveInt, field_validator, model_
 from cutline.annotate.detector import DetectorSettings
 from cutline.conditions.context import ContextSettings
 from cutline.conditions.registry import ProbeSettings
+from cutline.conditions.view import Wants
 from cutline.encoders.settings import TEXT_ENCODER_EMBEDDINGS, ImageEncoderSettings, Precision
 from cutline.models import prompts
-from cutline.models.factory import FACTORY_NAME
+from cutline.models.factory import FACTORY_NAME, factory_revision
+from cutline.support import hub
 from cutline.support.settings import ModelName, Settings, anchored
 
 
@@ -122,6 +124,29 @@ class Blueprint(Settings):
         if self.captioner.pretrained:
             names.append(self.captioner.pretrained.name)
         return names
+
+    def wants(self, mask: str, *, has_targets: bool = False) -> Wants:
+        """A predicted template's true flags are given only for the loss, never for generation."""
+        decoder = self.captioner.decoder
+        return Wants(
+            mask=mask,
+            photo=self.image_encoder is not None,
+            crop=self.crop,
+            entities=decoder.entity_guidance,
+            template=decoder.templates == "oracle" or (has_targets and decoder.templates != "none"),
+        )
+
+    def revisions(self) -> dict[str, str]:
+        """What exactly each named part is today."""
+        captioner = self.captioner
+        found = {name: hub.revision(name) for name in self.hub_models}
+        if captioner.factory:
+            found[captioner.factory] = factory_revision(captioner.factory)
+        if captioner.external_vectors:
+            from cutline.encoders.word_vectors import vectors_revision  # imports torch
+
+            found[captioner.external_vectors] = vectors_revision(captioner.external_vectors)
+        return found
 
 
 FAMILIES: dict[str, dict[str, Any]] = {

@@ -1,21 +1,20 @@
 """Any Hugging Face image-text-to-text model: prompted as it is, or fine-tuned with LoRA."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import torch
 from PIL import Image
 from torch import Tensor, nn
 
-from cutline.conditions.conditioned import ConditionedSample
 from cutline.encoders.image_memo import ImageMemo
-from cutline.encoders.runtime import Runtime
+from cutline.encoders.shelf import Shelf
+from cutline.models.model import CutOff, Samples
 from cutline.models.partly_frozen import PartlyFrozen
 from cutline.models.prompts import filled
-from cutline.models.replies import CutOff, TokenLogProb
 from cutline.models.settings import DecodingSettings, PretrainedSettings
 from cutline.models.special_tokens import defuser
+from cutline.scoring.generations import TokenLogProb
 from cutline.support import hub
 from cutline.support.errors import InputError
 from cutline.support.pretrained import load_pretrained
@@ -31,16 +30,15 @@ REWINDABLE = ("idefics3", "smolvlm")
 class VisionLanguageModel(PartlyFrozen):
     """Reads one sample at a time, so that no caption depends on its neighbours."""
 
-    mask = "___"
-
     def __init__(
-        self, settings: PretrainedSettings, decoding: DecodingSettings, runtime: Runtime
+        self, settings: PretrainedSettings, decoding: DecodingSettings, shelf: Shelf
     ) -> None:
         from transformers import AutoProcessor
 
         super().__init__()
-        self._settings, self._decoding, self._runtime = settings, decoding, runtime
-        dtype = str(runtime.compute_dtype).removeprefix("torch.")
+        self._settings, self._decoding, self._runtime = settings, decoding, shelf.runtime
+        self.shelf = shelf
+        dtype = str(shelf.runtime.compute_dtype).removeprefix("torch.")
         self.network = load_pretrained(settings.name, "AutoModelForImageTextToText", dtype)
         self.network.requires_grad_(False).eval()
         folder = hub.fetch_with(settings.name, "tokenizer.json")
@@ -80,7 +78,6 @@ class VisionLanguageModel(PartlyFrozen):
         return len(self._tokenizer.encode(self._defused(text), add_special_tokens=False))
 
     def resolution(self, image: Image.Image) -> str:
-        """What the model is given of a photo, in words."""
         inputs = self._inputs("", image)
         tokens = inputs["input_ids"].shape[1] - self._inputs("", None)["input_ids"].shape[1]
         pixels = inputs["pixel_values"]
@@ -89,20 +86,19 @@ class VisionLanguageModel(PartlyFrozen):
         return f"{size}{tokens} tokens, from a photo of {image.width} × {image.height}"
 
     @torch.no_grad()
-    def generate(self, texts: Sequence[str], images: Sequence[Image.Image | None]) -> list[str]:
-        return [self._caption(*pair) for pair in zip(texts, images, strict=True)]
+    def write(self, samples: Samples) -> list[str]:
+        self.eval()
+        return [self._caption(sample.text, sample.image) for sample in samples]
 
     @torch.no_grad()
-    def log_probs(
-        self, texts: Sequence[str], images: Sequence[Image.Image | None], captions: Sequence[str]
-    ) -> list[list[TokenLogProb]]:
-        scored = (self._scored(*one) for one in zip(texts, images, captions, strict=True))
+    def score(self, samples: Samples) -> list[list[TokenLogProb]]:
+        scored = (self._scored(s.text, s.image, s.caption) for s in samples)
         return [
             [(*span, value) for span, value in zip(spans, values.tolist(), strict=True)]
             for spans, values in scored
         ]
 
-    def loss(self, samples: Sequence[ConditionedSample]) -> tuple[Tensor, int]:
+    def loss(self, samples: Samples) -> tuple[Tensor, int]:
         self._latest = None
         values = torch.cat([self._scored(s.text, s.image, s.caption)[1] for s in samples])
         return -values.sum() / math.log(2), len(values)

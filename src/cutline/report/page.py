@@ -6,7 +6,7 @@ from cutline.analysis import wording
 from cutline.analysis.measures import Measure
 from cutline.analysis.remarks import verdict
 from cutline.analysis.result import StudyResult
-from cutline.conditions.covers import paint
+from cutline.conditions.boxes import filled
 from cutline.corpus.sample import Box
 from cutline.corpus.store import Corpus
 from cutline.report import markup, plots, preamble
@@ -21,7 +21,7 @@ def render_page(result: StudyResult, corpus: Corpus) -> str:
 
     @cache
     def photo(id: str, people: tuple[Box, ...] = ()) -> str:
-        image = paint(corpus.image(id).convert("RGB"), "cover", people, provenance.cover_colour)
+        image = filled(corpus.image(id), people, provenance.cover_colour)
         return markup.data_url("image/jpeg", markup.thumbnail(image))
 
     environment = markup.environment()

@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from cutline.analysis.exhibits import Quantity
 from cutline.analysis.result import Finding
 from cutline.analysis.wording import points
-from cutline.study.curves import Curves
+from cutline.runs.cells import Curves
 
 INK, MUTED, RULE, BLUE, RED = "#1c1b19", "#67635c", "#e0dcd3", "#17629b", "#b5401f"
 VERDICT_COLOURS = {"helps": BLUE, "harms": RED}

@@ -5,9 +5,8 @@ from collections.abc import Iterable
 from cutline.conditions.context import whole_article
 from cutline.corpus.store import Corpus
 from cutline.editorial.flags import IDENTITY_NOTE, unsupported
-from cutline.models.replies import ERROR
 from cutline.report.spreadsheet import as_csv
-from cutline.scoring.generations import Generation
+from cutline.scoring.generations import ERROR, Generation
 
 COLUMNS = ("photo", "headline", "generation", "flags", "problem", "reference", "note", "id")
 

@@ -5,11 +5,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cutline.conditions.boxes import WHOLE_FRAME
-from cutline.conditions.rates import Rates
+from cutline.conditions.registry import Rates
 from cutline.corpus.sample import Box, Entity, Sample
 
 FLOOR = "Floor"
 """The model name of the row that copies a sentence and looks at nothing."""
+RANDOM = "rd_"
+"""Begins the name of a randomly initialised image encoder."""
+REPEAT = "repeat"
+"""In place of a condition: the original inputs, asked about a second time."""
 
 
 @dataclass(frozen=True, order=True)
@@ -24,6 +28,25 @@ class Cell:
 
 Generations = Mapping[Cell, Mapping[int, Path]]
 """Each cell's generations file, by training seed."""
+
+
+@dataclass(frozen=True)
+class Design:
+    """How a run's files are to be read."""
+
+    unscored: tuple[str, ...] = ()
+    """The problems that take a reply out of every comparison. Others are scored as written."""
+    sizes: Mapping[str, int] = field(default_factory=dict)
+    """How many samples each condition was asked about, where a reply can be missing."""
+    seeds: str | None = None
+    """What differs between seeds, if not training."""
+
+
+@dataclass(frozen=True)
+class Curves:
+    name: str
+    seeds: tuple[tuple[tuple[float, float, float], ...], ...]
+    """For each seed: step, training loss and validation loss."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The generations file: JSON Lines with one caption and its references on each line."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -20,7 +20,12 @@ NUMBERED_REFERENCES = tuple(f"reference_{number}" for number in range(101))
 _NUMBERED = frozenset(NUMBERED_REFERENCES)
 _STORED_ENTITIES = ("caption_entities", "generated_entities")
 
+ERROR, EMPTY, CUT_OFF = "error", "empty", "cut off"
+"""What can be wrong with a reply. An error has no line."""
+
 Raw = TypeVar("Raw")
+TokenLogProb = tuple[int, int, float]
+"""A token's start and end in the caption, and its log-probability in nats."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,8 +40,17 @@ class Generation:
     """The references' mentions and the generation's, where the file's own were asked for."""
     problem: str | None = None
     """Why the caption is not whole, where the model was watched for that."""
-    log_probs: tuple[tuple[int, int, float], ...] | None = None
-    """Each token of the reference: start, end and nats."""
+    log_probs: tuple[TokenLogProb, ...] | None = None
+    """Of the reference."""
+
+
+def log_prob_of(tokens: Iterable[TokenLogProb], spans: Sequence[tuple[int, int]]) -> float:
+    """The sum over the tokens that overlap any of `spans`."""
+    return sum(
+        value
+        for start, end, value in tokens
+        if any(start < last and first < end for first, last in spans)
+    )
 
 
 def write_generations(path: str | Path, generations: Iterable[Generation]) -> None:
@@ -138,7 +152,7 @@ def from_record(given: dict[str, Any], stored_entities: bool = False) -> Generat
     )
 
 
-def _log_probs(value: Any) -> tuple[tuple[int, int, float], ...] | None:
+def _log_probs(value: Any) -> tuple[TokenLogProb, ...] | None:
     try:
         return tuple((int(start), int(end), float(nats)) for start, end, nats in value)
     except (TypeError, ValueError):  # absent, or another program's field of that name

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -53,7 +54,7 @@ def _line_up(source: Path, subset: Subset, condition: str) -> list[Generation]:
     for line in lines:
         if line.id is None:
             by_reference[line.references[0]].append(line)
-    applies_to = CONDITIONS[condition if condition == "same_article_swap" else "original"]
+    applies_to = CONDITIONS[condition if CONDITIONS[condition].is_partial else "original"]
     captions = []
     for entry in entries_and_donors(subset, "test", applies_to, seed=0)[0]:
         reference = subset.corpus.sample(entry.id).caption
@@ -65,7 +66,8 @@ def _line_up(source: Path, subset: Subset, condition: str) -> list[Generation]:
                 f"no single line captions the test photo {entry.id!r}. Give every test photo one "
                 "line, with its `id` and its `reference` as the corpus has them.",
             )
-        captions.append(Generation(entry.id, entry.article_id, (reference,), found[0].generation))
+        named = replace(found[0], id=entry.id, article_id=entry.article_id)
+        captions.append(replace(named, references=(reference,), log_probs=None))
     if len(lines) > len(captions):
         notice(f"{source}: {len(lines) - len(captions)} lines are not of this study's test photos.")
     return captions

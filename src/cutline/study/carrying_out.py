@@ -1,126 +1,76 @@
-"""A study from start to result: fits, captions, analyses, and a record of how."""
+"""Any study from start to result, be its fits trained here or ready-made."""
 
-import platform
-from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
-from importlib.metadata import version
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from cutline.analysis.analyse import analyse
 from cutline.analysis.result import StudyResult
-from cutline.encoders.settings import TEXT_ENCODER_EMBEDDINGS
-from cutline.runs.cells import FLOOR, Cell, Generations, Provenance
+from cutline.conditions.registry import ProbeSettings
+from cutline.conditions.source import Reader, Subset
+from cutline.models.floor import floor_caption
+from cutline.runs.cells import FLOOR, Cell, Design, Generations, Provenance
 from cutline.runs.folders import VIEWS, RunFolder
-from cutline.study.captioning import write_floor
+from cutline.scoring.generations import Generation, write_generations
 from cutline.study.curves import curves_of
-from cutline.study.departures import departures, shareable
 from cutline.study.evidence import gather_evidence
-from cutline.study.fitting import claim_trials, run_trials, unfinished_of
-from cutline.study.grid import Trial
-from cutline.study.preset import Preset
-from cutline.study.workbench import Workbench
 from cutline.support import team
-from cutline.support.files import digest
 from cutline.support.locks import held
-from cutline.support.version import __version__
-
-LIBRARIES = ("torch", "transformers", "timm", "spacy", "numpy", "pillow")
+from cutline.training.fit import Fit
 
 
-def conduct(
-    preset_name: str,
-    preset: Preset,
-    trials: Sequence[Trial],
-    mine: Sequence[Trial],
-    ready: Generations,
-    bench: Workbench,
-    run: RunFolder,
-    publish: Callable[[StudyResult], None],
-) -> StudyResult:
-    """Run `mine`, then analyse whichever of `trials` any job has finished."""
-    corpus = bench.subset.corpus
-    provenance = _provenance(preset_name, preset, trials, bench)
-    configuration = asdict(provenance) | {"settings": preset.model_dump(mode="json")}
+@dataclass(frozen=True, kw_only=True)
+class Study:
+    provenance: Provenance
+    configuration: dict[str, Any]
+    key: str
+    """Of its report."""
+    files: Generations
+    """Every cell's, whether or not it is written yet."""
+    write: Callable[[], None]
+    """Writes this job's share of them."""
+    reader: Reader
+    probes: ProbeSettings
+    conditions: Collection[str]
+    crop: float | None
+    covers_people: bool
+    design: Design = field(default_factory=Design)
+    fits: Sequence[Fit] = ()
+
+
+def carry_out(study: Study, run: RunFolder, publish: Callable[[StudyResult], None]) -> StudyResult:
+    """Do this job's work, then analyse whichever cells any job has finished."""
+    reader, corpus = study.reader, study.reader.subset.corpus
     for view in VIEWS:  # an unfinished run must not show the results of other settings
-        run.claim(view, digest(preset.outcome_key, bench.subset.key, _made_with(provenance)))
-    run.describe(configuration)
-    claim_trials(trials, bench, run)
+        run.claim(view, study.key)
+    run.describe(asdict(study.provenance) | study.configuration)
     # First, so that a tagger or detector that cannot work fails before hours of training.
-    evidence = gather_evidence(
-        bench.reader(preset),
-        preset,
-        dict.fromkeys(trial.cell.condition for trial in trials),
-        crop=preset.crop,
-        finds_people=corpus.supplies_boxes or preset.covers_people,
-    )
-    run_trials(mine, bench, run)
-    floor = write_floor(bench.subset, run)
+    finds_people = study.covers_people or corpus.supplies_boxes
+    evidence = gather_evidence(reader, study.probes, study.conditions, study.crop, finds_people)
+    study.write()
+    files = {**study.files, Cell(FLOOR): {0: _write_floor(reader.subset, run)}}
     run.set_aside_unclaimed("generations")
     # Jobs report in turn, so the last report to be written has seen every cell.
     with held(run.path, "report"):
-        missing = [trial.name for trial in unfinished_of(trials, run)]
-        finished = [trial for trial in trials if trial.name not in missing]
-        generations: dict[Cell, dict[int, Path]] = defaultdict(dict)
-        for trial in finished:
-            generations[trial.cell][trial.fit.seed] = run.path / trial.file
-        for cell, files in ready.items():
-            generations[cell].update(files)
-        generations[Cell(FLOOR)] = {0: floor}
-        provenance = replace(provenance, missing=tuple(missing))
-        result = analyse(corpus, evidence, dict(generations), bench.annotators.tagger, provenance)
-        result = replace(result, _curves=curves_of((trial.fit for trial in finished), run.path))
+        paths = [path for seeds in files.values() for path in seeds.values()]
+        missing = team.led(lambda: tuple(path.stem for path in paths if not path.is_file()))
+        finished = {
+            cell: written
+            for cell, seeds in files.items()
+            if (written := {n: path for n, path in seeds.items() if path.stem not in missing})
+        }
+        provenance, tagger = replace(study.provenance, missing=missing), reader.annotators.tagger
+        result = analyse(corpus, evidence, finished, tagger, provenance, study.design)
+        result = replace(result, _curves=curves_of(study.fits, run.path))
         team.led(lambda: publish(result))
     return result
 
 
-def _made_with(provenance: Provenance) -> dict[str, object]:
-    """All but the device, in which the jobs of one run may differ."""
-    return asdict(provenance) | {"details": {**provenance.details, "Device": None}}
-
-
-def _provenance(
-    preset_name: str, preset: Preset, trials: Sequence[Trial], bench: Workbench
-) -> Provenance:
-    corpus, tagger = bench.subset.corpus, bench.annotators.tagger.signature
-    details = {
-        "cutline": __version__,
-        "Python": platform.python_version(),
-        **{library: version(library) for library in LIBRARIES},
-        "Device": str(bench.shelf.runtime),
-        "Corpus fingerprint": corpus.fingerprint,
-    }
-    detector = None
-    if corpus.supplies_boxes:
-        detector = details["People"] = "the corpus's own boxes"
-    elif preset.covers_people:
-        detector = shareable(preset.detector.name)
-        details["People"] = f"{detector}, {bench.annotators.detector.signature}"
-    for trial in trials:
-        for name, revision in bench.revisions(trial.fit.blueprint).items():
-            details[shareable(name)] = revision
-        captioner = trial.fit.blueprint.captioner
-        reads_vectors = captioner.decoder.article == "word_vectors"
-        if reads_vectors and captioner.word_vectors == TEXT_ENCODER_EMBEDDINGS:
-            details[f"{trial.cell.model} vectors"] = (
-                f"not GloVe: the static embeddings of {shareable(captioner.text_encoder)}"
-            )
-    for ready in preset.generations:
-        name = f"{ready.model}, {ready.vision}, {ready.condition}, seed {ready.seed}"
-        details[name] = f"made elsewhere: {shareable(ready.file)}"
-    templates = {t.cell.model: t.fit.blueprint.captioner.decoder.templates for t in trials}
-    seeds = [trial.fit.seed for trial in trials] + [ready.seed for ready in preset.generations]
-    used = bench.subset.entries if trials else ["test"]
-    return Provenance(
-        dataset=corpus.name,
-        is_generated=corpus.is_generated,
-        samples={split: len(bench.subset.entries[split]) for split in used},
-        preset=shareable(preset_name),
-        seeds=tuple(sorted(set(seeds))),
-        limit=bench.subset.limit,
-        tagger=tagger,
-        details=details,
-        departures=tuple(departures(preset, bench.subset, tagger, detector)),
-        cover_colour=preset.probes.colour,
-        oracles=tuple(model for model, kind in templates.items() if kind == "oracle"),
-    )
+def _write_floor(subset: Subset, run: RunFolder) -> Path:
+    path = run.claim("generations/floor.jsonl", subset.key)
+    if not team.led(path.is_file):
+        samples = (subset.corpus.sample(entry.id) for entry in subset.entries["test"])
+        lines = (Generation(s.id, s.article_id, (s.caption,), floor_caption(s)) for s in samples)
+        team.led(lambda: write_generations(path, lines))
+    return path

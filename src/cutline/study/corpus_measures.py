@@ -17,7 +17,9 @@ NAMES = {
 }
 
 
-def profile(subset: Subset, split: str, preset: Preset) -> tuple[dict[str, Estimate], str | None]:
+def measure_corpus(
+    subset: Subset, split: str, preset: Preset
+) -> tuple[dict[str, Estimate], str | None]:
     """The measures by name, and the tagger's signature. What lacks its model is left out."""
     annotators = annotators_for(preset, subset.corpus)
     tagger = annotators.tagger
@@ -35,7 +37,7 @@ def profile(subset: Subset, split: str, preset: Preset) -> tuple[dict[str, Estim
             notice(f"People are not counted. {error}")
             finds_people = False
     reader = Reader(subset, preset.context, count_tokens, annotators)
-    evidence = gather_evidence(reader, preset, (), preset.crop, finds_people, split)
+    evidence = gather_evidence(reader, preset.probes, (), preset.crop, finds_people, split)
     measures = {
         NAMES.get(key, key[1]): Estimate(found.value, found.low, found.high)
         for key, found in describe(evidence).items()

@@ -2,24 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 
 from cutline.models.description import is_finished, read_description
-from cutline.study.grid import Fit
-
-Points = tuple[tuple[float, float, float], ...]
-"""Step, training loss and validation loss."""
-
-
-@dataclass(frozen=True)
-class Curves:
-    name: str
-    seeds: tuple[Points, ...]
+from cutline.runs.cells import Curves
+from cutline.training.fit import Fit
 
 
 def curves_of(fits: Iterable[Fit], run: Path) -> tuple[Curves, ...]:
-    found: dict[str, dict[int, Points]] = defaultdict(dict)
+    found: dict[str, dict[int, tuple[tuple[float, float, float], ...]]] = defaultdict(dict)
     for fit in fits:
         if is_finished(run / fit.folder):  # checkpoints may be deleted once captions are written
             losses = read_description(run / fit.folder).training["losses"]

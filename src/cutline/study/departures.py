@@ -6,8 +6,12 @@ from typing import Any
 
 from cutline.conditions.source import Subset
 from cutline.study.preset import Preset, load_preset
+from cutline.training.job import MACHINE_SETTINGS
 
-NO_BEARING_ON_SCORES = {"grid", "generations", "cache_gb", "tagger", "detector", "precision"}
+NO_BEARING_ON_SCORES: dict[str, Any] = MACHINE_SETTINGS | {
+    **dict.fromkeys(["grid", "generations", "tagger", "detector", "precision"], True),
+    "models": {"__all__": MACHINE_SETTINGS},
+}
 
 
 def shareable(name: str) -> str:

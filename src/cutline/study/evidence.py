@@ -4,14 +4,12 @@ from collections.abc import Collection, Iterator, Sequence
 
 from cutline.conditions.boxes import WHOLE_FRAME, clipped, visible_part
 from cutline.conditions.context import whole_article
-from cutline.conditions.rates import cover_rates, text_rates
-from cutline.conditions.registry import CONDITIONS
+from cutline.conditions.registry import CONDITIONS, Given, ProbeSettings
 from cutline.conditions.source import Reader, entities_in
 from cutline.conditions.view import sample_seed
 from cutline.corpus.store import Entry
 from cutline.runs.cells import Evidence
 from cutline.scoring.cleaning import normalise
-from cutline.study.preset import Preset
 from cutline.support import team
 from cutline.support.errors import InputError
 from cutline.support.progress import notice, progress
@@ -21,7 +19,7 @@ SAMPLES_AT_ONCE = 16
 
 def gather_evidence(
     reader: Reader,
-    preset: Preset,
+    probes: ProbeSettings,
     conditions: Collection[str],
     crop: float | None,
     finds_people: bool,
@@ -32,11 +30,11 @@ def gather_evidence(
     with progress(f"Annotating the {split} split", sum(map(len, share))) as advance:
         for indices in share:
             batch = [entries[index] for index in indices]
-            done.append(list(evidence_of(batch, reader, preset, conditions, crop, finds_people)))
+            done.append(list(evidence_of(batch, reader, probes, conditions, crop, finds_people)))
             advance(len(batch))
     evidence = team.in_order(done)
-    if any(CONDITIONS[name].needs_tagger for name in conditions):
-        _check_masked_labels(preset.probes.masked_labels or (), evidence)
+    if any("entities" in CONDITIONS[name].needs for name in conditions):
+        _check_masked_labels(probes.masked_labels or (), evidence)
     return evidence
 
 
@@ -55,7 +53,7 @@ def _check_masked_labels(wanted: Sequence[str], evidence: Sequence[Evidence]) ->
 def evidence_of(
     entries: Sequence[Entry],
     reader: Reader,
-    preset: Preset,
+    probes: ProbeSettings,
     conditions: Collection[str],
     crop: float | None,
     finds_people: bool,
@@ -65,7 +63,7 @@ def evidence_of(
     in_articles = entities_in([whole_article(sample) for sample in samples], tagger)
     # References are matched with the tagger's entities, whichever the models were given.
     in_contexts = entities_in([reader.context(id) for id in ids], tagger)
-    given = reader.context_entities(ids)
+    entities = reader.context_entities(ids)
     captions = tagger.tag([normalise(sample.caption) for sample in samples])
     people = reader.people(entries) if finds_people else None
     for row, sample in enumerate(samples):
@@ -73,14 +71,15 @@ def evidence_of(
         if people is not None:
             visible = visible_part(reader.subset.photo(entries[row]).load(), crop)
             boxes = clipped(people[row], visible)
-        rates = {}
-        for name in conditions:
-            condition, labels = CONDITIONS[name], preset.probes.masked_labels
-            found = text_rates(condition, context, given[row], labels)
-            if boxes is not None:
-                found |= cover_rates(condition, boxes, visible, sample_seed(sample.id))
-            if found:
-                rates[name] = found
+        seed = sample_seed(sample.id)
+        given = Given(probes=probes, seed=seed, entities=entities[row], people=boxes or ())
+        rates = {
+            condition.name: condition.took(
+                context if condition.changes == "text" else visible, given
+            )
+            for condition in map(CONDITIONS.__getitem__, conditions)
+            if condition.took
+        }
         yield Evidence(
             sample=sample,
             context=context,

@@ -1,72 +1,143 @@
-"""Running a grid: train what is not trained, and write the captions that are not written."""
+"""A grid as a study: train what is not trained, and write the captions that are not written."""
 
+import json
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
 
-from cutline.captioning.loop import Assignment
-from cutline.models.checkpoint import load_trained
-from cutline.models.description import is_finished, read_description
+from cutline.captioning.asking import Asker
+from cutline.captioning.journal import Journal
+from cutline.captioning.loop import Task, caption_all
+from cutline.captioning.replies import Reply
+from cutline.conditions.registry import CONDITIONS
+from cutline.conditions.view import Step
+from cutline.models.description import is_finished, read_description, refresh
+from cutline.models.ready_fit import ReadyFit
+from cutline.runs.cells import Cell, Generations
 from cutline.runs.folders import RunFolder
-from cutline.study.grid import Fit, Trial
+from cutline.runs.keys import captions_key, fit_key
+from cutline.scoring.generations import write_generations
+from cutline.study.carrying_out import Study
+from cutline.study.grid import Trial
+from cutline.study.preset import Preset
+from cutline.study.provenance import provenance_of
 from cutline.study.scheduling import sharing_sets
-from cutline.study.workbench import Workbench
 from cutline.support import team
+from cutline.support.errors import Interrupted
 from cutline.support.files import digest
+from cutline.support.memory import memory_remedy
 from cutline.support.progress import notice
+from cutline.training.trainer import Trainer
 
 
-def trial_key(trial: Trial, bench: Workbench) -> str:
-    """Changes whenever the trial's captions would have to be written again."""
-    decoding = trial.fit.blueprint.captioner.decoding.model_dump(exclude_defaults=True)
-    return digest(bench.key(trial.fit), trial.cell.condition, decoding)
-
-
-def claim_trials(trials: Sequence[Trial], bench: Workbench, run: RunFolder) -> None:
+def grid_study(
+    name: str,
+    preset: Preset,
+    trials: Sequence[Trial],
+    mine: Sequence[Trial],
+    adopted: Generations,
+    trainer: Trainer,
+    run: RunFolder,
+) -> Study:
+    readers, fits = trainer.readers, list({trial.fit.name: trial.fit for trial in trials}.values())
+    files: dict[Cell, dict[int, Path]] = defaultdict(dict)
     for trial in trials:
-        run.claim(trial.file, trial_key(trial, bench))
-    for fit in {trial.fit.name: trial.fit for trial in trials}.values():
-        bench.refresh(fit, run.claim(fit.folder, bench.key(fit)))
+        key = captions_key(trial.fit, trial.cell.condition, readers)
+        files[trial.cell][trial.fit.seed] = run.claim(trial.file, key)
+    for cell, seeds in adopted.items():
+        files[cell].update(seeds)
+    for fit in fits:
+        refresh(run.claim(fit.folder, fit_key(fit, readers)), fit.blueprint)
+    provenance = provenance_of(name, preset, trials, readers, str(trainer.shelf.runtime))
+    # The jobs of one run may differ in their device.
+    made_with = asdict(provenance) | {"details": {**provenance.details, "Device": None}}
+    return Study(
+        provenance=provenance,
+        configuration={"settings": preset.model_dump(mode="json")},
+        key=digest(preset.outcome_key, readers.subset.key, made_with),
+        files=files,
+        write=partial(_run_trials, mine, preset, trainer, run),
+        reader=trainer.reader(preset),
+        probes=preset.probes,
+        conditions=dict.fromkeys(trial.cell.condition for trial in trials),
+        crop=preset.crop,
+        covers_people=preset.covers_people,
+        fits=fits,
+    )
 
 
-def run_trials(trials: Sequence[Trial], bench: Workbench, run: RunFolder) -> None:
-    unfinished = unfinished_of(trials, run)
+def _run_trials(trials: Sequence[Trial], preset: Preset, trainer: Trainer, run: RunFolder) -> None:
+    unfinished = _unfinished(trials, run)
     if len(unfinished) < len(trials):
         notice(f"{len(trials) - len(unfinished)} of {len(trials)} generations files are done.")
-    sets = sharing_sets(trial.fit for trial in unfinished)
+    sets, failures = sharing_sets(trial.fit for trial in unfinished), []
     done, total = 0, sum(map(len, sets))
     for number, alike in enumerate(sets):
         if number and alike[0].text != sets[number - 1][0].text:
-            bench.shelf.forget_texts()
-        for fits in bench.lockstep_groups(alike):
-            names = [fit.name for fit in fits]
+            trainer.shelf.forget_texts()
+        for fits in trainer.lockstep_groups(alike):
+            folders = {fit.name: (fit, run.path / fit.folder) for fit in fits}
             with ExitStack() as stack:
-                for name in names:
+                for name in folders:
                     stack.enter_context(run.fit_lock(name))
-                notice(f"Fits {done + 1} to {done + len(fits)} of {total}: {', '.join(names)}")
+                notice(f"Fits {done + 1} to {done + len(fits)} of {total}: {', '.join(folders)}")
                 # Another job may have finished some since this one began.
-                left = unfinished_of([t for t in unfinished if t.fit.name in names], run)
-                _run_group(fits, left, bench, run)
+                left = _unfinished([t for t in unfinished if t.fit.name in folders], run)
+                needed = [pair for pair in folders.values() if any(t.fit == pair[0] for t in left)]
+                if untrained := [
+                    (fit, folder) for fit, folder in needed if not is_finished(folder)
+                ]:
+                    trainer.train(untrained, "Training")
+                    trainer.clear()
+                with memory_remedy("In the preset, lower memory_gb or cache_gb"):
+                    failures += _caption(left, preset, trainer, run)
             done += len(fits)
-            bench.clear()
+            trainer.clear()
+    if failures:
+        raise Interrupted(f"{' '.join(failures)} Run the same command to retry only those.")
 
 
-def unfinished_of(trials: Sequence[Trial], run: RunFolder) -> list[Trial]:
+def _unfinished(trials: Sequence[Trial], run: RunFolder) -> list[Trial]:
     written = team.led(lambda: [(run.path / trial.file).is_file() for trial in trials])
     return [trial for trial, is_written in zip(trials, written, strict=True) if not is_written]
 
 
-def _run_group(
-    fits: Sequence[Fit], trials: Sequence[Trial], bench: Workbench, run: RunFolder
-) -> None:
-    folders = [(fit, run.path / fit.folder) for fit in fits if any(t.fit == fit for t in trials)]
-    if untrained := [(fit, folder) for fit, folder in folders if not is_finished(folder)]:
-        bench.train(untrained, "Training")
-        bench.clear()
-    assignments = []
-    for fit, folder in folders:
-        model = load_trained(folder, read_description(folder), bench.shelf)
-        for trial in (trial for trial in trials if trial.fit == fit):
-            view = bench.view(model, fit.blueprint, "test", trial.cell.condition, fit.seed)
-            size, key = fit.blueprint.captioner.decoding.batch_size, trial_key(trial, bench)
-            assignments.append(Assignment(model, view, size, run.path / trial.file, key))
-    bench.caption(assignments)
+def _caption(
+    trials: Sequence[Trial], preset: Preset, trainer: Trainer, run: RunFolder
+) -> list[str]:
+    """Write each trial's file, or give a sentence on why it is not whole."""
+    folders = {trial.fit.name: run.path / trial.fit.folder for trial in trials}
+    ready = {n: ReadyFit.load(f, read_description(f), trainer.shelf) for n, f in folders.items()}
+    tasks, failures = [], []
+    for trial in trials:
+        fit, reader = ready[trial.fit.name], trainer.reader(trial.fit.blueprint.captioner)
+        key = captions_key(trial.fit, trial.cell.condition, trainer.readers)
+        tested = Step(CONDITIONS[trial.cell.condition], reader, preset.probes, fit.seed)
+        journal = _journal(run.path / trial.file, key)
+        tasks.append(Task(Asker(fit, journal, by_id=True), fit.view(reader, tested)))
+    written = caption_all(tasks, pacing=trainer.job.pacing)
+    for trial, task, lines in zip(trials, tasks, written, strict=True):
+        if errors := len(task.view) - len(lines):
+            failures.append(
+                f"{trial.name} failed on {errors:,} photos ({task.asker.first_error()})."
+            )
+        else:
+            team.led(partial(write_generations, run.path / trial.file, lines))
+            task.asker.journal.delete()
+    return failures
+
+
+def _journal(file: Path, key: str) -> Journal:
+    """With the captions of a draft, which is how the first release saved an unfinished cell."""
+    path, draft = (file.with_name(f".{file.stem}.{key}.{end}") for end in ("replies", "v1.draft"))
+
+    def migrate() -> None:
+        if draft.is_file():
+            Journal(path).add({id: Reply(ours) for id, *_, ours in json.loads(draft.read_bytes())})
+            draft.unlink()
+
+    team.led(migrate)
+    return Journal(path)

@@ -1,45 +1,16 @@
 """From a preset to its cells, and to the fits that they share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 from cutline.annotate.annotators import Annotators
 from cutline.conditions.registry import CONDITIONS, ProbeSettings
 from cutline.models.settings import Blueprint
-from cutline.runs.cells import Cell
+from cutline.runs.cells import RANDOM, Cell
 from cutline.study.preset import TEXT_ONLY, Preset, slug
 from cutline.support.errors import InputError
-from cutline.training.settings import TrainingSettings
-
-RANDOM = "rd_"
-"""Begins the name of a randomly initialised image encoder."""
-
-
-@dataclass(frozen=True)
-class Fit:
-    """One captioner as trained."""
-
-    model: str
-    vision: str
-    condition: str
-    seed: int
-    blueprint: Blueprint
-    training: TrainingSettings
-
-    @property
-    def name(self) -> str:
-        return file_stem(Cell(self.model, self.vision, self.condition, self.condition), self.seed)
-
-    @property
-    def folder(self) -> str:
-        return f"checkpoints/{self.name}"
-
-    @property
-    def text(self) -> tuple[object, ...]:
-        """Equal for fits that read the same articles through the same encoder."""
-        captioner = self.blueprint.captioner
-        return captioner.text_encoder, captioner.context, CONDITIONS[self.condition].text
+from cutline.training.fit import Fit
 
 
 @dataclass(frozen=True)
@@ -59,7 +30,7 @@ class Trial:
 
 
 def file_stem(cell: Cell, seed: int) -> str:
-    usual = cell.condition if CONDITIONS[cell.condition].retrains else "original"
+    usual = CONDITIONS[cell.condition].trained_under
     trained = "" if cell.train_condition == usual else f".trained-{cell.train_condition}"
     return f"{slug(cell.model)}.{slug(cell.vision)}.{cell.condition}{trained}.seed{seed}"
 
@@ -70,9 +41,8 @@ def cells_of(preset: Preset) -> list[Cell]:
         for model, name, typed in product(block.models, block.conditions, block.vision):
             condition, vision = CONDITIONS[name], preset.vision_name(typed)
             if vision != TEXT_ONLY or not condition.needs_vision:
-                trained_under = name if condition.retrains else "original"
-                encoder = RANDOM + vision if condition.random_encoder else vision
-                cells.append(Cell(preset.model_name(model), encoder, trained_under, name))
+                encoder = RANDOM + vision if condition.changes == "encoder" else vision
+                cells.append(Cell(preset.model_name(model), encoder, condition.trained_under, name))
     if preset.grid and not cells:
         raise InputError("The grid has no cells: its conditions all need a vision other than none.")
     return list(dict.fromkeys(cells))
@@ -80,24 +50,28 @@ def cells_of(preset: Preset) -> list[Cell]:
 
 def fit_of(preset: Preset, cell: Cell, seed: int, annotators: Annotators) -> Fit:
     recipe, condition = preset.recipe(cell.model), CONDITIONS[cell.train_condition]
-    if condition.random_encoder and (recipe.factory or recipe.pretrained):
+    is_random = condition.changes == "encoder"
+    if is_random and (recipe.factory or recipe.pretrained):
         raise InputError(
             f"{cell.model} is not one of the paper's models, whose encoder can be made random. "
             f"Take {cell.condition} out of its block in the grid."
         )
-    vision = cell.vision.removeprefix(RANDOM) if condition.random_encoder else cell.vision
-    needs_tagger = recipe.decoder.needs_tagger or condition.needs_tagger
-    is_probed = condition.needs_tagger or condition.cover or condition.photo == "blank"
+    vision = cell.vision.removeprefix(RANDOM) if is_random else cell.vision
+    needs_tagger = recipe.decoder.needs_tagger or "entities" in condition.needs
+    is_probed = condition.changes in ("text", "photo")
     blueprint = Blueprint(
         captioner=recipe.captioner,
         image_encoder=preset.image_encoder(vision),
         tagger=annotators.tagger.name if needs_tagger else None,
-        detector=preset.detector if condition.cover else None,
+        detector=preset.detector if "boxes" in condition.needs else None,
         probes=preset.probes if is_probed else ProbeSettings(),
-        is_image_encoder_random=condition.random_encoder,
+        is_image_encoder_random=is_random,
         precision=preset.precision,
     )
-    return Fit(cell.model, cell.vision, cell.train_condition, seed, blueprint, recipe.training)
+    name = file_stem(replace(cell, condition=cell.train_condition), seed)
+    return Fit(
+        name, cell.model, cell.vision, cell.train_condition, seed, blueprint, recipe.training
+    )
 
 
 def trials_of(preset: Preset, seeds: Sequence[int], annotators: Annotators) -> list[Trial]:

@@ -9,11 +9,12 @@ from cutline.conditions.source import Subset
 from cutline.conditions.view import entries_and_donors
 from cutline.corpus.sample import SPLITS
 from cutline.corpus.store import Corpus
-from cutline.study.grid import Fit, Trial
+from cutline.study.grid import Trial
 from cutline.study.preset import Preset
 from cutline.support import hub
 from cutline.support.errors import InputError
 from cutline.support.progress import notice
+from cutline.training.fit import Fit
 
 
 def annotators_for(preset: Preset, corpus: Corpus | None, device: str | None = None) -> Annotators:

@@ -8,9 +8,7 @@ from typing import Any, Self
 
 from pydantic import (
     Field,
-    NonNegativeFloat,
     NonNegativeInt,
-    PositiveFloat,
     ValidationError,
     field_validator,
     model_validator,
@@ -26,6 +24,7 @@ from cutline.runs.cells import FLOOR
 from cutline.support.errors import InputError
 from cutline.support.files import digest
 from cutline.support.settings import Settings, anchored, describe, merge
+from cutline.training.job import MACHINE_SETTINGS, MachineSettings
 from cutline.training.settings import TrainingSettings
 
 BUILT_IN = Path(str(files("cutline.study") / "presets"))
@@ -61,13 +60,7 @@ class ReadyCell(Settings):
     seed: NonNegativeInt = 0
 
 
-MACHINE_SETTINGS: dict[str, Any] = {
-    **dict.fromkeys(["cache_gb", "memory_gb", "checkpoint_minutes"], True),
-    "training": {"accumulation"},
-}
-
-
-class Preset(Recipe):
+class Preset(Recipe, MachineSettings):
     vision: dict[str, ImageEncoderSettings] = Field(default_factory=dict)
     models: dict[str, dict[str, Any]] = Field(default_factory=dict)
     """Changes to a family's settings, or new models, which may name a `base`."""
@@ -77,18 +70,16 @@ class Preset(Recipe):
     detector: DetectorSettings = DetectorSettings()
     probes: ProbeSettings = ProbeSettings()
     precision: Precision = "auto"
-    cache_gb: NonNegativeFloat = 8
-    memory_gb: PositiveFloat | None = None
-    """For the weights and optimisers of the fits that train together."""
-    checkpoint_minutes: NonNegativeFloat = 10
 
     @property
     def outcome_key(self) -> str:
         """Equal for presets that differ only in how they use a machine."""
         recipes = {name: self.recipe(name) for name in FAMILIES | self.models}
+        # The size of a batch can change a caption through rounding, so it is in their keys.
+        aside: dict[str, Any] = MACHINE_SETTINGS | {"decoding": set()}
         return digest(
-            self.model_dump(mode="json", exclude=MACHINE_SETTINGS | {"models": True}),
-            {n: r.model_dump(mode="json", exclude=MACHINE_SETTINGS) for n, r in recipes.items()},
+            self.model_dump(mode="json", exclude=aside | {"models": True}),
+            {name: one.model_dump(mode="json", exclude=aside) for name, one in recipes.items()},
         )
 
     @property
@@ -101,7 +92,7 @@ class Preset(Recipe):
     def covers_people(self) -> bool:
         names = [name for block in self.grid for name in block.conditions]
         names += [ready.condition for ready in self.generations]
-        return any(condition_named(name).cover for name in names)
+        return any("boxes" in condition_named(name).needs for name in names)
 
     @property
     def reads_shipped_annotations(self) -> bool:

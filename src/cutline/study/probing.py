@@ -1,30 +1,28 @@
-"""Test-time probes of a model that is not retrained, from its replies to a result."""
+"""A probe: the study of one ready-made fit, under conditions that it was not trained for."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from cutline.analysis.reliance import Asked, analyse_probes
-from cutline.analysis.result import StudyResult
+from cutline.captioning.asking import Asker
 from cutline.captioning.journal import Journal
-from cutline.conditions.registry import CONDITIONS, Condition
+from cutline.captioning.loop import Task, caption_all
+from cutline.conditions.registry import CONDITIONS
 from cutline.conditions.source import Reader
-from cutline.conditions.view import View
-from cutline.models.lookup import ReadyModel
-from cutline.runs.cells import FLOOR, Cell, Provenance
-from cutline.runs.folders import VIEWS, RunFolder
-from cutline.scoring.generations import write_generations
-from cutline.study.captioning import as_generations, replies_to, write_floor
+from cutline.conditions.view import Step, View
+from cutline.models.ready_fit import ReadyFit
+from cutline.runs.cells import FLOOR, REPEAT, Cell, Design, Provenance
+from cutline.runs.folders import RunFolder
+from cutline.scoring.generations import CUT_OFF, EMPTY, ERROR, write_generations
+from cutline.study.carrying_out import Study
 from cutline.study.departures import shareable
-from cutline.study.evidence import gather_evidence
 from cutline.study.preset import TEXT_ONLY, Preset
+from cutline.support.errors import InputError
 from cutline.support.files import digest
-from cutline.support.progress import notice, progress
+from cutline.support.progress import notice
 from cutline.support.version import __version__
 
-PROBES = ("incongruent", "same_article_swap", "cover", "random_cover", "em", "nem")
-"""Those that run unless the user chooses."""
-OTHER_PROBES = ("silhouette", "people_only", "eo")
 VISION = "own"
 RELIANCE = (
     "These are test-time probes. They measure how much this model relies on the photo, and not "
@@ -33,90 +31,116 @@ RELIANCE = (
 
 
 @dataclass(frozen=True)
-class Plan:
+class Probes:
     conditions: tuple[str, ...]
     shuffles: int
     baseline: str
     """What stands for no photo: "blank" or "none"."""
 
+    @classmethod
+    def chosen(cls, conditions: Sequence[str] | None, shuffles: int, baseline: str) -> "Probes":
+        known = [name for name, one in CONDITIONS.items() if one.as_probe != "never"]
+        names = conditions or [name for name in known if CONDITIONS[name].as_probe == "default"]
+        for name in names:
+            if name not in known:
+                raise InputError(f"Unknown condition {name!r}. Choose from: {', '.join(known)}.")
+        if shuffles < 1:
+            raise InputError(f"--shuffles is {shuffles}. Give 1 or more.")
+        if baseline not in ("blank", "none"):
+            raise InputError(f"--baseline is {baseline!r}. Give blank or none.")
+        return cls(tuple(name for name in known if name in names), shuffles, baseline)
 
-def probe_model(
-    model: ReadyModel, reader: Reader, preset: Preset, plan: Plan, run: RunFolder
-) -> StudyResult:
-    subset = reader.subset
-    views = [(asked, view) for asked, view in _views(model, reader, preset, plan) if len(view)]
-    conditions = dict.fromkeys(asked.cell.condition for asked, _ in views)
-    for name in set(plan.conditions) - set(conditions):
+    @property
+    def covers_people(self) -> bool:
+        return any("boxes" in CONDITIONS[name].needs for name in self.conditions)
+
+
+def probe_study(
+    fit: ReadyFit, reader: Reader, preset: Preset, probes: Probes, run: RunFolder
+) -> Study:
+    views = {(c, seed): view for c, seed, view in _views(fit, reader, preset, probes) if len(view)}
+    sizes = {cell.condition: len(view) for (cell, _), view in views.items()}
+    for name in set(probes.conditions) - set(sizes):
         notice(f"{name} is left out: no article has two different photos.")
-    provenance = _provenance(model, reader, preset, plan)
-    configuration = asdict(provenance) | {"model": model.key, "probes": asdict(plan)}
-    key = digest(configuration, preset.probes.model_dump(), preset.detector.model_dump())
-    for name in VIEWS:
-        run.claim(name, key)
-    run.describe(configuration)
-    covers = any(CONDITIONS[name].cover for name in conditions)
-    finds_people = covers or subset.corpus.supplies_boxes
-    evidence = gather_evidence(reader, preset, conditions, model.wants.crop, finds_people)
+    provenance = _provenance(fit, reader, preset, probes)
+    configuration = {"model": fit.key, "probes": asdict(probes)}
+    settings = preset.model_dump(include={"probes", "detector"})
+    key = digest(asdict(provenance), configuration, settings)
+    files: dict[Cell, dict[int, Path]] = defaultdict(dict)
+    for cell, seed in views:
+        stem = f"{cell.vision}.{cell.condition}.seed{seed}"
+        files[cell][seed] = run.claim(f"generations/{stem}.jsonl", key)
 
-    journal = Journal(run.claim("replies.jsonl", model.key), model, scores=True)
-    files: dict[Asked, Path] = {}
-    with progress("Probing", sum(len(view) for _, view in views)) as advance:
-        for asked, view in views:
-            files[asked] = run.claim(f"generations/{asked.stem}.jsonl", key)
-            replies = replies_to(view, journal, advance, attempt=int(asked.is_repeat))
-            write_generations(files[asked], as_generations(replies))
-            journal.require_a_reply()
-    if journal.first_error:
-        notice(f"The first error was {journal.first_error}. Running again retries those samples.")
-    floor = write_floor(subset, run)
-    run.set_aside_unclaimed("generations")
-    tagger = reader.annotators.tagger
-    return analyse_probes(subset.corpus, evidence, files, floor, tagger, provenance)
+    def write() -> None:
+        asker = Asker(fit, Journal(run.claim("replies.jsonl", fit.key)), scores=True)
+        # The repeat comes last, so that it meets whatever drift the others did.
+        for attempt, label in enumerate(["Probing", "Asking again"]):
+            asked = [(cell, seed) for cell, seed in views if attempt == (cell.condition == REPEAT)]
+            written = caption_all([Task(asker, views[one], attempt) for one in asked], label)
+            asker.require_a_reply()
+            for (cell, seed), lines in zip(asked, written, strict=True):
+                write_generations(files[cell][seed], lines)
+        if error := asker.first_error():
+            notice(f"The first error was {error}. Running again retries those samples.")
+
+    return Study(
+        provenance=provenance,
+        configuration=configuration,
+        key=key,
+        files=files,
+        write=write,
+        reader=reader,
+        probes=preset.probes,
+        conditions=[name for name in sizes if name != REPEAT],
+        crop=fit.wants.crop,
+        covers_people=probes.covers_people,
+        design=Design((ERROR, EMPTY, CUT_OFF), sizes, "the shuffles of the wrong photos"),
+    )
 
 
 def _views(
-    model: ReadyModel, reader: Reader, preset: Preset, plan: Plan
-) -> Iterator[tuple[Asked, View]]:
-    wants = replace(model.wants, probes=preset.probes)
-    name = model.name + " (probed)" * (model.name == FLOOR)
-    for condition in ("original", *plan.conditions):
-        shown, cell = CONDITIONS[condition], Cell(name, VISION, "original", condition)
-        for seed in range(plan.shuffles if shown.photo == "other_article" else 1):
-            view = View(reader, "test", shown, wants, seed)
-            yield Asked(cell, seed, len(view)), view
-        if not shown.needs_vision:
-            without = replace(wants, photo=wants.photo and plan.baseline == "blank")
-            view = View(reader, "test", Condition(shown.text, "blank"), without, 0)
-            yield Asked(replace(cell, vision=TEXT_ONLY), 0, len(view)), view
-    view = View(reader, "test", CONDITIONS["original"], wants, 0)
-    yield Asked(Cell(name, VISION), 0, len(view), is_repeat=True), view
+    fit: ReadyFit, reader: Reader, preset: Preset, probes: Probes
+) -> Iterator[tuple[Cell, int, View]]:
+    own, model = fit.reader(reader.subset), fit.name + " (probed)" * (fit.name == FLOOR)
+    shows_blank = fit.wants.photo and probes.baseline == "blank"
+    twin = replace(fit, wants=replace(fit.wants, photo=shows_blank))
+    for name in ("original", *probes.conditions):
+        condition, cell = CONDITIONS[name], Cell(model, VISION, "original", name)
+        step = Step(condition, reader, preset.probes)
+        is_shuffled = condition.changes == "pairing" and not condition.is_partial
+        for seed in range(probes.shuffles if is_shuffled else 1):
+            yield cell, seed, fit.view(own, replace(step, seed=seed))
+        if not condition.needs_vision:
+            blank = replace(step, condition=CONDITIONS["blank"])
+            yield replace(cell, vision=TEXT_ONLY), 0, twin.view(own, step, blank)
+    yield Cell(model, VISION, "original", REPEAT), 0, fit.view(own)
 
 
-def _provenance(model: ReadyModel, reader: Reader, preset: Preset, plan: Plan) -> Provenance:
-    subset, context = reader.subset, model.context
+def _provenance(fit: ReadyFit, reader: Reader, preset: Preset, probes: Probes) -> Provenance:
+    subset, context = reader.subset, fit.context
     details = {"cutline": __version__, "Corpus fingerprint": subset.corpus.fingerprint}
-    details |= model.details
+    details |= fit.details
     details["Context"] = f"{context.selection}, at most {context.tokens} tokens"
-    if model.resolution:
-        details["Photo as seen"] = model.resolution(subset.photo(subset.entries["test"][0]).load())
+    if seen := fit.model.resolution(subset.photo(subset.entries["test"][0]).load()):
+        details["Photo as seen"] = seen
     if subset.corpus.supplies_boxes:
         details["People"] = "the corpus's own boxes"
-    elif any(CONDITIONS[name].cover for name in plan.conditions):
+    elif probes.covers_people:
         signature = reader.annotators.detector.signature
         details["People"] = f"{shareable(preset.detector.name)}, {signature}"
-    stand_in = " “No photo” means a blank image." if plan.baseline == "blank" else ""
-    is_oracle = model.wants.template
+    stand_in = " “No photo” means a blank image." if probes.baseline == "blank" else ""
+    own = f"It was trained {CONDITIONS[fit.condition].phrase}, and is tested so in every cell."
     return Provenance(
         dataset=subset.corpus.name,
         is_generated=subset.corpus.is_generated,
         samples={"test": len(subset.entries["test"])},
         preset="none: the model is used as it is",
-        seeds=tuple(range(plan.shuffles if "incongruent" in plan.conditions else 1)),
+        seeds=tuple(range(probes.shuffles if "incongruent" in probes.conditions else 1)),
         limit=subset.limit,
         tagger=reader.annotators.tagger.signature,
         details=details,
         departures=("The paper retrains its models under most probes; nothing is retrained here.",),
         cover_colour=preset.probes.colour,
-        oracles=(model.name,) * is_oracle,
-        notes=(RELIANCE + stand_in,),
+        oracles=(fit.name,) * fit.wants.template,
+        notes=(RELIANCE + stand_in, *[own] * (fit.condition != "original")),
     )

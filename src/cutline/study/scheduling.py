@@ -2,13 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from cutline.runs.cells import FLOOR
-from cutline.study.grid import Fit, Trial
+from cutline.study.grid import Trial
 from cutline.study.preset import slug
 from cutline.support.errors import InputError
+from cutline.training.fit import Fit
 
 ENCODER_COST = 3
 """In fits' decoders: a shard pays for the text encoder once for each set of fits that share it."""
@@ -25,19 +26,6 @@ def sharing_sets(fits: Iterable[Fit]) -> list[list[Fit]]:
         for by_seed in sharing.values()
         for alike in by_seed.values()
     ]
-
-
-def within_budget(fits: Sequence[Fit], size: Callable[[Fit], int], budget: int) -> list[list[Fit]]:
-    """Groups in order. A fit that is over the budget by itself is still tried, alone."""
-    groups: list[list[Fit]] = []
-    room = 0
-    for fit in fits:
-        if not groups or size(fit) > room:
-            groups.append([])
-            room = budget
-        groups[-1].append(fit)
-        room -= size(fit)
-    return groups
 
 
 @dataclass(frozen=True)

@@ -23,3 +23,13 @@ class Interrupted(CutlineError):
     """Stopped unfinished. The same command carries on from here."""
 
     exit_code = 3
+
+
+def described(error: BaseException) -> str:
+    """Somebody else's error, on one line."""
+    return storable(f"{type(error).__name__}: {str(error).strip()}".partition("\n")[0])
+
+
+def storable(text: str) -> str:
+    """Half a character, as a cut-off JSON reply can end in, becomes a question mark."""
+    return text.strip().encode(errors="replace").decode()

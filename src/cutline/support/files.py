@@ -6,6 +6,7 @@ import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -53,6 +54,14 @@ def derive_seed(*parts: Any) -> int:
 
 
 def file_digest(path: Path) -> str:
+    """Weights are asked about for every fit, so a large file is read again only if it changed."""
+    found = path.stat()
+    read = _file_digest if found.st_size > 1e7 else _file_digest.__wrapped__
+    return read(path.resolve(), (found.st_size, found.st_mtime_ns, found.st_ctime_ns))
+
+
+@cache
+def _file_digest(path: Path, _: object) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 

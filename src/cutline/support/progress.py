@@ -23,7 +23,13 @@ def notice(message: str) -> None:
 
 @contextmanager
 def progress(label: str, total: int | None) -> Iterator[Advance]:
-    """Yield `advance(steps, note)`. With a known total, the time remaining is shown."""
+    """Yield `advance(steps, note)`. With a known total, the time remaining is shown.
+
+    With no label, nothing is.
+    """
+    if not label:
+        yield lambda steps=1, note="": None
+        return
     with (_bar if sys.stderr.isatty() and ranks.is_leader() else _lines)(label, total) as advance:
         yield advance
 

@@ -1,11 +1,13 @@
 """The memory that a fit holds between steps, and how much of that a device can spare."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from torch import nn
 
 from cutline.encoders.shelf import Shelf
 from cutline.support import ranks
+from cutline.training.fit import Fit
 
 SHARE_FOR_FITS = 0.6
 """The rest is for what only one fit needs at a time: features, activations and gradients."""
@@ -46,3 +48,16 @@ def lockstep_budget(shelf: Shelf, memory_gb: float | None) -> int:
         free //= ranks.local_size()
         free -= min(shelf.cache.budget_bytes - shelf.cache.used_bytes, free // 2)
     return int(SHARE_FOR_FITS * free)
+
+
+def within_budget(fits: Sequence[Fit], size: Callable[[Fit], int], budget: int) -> list[list[Fit]]:
+    """Groups in order. A fit that is over the budget by itself is still tried, alone."""
+    groups: list[list[Fit]] = []
+    room = 0
+    for fit in fits:
+        if not groups or size(fit) > room:
+            groups.append([])
+            room = budget
+        groups[-1].append(fit)
+        room -= size(fit)
+    return groups

@@ -39,7 +39,7 @@ def train_together(
         progress(label, len(steps)) as advance,
         stop_requests() as stop,
         second_core() as helper,
-        Loader(shelf.runtime) as loader,
+        Loader() as loader,
     ):
         for step, batches in zip(steps, map(iter, loader.ahead(requests())), strict=True):
             active = active_at(step)

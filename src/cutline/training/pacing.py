@@ -24,7 +24,7 @@ class Pacing:
     def is_out_of_time(self) -> bool:
         return time.monotonic() >= self.deadline
 
-    def stop_if_out_of_time(self) -> None:
+    def stop_if(self, is_out_of_time: bool) -> None:
         """Every process must call this at the same point."""
-        if self.deadline < math.inf and any(team.gather(self.is_out_of_time)):
+        if self.deadline < math.inf and any(team.gather(is_out_of_time)):
             raise Interrupted("--max-hours is up. Run the same command to carry on.")

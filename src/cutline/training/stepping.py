@@ -27,12 +27,13 @@ def step_together(parts: Mapping[Trainee, Sequence[Batch]], helper: Executor | N
     backward pass overlaps the next fit's forward pass. Only forward passes draw random numbers,
     and they stay in order, so no weight changes.
     """
-    losses = [t.learn(t.forward(parts[t])) for t in parts if not t.is_tiny]
-    tiny = [trainee for trainee in parts if trainee.is_tiny]
+    losses = [t.learn(t.forward(parts[t])) for t in parts if not t.model.is_tiny]
+    tiny = [trainee for trainee in parts if trainee.model.is_tiny]
     if not tiny:
         return losses
     for trainee in tiny:
-        trainee.encode(parts[trainee])  # frozen encoders do gain from every core
+        for samples in filter(None, parts[trainee]):
+            trainee.model.encode(samples)  # frozen encoders do gain from every core
     with _one_core():
         if helper is None:
             return losses + [t.learn(t.forward(parts[t])) for t in tiny]

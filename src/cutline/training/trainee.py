@@ -9,11 +9,10 @@ import torch
 
 from cutline.conditions.view import View
 from cutline.encoders.runtime import Runtime
-from cutline.models.building import Model, loss_of
 from cutline.models.checkpoint import save_weights
 from cutline.models.description import Description, save_description
 from cutline.models.loader import Batch, Request
-from cutline.models.news_captioner import NewsCaptioner
+from cutline.models.model import Model
 from cutline.support import ranks, team
 from cutline.support.errors import CutlineError
 from cutline.support.files import derive_seed
@@ -23,7 +22,6 @@ from cutline.training.optimizers import learning_rate, make_optimizer
 from cutline.training.resuming import RESUME_FILE, Progress, load_state, save_state
 from cutline.training.settings import TrainingSettings
 
-TINY_PARAMETERS = 1_000_000
 SummedLoss = tuple[torch.Tensor, int]
 
 
@@ -46,20 +44,15 @@ class Trainee:
         self.val = val
         self.settings = settings
         self.plan = BatchPlan(train.entries, settings, description.seed)
-        self.is_tiny = (
-            isinstance(model, NewsCaptioner)
-            and runtime.device.type == "cpu"
-            and sum(weight.numel() for weight in model.decoder.parameters()) < TINY_PARAMETERS
-        )
         self._description = description
         self._folder = folder
         self._runtime = runtime
-        self._optimizer = make_optimizer(model, settings)
+        self._optimizer = make_optimizer(model.module, settings)
         self._learned = self._optimizer.param_groups[0]["params"]
         self._gradients = Gradients(self._learned)
         self._progress = Progress()
         if (folder / RESUME_FILE).is_file():
-            self._progress = load_state(folder / RESUME_FILE, model, self._optimizer)
+            self._progress = load_state(folder / RESUME_FILE, model.module, self._optimizer)
 
     @property
     def step(self) -> int:
@@ -76,16 +69,10 @@ class Trainee:
         mine = np.array_split(batch, rounds * ranks.size())[ranks.rank() * rounds :][:rounds]
         return [(self.model, self.train, part.tolist()) for part in mine]
 
-    def encode(self, parts: Sequence[Batch]) -> None:
-        """Run the frozen encoders, whose work `forward` then finds ready."""
-        if isinstance(self.model, NewsCaptioner):
-            for samples in filter(None, parts):
-                self.model.contexts.frozen(samples)
-
     def forward(self, parts: Sequence[Batch]) -> SummedLoss | None:
         """The last part's loss, after the others have added their gradients."""
-        if not self.model.training:
-            self.model.train()
+        if not self.model.module.training:
+            self.model.module.train()
         pending = None
         for number, samples in enumerate(parts, ranks.rank() * len(parts)):
             if not samples:  # a batch with fewer samples than parts
@@ -95,7 +82,7 @@ class Trainee:
             # Seeding by step makes dropout independent of other fits, and of any interruption.
             seed = derive_seed("step", self._description.seed, self.step) ^ number
             with self._runtime.seeded(seed), self._runtime.autocast():
-                pending = loss_of(self.model, samples)
+                pending = self.model.loss(samples)
         return pending
 
     def learn(self, pending: SummedLoss | None) -> float:
@@ -125,9 +112,9 @@ class Trainee:
 
     @torch.no_grad()
     def validation_loss(self, samples: Batch) -> tuple[float, int]:
-        self.model.eval()
+        self.model.module.eval()
         with self._runtime.autocast():
-            total, count = loss_of(self.model, samples)
+            total, count = self.model.loss(samples)
         return total.item(), count
 
     def record_validation(self, loss: float) -> dict[str, float]:
@@ -152,7 +139,7 @@ class Trainee:
         # A gradient can overflow while the loss is still finite, and spoil the weights unseen.
         self._require_finite(torch.nn.utils.get_total_norm(self._learned, math.inf).item())
         path = self._folder / RESUME_FILE
-        team.led(lambda: save_state(path, self.model, self._optimizer, self._progress))
+        team.led(lambda: save_state(path, self.model.module, self._optimizer, self._progress))
 
     def _require_finite(self, value: float) -> None:
         if not math.isfinite(value):

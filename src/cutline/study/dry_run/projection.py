@@ -7,14 +7,14 @@ from functools import partial
 
 import torch
 
-from cutline.annotate.annotators import Annotators
 from cutline.conditions.registry import CONDITIONS
-from cutline.conditions.source import Reader, Subset
+from cutline.conditions.source import Reader, Readers
 from cutline.corpus.sample import SPLITS
 from cutline.encoders.runtime import Runtime
 from cutline.encoders.shelf import Shelf
 from cutline.models.description import is_finished
 from cutline.runs.folders import RunFolder
+from cutline.runs.keys import captions_key, fit_key
 from cutline.study.dry_run.plan import StudyPlan
 from cutline.study.dry_run.timing import (
     FitCost,
@@ -24,14 +24,14 @@ from cutline.study.dry_run.timing import (
     seconds_to_annotate,
 )
 from cutline.study.evidence import evidence_of
-from cutline.study.fitting import trial_key
-from cutline.study.grid import Fit, Trial
-from cutline.study.job import Job
+from cutline.study.grid import Trial
 from cutline.study.preset import Preset
 from cutline.study.scheduling import sharing_sets
-from cutline.study.workbench import Workbench
 from cutline.support.memory import memory_remedy, peak_bytes
 from cutline.support.progress import progress
+from cutline.training.fit import Fit
+from cutline.training.job import Job
+from cutline.training.trainer import Trainer
 
 BYTES_PER_CAPTION = 500
 ANNOTATION_BYTES_PER_SAMPLE = 4000
@@ -41,40 +41,47 @@ REPORT_BYTES = 10_000_000
 def plan(
     preset: Preset,
     trials: Sequence[Trial],
-    subset: Subset,
-    annotators: Annotators,
+    readers: Readers,
     device: str | None,
     run: RunFolder | None,
 ) -> StudyPlan:
     shelf = Shelf(Runtime.choose(device, preset.precision))
     shelf.cache = cache = MeteredCache(shelf.runtime, cache_bytes := int(preset.cache_gb * 1e9))
-    bench = Workbench(subset, annotators, shelf, Job(preset.memory_gb))
+    trainer = Trainer(readers, shelf, Job(preset.memory_gb))
 
     def is_done(name: str, key: str) -> bool:
         return run is not None and run.holds(name, key)
 
-    left = [trial for trial in trials if not is_done(trial.file, trial_key(trial, bench))]
+    left = [
+        trial
+        for trial in trials
+        if not is_done(trial.file, captions_key(trial.fit, trial.cell.condition, readers))
+    ]
     sets = sharing_sets(trial.fit for trial in left)
     untrained = {
         fit.name: fit
         for fits in sets
         for fit in fits
-        if not (run and is_done(fit.folder, bench.key(fit)) and is_finished(run.path / fit.folder))
+        if not (
+            run
+            and is_done(fit.folder, fit_key(fit, readers))
+            and is_finished(run.path / fit.folder)
+        )
     }
-    annotation, annotated = _annotation(preset, trials, list(untrained.values()), bench)
-    groups = [group for fits in sets for group in bench.lockstep_groups(fits)]
-    costs = _costs([fit for fits in sets for fit in fits], bench, cache)
+    annotation, annotated = _annotation(preset, trials, list(untrained.values()), trainer)
+    groups = [group for fits in sets for group in trainer.lockstep_groups(fits)]
+    costs = _costs([fit for fits in sets for fit in fits], trainer, cache)
     tests = Counter(trial.fit.name for trial in left)
-    counts = [len(subset.entries[split]) for split in SPLITS]
+    counts = [len(readers.subset.entries[split]) for split in SPLITS]
     seconds, cached_bytes = simulate(groups, costs, tests, set(untrained), counts, cache_bytes)
 
-    sizes = [[bench.footprint(fit) for fit in fits if fit.name in untrained] for fits in groups]
+    sizes = [[trainer.footprint(fit) for fit in fits if fit.name in untrained] for fits in groups]
     # The measurement's peak already holds the largest fit, with its gradients and activations.
     totals = [sum(size.while_training for size in group) for group in sizes]
     largest = max((size.while_training for group in sizes for size in group), default=0)
     neighbours = max(totals, default=0) - largest
     memory, on_device = peak_bytes() - cache.used_bytes + cached_bytes, None
-    if bench.shelf.runtime.device.type == "cuda":
+    if trainer.shelf.runtime.device.type == "cuda":
         on_device = torch.cuda.max_memory_reserved() + neighbours
     else:
         memory += neighbours
@@ -83,31 +90,33 @@ def plan(
         cells=tuple(trial.name for trial in left),
         finished=tuple(trial.name for trial in trials if trial not in left),
         fits=len(untrained),
-        device=str(bench.shelf.runtime),
+        device=str(trainer.shelf.runtime),
         seconds={"annotation": annotation, **seconds},
         memory_bytes=memory,
         device_memory_bytes=on_device,
         disk_bytes=sum(size.stored for group in sizes for size in group)
         + resume_files
         + largest  # a resume file beside the one that it replaces
-        + BYTES_PER_CAPTION * len(left) * len(bench.subset.entries["test"])
+        + BYTES_PER_CAPTION * len(left) * counts[-1]
         + ANNOTATION_BYTES_PER_SAMPLE * annotated
         + REPORT_BYTES,
     )
 
 
 def _annotation(
-    preset: Preset, trials: Sequence[Trial], fits: Sequence[Fit], bench: Workbench
+    preset: Preset, trials: Sequence[Trial], fits: Sequence[Fit], trainer: Trainer
 ) -> tuple[float, int]:
     """Its seconds, and how many samples it is for."""
-    subset, reader = bench.subset, bench.reader(preset)
+    subset, reader = trainer.readers.subset, trainer.reader(preset)
     tested, trained = subset.entries["test"], subset.entries["train"]
     conditions = {trial.cell.condition for trial in trials}
     finds_people = subset.corpus.supplies_boxes or preset.covers_people
 
     def evidence(indices: list[int]) -> object:
         entries = [tested[index] for index in indices]
-        return list(evidence_of(entries, reader, preset, conditions, preset.crop, finds_people))
+        return list(
+            evidence_of(entries, reader, preset.probes, conditions, preset.crop, finds_people)
+        )
 
     def entities(of: Reader, indices: list[int]) -> object:
         return of.context_entities([trained[index].id for index in indices])
@@ -115,11 +124,11 @@ def _annotation(
     jobs: dict[object, Callable[[list[int]], object]] = {}
     for fit in fits:
         captioner, condition = fit.blueprint.captioner, CONDITIONS[fit.condition]
-        if condition.needs_tagger or captioner.decoder.entity_guidance:
-            jobs[captioner.context] = partial(entities, bench.reader(captioner))
+        if "entities" in condition.needs or captioner.decoder.entity_guidance:
+            jobs[captioner.context] = partial(entities, trainer.reader(captioner))
         if captioner.decoder.templates != "none":
             jobs["templates"] = lambda rows: reader.templates([trained[row].id for row in rows])
-        if condition.cover:
+        if "boxes" in condition.needs:
             jobs["people"] = lambda rows: reader.people([trained[row] for row in rows])
     samples = len(trained) + len(subset.entries["val"])
     with progress("Timing annotation", 1 + len(jobs)) as advance:
@@ -131,7 +140,7 @@ def _annotation(
     return seconds, len(tested) + samples * bool(jobs)
 
 
-def _costs(fits: Sequence[Fit], bench: Workbench, cache: MeteredCache) -> dict[str, FitCost]:
+def _costs(fits: Sequence[Fit], trainer: Trainer, cache: MeteredCache) -> dict[str, FitCost]:
     """Seeds cost the same, so one of each is measured."""
     cache.start()
     distinct = {(fit.model, fit.vision, fit.condition): fit for fit in fits}
@@ -139,8 +148,8 @@ def _costs(fits: Sequence[Fit], bench: Workbench, cache: MeteredCache) -> dict[s
     remedy = "In the preset, raise training.accumulation"
     with progress("Timing fits", len(distinct)) as advance, memory_remedy(remedy):
         for key, fit in distinct.items():
-            measured[key] = measure_fit(fit, bench, cache)
-            bench.clear()
+            measured[key] = measure_fit(fit, trainer, cache)
+            trainer.clear()
             advance()
     return {fit.name: measured[fit.model, fit.vision, fit.condition] for fit in fits}
 

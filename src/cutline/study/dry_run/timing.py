@@ -16,13 +16,12 @@ from torch import Tensor
 from cutline.corpus.store import Entry
 from cutline.encoders.cache import FeatureCache, Item
 from cutline.encoders.runtime import Runtime
-from cutline.models.building import write_captions
-from cutline.models.news_captioner import NewsCaptioner
-from cutline.study.grid import Fit
-from cutline.study.workbench import Workbench
+from cutline.models.model import CutOff
 from cutline.training.batches import lengths_of
+from cutline.training.fit import Fit
 from cutline.training.stepping import step_together
 from cutline.training.trainee import Trainee
+from cutline.training.trainer import Trainer
 
 ANNOTATED_AT_ONCE = 4
 ANNOTATION_ROUNDS = 3
@@ -85,10 +84,10 @@ class MeteredCache(FeatureCache):
         return fetch(owner, items, encode)
 
 
-def measure_fit(fit: Fit, bench: Workbench, cache: MeteredCache) -> FitCost:
-    runtime = bench.shelf.runtime
+def measure_fit(fit: Fit, trainer: Trainer, cache: MeteredCache) -> FitCost:
+    runtime = trainer.shelf.runtime
     with tempfile.TemporaryDirectory() as nowhere:
-        trainee = bench.trainee(fit, Path(nowhere))
+        trainee = trainer.trainee(fit, Path(nowhere))
     warm_up, batch = _typical_batches(trainee.train.entries, fit.training.batch_size)
     _step(trainee, warm_up)
     cache.end_step()
@@ -102,8 +101,9 @@ def measure_fit(fit: Fit, bench: Workbench, cache: MeteredCache) -> FitCost:
     step = timed(lambda: _step(trainee, batch), runtime)
     decoding = fit.blueprint.captioner.decoding
     shown = trainee.train.batch(batch[: decoding.batch_size])
-    caption = timed(lambda: write_captions(trainee.model, shown), runtime) / len(shown)
-    if isinstance(trainee.model, NewsCaptioner):  # which, untrained, writes to the limit
+    written: list[str] = []
+    caption = timed(lambda: written.extend(trainee.model.write(shown)), runtime) / len(shown)
+    if any(isinstance(one, CutOff) for one in written):  # as an untrained model's are
         words = statistics.mean(len(sample.caption.split()) for sample in shown)
         caption *= min(1, LONGEST_CAPTION_TOKENS_PER_MEAN_WORD * words / decoding.max_tokens)
     cache.end_step()

@@ -1,0 +1,58 @@
+"""How far a model's replies can be trusted: those that failed, and those that change on repeat."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from cutline.analysis.cell_scores import CellScores
+from cutline.analysis.exhibits import Line, Quantity, Table
+from cutline.analysis.findings import Observation, answer
+from cutline.analysis.labels import cell_label, model_label
+from cutline.analysis.likelihood import difference
+from cutline.analysis.measures import CIDER, Measure
+from cutline.analysis.questions import NOISE_FLOOR
+from cutline.analysis.remarks import briefly
+from cutline.analysis.result import Finding
+from cutline.analysis.wording import counted
+from cutline.runs.cells import FLOOR, REPEAT
+from cutline.scoring.generations import CUT_OFF, EMPTY, ERROR
+
+FAILURES = ("errors", "empty_replies", "cut_off_replies")
+
+
+def failures(scores: CellScores) -> tuple[Table, tuple[str, ...]]:
+    """Their table, and what a reader must know of them before any figure."""
+    lines, failed, total = [], 0, 0
+    for cell, files in scores.files.items():
+        if cell.model != FLOOR:
+            found = Counter(problem for file in files.values() for problem in file.problems)
+            answered = found.total() - found[ERROR]
+            asked = len(files) * scores.design.sizes.get(cell.condition, 0) or answered
+            numbers = (asked - answered, found[EMPTY], found[CUT_OFF])
+            failed, total = failed + sum(numbers), total + asked
+            label = cell_label(cell, [other for other in scores.cells if other.model == cell.model])
+            quantities = tuple(Quantity(number, None, None, asked) for number in numbers)
+            lines.append(Line(cell, model_label(cell, scores.oracles), label, quantities))
+    if scores.design.unscored:
+        scoring = "None of these is scored as a caption."
+        warning = (
+            "were errors, empty or cut off. Each comparison uses only the photos that are complete "
+            "on both sides, so its two scores need not differ by exactly its effect."
+        )
+    else:
+        scoring, lines = "They are scored as written.", lines if failed else []
+        warning = f"were empty, or cut off at decoding.max_tokens. {scoring}"
+    note = f"Counts of replies, not percentages. {scoring}"
+    table = Table("replies", "Failed replies", note, tuple(map(Measure, FAILURES)), tuple(lines))
+    return table, (f"{failed:,} of {total:,} replies {warning}",) * bool(failed)
+
+
+def noise_floors(scores: CellScores) -> Iterator[Finding]:
+    for again in (cell for cell in scores.files if cell.condition == REPEAT):
+        first = replace(again, condition="original")
+        changed = sum(a != b for a, b in zip(*map(scores.captions, (again, first)), strict=True))
+        start = f"Asked again, {first.model} changed {counted(changed, 'caption')}, and in CIDEr"
+        moved = difference(scores, again, first)
+        remarks = [f"The log-probability moved by {briefly(moved)} nats."] if moved.n else []
+        effect = scores.quantity(again, CIDER, first)
+        yield answer(Observation(NOISE_FLOOR, effect, f"{start} that is", remarks), None)

@@ -1,0 +1,131 @@
+"""Asking one fit about what its journal lacks, and noticing when it is down or has changed."""
+
+import math
+from queue import SimpleQueue
+from threading import Thread
+
+from cutline.captioning.journal import Journal
+from cutline.captioning.replies import Reply, replies_to
+from cutline.conditions.conditioned import ConditionedSample
+from cutline.conditions.view import View
+from cutline.models.model import Samples
+from cutline.models.ready_fit import ReadyFit
+from cutline.scoring.generations import ERROR
+from cutline.support import team
+from cutline.support.errors import CutlineError, Interrupted
+from cutline.support.files import digest
+from cutline.support.progress import notice
+
+PATIENCE = 20
+"""Errors in a row, after which the model is taken to be down unless it still takes an old input."""
+SPOT_CHECKS, AMONG_FIRST = 3, 64
+"""Stored replies that a user's own model is asked for again, since its weights cannot be seen."""
+
+
+class Asker:
+    def __init__(
+        self, fit: ReadyFit, journal: Journal, *, scores: bool = False, by_id: bool = False
+    ) -> None:
+        """Replies are filed by what the model read, or `by_id` in a journal of one cell."""
+        self.fit, self.journal = fit, journal
+        self._scores, self._by_id = scores and fit.model.can_score, by_id
+        self._waiting: dict[str, ConditionedSample] = {}
+        self._arrived: SimpleQueue[tuple[str, Reply | BaseException]] = SimpleQueue()
+        self._errors_in_a_row = 0
+        self._answered: ConditionedSample | None = None
+        self._first_error: str | None = None
+        self._is_checked = not fit.may_change_unseen
+
+    def ask(self, samples: Samples, attempt: int = 0) -> list[str]:
+        """The keys under which the journal has their replies, at the latest after `wait`."""
+        keys, new = [self._key(sample, attempt) for sample in samples], {}
+        for key, sample in zip(keys, samples, strict=True):
+            if key not in self.journal.replies and key not in self._waiting:
+                new[key] = sample
+            elif self._has(key):
+                self._answered = sample
+        if self.fit.concurrency > 1:
+            for key, sample in new.items():
+                self.wait(until=self.fit.concurrency - 1)
+                self._waiting[key] = sample
+                # A daemon, so that a request which hangs never keeps the program from ending.
+                Thread(target=self._ask_aside, args=(key, sample), daemon=True).start()
+        elif new:
+            self._record(new, self._replies(*new.values()))
+        return keys
+
+    def wait(self, until: int = 0) -> None:
+        """Record replies in the order of their arrival, until only so many are awaited."""
+        while len(self._waiting) > until or not self._arrived.empty():
+            key, reply = self._arrived.get()
+            if isinstance(reply, BaseException):
+                raise reply
+            self._record({key: self._waiting.pop(key)}, [reply])
+
+    def spot_check(self, view: View) -> None:
+        """A model that samples differs from itself too, and so keeps its replies."""
+        if self._is_checked:
+            return
+        self._is_checked, has_changed = True, False
+        first = view.batch(range(min(len(view), AMONG_FIRST)))
+        for sample in [one for one in first if self._has(self._key(one, 0))][:SPOT_CHECKS]:
+            [now], stored = self._replies(sample), self.journal.replies[self._key(sample, 0)]
+            if now.problem != ERROR and not _agree(now, stored):
+                has_changed = has_changed or _agree(now, *self._replies(sample))
+        if any(team.gather(has_changed)):
+            self.journal.set_aside()
+            old = f"{self.journal.path}.superseded"
+            notice(f"{self.fit.name} now answers differently. Its old replies moved to {old}.")
+
+    def first_error(self) -> str | None:
+        """Of any process, so all must ask."""
+        return next(filter(None, team.gather(self._first_error)), None)
+
+    def require_a_reply(self) -> None:
+        if not any(team.gather(self._answered is not None)):
+            raise CutlineError(f"{self.fit.name} fails on every sample: {self.first_error()}")
+
+    def _has(self, key: str) -> bool:
+        return key in self.journal.replies and self.journal.replies[key].problem != ERROR
+
+    def _replies(self, *samples: ConditionedSample) -> list[Reply]:
+        return replies_to(self.fit.model, samples, self._scores)
+
+    def _ask_aside(self, key: str, sample: ConditionedSample) -> None:
+        try:
+            self._arrived.put((key, self._replies(sample)[0]))
+        except BaseException as error:  # raised again by the thread that waits
+            self._arrived.put((key, error))
+
+    def _record(self, asked: dict[str, ConditionedSample], replies: list[Reply]) -> None:
+        self.journal.add(dict(zip(asked, replies, strict=True)))
+        for sample, reply in zip(asked.values(), replies, strict=True):
+            if reply.problem != ERROR:
+                self._errors_in_a_row, self._answered = 0, sample
+                continue
+            self._first_error = self._first_error or reply.text
+            self._errors_in_a_row += 1
+            if self._errors_in_a_row % PATIENCE == 0:
+                self._stop_if_down(reply.text)
+
+    def _stop_if_down(self, error: str) -> None:
+        if not any(map(self._has, self.journal.replies)):
+            raise CutlineError(f"{self.fit.name} fails on every sample: {self._first_error}")
+        if self._answered is None or self._replies(self._answered)[0].problem == ERROR:
+            raise Interrupted(
+                f"{self.fit.name} failed {PATIENCE} times in a row ({error}). Its replies are "
+                "saved: put that right, and run the same command to carry on."
+            )
+
+    def _key(self, sample: ConditionedSample, attempt: int) -> str:
+        if self._by_id:
+            return sample.id
+        photo = sample._photo.key if sample._photo else None
+        read = sample.text, photo, sample._entities, sample._template
+        return digest(self.fit.key, read, sample.caption if self._scores else None, attempt)
+
+
+def _agree(first: Reply, second: Reply) -> bool:
+    """To within what another batch size does to rounding."""
+    totals = (sum(token[2] for token in reply.log_probs or ()) for reply in (first, second))
+    return first.text == second.text and math.isclose(*totals, rel_tol=1e-2)

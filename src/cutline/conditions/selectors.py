@@ -1,0 +1,93 @@
+"""The built-in ways of choosing a context."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
+
+from cutline.conditions.context import Context, Reading, joined, selector, whole_article
+from cutline.corpus.sample import Sample
+
+LONGEST_TOKEN = 16  # characters; bounds how much of a huge paragraph is tokenised
+
+
+@selector()
+def location(reading: Reading) -> Context:
+    """NYTimes800k: headline and first paragraph, then outwards from the photo."""
+    sample, count_tokens = reading.sample, reading.count_tokens
+    earlier, later = _neighbours(sample)
+    used = count_tokens(sample.headline.strip())
+    chosen = [0] if sample.paragraphs else []
+    for step in range(max(len(earlier), len(later))):
+        for index in (*earlier[step : step + 1], *later[step : step + 1]):
+            if index:  # neither another photo nor the first paragraph, which is never counted
+                chosen.append(index)
+                used += count_tokens(sample.paragraphs[index])
+        if used >= reading.budget:
+            break
+    texts = [sample.headline, *(sample.paragraphs[index] for index in sorted(chosen))]
+    return joined([(text, "\n") for text in texts])
+
+
+@selector()
+def opening(reading: Reading) -> Context:
+    """GoodNews: the first words, where only a space ends a word."""
+    article, words = whole_article(reading.sample), reading.settings.words
+    text = " ".join(article.text.split(" ", words)[:words])
+    return Context(text, tuple(section for section in article.sections if section[0] < len(text)))
+
+
+@selector()
+def nearest(reading: Reading) -> Context:
+    headline, chosen = _nearest(reading)
+    return joined((text, "\n") for text in [headline, *map(chosen.__getitem__, sorted(chosen))])
+
+
+@selector()
+def outwards(reading: Reading) -> Context:
+    headline, chosen = _nearest(reading)
+    return joined((text, "\n") for text in [*chosen.values(), headline])
+
+
+def _nearest(reading: Reading) -> tuple[str, dict[int, str]]:
+    """The headline, and paragraphs by index, outwards from the photo. The last is cut to fit."""
+    sample, count_tokens = reading.sample, reading.count_tokens
+    headline = _fitting(sample.headline, reading.budget // 4, count_tokens, from_end=False)
+    budget = reading.budget - count_tokens(headline) - 1
+    position = min(sample.image_position, len(sample.paragraphs))
+    chosen: dict[int, str] = {}
+    for index in sorted(range(len(sample.paragraphs)), key=lambda n: abs(n + 0.6 - position)):
+        whole = " ".join(sample.paragraphs[index].split())
+        is_further_back = bool(chosen) and index < position
+        chosen[index] = _fitting(whole, budget, count_tokens, from_end=is_further_back)
+        budget -= count_tokens(chosen[index]) + 1  # the line break
+        if chosen[index] != whole or budget <= 0:
+            break
+    return headline, chosen
+
+
+def _fitting(text: str, budget: int, count_tokens: Callable[[str], int], *, from_end: bool) -> str:
+    """As much of one end of `text` as fits, in whole words where it has spaces."""
+
+    def part(length: int) -> str:
+        return text[len(text) - length :] if from_end else text[:length]
+
+    lengths = range(min(len(text), budget * LONGEST_TOKEN) + 1)
+    if len(text) in lengths and count_tokens(text) <= budget:
+        return text
+    cut = part(bisect_right(lengths, budget, key=lambda n: count_tokens(part(n))) - 1)
+    return cut.split(" ", 1)[-1] if from_end else cut.rsplit(" ", 1)[0]
+
+
+def _neighbours(sample: Sample) -> tuple[list[int | None], list[int | None]]:
+    """Paragraph indices on each side of the photo, nearest first. None is another photo.
+
+    Other photos add no text, but each uses up one step on its side.
+    """
+
+    def sections(paragraphs: range, figures: Sequence[int]) -> Iterator[int | None]:
+        in_order = sorted([(index, True) for index in paragraphs] + [(at, False) for at in figures])
+        return (index if is_paragraph else None for index, is_paragraph in in_order)
+
+    position = min(sample.image_position, len(sample.paragraphs))
+    earlier = list(sections(range(position), sample.figures_before))
+    later = list(sections(range(position, len(sample.paragraphs)), sample.figures_after))
+    return earlier[::-1], later

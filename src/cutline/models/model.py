@@ -1,0 +1,68 @@
+"""The one interface that every captioner has inside cutline. It imports no torch."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, cast
+
+from PIL import Image
+
+from cutline.conditions.conditioned import ConditionedSample
+from cutline.scoring.generations import TokenLogProb
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+    from cutline.encoders.image import ImageEncoder
+    from cutline.encoders.shelf import Shelf
+
+Samples = Sequence[ConditionedSample]
+
+
+class CutOff(str):
+    """A caption that reached its length limit before the model ended it."""
+
+
+class Model:
+    """Only `write` is a must. Training takes `loss`, and the rest have defaults that do nothing."""
+
+    mask = "___"
+    can_score = False
+    is_tiny = False
+    """Its operations are too short to share among cores."""
+    shelf: "Shelf | None" = None
+    """Its device and frozen encoders, if cutline runs it on one."""
+    image_encoder: "ImageEncoder | None" = None
+    """The frozen encoder that is all it sees of a photo. Without one it gets the whole frame."""
+
+    def write(self, samples: Samples) -> list[str]:
+        raise NotImplementedError
+
+    def score(self, samples: Samples) -> list[list[TokenLogProb]]:
+        """The tokens of each sample's own caption."""
+        raise NotImplementedError
+
+    def loss(self, samples: Samples) -> "tuple[Tensor, int]":
+        """Summed over the batch, and the count to divide it by."""
+        raise NotImplementedError
+
+    @property
+    def module(self) -> "nn.Module":
+        """What holds its weights."""
+        return cast("nn.Module", self)
+
+    @property
+    def can_encode_ahead(self) -> bool:
+        return False
+
+    def resolution(self, image: Image.Image) -> str | None:
+        """What it is given of a photo, in words."""
+        size = self.image_encoder and self.image_encoder.settings.size
+        return f"a centre crop of {size} × {size} pixels" if size else None
+
+    def tokenize_ahead(self, samples: Samples) -> None:
+        """On a loader's thread."""
+
+    def encode_ahead(self, samples: Samples) -> None:
+        """Into the cache, before training."""
+
+    def encode(self, samples: Samples) -> None:
+        """Run the frozen encoders, whose work `loss` then finds ready."""

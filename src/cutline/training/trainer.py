@@ -1,0 +1,134 @@
+"""From fits to trained folders, over one corpus and one set of shared encoders."""
+
+import gc
+from collections.abc import Sequence
+from functools import cache
+from itertools import chain, zip_longest
+from pathlib import Path
+
+from cutline.conditions.registry import CONDITIONS
+from cutline.conditions.source import Reader, Readers
+from cutline.conditions.view import Step, View
+from cutline.encoders.shelf import Shelf
+from cutline.models.building import build_model
+from cutline.models.contexts import photos_of
+from cutline.models.description import Description
+from cutline.models.model import Model
+from cutline.models.settings import Blueprint, CaptionerSettings
+from cutline.models.vocabulary import Kept, Vocabulary
+from cutline.support import team
+from cutline.support.files import derive_seed
+from cutline.support.memory import memory_remedy
+from cutline.support.progress import progress
+from cutline.training.fit import Fit
+from cutline.training.footprint import Footprint, lockstep_budget, within_budget
+from cutline.training.job import Job
+from cutline.training.loop import train_together
+from cutline.training.trainee import Trainee
+
+SHAPES_A_MODEL = {"captioner", "image_encoder", "is_image_encoder_random"}
+SAMPLES_ENCODED_TOGETHER = 16
+CALIBRATION_PHOTOS = 128
+
+
+class Trainer:
+    def __init__(self, readers: Readers, shelf: Shelf, job: Job | None = None) -> None:
+        self.readers, self.shelf, self.job = readers, shelf, job or Job()
+        self._vocabulary = cache(self._make_vocabulary)
+        self._footprints: dict[str, Footprint] = {}
+
+    def reader(self, captioner: CaptionerSettings) -> Reader:
+        return self.readers.of(captioner.context, self.shelf.subwords(captioner.text_encoder).count)
+
+    def vocabulary(self, blueprint: Blueprint) -> Kept | None:
+        captioner = blueprint.captioner
+        is_cut = captioner.decoder.vocabulary == "captions"
+        is_ours = not (captioner.factory or captioner.pretrained)
+        return self._vocabulary(captioner.text_encoder) if is_cut and is_ours else None
+
+    def view(self, model: Model, fit: Fit, split: str) -> View:
+        """With the targets that the loss needs."""
+        blueprint, condition = fit.blueprint, CONDITIONS[fit.condition]
+        step = Step(condition, self.reader(blueprint.captioner), blueprint.probes, fit.seed)
+        return View(split, blueprint.wants(model.mask, has_targets=True), step)
+
+    def footprint(self, fit: Fit) -> Footprint:
+        key = fit.blueprint.model_dump_json(include=SHAPES_A_MODEL)
+        if key not in self._footprints:
+            kept = self.vocabulary(fit.blueprint)
+            model = build_model(fit.blueprint, kept, self.shelf, 0)
+            self._footprints[key] = Footprint.of(model.module)
+            del model
+            self.clear()
+        return self._footprints[key]
+
+    def clear(self) -> None:
+        """Free what the models that were last in use have left."""
+        self.shelf.forget_random_images()
+        gc.collect()  # weight normalisation ties a model into cycles
+
+    def lockstep_groups(self, fits: Sequence[Fit]) -> list[list[Fit]]:
+        if len(fits) == 1:
+            return [list(fits)]
+        with memory_remedy("Use a smaller model or a larger device"):
+            sizes = {fit.name: self.footprint(fit).while_training for fit in fits}
+        # Measured now that the frozen encoders are loaded.
+        budget = min(team.gather(lockstep_budget(self.shelf, self.job.memory_gb)))
+        return within_budget(fits, lambda fit: sizes[fit.name], budget)
+
+    def train(self, fits_and_folders: Sequence[tuple[Fit, Path]], label: str) -> None:
+        remedy = "In the preset, raise training.accumulation, or lower memory_gb or cache_gb"
+        with memory_remedy(remedy), self.job.trackers.run() as log:
+            trainees = [self.trainee(fit, folder) for fit, folder in fits_and_folders]
+            if fresh := [trainee for trainee in trainees if trainee.step == 0]:
+                self._prepare([(t.model, view) for t in fresh for view in (t.train, t.val)])
+            train_together(trainees, self.shelf, label, self.job.pacing, log)
+
+    def trainee(self, fit: Fit, folder: Path) -> Trainee:
+        blueprint, kept = fit.blueprint, self.vocabulary(fit.blueprint)
+        model = build_model(blueprint, kept, self.shelf, derive_seed("weights", fit.seed))
+        train, val = self.view(model, fit, "train"), self.view(model, fit, "val")
+        if blueprint.is_image_encoder_random and model.image_encoder:
+            spread = range(0, len(train), -(-len(train) // CALIBRATION_PHOTOS))
+            model.image_encoder.calibrate(photos_of(train.batch(spread)))
+        description = Description(
+            name=fit.model,
+            blueprint=blueprint,
+            condition=fit.condition,
+            seed=fit.seed,
+            revisions=blueprint.revisions(),
+            training=fit.record(self.readers) | {"runtime": str(self.shelf.runtime)},
+            vocabulary=kept,
+        )
+        return Trainee(
+            name=fit.name,
+            model=model,
+            description=description,
+            folder=folder,
+            train=train,
+            val=val,
+            settings=fit.training,
+            runtime=self.shelf.runtime,
+        )
+
+    def _prepare(self, models_and_views: Sequence[tuple[Model, View]]) -> None:
+        """Annotate, and encode what the cache can hold, so that training's pace is steady."""
+        shares = [
+            [(model, view, batch) for batch in team.my_batches(len(view), SAMPLES_ENCODED_TOGETHER)]
+            for model, view in models_and_views
+        ]
+        # Views take turns, which keeps the time remaining honest when some only hit the cache.
+        requests = list(filter(None, chain.from_iterable(zip_longest(*shares))))
+        with progress("Preparing inputs", sum(len(batch) for *_, batch in requests)) as advance:
+            for model, view, indices in requests:
+                if self.job.pacing.is_out_of_time:
+                    break
+                if model.can_encode_ahead or view.is_annotated:
+                    model.encode_ahead(view.batch(indices))
+                advance(len(indices))
+        self.job.pacing.stop_if(self.job.pacing.is_out_of_time)
+
+    def _make_vocabulary(self, text_encoder: str) -> Kept | None:
+        corpus, entries = self.readers.subset.corpus, self.readers.subset.entries["train"]
+        captions = (corpus.sample(entry.id).caption for entry in entries)
+        return Vocabulary.of_captions(self.shelf.subwords(text_encoder), captions).kept
