@@ -169,6 +169,8 @@ def test_a_figure_without_its_image_is_a_counted_skip(saved, site, image, reason
         ("<meta charset='Shift_JIS'>", "cp932", "港の船①"),
         ("<meta charset=iso-2022-jp>", "iso2022_jp", "港の船"),
         ("<meta charset=windows-874>", "cp874", "เรือ"),
+        ("<meta charset=gb2312>", "gb18030", "港口的船𠀀"),
+        (f"<style>{' ' * 9000}</style><meta charset=koi8-r>", "koi8-r", "Паром."),
         ("", "utf-16", CAPTION),
         ("", "utf-8-sig", CAPTION),
     ],
@@ -230,6 +232,31 @@ def test_one_article_from_one_file(tmp_path, name, text, headline):
     (tmp_path / name).write_bytes(text.encode())
     document = read_document(tmp_path / name)
     assert (document.headline, document.paragraphs) == (headline, ("One is wrapped.", "Two."))
+
+
+@pytest.mark.parametrize(
+    ("written", "headline"),
+    [
+        *[(bare, bare) for bare in ["1984", "No", "Ferry: back", "Ferry #2", "[Video] Ferry"]],
+        *[(bare, bare) for bare in ["'Tis back", '"Ferry": back', "!!python/name:os.getcwd"]],
+        ('"Ferry: back"  # a comment', "Ferry: back"),
+        ("'It''s back'", "It's back"),
+        ("The ferry\n  is back", "The ferry is back"),
+        (">-\n  The ferry\n  is back", "The ferry is back"),
+    ],
+)
+def test_a_headline_in_front_matter(tmp_path, written, headline):
+    front = f"about: not: YAML\ntitle: {written}\ndate: 2024-05-01\nseo:\n  title: Other"
+    (tmp_path / "a.md").write_text(f"---\n{front}\n---\nOne.", "utf-8")
+    document = read_document(tmp_path / "a.md")
+    assert (document.headline, document.date) == (headline, "2024-05-01")
+    assert document.paragraphs == ("One.",)
+
+
+def test_front_matter_in_toml(tmp_path):
+    (tmp_path / "a.md").write_text('+++\ntitle = "Ferry: back"\ndate = 2024-05-01\n+++\nOne.')
+    document = read_document(tmp_path / "a.md")
+    assert (document.headline, document.date) == ("Ferry: back", "2024-05-01")
 
 
 # Model-labelled from each page's markup: its paragraphs, subheadings and list items; then for each

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cutline.scoring import uncertainty
 from cutline.scoring.statistic import ratio
 from cutline.scoring.text import text_statistics
 from cutline.scoring.uncertainty import MIN_ARTICLES, Bootstrap, Difference, Estimate, holm
@@ -44,6 +45,27 @@ def test_intervals_cover_the_truth_and_equal_systems_are_rarely_called_different
     assert 920 <= covered <= 980
     assert 20 <= alarms <= 80
     assert covered_by_photo < 920  # so the simulation does punish treating photos as independent
+
+
+@pytest.mark.parametrize(
+    ("freedom", "point"),  # from SciPy 1.17: scipy.special.stdtrit(freedom, 0.975)
+    [
+        (1, 12.706204736),
+        (1.2, 8.648826511),
+        (2 - 2e-15, 4.30265273),
+        (2, 4.30265273),
+        (3.7, 2.867520707),
+        (9, 2.262157163),
+        (100, 1.983971519),
+        (101, 1.983731003),
+        (199, 1.971956544),
+        (23000, 1.960067132),
+        (1000000, 1.959966357),
+    ],
+)
+def test_students_t_agrees_with_scipy(freedom, point):
+    stretch = uncertainty._student_stretch([(1.0, freedom)])
+    assert stretch * 1.959963985 == pytest.approx(point, rel=1e-8 if freedom <= 100 else 2e-4)
 
 
 def test_the_detectable_effect_is_found_four_times_in_five():

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections import OrderedDict
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from cachetools import LRUCache
 
 from cutline.support.errors import InputError
 
@@ -128,8 +129,10 @@ class ShardReader:
         self._group_rows = int(description["group_rows"])
         self._shard_rows = int(description["shard_rows"])
         self._shards = len(description["shard_bytes"])
-        self._spare_bytes = layout.cache_bytes
-        self._groups: OrderedDict[tuple[int, int], tuple[pa.Table, int]] = OrderedDict()
+        # A cache and a lock for each process, since a fork may copy ones that a thread is using.
+        self._caches: dict[int, LRUCache] = defaultdict(
+            lambda: LRUCache(layout.cache_bytes, lambda kept: min(kept[1], layout.cache_bytes))
+        )
         self._locks: dict[int, threading.Lock] = {}
         self._footer = lru_cache(CACHED_FOOTERS)(pq.read_metadata)
         for shard, size in enumerate(description["shard_bytes"]):
@@ -149,23 +152,19 @@ class ShardReader:
                 tables.append(file.read(names, use_threads=False).combine_chunks())
         return pa.concat_tables(tables).combine_chunks()
 
+    @property
+    def _groups(self) -> LRUCache[tuple[int, int], tuple[pa.Table, int]]:
+        return self._caches[os.getpid()]
+
     def _group(self, shard: int, group: int) -> pa.Table:
-        key = shard, group
-        # A lock for each process, since a fork may copy one that another thread holds.
         lock = self._locks.setdefault(os.getpid(), threading.Lock())
         with lock:
-            if key in self._groups:
-                self._groups.move_to_end(key)
-                return self._groups[key][0]
+            if kept := self._groups.get((shard, group)):
+                return kept[0]
         with self._reading(shard) as path, self._open(path) as file:
             table = file.read_row_group(group, self._row_columns, use_threads=False)
-        size = table.get_total_buffer_size()
         with lock:
-            if key not in self._groups:
-                self._groups[key] = table, size
-                self._spare_bytes -= size
-            while self._spare_bytes < 0 and len(self._groups) > 1:
-                self._spare_bytes += self._groups.popitem(last=False)[1][1]
+            self._groups[shard, group] = table, table.get_total_buffer_size()
         return table
 
     def _open(self, path: Path) -> pq.ParquetFile:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple, TypeVar
 
 import torch
+from cachetools import LRUCache
 from torch import Tensor
 
 Item = TypeVar("Item", bound=Hashable)
@@ -29,7 +30,7 @@ class FeatureCache:
         self.is_full = budget_bytes == 0
         self.parts_per_step = 1
         self._items: dict[tuple[object, Hashable], Tensor] = {}
-        self._batches: dict[tuple[object, tuple[Hashable, ...]], Features] = {}
+        self._batches: LRUCache[Hashable, Features] = LRUCache(RECENT_BATCHES)
 
     def items(
         self, owner: object, items: Sequence[Item], encode: Callable[[list[Item]], list[Tensor]]
@@ -52,10 +53,10 @@ class FeatureCache:
     def batch(
         self, owner: object, items: Sequence[Hashable], assemble: Callable[[], Features]
     ) -> Features:
-        key = (owner, tuple(items))
-        self._batches[key] = self._batches.pop(key) if key in self._batches else assemble()
-        if len(self._batches) > RECENT_BATCHES * self.parts_per_step:
-            del self._batches[next(iter(self._batches))]
+        if self._batches.maxsize != (room := RECENT_BATCHES * self.parts_per_step):
+            self._batches = LRUCache(room)
+        if (key := (owner, tuple(items))) not in self._batches:
+            self._batches[key] = assemble()
         return self._batches[key]
 
     def end_step(self) -> None:

@@ -6,6 +6,7 @@ from functools import update_wrapper
 from typing import Any
 
 import torch
+from cachetools import LRUCache
 
 REMEMBERED_BYTES = 1_000_000_000
 
@@ -15,8 +16,7 @@ class ImageMemo:
 
     def __init__(self, network: Any) -> None:
         self._encode = network.get_image_features
-        self._features: dict[bytes, tuple[Any, int]] = {}
-        self._bytes = 0
+        self._features: LRUCache[bytes, Any] = LRUCache(REMEMBERED_BYTES, _size)
         update_wrapper(self, self._encode)  # `generate` picks its arguments by the signature
         network.get_image_features = self
 
@@ -27,7 +27,7 @@ class ImageMemo:
             given.update(
                 tensor.detach().cpu().contiguous().flatten().view(torch.uint8).numpy().data
             )
-        if (key := given.digest()) not in self._features:
+        if (features := self._features.get(key := given.digest())) is None:
             with torch.no_grad():
                 features = self._encode(*arguments, **options)
             if getattr(features, "pooler_output", None) is not None:
@@ -35,13 +35,13 @@ class ImageMemo:
                 unread = ("last_hidden_state", "hidden_states", "attentions")
                 kept = {name: value for name, value in features.items() if name not in unread}
                 features = type(features)(**kept)
-            size = sum(tensor.nbytes for tensor in _tensors(features))
-            self._features[key] = features, size
-            self._bytes += size
-        self._features[key] = latest = self._features.pop(key)
-        while self._bytes > REMEMBERED_BYTES:
-            self._bytes -= self._features.pop(next(iter(self._features)))[1]
-        return copy.copy(latest[0])  # some networks replace its fields
+            self._features[key] = features
+        return copy.copy(features)  # some networks replace its fields
+
+
+def _size(features: Any) -> int:
+    """Capped, since the cache refuses what is larger than itself."""
+    return min(sum(tensor.nbytes for tensor in _tensors(features)), REMEMBERED_BYTES)
 
 
 def _tensors(value: Any) -> list[torch.Tensor]:

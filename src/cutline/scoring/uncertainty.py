@@ -9,7 +9,7 @@ leave their range. Intervals are percentiles, stretched by Student's t for few a
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from statistics import NormalDist
 
 import numpy as np
@@ -24,8 +24,6 @@ MIN_RESAMPLES = 40
 
 _Z_95 = NormalDist().inv_cdf(0.975)
 _Z_POWER = NormalDist().inv_cdf(0.8)
-# Student's two-sided 95% points, by degrees of freedom.
-_T_95 = {math.inf: _Z_95, 30: 2.042, 10: 2.228, 5: 2.571, 3: 3.182, 2: 4.303, 1.5: 6.017, 1: 12.706}
 _ARTICLES_PER_BLOCK = 256
 
 
@@ -181,8 +179,17 @@ def _student_stretch(variances: list[tuple[float, int]]) -> float:
     if total == 0:
         return 1.0
     inverse_freedom = sum((variance / total) ** 2 / freedom for variance, freedom in variances)
-    log_t = np.interp(inverse_freedom, [1 / n for n in _T_95], np.log(list(_T_95.values())))
-    return math.exp(log_t) / _Z_95
+    return _student_95(1 / inverse_freedom) / _Z_95
+
+
+def _student_95(freedom: float) -> float:
+    if freedom > 100:  # Fisher's expansion is then within 0.02%, and spares `score` the import
+        return _Z_95 + (_Z_95**3 + _Z_95) / (4 * freedom)
+    from mpmath import fp  # scipy.special takes seven times as long to import
+
+    freedom = round(freedom, 6)  # `fp` loses its digits within a hair of a whole number
+    covered = partial(fp.betainc, 0.5, freedom / 2, 0, regularized=True)
+    return fp.findroot(lambda t: covered(t**2 / (t**2 + freedom)) - 0.95, _Z_95, tol=1e-12)
 
 
 def _interval(draws: Floats) -> tuple[float, float]:

@@ -2,10 +2,12 @@
 
 import io
 import re
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TextIO
 
+import yaml
 from markdown_it import MarkdownIt
 
 from cutline.importers import values
@@ -80,12 +82,19 @@ def _markdown(text: str) -> Document:
     stated = {}
     if front := _FRONT_MATTER.match(text := text.lstrip("\n")):
         text = text[front.end() :]
-        lines = re.findall(r"""(?m)^(title|date) *[:=] *(["']?)(.*)\2""", front[2])
-        stated = {key: values.prose(value) for key, _, value in lines}
+        stated = dict(re.findall(r"(?m)^(title|date) *[:=] *(.*(?:\n +.*)*)", front[2]))
     rendered = MarkdownIt().enable("table").render(text)
     document = lay_out(markup.parse(rendered), is_all_article=True)
     return replace(
         document,
-        headline=document.headline or stated.get("title", ""),
-        date=values.day(stated.get("date")),
+        headline=document.headline or _scalar(stated.get("title", "")),
+        date=values.day(_scalar(stated.get("date", ""))),
     )
+
+
+def _scalar(written: str) -> str:
+    """Bare text stays as written, since YAML would refuse `Ferry: back` and cut `Ferry #2`."""
+    with suppress(yaml.YAMLError, ValueError, RecursionError):
+        if written.startswith(("'", '"', ">", "|")):
+            return values.prose(yaml.safe_load(written))
+    return values.prose(written)

@@ -1,6 +1,5 @@
 """HTML as a tree, and as the blocks of text that a reader sees."""
 
-import codecs
 import re
 from collections.abc import Container, Iterator
 from contextlib import suppress
@@ -8,6 +7,7 @@ from dataclasses import dataclass
 
 from lxml import etree, html
 from lxml.html import HtmlElement
+from w3lib.encoding import html_body_declared_encoding, read_bom, to_unicode
 
 from cutline.importers.archives.credits import tidy
 
@@ -21,37 +21,22 @@ UNREAD_TAGS = frozenset(
 )
 _UNSEEN_CLASS = re.compile(r"visually-?hidden|sr-only|screen-?reader|off-?screen", re.I)
 _UNSEEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
-_DECLARATION = re.compile(
-    rb"<(?:meta\s[^<>]{0,200}?charset|\?xml\s[^<>]{0,200}?encoding)\s*=[\s\"']*([\w:.-]+)", re.I
-)
-# Browsers read these labels as a larger character set, and pages rely on it.
-_READ_AS = {
-    **dict.fromkeys(["ascii", "iso8859-1"], "cp1252"),
-    **dict.fromkeys(["gb2312", "gbk"], "gb18030"),
-    **{"iso8859-9": "cp1254", "shift_jis": "cp932", "euc_kr": "cp949", "big5": "big5hkscs"},
-}
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def decode(page: bytes) -> str:
     """The page's text, or ValueError with a remedy."""
-    if page.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    else:
-        # Editors save as UTF-8 and leave the old declaration. Other text is seldom valid UTF-8.
-        with suppress(UnicodeError):
-            if b"\x1b$" not in page:  # ISO-2022 is the exception
-                return page.decode("utf-8-sig")
-        declared = _DECLARATION.search(page)
-        encoding = declared[1].decode().lower() if declared else "utf-8"
-    try:
-        codec = codecs.lookup(re.sub(r"^windows-(?=\d+$)", "cp", encoding.removeprefix("x-"))).name
-        return page.decode(_READ_AS.get(codec, codec))
-    except (LookupError, UnicodeError):
+    # Editors save as UTF-8 and leave the old declaration. Other text is seldom valid UTF-8.
+    with suppress(UnicodeError):
+        if b"\x1b$" not in page:  # ISO-2022 is the exception
+            return page.decode("utf-8-sig")
+    encoding = read_bom(page)[0] or html_body_declared_encoding(page) or "utf-8"
+    if "\N{REPLACEMENT CHARACTER}" in (text := to_unicode(page, encoding)):
         raise ValueError(
             f"the text cannot be read as {encoding}. Save it as UTF-8, or declare its encoding "
             "with <meta charset>."
-        ) from None
+        )
+    return text.removeprefix("\N{BYTE ORDER MARK}")
 
 
 def parse(text: str) -> HtmlElement:
