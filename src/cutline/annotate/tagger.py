@@ -8,13 +8,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cutline.annotate.cache import AnnotationCache
-from cutline.corpus.sample import Entity
+from cutline.corpus.sample import Entity, Span
 from cutline.support.errors import InputError
 
 MAX_CHARACTERS = 1_000_000
 
-Span = tuple[int, int, str]
-"""Start, end and label."""
 Found = tuple[list[Span], bool | None]
 """A text's entities, and whether it has a verb if that was asked."""
 

@@ -63,11 +63,15 @@ def prepare(source: Path | bytes, shorter_side: int | None) -> Photo:
         raise UnusableImage(Reason.IMAGE_UNREADABLE, str(error)) from error
 
 
-def _prepare(source: Path | bytes, shorter_side: int | None) -> Photo:
+def open_photo(source: Path | bytes) -> Image.Image:
+    """Not yet decoded, and only as one of `KINDS`."""
     Image.init()
-    kinds = [kind for kind in KINDS if kind in Image.OPEN]
     file = io.BytesIO(source) if isinstance(source, bytes) else source
-    with Image.open(file, formats=kinds) as opened:
+    return Image.open(file, formats=[kind for kind in KINDS if kind in Image.OPEN])
+
+
+def _prepare(source: Path | bytes, shorter_side: int | None) -> Photo:
+    with open_photo(source) as opened:
         scale = min(1.0, shorter_side / min(opened.size)) if shorter_side else 1.0
         size = round(opened.width * scale), round(opened.height * scale)
         # A large JPEG decodes several times faster at a fraction of its size.

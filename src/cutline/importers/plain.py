@@ -1,7 +1,6 @@
 """The plain source format: a table with one record a photo."""
 
 import re
-import reprlib
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -11,6 +10,7 @@ from typing import Any
 from cutline.corpus.records import Article, Item, Note, Place, Reason, Record, Skip, UnusableImage
 from cutline.importers import parquet, tables, values, workbooks
 from cutline.importers.columns import Columns, Reader
+from cutline.importers.datasets.fields import parsed
 from cutline.importers.source import Source
 
 FIELDS: dict[str, Callable[[Any], Any]] = {
@@ -52,7 +52,7 @@ def read(rows: Reader, source: Source) -> Iterator[Item]:
     for place, row in rows(
         source.path, replace(COLUMNS, required=required).renamed(source.columns)
     ):
-        fields = {name: _parse(place, name, row.get(name)) for name in FIELDS}
+        fields = {name: parsed(place, f"`{name}`", row.get(name), FIELDS[name]) for name in FIELDS}
         article, position = _article(place, fields)
         id = fields["id"]
         if not id:
@@ -92,13 +92,6 @@ def read(rows: Reader, source: Source) -> Iterator[Item]:
 
 def _is_pointer(paragraphs: tuple[str, ...]) -> bool:
     return len(paragraphs) == 1 and bool(_POINTER.fullmatch(paragraphs[0]))
-
-
-def _parse(place: Place, name: str, value: Any) -> Any:
-    try:
-        return FIELDS[name](value)
-    except ValueError as error:
-        raise place.error(f"`{name}` is {reprlib.repr(value)}. {error}") from None
 
 
 def _article(place: Place, fields: dict[str, Any]) -> tuple[Article, int]:

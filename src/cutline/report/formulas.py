@@ -1,6 +1,18 @@
-"""Keeping users' text as text in a spreadsheet."""
+"""CSV that keeps users' text as text in a spreadsheet."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
 
 FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def csv_text(header: Sequence[str], rows: Iterable[Iterable[object]], newline: str = "\n") -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator=newline)
+    writer.writerow(header)
+    writer.writerows(map(inert, row) for row in rows)
+    return text.getvalue()
 
 
 def inert(value: object) -> object:

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from cutline.report.score_formats import FORMAT_VERSION, csv_text
+from cutline.report.formulas import csv_text
+from cutline.report.score_formats import FORMAT_VERSION
 from cutline.scoring.evaluation import METRICS, System
 from cutline.support.errors import InputError
 from cutline.support.files import write_text

@@ -1,13 +1,11 @@
 """Scores and comparisons as JSON, CSV and LaTeX. Only LaTeX is rounded."""
 
-import csv
-import io
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
-from cutline.report.formulas import inert
+from cutline.report.formulas import csv_text
 from cutline.report.latex import booktabs
 from cutline.report.score_tables import tabulate
 from cutline.scoring.result import Comparison, Contrast, Scores
@@ -67,14 +65,6 @@ def render_latex(result: Scores | Comparison) -> str:
         booktabs(table.header, [rows], comments=[title, *table.notes, result.signature])
         for title, rows in table.groups.items()
     )
-
-
-def csv_text(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(header)
-    writer.writerows(map(inert, row) for row in rows)
-    return text.getvalue()
 
 
 def _changes(contrast: Contrast) -> dict[str, dict[str, Any]]:

@@ -1,13 +1,11 @@
 """A result as `results.csv`: one figure a line, unrounded, and empty where undefined."""
 
-import csv
-import io
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple, fields
 
 from cutline.analysis.result import Row, StudyResult
 from cutline.corpus.store import Corpus
-from cutline.report.formulas import inert
+from cutline.report.formulas import csv_text
 from cutline.runs.cells import Provenance
 
 FORMAT_VERSION = 1
@@ -21,8 +19,5 @@ def render_csv(result: StudyResult) -> str:
 def as_csv(
     header: Sequence[str], rows: Iterable[Sequence[object]], data: Provenance | Corpus
 ) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow([*header, "is_generated", "format_version"])
-    writer.writerows([*map(inert, row), data.is_generated, FORMAT_VERSION] for row in rows)
-    return text.getvalue()
+    stamped = ([*row, data.is_generated, FORMAT_VERSION] for row in rows)
+    return csv_text([*header, "is_generated", "format_version"], stamped, "\r\n")

@@ -1,7 +1,6 @@
 """From the ways that a page names an image to a file that is here. Nothing is fetched."""
 
 import base64
-import io
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -10,9 +9,8 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
 from lxml.html import HtmlElement
-from PIL import Image
 
-from cutline.corpus.photos import KINDS, pixel_limit
+from cutline.corpus.photos import open_photo, pixel_limit
 from cutline.corpus.records import Reason, UnusableImage
 from cutline.importers.image_folder import ImageFolder
 
@@ -96,11 +94,8 @@ def _names(link: str, page: PurePosixPath) -> Iterator[str]:
 
 
 def _is_tiny(image: Path | bytes) -> bool:
-    Image.init()
-    kinds = [kind for kind in KINDS if kind in Image.OPEN]
-    file = io.BytesIO(image) if isinstance(image, bytes) else image
     try:
-        with pixel_limit(), Image.open(file, formats=kinds) as opened:
+        with pixel_limit(), open_photo(image) as opened:
             return min(opened.size) < SMALLEST_SIDE
     except Exception:  # the import says what is wrong with it when it decodes it
         return False

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PIL import Image, TiffImagePlugin
 
-from cutline.corpus.photos import KINDS, pixel_limit
+from cutline.corpus.photos import open_photo, pixel_limit
 from cutline.importers.archives import fields
 from cutline.importers.archives.fields import Fields
 
@@ -59,10 +59,8 @@ class Describer:
         for suffix in (".xmp", ".txt"):
             for sidecar in self.sidecars(photo, suffix):
                 yield sidecar.name, partial(_sidecar, sidecar)
-        Image.init()
-        kinds = [kind for kind in KINDS if kind in Image.OPEN]
         try:
-            with pixel_limit(), Image.open(photo, formats=kinds) as image:
+            with pixel_limit(), open_photo(photo) as image:
                 xmp, iptc = _embedded(image)
         except Exception as error:  # Pillow raises errors of many types on damaged files
             self.faults.append(str(error))

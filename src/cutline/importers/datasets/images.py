@@ -1,6 +1,5 @@
 """Finding the folder or archive that holds a dataset's images, before the dataset is read."""
 
-import io
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -98,16 +97,12 @@ def _locate(folder: ImageFolder, inner: Path, name: str) -> Path:
 
 def _are_cropped(images: Images) -> bool:
     """By size, since a dump may be given the full photos, and JSON the crops."""
-    from PIL import Image
+    from cutline.corpus.photos import open_photo, pixel_limit
 
-    from cutline.corpus.photos import KINDS, pixel_limit
-
-    Image.init()
-    kinds, sizes = [kind for kind in KINDS if kind in Image.OPEN], []
+    sizes = []
     for image in map(images.locate, images.found[:SIZES_SAMPLED]):
-        file = io.BytesIO(image) if isinstance(image, bytes) else image
         # A damaged photo is reported when its turn comes.
-        with suppress(Exception), pixel_limit(), Image.open(file, formats=kinds) as opened:
+        with suppress(Exception), pixel_limit(), open_photo(image) as opened:
             sizes.append(opened.size)
     return 2 * sizes.count(CROP) > len(sizes)
 
