@@ -4,7 +4,7 @@ import hashlib
 import json
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager
 from typing import Any
 
 from cutline.support.errors import CutlineError
@@ -41,14 +41,13 @@ class AnnotationCache:
         """
         stored = self._read(list(dict.fromkeys(keys)))
         missing = [key for key in dict.fromkeys(keys) if key not in stored]
-        with progress(label, len(missing)) if label and missing else nullcontext() as advance:
+        with progress(label if missing else None, len(missing)) as advance:
             for start in range(0, len(missing), batch_size):
                 batch = missing[start : start + batch_size]
                 fresh = dict(zip(batch, map(json.dumps, compute(batch)), strict=True))
                 self._write(fresh)
                 stored.update(fresh)
-                if advance:
-                    advance(len(batch))
+                advance(len(batch))
         return [json.loads(stored[key]) for key in keys]
 
     def _read(self, keys: list[str]) -> dict[str, str]:

@@ -9,7 +9,7 @@ from typing import Any
 from cutline.annotate.tagger import Found, Span, Tagger
 from cutline.support import hub
 from cutline.support.errors import InputError
-from cutline.support.pretrained import RANDOM_STATE
+from cutline.support.pretrained import load_pretrained, load_tokenizer
 
 _LABELS = {"PER": "PERSON"}
 _LONGEST_WINDOW = 512
@@ -130,30 +130,14 @@ def _tag_tokens(encodings: list[Any], tokenizer: Any, model: Any) -> list[list[s
 @cache
 def _load(name: str, signature: str, device: str | None) -> tuple[Any, Any]:
     """`signature` only tells apart the models that one folder has held."""
-    folder = hub.fetch(name)
-
     import torch
-    from transformers import AutoModelForTokenClassification, AutoTokenizer
-    from transformers.utils import logging
 
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
     remedy = "Name a token-classification model, such as dslim/bert-base-NER."
-    try:
-        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-        with RANDOM_STATE:
-            model, report = AutoModelForTokenClassification.from_pretrained(
-                folder,
-                dtype=torch.float32,
-                use_safetensors=True,
-                trust_remote_code=False,
-                output_loading_info=True,
-            )
-    except (OSError, ValueError) as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise InputError(f"{name}: cannot be loaded as a tagger ({cause}). {remedy}") from error
-    if report["missing_keys"] or "O" not in model.config.id2label.values():
-        raise InputError(f"{name}: this model was not trained to tag entities. {remedy}")
+    untrained = f"{name}: this model was not trained to tag entities. {remedy}"
+    model = load_pretrained(name, "AutoModelForTokenClassification", if_partial=untrained)
+    if "O" not in model.config.id2label.values():
+        raise InputError(untrained)
+    tokenizer = load_tokenizer(name)
     if not tokenizer.is_fast:
         raise InputError(f"{name}: its tokenizer gives no character offsets. {remedy}")
     chosen = device or torch.accelerator.current_accelerator(check_available=True)

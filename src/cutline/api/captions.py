@@ -27,6 +27,7 @@ from cutline.importers.archives import documents
 from cutline.models.lookup import Options, default_model, make_ready
 from cutline.models.ready_fit import ReadyFit
 from cutline.scoring.generations import CUT_OFF, EMPTY
+from cutline.support.calling import passed_on
 from cutline.support.errors import CutlineError, InputError, described
 from cutline.support.files import write_text
 from cutline.support.progress import notice
@@ -57,13 +58,7 @@ def caption(
     image, story = _read_photo(as_path(photo)), _read_article(article, position)
     if page and as_path(page).resolve() == as_path(str(article)).resolve():
         raise InputError(f"--page is the article, {page}. Give another file.")
-    options = Options(
-        prompt=prompt,
-        context_tokens=context_tokens,
-        max_tokens=max_tokens,
-        factory=factory,
-        device=device,
-    )
+    options = passed_on(Options, locals())
     ready = make_ready(default_model(device) if model is None else str(model), options)
     explains = explain or page is not None
     if explains and not (ready.model.can_score and ready.wants.photo):

@@ -15,6 +15,7 @@ from cutline.report import review
 from cutline.runs.folders import refuse_writing_to_input
 from cutline.scoring.generations import write_generations
 from cutline.support import team
+from cutline.support.calling import passed_on
 from cutline.support.errors import InputError, Interrupted
 from cutline.support.files import write_text
 from cutline.support.progress import notice
@@ -50,15 +51,7 @@ def generate(
     team.join(device)
     is_sheet = file.suffix.lower() == ".csv"
     subset = _chosen(corpus, images, split, limit, is_sheet)
-    options = Options(
-        prompt=prompt,
-        context_tokens=context_tokens,
-        max_tokens=max_tokens,
-        beams=beams,
-        concurrency=concurrency,
-        factory=factory,
-        device=device,
-    )
+    options = passed_on(Options, locals())
     ready = make_ready(str(model), options)
     view = ready.view(ready.reader(subset))
     asker = Asker(ready, Journal(file.with_name(f"{file.name}.replies")))

@@ -13,6 +13,7 @@ from cutline.study.carrying_out import carry_out
 from cutline.study.preflight import annotators_for
 from cutline.study.preset import load_preset
 from cutline.study.probing import Probes, probe_study
+from cutline.support.calling import passed_on
 from cutline.support.errors import InputError
 from cutline.support.progress import notice
 
@@ -43,14 +44,7 @@ def probe(
     settings = load_preset(str(preset))
     refuse_writing_to_input(as_path(output), as_path(corpus))
     opened = open_source(corpus, images)
-    options = Options(
-        prompt=prompt,
-        context_tokens=context_tokens,
-        max_tokens=max_tokens,
-        concurrency=concurrency,
-        factory=factory,
-        device=device,
-    )
+    options = passed_on(Options, locals())
     Subset(opened, limit).require(["test"] if opened.states_splits else [])
     ready = make_ready(str(model), options)
     if baseline == "none" and ready.needs_photo:

@@ -15,6 +15,7 @@ from cutline.scoring.pairing import pair
 from cutline.scoring.result import Comparison, Scores
 from cutline.scoring.text import text_statistics
 from cutline.scoring.uncertainty import MIN_RESAMPLES
+from cutline.support.calling import passed_on
 from cutline.support.errors import InputError
 from cutline.support.progress import notice
 
@@ -43,9 +44,7 @@ def score(
     target = None if per_sample is None else _paths(per_sample)[0]
     if target:
         check_target(target, files + sources)
-    evaluation, (system,) = _prepare(
-        files, sources, tagger, stored_entities, matching, resamples, seed
-    )
+    evaluation, (system,) = passed_on(_prepare, locals(), references=sources)
     scores = evaluation.score(system)
     _announce([scores])
     if target:
@@ -67,9 +66,7 @@ def compare(
     if not others:
         raise InputError("Give the baseline and at least one more file: cutline compare FILE FILE")
     files, sources = _paths([baseline, *others]), _paths(references)
-    evaluation, systems = _prepare(
-        files, sources, tagger, stored_entities, matching, resamples, seed
-    )
+    evaluation, systems = passed_on(_prepare, locals(), references=sources)
     comparison = evaluation.compare(systems[0], systems[1:])
     _announce([comparison.baseline, *(contrast.scores for contrast in comparison.comparisons)])
     enough = MIN_RESAMPLES * len(others)
@@ -89,11 +86,11 @@ def _paths(given: AnyPath | Sequence[AnyPath]) -> list[Path]:
 def _prepare(
     files: list[Path],
     references: list[Path],
-    tagger: str | None,
     stored_entities: bool,
     matching: str,
     resamples: int,
     seed: int,
+    tagger: str | None = None,
 ) -> tuple[Evaluation, list[System]]:
     _check_settings(matching, resamples, seed)
     if stored_entities and tagger is not None:

@@ -11,6 +11,7 @@ from typer import Argument, Option
 
 import cutline
 from cutline.cli import options
+from cutline.support.calling import passed_on
 from cutline.support.progress import notice
 
 if TYPE_CHECKING:
@@ -49,19 +50,8 @@ def caption_command(
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Draft a caption for one photo, and flag what its article does not contain."""
-    draft = cutline.caption(
-        photo,
-        io.TextIOWrapper(sys.stdin.buffer, "utf-8-sig") if article == "-" else article,
-        model=model,
-        position=position,
-        explain=explain,
-        page=page,
-        prompt=prompt,
-        context_tokens=context_tokens,
-        max_tokens=max_tokens,
-        factory=factory,
-        device=device,
-    )
+    story = io.TextIOWrapper(sys.stdin.buffer, "utf-8-sig") if article == "-" else article
+    draft = passed_on(cutline.caption, locals(), article=story)
     if as_json:
         print(json.dumps(asdict(draft), indent=2))
         return

@@ -5,10 +5,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
+import cutline
 from cutline.cli import options
+from cutline.support.calling import passed_on
 from cutline.support.errors import InputError
+from cutline.support.progress import notice
 
 MEASURES = {
     "images_with_people": "photos with people, %",
@@ -23,18 +26,18 @@ MEASURES = {
 def import_command(
     source: Annotated[
         Path,
-        typer.Argument(
+        Argument(
             metavar="SOURCE",
             help="A table, a research dataset, or a folder of saved pages or captioned photos.",
         ),
     ],
     output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="CORPUS", help="A new or empty folder.")
+        Path, Option("--output", "-o", metavar="CORPUS", help="A new or empty folder.")
     ],
     images: options.Images = None,
     format: Annotated[
         str | None,
-        typer.Option(
+        Option(
             "--format",
             metavar="NAME",
             help="The source's format, if it is not recognised. An unknown name lists them.",
@@ -42,33 +45,22 @@ def import_command(
     ] = None,
     articles: Annotated[
         Path | None,
-        typer.Option(metavar="PATH", help="A table or folder of articles for a folder of photos."),
+        Option(metavar="PATH", help="A table or folder of articles for a folder of photos."),
     ] = None,
     column: Annotated[
         list[str] | None,
-        typer.Option(
+        Option(
             metavar="FIELD=COLUMN",
             help="Read a field from another column, as in caption=Cutline. May be repeated.",
         ),
     ] = None,
     image_size: Annotated[
         int,
-        typer.Option(metavar="PIXELS", help="Scale each photo's shorter side down to this."),
+        Option(metavar="PIXELS", help="Scale each photo's shorter side down to this."),
     ] = 256,
 ) -> None:
     """Store photos, captions and articles as a corpus."""
-    from cutline.api.corpora import import_corpus
-    from cutline.support.progress import notice
-
-    summary = import_corpus(
-        source,
-        output,
-        images=images,
-        format=format,
-        articles=articles,
-        columns=_columns(column or []),
-        image_size=image_size,
-    )
+    summary = passed_on(cutline.import_corpus, locals(), columns=_columns(column or []))
     print(f"Imported {summary.name} into {summary.path}")
     _print_counts(summary.samples, {"articles": summary.articles}, summary.skipped)
     if summary.skipped:
@@ -82,18 +74,15 @@ def stats_command(
     images: options.Images = None,
     preset: options.Preset = "cpu",
     limit: Annotated[
-        int, typer.Option(metavar="N", help="Measure a seeded sample of at most N test photos.")
+        int, Option(metavar="N", help="Measure a seeded sample of at most N test photos.")
     ] = 300,
     counts_only: Annotated[
-        bool, typer.Option("--counts-only", help="Load no model, and read no article.")
+        bool, Option("--counts-only", help="Load no model, and read no article.")
     ] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Count a corpus, measure its people and entities, and check it for leaks."""
-    from cutline.api.stats import corpus_stats
-    from cutline.support.progress import notice
-
-    stats = corpus_stats(corpus, images=images, preset=preset, limit=limit, counts_only=counts_only)
+    stats = passed_on(cutline.corpus_stats, locals())
     for warning in stats.warnings:
         notice(f"Warning: {warning}")
     if as_json:

@@ -7,6 +7,7 @@ from typer import Option
 
 import cutline
 from cutline.cli import options
+from cutline.support.calling import passed_on
 
 
 def train_command(
@@ -35,20 +36,7 @@ def train_command(
     trackers: options.Trackers = None,
 ) -> None:
     """Train one captioner."""
-    folder = cutline.train(
-        corpus,
-        output,
-        model=model,
-        preset=preset,
-        vision=vision,
-        images=images,
-        limit=limit,
-        seed=seed,
-        device=device,
-        max_hours=max_hours,
-        trackers=trackers or (),
-    )
-    print(folder)
+    print(passed_on(cutline.train, locals()))
 
 
 def generate_command(
@@ -78,19 +66,4 @@ def generate_command(
     device: options.Device = None,
 ) -> None:
     """Write a caption for each photo of a split."""
-    file = cutline.generate(
-        model,
-        corpus,
-        output,
-        split=split,
-        images=images,
-        limit=limit,
-        beams=beams,
-        prompt=prompt,
-        context_tokens=context_tokens,
-        max_tokens=max_tokens,
-        concurrency=concurrency,
-        factory=factory,
-        device=device,
-    )
-    print(file)
+    print(passed_on(cutline.generate, locals()))

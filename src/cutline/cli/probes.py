@@ -8,6 +8,7 @@ from typer import Option
 import cutline
 from cutline.cli import options
 from cutline.cli.studies import OUTPUT, show
+from cutline.support.calling import passed_on
 
 
 def probe_command(
@@ -33,21 +34,4 @@ def probe_command(
     device: options.Device = None,
 ) -> None:
     """Measure how much any captioner relies on the photo, with no retraining."""
-    result = cutline.probe(
-        model,
-        corpus,
-        output,
-        images=images,
-        limit=limit,
-        conditions=condition,
-        shuffles=shuffles,
-        baseline=baseline,
-        preset=preset,
-        prompt=prompt,
-        context_tokens=context_tokens,
-        max_tokens=max_tokens,
-        concurrency=concurrency,
-        factory=factory,
-        device=device,
-    )
-    show(result, output)
+    show(passed_on(cutline.probe, locals(), conditions=condition), output)

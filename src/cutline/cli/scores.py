@@ -1,11 +1,13 @@
 """`score` and `compare`."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 import cutline
+from cutline.support.calling import passed_on
 from cutline.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -53,17 +55,7 @@ def score_command(
 ) -> None:
     """Score captions: BLEU-4, ROUGE-L, CIDEr and entities, with 95% intervals."""
     view = _view(json=as_json, csv=as_csv, latex=as_latex)
-    result = cutline.score(
-        file,
-        references=references or (),
-        tagger=tagger,
-        stored_entities=stored_entities,
-        matching=matching,
-        resamples=resamples,
-        seed=seed,
-        per_sample=per_sample,
-    )
-    _show(result, view)
+    _show(passed_on(cutline.score, locals()), view)
 
 
 def compare_command(
@@ -82,16 +74,7 @@ def compare_command(
 ) -> None:
     """Test whether systems differ from a baseline on the same samples."""
     view = _view(json=as_json, csv=as_csv, latex=as_latex)
-    result = cutline.compare(
-        *files,
-        references=references or (),
-        tagger=tagger,
-        stored_entities=stored_entities,
-        matching=matching,
-        resamples=resamples,
-        seed=seed,
-    )
-    _show(result, view)
+    _show(passed_on(partial(cutline.compare, *files), locals()), view)
 
 
 def _view(**flags: bool) -> str | None:

@@ -1,12 +1,13 @@
 """`study` and `demo`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 import cutline
 from cutline.cli import options
+from cutline.support.calling import passed_on
 from cutline.support.errors import InputError
 from cutline.support.progress import notice
 
@@ -27,10 +28,7 @@ def demo_command(
     device: options.Device = None,
 ) -> None:
     """Run the study on a generated newsroom, whose truth is known. Needs no dataset."""
-    result = cutline.run_demo(
-        output, preset=preset, null=null, limit=limit, seeds=seeds, device=device
-    )
-    show(result, output)
+    show(passed_on(cutline.run_demo, locals()), output)
 
 
 def study_command(
@@ -58,24 +56,20 @@ def study_command(
     ] = False,
 ) -> None:
     """Measure what the photo adds: train a preset's models, probe them, and write a report."""
-    study: dict[str, Any] = {"preset": preset, "images": images, "limit": limit, "seeds": seeds}
-    study |= {"device": device, "only": only or (), "shard": _shard(shard)}
+    given = locals() | {"shard": _shard(shard)}
     if download:
         print("\n".join(cutline.download_models(preset)))
         notice("These models are ready. No study was run.")
     elif corpus is not None and dry_run:
         from cutline.report.plan import render_plan
 
-        print(render_plan(cutline.plan_study(corpus, output, **study)))
+        print(render_plan(passed_on(cutline.plan_study, given)))
     elif corpus is None or output is None:
         raise InputError(
             "Give a corpus and a run folder: cutline study CORPUS -o RUN --preset NAME"
         )
     else:
-        result = cutline.run_study(
-            corpus, output, **study, max_hours=max_hours, trackers=trackers or ()
-        )
-        show(result, output)
+        show(passed_on(cutline.run_study, given), output)
 
 
 def _shard(typed: str | None) -> tuple[int, int] | None:

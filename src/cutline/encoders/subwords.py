@@ -2,8 +2,8 @@
 
 from tokenizers import Encoding, Tokenizer
 
-from cutline.support import hub
 from cutline.support.errors import InputError
+from cutline.support.pretrained import load_tokenizer
 
 MASK = "\ufdd0"
 """Stands for the mask token. A Unicode noncharacter, so that `<mask>` in an article stays text."""
@@ -11,14 +11,7 @@ MASK = "\ufdd0"
 
 class Subwords:
     def __init__(self, name: str) -> None:
-        from transformers import AutoTokenizer
-
-        # Without one of these, transformers silently makes a tokenizer that knows no word.
-        folder = hub.fetch_with(name, "tokenizer.json", "vocab.txt", "vocab.json")
-        try:
-            loaded = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-        except (ValueError, OSError, KeyError) as error:
-            raise InputError(f"{name} has no usable tokenizer. Name a text encoder.") from error
+        loaded = load_tokenizer(name)
         ids = [loaded.cls_token_id, loaded.pad_token_id, loaded.sep_token_id, loaded.mask_token_id]
         if None in ids:
             raise InputError(

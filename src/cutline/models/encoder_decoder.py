@@ -15,9 +15,8 @@ from cutline.models.partly_frozen import PartlyFrozen
 from cutline.models.settings import Blueprint, PretrainedSettings
 from cutline.models.special_tokens import defuser
 from cutline.scoring.generations import TokenLogProb
-from cutline.support import hub
 from cutline.support.errors import InputError
-from cutline.support.pretrained import load_pretrained
+from cutline.support.pretrained import load_pretrained, load_tokenizer
 
 MAX_CAPTION_TOKENS = 256
 UNSCORED = -100
@@ -29,15 +28,12 @@ class EncoderDecoder(PartlyFrozen):
     mask = MASK
 
     def __init__(self, settings: PretrainedSettings, blueprint: Blueprint, shelf: Shelf) -> None:
-        from transformers import AutoTokenizer
-
         super().__init__()
         self._settings, self._captioner = settings, blueprint.captioner
         self.shelf, self._runtime = shelf, shelf.runtime
         self.network = load_pretrained(settings.name, "AutoModelForSeq2SeqLM")
         self.network.get_encoder().requires_grad_(settings.train_encoder)
-        folder = hub.fetch_with(settings.name, "tokenizer.json", "vocab.json")
-        self._tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        self._tokenizer = load_tokenizer(settings.name)
         self._defused = defuser(self._tokenizer)
         window = getattr(self.network.config, "max_position_embeddings", math.inf)
         if self._captioner.context.tokens > window:

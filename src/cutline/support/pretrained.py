@@ -12,7 +12,9 @@ RANDOM_STATE = threading.RLock()
 """Held by whoever draws from torch's generator. Loading a model does, even on a loader's thread."""
 
 
-def load_pretrained(name: str, auto_class: str = "AutoModel", dtype: str = "float32") -> Any:
+def load_pretrained(
+    name: str, auto_class: str = "AutoModel", dtype: str = "float32", if_partial: str = ""
+) -> Any:
     import transformers
 
     transformers.logging.set_verbosity_error()  # unused task heads are expected
@@ -36,7 +38,19 @@ def load_pretrained(name: str, auto_class: str = "AutoModel", dtype: str = "floa
     ]
     if missing:
         raise InputError(
-            f"{name} lacks weights for {missing[0]} and {len(missing) - 1} other tensors, which "
+            if_partial
+            or f"{name} lacks weights for {missing[0]} and {len(missing) - 1} other tensors, which "
             "would be random. Download it again, or name another model."
         )
     return model
+
+
+def load_tokenizer(name: str) -> Any:
+    from transformers import AutoTokenizer
+
+    # Without one of these, transformers silently makes a tokenizer that knows no word.
+    folder = hub.fetch_with(name, "tokenizer.json", "vocab.txt", "vocab.json", "spiece.model")
+    try:
+        return AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    except (ValueError, OSError, KeyError) as error:
+        raise InputError(f"{name} has no usable tokenizer. Name another model.") from error

@@ -22,7 +22,7 @@ def notice(message: str) -> None:
 
 
 @contextmanager
-def progress(label: str, total: int | None) -> Iterator[Advance]:
+def progress(label: str | None, total: int | None) -> Iterator[Advance]:
     """Yield `advance(steps, note)`. With a known total, the time remaining is shown.
 
     With no label, nothing is.
