@@ -1,6 +1,7 @@
 import json
 import pickle
 import random
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -161,13 +162,15 @@ def test_a_damaged_shard_is_named(imported, records):
 @pytest.mark.external
 def test_the_real_corpus_matches_its_source(shared, tmp_path):
     source = shared / "corpus/samples.jsonl"
-    summary = import_source(source, tmp_path / "real")
-    assert summary.samples == {"train": 1286, "val": 172, "test": 292}
-    assert (summary.articles, summary.skipped) == (787, {})
-    corpus = Corpus(summary.path)
     with source.open(encoding="utf-8") as lines:
-        for record in map(json.loads, lines):
-            sample = corpus.sample(record["id"])
-            assert sample.caption == record["caption"]
-            assert list(sample.paragraphs) == record["paragraphs"]
-            assert sample.image_position == record["image_position"]
+        records = list(map(json.loads, lines))
+    summary = import_source(source, tmp_path / "real")
+    assert summary.samples == Counter(record["split"] for record in records)
+    articles = {record["article_id"] for record in records}
+    assert (summary.articles, summary.skipped) == (len(articles), {})
+    corpus = Corpus(summary.path)
+    for record in records:
+        sample = corpus.sample(record["id"])
+        assert sample.caption == record["caption"]
+        assert list(sample.paragraphs) == record["paragraphs"]
+        assert sample.image_position == record["image_position"]

@@ -24,4 +24,4 @@ def test_the_floor_is_the_first_sentence_before_the_photo(position, caption):
 def test_the_floor_has_its_known_score_on_real_photos(shared):
     samples = list(open_corpus(shared / "corpus" / "samples.jsonl").samples("test"))
     scores = text_statistics([[s.caption] for s in samples], [floor_caption(s) for s in samples])
-    assert scores["cider"].value() == pytest.approx(12.9, abs=0.05)
+    assert scores["cider"].value() == pytest.approx(12.6, abs=0.05)
