@@ -4,20 +4,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import get_args
 
-from cutline.analysis import roles
+from cutline.analysis import remarks, roles
 from cutline.analysis.cell_scores import CellScores
 from cutline.analysis.exhibits import Quantity
 from cutline.analysis.facts import AchievedRates
 from cutline.analysis.labels import model_label
 from cutline.analysis.questions import NO_PHOTO, OVER_FLOOR, QUESTIONS, Question, shown
-from cutline.analysis.remarks import (
-    cell_for,
-    full_name,
-    remarks_on,
-    remarks_on_floor,
-    verdict,
-    which_encoder,
-)
+from cutline.analysis.remarks import cell_for, full_name, verdict, which_encoder
 from cutline.analysis.result import Finding, Role
 from cutline.analysis.wording import capitalised, interval, p_value, points
 from cutline.runs.cells import FLOOR, Cell
@@ -62,7 +55,7 @@ def _about_the_photo(scores: CellScores, rates: AchievedRates) -> Iterator[Obser
                 scores.quantity(cell, measure, baseline),
                 f"For {model}, {measure.name} is {ours} "
                 f"{shown(question.subject)} and {theirs} {shown(question.baseline)}",
-                remarks_on(question, primary, scores, rates),
+                remarks.on_question(question, primary, scores, rates),
                 _matched_by(question, primary, scores),
             )
 
@@ -90,7 +83,7 @@ def _against_the_floor(scores: CellScores) -> Iterator[Observation]:
             scores.quantity(cell, measure, floor),
             f"{full_name(cell, scores)} scores {ours} {measure.name}, and the floor, which copies "
             f"the first sentence of the paragraph before the photo, scores {theirs}",
-            remarks_on_floor(cell, models, scores),
+            remarks.on_floor(cell, models, scores),
         )
 
 

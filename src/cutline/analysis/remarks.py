@@ -33,7 +33,7 @@ def cell_for(primary: Cell, condition: str, scores: CellScores) -> Cell:
     return roles.as_run(primary, condition, scores.cells)
 
 
-def remarks_on(
+def on_question(
     question: Question, primary: Cell, scores: CellScores, rates: AchievedRates
 ) -> Iterator[str]:
     subject, baseline = (
@@ -60,7 +60,7 @@ def remarks_on(
         yield f"All this is on the {photos} whose article has another photo."
 
 
-def remarks_on_floor(subject: Cell, models: list[Cell], scores: CellScores) -> Iterator[str]:
+def on_floor(subject: Cell, models: list[Cell], scores: CellScores) -> Iterator[str]:
     leads = {cell: scores.quantity(cell, OVER_FLOOR.measure, Cell(FLOOR)) for cell in models}
     if verdict(leads[subject]) == "harms":
         yield "The other results therefore describe a weak captioner."

@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from cutline.importers.importing import DEFAULT_IMAGE_SIZE, ImportSummary, import_source
+from cutline.support.calling import passed_on
 
 __all__ = ["ImportSummary", "import_corpus"]
 
@@ -24,12 +25,6 @@ def import_corpus(
     `images` is the folder that image paths start from, by default the source's own. Each photo's
     shorter side is scaled down to `image_size` pixels.
     """
-    return import_source(
-        Path(source),
-        Path(output),
-        images=None if images is None else Path(images),
-        format=format,
-        articles=None if articles is None else Path(articles),
-        columns=columns,
-        image_size=image_size,
-    )
+    paths = {"source": source, "destination": output, "images": images, "articles": articles}
+    given = {name: Path(path) for name, path in paths.items() if path is not None}
+    return passed_on(import_source, locals(), **given)

@@ -18,23 +18,15 @@ if TYPE_CHECKING:
     from cutline.editorial.draft import Draft
     from cutline.explain.effects import Effect
 
+ARTICLE = "Text, Markdown, a saved page, or - for standard input."
+MODEL = f"{options.MODEL_HELP} By default, one that suits this machine."
 SHADES = " ░▒▓█"
 
 
 def caption_command(
     photo: Annotated[Path, Argument(metavar="PHOTO")],
-    article: Annotated[
-        str,
-        Argument(help="Text, Markdown, a saved page, or - for standard input.", metavar="ARTICLE"),
-    ],
-    model: Annotated[
-        str | None,
-        Option(
-            "--model",
-            help=f"{options.MODEL_HELP} By default, one that suits this machine.",
-            metavar="MODEL",
-        ),
-    ] = None,
+    article: Annotated[str, Argument(help=ARTICLE, metavar="ARTICLE")],
+    model: Annotated[str | None, Option("--model", help=MODEL, metavar="MODEL")] = None,
     position: Annotated[int, Option(help="Paragraphs before the photo.", metavar="N")] = 0,
     explain: Annotated[
         bool, Option("--explain", help="Show what the photo does to each word, and where.")
@@ -47,7 +39,7 @@ def caption_command(
     max_tokens: options.MaxTokens = None,
     factory: options.Factory = None,
     device: options.Device = None,
-    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    as_json: options.AsJson = False,
 ) -> None:
     """Draft a caption for one photo, and flag what its article does not contain."""
     story = io.TextIOWrapper(sys.stdin.buffer, "utf-8-sig") if article == "-" else article

@@ -21,43 +21,21 @@ MEASURES = {
     "entity_word_share": "caption words in entities, %",
     "article_words": "words an article",
 }
+SOURCE = "A table, a research dataset, or a folder of saved pages or captioned photos."
+FORMAT = "The source's format, if it is not recognised. An unknown name lists them."
+ARTICLES = "A table or folder of articles for a folder of photos."
+COLUMN = "Read a field from another column, as in caption=Cutline. May be repeated."
+SIZE = "Scale each photo's shorter side down to this."
 
 
 def import_command(
-    source: Annotated[
-        Path,
-        Argument(
-            metavar="SOURCE",
-            help="A table, a research dataset, or a folder of saved pages or captioned photos.",
-        ),
-    ],
-    output: Annotated[
-        Path, Option("--output", "-o", metavar="CORPUS", help="A new or empty folder.")
-    ],
+    source: Annotated[Path, Argument(metavar="SOURCE", help=SOURCE)],
+    output: Annotated[Path, options.output("CORPUS", "A new or empty folder.")],
     images: options.Images = None,
-    format: Annotated[
-        str | None,
-        Option(
-            "--format",
-            metavar="NAME",
-            help="The source's format, if it is not recognised. An unknown name lists them.",
-        ),
-    ] = None,
-    articles: Annotated[
-        Path | None,
-        Option(metavar="PATH", help="A table or folder of articles for a folder of photos."),
-    ] = None,
-    column: Annotated[
-        list[str] | None,
-        Option(
-            metavar="FIELD=COLUMN",
-            help="Read a field from another column, as in caption=Cutline. May be repeated.",
-        ),
-    ] = None,
-    image_size: Annotated[
-        int,
-        Option(metavar="PIXELS", help="Scale each photo's shorter side down to this."),
-    ] = 256,
+    format: Annotated[str | None, Option("--format", metavar="NAME", help=FORMAT)] = None,
+    articles: Annotated[Path | None, Option(metavar="PATH", help=ARTICLES)] = None,
+    column: Annotated[list[str] | None, Option(metavar="FIELD=COLUMN", help=COLUMN)] = None,
+    image_size: Annotated[int, Option(metavar="PIXELS", help=SIZE)] = 256,
 ) -> None:
     """Store photos, captions and articles as a corpus."""
     summary = passed_on(cutline.import_corpus, locals(), columns=_columns(column or []))
@@ -79,7 +57,7 @@ def stats_command(
     counts_only: Annotated[
         bool, Option("--counts-only", help="Load no model, and read no article.")
     ] = False,
-    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    as_json: options.AsJson = False,
 ) -> None:
     """Count a corpus, measure its people and entities, and check it for leaks."""
     stats = passed_on(cutline.corpus_stats, locals())

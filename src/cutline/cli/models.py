@@ -9,25 +9,23 @@ import cutline
 from cutline.cli import options
 from cutline.support.calling import passed_on
 
+FAMILY = (
+    "tell-full, tell, tell-eg-sa, joganic, joganic-oracle, lstm-roberta, transformer-glove, or a "
+    "model that the preset defines."
+)
+VISION = "none, or an image encoder of the preset: resnet (default), vit."
+SPLIT = (
+    "train, val, test, all, or new: the photos with no caption. The default is new for a review "
+    "sheet or a source without captions, and otherwise test."
+)
+
 
 def train_command(
     corpus: options.Corpus,
-    output: Annotated[Path, Option("--output", "-o", help="The model's folder.", metavar="MODEL")],
-    model: Annotated[
-        str,
-        Option(
-            help="tell-full, tell, tell-eg-sa, joganic, joganic-oracle, lstm-roberta, "
-            "transformer-glove, or a model that the preset defines.",
-            metavar="NAME",
-        ),
-    ],
+    output: Annotated[Path, options.output("MODEL", "The model's folder.")],
+    model: Annotated[str, Option(help=FAMILY, metavar="NAME")],
     preset: options.Preset = "cpu",
-    vision: Annotated[
-        str | None,
-        Option(
-            help="none, or an image encoder of the preset: resnet (default), vit.", metavar="NAME"
-        ),
-    ] = None,
+    vision: Annotated[str | None, Option(help=VISION, metavar="NAME")] = None,
     images: options.Images = None,
     limit: options.Limit = None,
     seed: Annotated[int, Option(help="Sets the first weights and the batch order.")] = 0,
@@ -42,17 +40,8 @@ def train_command(
 def generate_command(
     model: options.Model,
     corpus: options.Corpus,
-    output: Annotated[
-        Path, Option("--output", "-o", help="JSON Lines, or .csv for review.", metavar="FILE")
-    ],
-    split: Annotated[
-        str | None,
-        Option(
-            help="train, val, test, all, or new: the photos with no caption. The default is new "
-            "for a review sheet or a source without captions, and otherwise test.",
-            metavar="NAME",
-        ),
-    ] = None,
+    output: Annotated[Path, options.output("FILE", "JSON Lines, or .csv for review.")],
+    split: Annotated[str | None, Option(help=SPLIT, metavar="NAME")] = None,
     images: options.Images = None,
     limit: options.Limit = None,
     beams: Annotated[

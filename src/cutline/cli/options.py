@@ -1,7 +1,7 @@
 """Arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -51,3 +51,8 @@ Concurrency = Annotated[
 Factory = Annotated[
     str | None, Option(help="The module:factory that built a trained model.", metavar="NAME")
 ]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def output(metavar: str, help: str) -> Any:
+    return Option("--output", "-o", metavar=metavar, help=help)

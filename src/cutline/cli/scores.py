@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 import cutline
+from cutline.cli.options import AsJson
 from cutline.support.calling import passed_on
 from cutline.support.errors import InputError
 
@@ -33,7 +34,6 @@ Matching = Annotated[
 ]
 Resamples = Annotated[int, Option(help="Bootstrap resamples; 0 for no intervals.", metavar="N")]
 Seed = Annotated[int, Option(help="The bootstrap's seed.", metavar="N")]
-AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 AsCsv = Annotated[bool, Option("--csv", help="Print CSV.")]
 AsLatex = Annotated[bool, Option("--latex", help="Print a LaTeX table.")]
 

@@ -14,7 +14,7 @@ from cutline.support.progress import notice
 if TYPE_CHECKING:
     from cutline.analysis.result import StudyResult
 
-OUTPUT = Option("--output", "-o", help="The run folder. Running again resumes it.", metavar="RUN")
+OUTPUT = options.output("RUN", "The run folder. Running again resumes it.")
 
 
 def demo_command(

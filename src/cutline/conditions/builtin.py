@@ -4,15 +4,8 @@ from functools import partial
 
 from PIL import Image, ImageColor
 
-from cutline.conditions import masks, rates, swaps
-from cutline.conditions.boxes import (
-    WHOLE_FRAME,
-    clipped,
-    filled,
-    in_pixels,
-    moved_elsewhere,
-    visible_part,
-)
+from cutline.conditions import boxes, masks, rates, swaps
+from cutline.conditions.boxes import WHOLE_FRAME, clipped, filled, visible_part
 from cutline.conditions.registry import Given, condition
 from cutline.conditions.swaps import Entries
 
@@ -98,7 +91,7 @@ def cover(image: Image.Image, given: Given) -> Image.Image:
 )
 def random_cover(image: Image.Image, given: Given) -> Image.Image:
     visible = visible_part(image, given.crop)  # within it, so that the encoder loses as much
-    places = moved_elsewhere(clipped(given.people, visible), visible, given.seed)
+    places = boxes.moved_elsewhere(clipped(given.people, visible), visible, given.seed)
     return filled(image, places, given.probes.colour)
 
 
@@ -116,7 +109,7 @@ def silhouette(image: Image.Image, given: Given) -> Image.Image:
 def people_only(image: Image.Image, given: Given) -> Image.Image:
     painted = filled(image, [WHOLE_FRAME], given.probes.colour)
     for box in given.people:
-        painted.paste(image.crop(pixels := in_pixels(box, image)), pixels)
+        painted.paste(image.crop(pixels := boxes.in_pixels(box, image)), pixels)
     return painted
 
 

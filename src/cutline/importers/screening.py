@@ -4,15 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from cutline.corpus.records import (
-    MAX_ARTICLE_CHARACTERS,
-    MAX_CAPTION_CHARACTERS,
-    Item,
-    Place,
-    Reason,
-    Record,
-    Skip,
-)
+from cutline.corpus import records
+from cutline.corpus.records import Item, Place, Reason, Record, Skip
 from cutline.support.errors import InputError
 
 PATIENCE = 1000  # records, all of them skipped, after which the rest are not read
@@ -94,9 +87,9 @@ def _fault(record: Record, needs_captions: bool) -> Reason | None:
         return Reason.NO_CAPTION
     if not article.paragraphs:
         return Reason.NO_ARTICLE
-    if len(record.caption) > MAX_CAPTION_CHARACTERS:
+    if len(record.caption) > records.MAX_CAPTION_CHARACTERS:
         return Reason.LONG_CAPTION
-    if len(article.headline) + sum(map(len, article.paragraphs)) > MAX_ARTICLE_CHARACTERS:
+    if len(article.headline) + sum(map(len, article.paragraphs)) > records.MAX_ARTICLE_CHARACTERS:
         return Reason.LONG_ARTICLE
     return None
 

@@ -11,7 +11,6 @@ from cutline.encoders.base import FrozenEncoder
 from cutline.encoders.cache import Features
 from cutline.encoders.image import ImageEncoder
 from cutline.encoders.shelf import Shelf
-from cutline.encoders.text import TextEncoder
 from cutline.models.settings import Blueprint
 from cutline.support.errors import InputError
 
@@ -54,7 +53,7 @@ class Contexts(nn.Module):
         return super().train(False)  # nothing here has dropout, and a backbone must stay frozen
 
     def frozen(self, samples: Sequence[ConditionedSample]) -> dict[str, Features]:
-        return {name: encoder(_inputs(name, samples)) for name, encoder in self.encoders.items()}
+        return {name: encoder(inputs_of(name, samples)) for name, encoder in self.encoders.items()}
 
     def forward(self, samples: Sequence[ConditionedSample]) -> dict[str, Features]:
         contexts = {}
@@ -69,19 +68,8 @@ class Contexts(nn.Module):
             contexts[name] = Features(values, is_padding)
         return contexts
 
-    def tokenize_ahead(self, samples: Sequence[ConditionedSample]) -> None:
-        if isinstance(encoder := self.encoders["article"], TextEncoder):
-            for sample in samples:
-                if not encoder.cache.holds(encoder, sample.text):
-                    encoder.ids(sample.text)
 
-    def encode_ahead(self, samples: Sequence[ConditionedSample]) -> None:
-        for name, encoder in self.encoders.items():
-            if not encoder.cache.is_full:
-                encoder.encode(_inputs(name, samples))
-
-
-def _inputs(context: str, samples: Sequence[ConditionedSample]) -> list[Any]:
+def inputs_of(context: str, samples: Sequence[ConditionedSample]) -> list[Any]:
     if context == "article":
         return [sample.text for sample in samples]
     if context == "entities":

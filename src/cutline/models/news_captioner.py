@@ -9,7 +9,8 @@ from torch.nn.utils import parametrize
 
 from cutline.encoders.shelf import Shelf
 from cutline.encoders.subwords import MASK
-from cutline.models.contexts import Contexts
+from cutline.encoders.text import TextEncoder
+from cutline.models.contexts import Contexts, inputs_of
 from cutline.models.decoder.decoder import Decoder
 from cutline.models.decoder.state import State
 from cutline.models.decoding import decode
@@ -49,10 +50,15 @@ class NewsCaptioner(nn.Module, Model):
         return not self.contexts.encoders["article"].cache.is_full
 
     def tokenize_ahead(self, samples: Samples) -> None:
-        self.contexts.tokenize_ahead(samples)
+        if isinstance(encoder := self.contexts.encoders["article"], TextEncoder):
+            for sample in samples:
+                if not encoder.cache.holds(encoder, sample.text):
+                    encoder.ids(sample.text)
 
     def encode_ahead(self, samples: Samples) -> None:
-        self.contexts.encode_ahead(samples)
+        for name, encoder in self.contexts.encoders.items():
+            if not encoder.cache.is_full:
+                encoder.encode(inputs_of(name, samples))
 
     def encode(self, samples: Samples) -> None:
         self.contexts.frozen(samples)

@@ -34,10 +34,10 @@ def published_for(dataset: str) -> Published | None:
     for name, tables in paper["datasets"].items():
         if name.lower() == dataset.lower():
             values = {
-                (*line[:3], *column): Decimal(value)
-                for table in tables.values()
-                for line in table["lines"]
-                for column, value in zip(table["columns"], line[3:], strict=True)
+                (*line[:3], *f"all.{column}".split(".")[-2:]): Decimal(value)
+                for number, lines in tables.items()
+                for line in lines
+                for column, value in zip(paper["columns"][number], line[3:], strict=True)
                 if not math.isnan(value)
             }
             return Published(paper["citation"], name, values)

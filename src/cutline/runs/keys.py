@@ -30,9 +30,3 @@ def fit_key(fit: Fit, readers: Readers) -> str:
     record = fit.record(readers) | {"settings": training}
     parts = list(fit.blueprint.revisions().values())
     return digest(RECIPE_VERSION, blueprint, fit.condition, fit.seed, parts, record)
-
-
-def captions_key(fit: Fit, condition: str, readers: Readers) -> str:
-    """Changes whenever its captions under a test condition would have to be written again."""
-    decoding = fit.blueprint.captioner.decoding.model_dump(exclude_defaults=True)
-    return digest(fit_key(fit, readers), condition, decoding)

@@ -1,20 +1,20 @@
 """Any study from start to result, be its fits trained here or ready-made."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from cutline.analysis.analyse import analyse
 from cutline.analysis.result import StudyResult
-from cutline.conditions.registry import ProbeSettings
-from cutline.conditions.source import Reader, Subset
+from cutline.conditions.source import Subset
+from cutline.models.description import is_finished, read_description
 from cutline.models.floor import floor_caption
-from cutline.runs.cells import FLOOR, Cell, Design, Generations, Provenance
+from cutline.runs.cells import FLOOR, Cell, Curves, Design, Generations, Provenance
 from cutline.runs.folders import VIEWS, RunFolder
 from cutline.scoring.generations import Generation, write_generations
-from cutline.study.curves import curves_of
-from cutline.study.evidence import gather_evidence
+from cutline.study.evidence import Survey
 from cutline.support import team
 from cutline.support.locks import held
 from cutline.training.fit import Fit
@@ -30,24 +30,19 @@ class Study:
     """Every cell's, whether or not it is written yet."""
     write: Callable[[], None]
     """Writes this job's share of them."""
-    reader: Reader
-    probes: ProbeSettings
-    conditions: Collection[str]
-    crop: float | None
-    covers_people: bool
+    survey: Survey
     design: Design = field(default_factory=Design)
     fits: Sequence[Fit] = ()
 
 
 def carry_out(study: Study, run: RunFolder, publish: Callable[[StudyResult], None]) -> StudyResult:
     """Do this job's work, then analyse whichever cells any job has finished."""
-    reader, corpus = study.reader, study.reader.subset.corpus
+    reader, corpus = study.survey.reader, study.survey.reader.subset.corpus
     for view in VIEWS:  # an unfinished run must not show the results of other settings
         run.claim(view, study.key)
     run.describe(asdict(study.provenance) | study.configuration)
     # First, so that a tagger or detector that cannot work fails before hours of training.
-    finds_people = study.covers_people or corpus.supplies_boxes
-    evidence = gather_evidence(reader, study.probes, study.conditions, study.crop, finds_people)
+    evidence = study.survey.evidence()
     study.write()
     files = {**study.files, Cell(FLOOR): {0: _write_floor(reader.subset, run)}}
     run.set_aside_unclaimed("generations")
@@ -62,7 +57,7 @@ def carry_out(study: Study, run: RunFolder, publish: Callable[[StudyResult], Non
         }
         provenance, tagger = replace(study.provenance, missing=missing), reader.annotators.tagger
         result = analyse(corpus, evidence, finished, tagger, provenance, study.design)
-        result = replace(result, _curves=curves_of(study.fits, run.path))
+        result = replace(result, _curves=_curves(study.fits, run.path))
         team.led(lambda: publish(result))
     return result
 
@@ -74,3 +69,15 @@ def _write_floor(subset: Subset, run: RunFolder) -> Path:
         lines = (Generation(s.id, s.article_id, (s.caption,), floor_caption(s)) for s in samples)
         team.led(lambda: write_generations(path, lines))
     return path
+
+
+def _curves(fits: Sequence[Fit], run: Path) -> tuple[Curves, ...]:
+    found: dict[str, dict[int, tuple[tuple[float, float, float], ...]]] = defaultdict(dict)
+    for fit in fits:
+        if is_finished(run / fit.folder):  # checkpoints may be deleted once captions are written
+            losses = read_description(run / fit.folder).training["losses"]
+            name = ", ".join(dict.fromkeys([fit.model, fit.vision, fit.condition]))
+            found[name][fit.seed] = tuple(
+                (record["step"], record["train_loss"], record["val_loss"]) for record in losses
+            )
+    return tuple(Curves(name, tuple(seeds.values())) for name, seeds in found.items())

@@ -4,7 +4,7 @@ from cutline.analysis.describe import describe
 from cutline.conditions.source import Reader, Subset
 from cutline.encoders.subwords import Subwords
 from cutline.scoring.uncertainty import Estimate
-from cutline.study.evidence import gather_evidence
+from cutline.study.evidence import Survey
 from cutline.study.preflight import annotators_for
 from cutline.study.preset import Preset
 from cutline.support import hub
@@ -37,7 +37,7 @@ def measure_corpus(
             notice(f"People are not counted. {error}")
             finds_people = False
     reader = Reader(subset, preset.context, count_tokens, annotators)
-    evidence = gather_evidence(reader, preset.probes, (), preset.crop, finds_people, split)
+    evidence = Survey(reader, preset.probes, (), preset.crop, finds_people).evidence(split)
     measures = {
         NAMES.get(key, key[1]): Estimate(found.value, found.low, found.high)
         for key, found in describe(evidence).items()

@@ -1,6 +1,7 @@
 """Gathering what the analyses need to know of the test split."""
 
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 
 from cutline.conditions.boxes import WHOLE_FRAME, clipped, visible_part
 from cutline.conditions.context import whole_article
@@ -17,25 +18,54 @@ from cutline.support.progress import notice, progress
 SAMPLES_AT_ONCE = 16
 
 
-def gather_evidence(
-    reader: Reader,
-    probes: ProbeSettings,
-    conditions: Collection[str],
-    crop: float | None,
-    finds_people: bool,
-    split: str = "test",
-) -> list[Evidence]:
-    entries = reader.subset.entries[split]
-    share, done = team.my_batches(len(entries), SAMPLES_AT_ONCE), []
-    with progress(f"Annotating the {split} split", sum(map(len, share))) as advance:
-        for indices in share:
-            batch = [entries[index] for index in indices]
-            done.append(list(evidence_of(batch, reader, probes, conditions, crop, finds_people)))
-            advance(len(batch))
-    evidence = team.in_order(done)
-    if any("entities" in CONDITIONS[name].needs for name in conditions):
-        _check_masked_labels(probes.masked_labels or (), evidence)
-    return evidence
+@dataclass(frozen=True)
+class Survey:
+    """What to find out about each sample."""
+
+    reader: Reader
+    probes: ProbeSettings
+    conditions: Collection[str]
+    crop: float | None
+    covers_people: bool
+
+    def evidence(self, split: str = "test") -> list[Evidence]:
+        entries = self.reader.subset.entries[split]
+        share, done = team.my_batches(len(entries), SAMPLES_AT_ONCE), []
+        with progress(f"Annotating the {split} split", sum(map(len, share))) as advance:
+            for indices in share:
+                done.append(list(self.of([entries[index] for index in indices])))
+                advance(len(indices))
+        evidence = team.in_order(done)
+        if any("entities" in CONDITIONS[name].needs for name in self.conditions):
+            _check_masked_labels(self.probes.masked_labels or (), evidence)
+        return evidence
+
+    def of(self, entries: Sequence[Entry]) -> Iterator[Evidence]:
+        reader, subset = self.reader, self.reader.subset
+        tagger, ids = reader.annotators.tagger, [entry.id for entry in entries]
+        samples = [subset.corpus.sample(id) for id in ids]
+        in_articles = entities_in([whole_article(sample) for sample in samples], tagger)
+        # References are matched with the tagger's entities, whichever the models were given.
+        in_contexts = entities_in([reader.context(id) for id in ids], tagger)
+        entities = reader.context_entities(ids)
+        captions = tagger.tag([normalise(sample.caption) for sample in samples])
+        people = (
+            reader.people(entries) if self.covers_people or subset.corpus.supplies_boxes else []
+        )
+        for row, sample in enumerate(samples):
+            context, visible, boxes = reader.context(sample.id).text, WHOLE_FRAME, None
+            if people:
+                visible = visible_part(subset.photo(sample).load(), self.crop)
+                boxes = clipped(people[row], visible)
+            seed = sample_seed(sample.id)
+            given = Given(probes=self.probes, seed=seed, entities=entities[row], people=boxes or ())
+            rates = {
+                one.name: one.took(context if one.changes == "text" else visible, given)
+                for one in map(CONDITIONS.__getitem__, self.conditions)
+                if one.took
+            }
+            found = in_contexts[row], captions[row].entities
+            yield Evidence(sample, context, *found, boxes, visible, in_articles[row], rates)
 
 
 def _check_masked_labels(wanted: Sequence[str], evidence: Sequence[Evidence]) -> None:
@@ -48,45 +78,3 @@ def _check_masked_labels(wanted: Sequence[str], evidence: Sequence[Evidence]) ->
         if len(absent) == len(wanted):
             raise InputError(f"{problem} Name some of those, or remove the setting.")
         notice(problem)
-
-
-def evidence_of(
-    entries: Sequence[Entry],
-    reader: Reader,
-    probes: ProbeSettings,
-    conditions: Collection[str],
-    crop: float | None,
-    finds_people: bool,
-) -> Iterator[Evidence]:
-    tagger, ids = reader.annotators.tagger, [entry.id for entry in entries]
-    samples = [reader.subset.corpus.sample(id) for id in ids]
-    in_articles = entities_in([whole_article(sample) for sample in samples], tagger)
-    # References are matched with the tagger's entities, whichever the models were given.
-    in_contexts = entities_in([reader.context(id) for id in ids], tagger)
-    entities = reader.context_entities(ids)
-    captions = tagger.tag([normalise(sample.caption) for sample in samples])
-    people = reader.people(entries) if finds_people else None
-    for row, sample in enumerate(samples):
-        context, visible, boxes = reader.context(sample.id).text, WHOLE_FRAME, None
-        if people is not None:
-            visible = visible_part(reader.subset.photo(entries[row]).load(), crop)
-            boxes = clipped(people[row], visible)
-        seed = sample_seed(sample.id)
-        given = Given(probes=probes, seed=seed, entities=entities[row], people=boxes or ())
-        rates = {
-            condition.name: condition.took(
-                context if condition.changes == "text" else visible, given
-            )
-            for condition in map(CONDITIONS.__getitem__, conditions)
-            if condition.took
-        }
-        yield Evidence(
-            sample=sample,
-            context=context,
-            context_entities=in_contexts[row],
-            caption_entities=captions[row].entities,
-            boxes=boxes,
-            visible=visible,
-            article_entities=in_articles[row],
-            rates=rates,
-        )

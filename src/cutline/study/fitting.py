@@ -18,9 +18,10 @@ from cutline.models.description import is_finished, read_description, refresh
 from cutline.models.ready_fit import ReadyFit
 from cutline.runs.cells import Cell, Generations
 from cutline.runs.folders import RunFolder
-from cutline.runs.keys import captions_key, fit_key
+from cutline.runs.keys import fit_key
 from cutline.scoring.generations import write_generations
 from cutline.study.carrying_out import Study
+from cutline.study.evidence import Survey
 from cutline.study.grid import Trial
 from cutline.study.preset import Preset
 from cutline.study.provenance import provenance_of
@@ -45,8 +46,7 @@ def grid_study(
     readers, fits = trainer.readers, list({trial.fit.name: trial.fit for trial in trials}.values())
     files: dict[Cell, dict[int, Path]] = defaultdict(dict)
     for trial in trials:
-        key = captions_key(trial.fit, trial.cell.condition, readers)
-        files[trial.cell][trial.fit.seed] = run.claim(trial.file, key)
+        files[trial.cell][trial.fit.seed] = run.claim(trial.file, trial.key(readers))
     for cell, seeds in adopted.items():
         files[cell].update(seeds)
     for fit in fits:
@@ -60,13 +60,14 @@ def grid_study(
         key=digest(preset.outcome_key, readers.subset.key, made_with),
         files=files,
         write=partial(_run_trials, mine, preset, trainer, run),
-        reader=trainer.reader(preset),
-        probes=preset.probes,
-        conditions=dict.fromkeys(trial.cell.condition for trial in trials),
-        crop=preset.crop,
-        covers_people=preset.covers_people,
+        survey=survey_of(preset, trials, trainer),
         fits=fits,
     )
+
+
+def survey_of(preset: Preset, trials: Sequence[Trial], trainer: Trainer) -> Survey:
+    reader, tested = trainer.reader(preset), dict.fromkeys(t.cell.condition for t in trials)
+    return Survey(reader, preset.probes, tested, preset.crop, preset.covers_people)
 
 
 def _run_trials(trials: Sequence[Trial], preset: Preset, trainer: Trainer, run: RunFolder) -> None:
@@ -114,9 +115,8 @@ def _caption(
     tasks, failures = [], []
     for trial in trials:
         fit, reader = ready[trial.fit.name], trainer.reader(trial.fit.blueprint.captioner)
-        key = captions_key(trial.fit, trial.cell.condition, trainer.readers)
         tested = Step(CONDITIONS[trial.cell.condition], reader, preset.probes, fit.seed)
-        journal = _journal(run.path / trial.file, key)
+        journal = _journal(run.path / trial.file, trial.key(trainer.readers))
         tasks.append(Task(Asker(fit, journal, by_id=True), fit.view(reader, tested)))
     written = caption_all(tasks, pacing=trainer.job.pacing)
     for trial, task, lines in zip(trials, tasks, written, strict=True):

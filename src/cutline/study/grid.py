@@ -6,10 +6,13 @@ from itertools import product
 
 from cutline.annotate.annotators import Annotators
 from cutline.conditions.registry import CONDITIONS, ProbeSettings
+from cutline.conditions.source import Readers
 from cutline.models.settings import Blueprint
 from cutline.runs.cells import RANDOM, Cell
+from cutline.runs.keys import fit_key
 from cutline.study.preset import TEXT_ONLY, Preset, slug
 from cutline.support.errors import InputError
+from cutline.support.files import digest
 from cutline.training.fit import Fit
 
 
@@ -27,6 +30,11 @@ class Trial:
     @property
     def file(self) -> str:
         return f"generations/{self.name}.jsonl"
+
+    def key(self, readers: Readers) -> str:
+        """Changes whenever its captions would have to be written again."""
+        decoding = self.fit.blueprint.captioner.decoding.model_dump(exclude_defaults=True)
+        return digest(fit_key(self.fit, readers), self.cell.condition, decoding)
 
 
 def file_stem(cell: Cell, seed: int) -> str:

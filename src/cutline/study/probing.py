@@ -16,12 +16,12 @@ from cutline.runs.cells import FLOOR, REPEAT, Cell, Design, Provenance
 from cutline.runs.folders import RunFolder
 from cutline.scoring.generations import CUT_OFF, EMPTY, ERROR, write_generations
 from cutline.study.carrying_out import Study
-from cutline.study.departures import shareable
+from cutline.study.evidence import Survey
 from cutline.study.preset import TEXT_ONLY, Preset
+from cutline.study.provenance import of_the_data
 from cutline.support.errors import InputError
 from cutline.support.files import digest
 from cutline.support.progress import notice
-from cutline.support.version import __version__
 
 VISION = "own"
 RELIANCE = (
@@ -70,6 +70,7 @@ def probe_study(
     for cell, seed in views:
         stem = f"{cell.vision}.{cell.condition}.seed{seed}"
         files[cell][seed] = run.claim(f"generations/{stem}.jsonl", key)
+    tested = [name for name in sizes if name != REPEAT]
 
     def write() -> None:
         asker = Asker(fit, Journal(run.claim("replies.jsonl", fit.key)), scores=True)
@@ -89,11 +90,7 @@ def probe_study(
         key=key,
         files=files,
         write=write,
-        reader=reader,
-        probes=preset.probes,
-        conditions=[name for name in sizes if name != REPEAT],
-        crop=fit.wants.crop,
-        covers_people=probes.covers_people,
+        survey=Survey(reader, preset.probes, tested, fit.wants.crop, probes.covers_people),
         design=Design((ERROR, EMPTY, CUT_OFF), sizes, "the shuffles of the wrong photos"),
     )
 
@@ -118,29 +115,17 @@ def _views(
 
 def _provenance(fit: ReadyFit, reader: Reader, preset: Preset, probes: Probes) -> Provenance:
     subset, context = reader.subset, fit.context
-    details = {"cutline": __version__, "Corpus fingerprint": subset.corpus.fingerprint}
-    details |= fit.details
-    details["Context"] = f"{context.selection}, at most {context.tokens} tokens"
+    data = of_the_data(subset, reader.annotators, preset, probes.covers_people)
+    details = {**fit.details, "Context": f"{context.selection}, at most {context.tokens} tokens"}
     if seen := fit.model.resolution(subset.photo(subset.entries["test"][0]).load()):
         details["Photo as seen"] = seen
-    if subset.corpus.supplies_boxes:
-        details["People"] = "the corpus's own boxes"
-    elif probes.covers_people:
-        signature = reader.annotators.detector.signature
-        details["People"] = f"{shareable(preset.detector.name)}, {signature}"
     stand_in = " “No photo” means a blank image." if probes.baseline == "blank" else ""
     own = f"It was trained {CONDITIONS[fit.condition].phrase}, and is tested so in every cell."
-    return Provenance(
-        dataset=subset.corpus.name,
-        is_generated=subset.corpus.is_generated,
-        samples={"test": len(subset.entries["test"])},
-        preset="none: the model is used as it is",
+    return replace(
+        data,
         seeds=tuple(range(probes.shuffles if "incongruent" in probes.conditions else 1)),
-        limit=subset.limit,
-        tagger=reader.annotators.tagger.signature,
-        details=details,
+        details={**data.details, **details},
         departures=("The paper retrains its models under most probes; nothing is retrained here.",),
-        cover_colour=preset.probes.colour,
         oracles=(fit.name,) * fit.wants.template,
         notes=(RELIANCE + stand_in, *[own] * (fit.condition != "original")),
     )

@@ -1,10 +1,13 @@
-"""A record of how a grid's figures were made."""
+"""A record of how a study's figures were made."""
 
 import platform
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.metadata import version
 
-from cutline.conditions.source import Readers
+from cutline.annotate.annotators import Annotators
+from cutline.conditions.source import Readers, Subset
+from cutline.corpus.sample import SPLITS
 from cutline.encoders.settings import TEXT_ENCODER_EMBEDDINGS
 from cutline.runs.cells import Provenance
 from cutline.study.departures import departures, shareable
@@ -15,23 +18,34 @@ from cutline.support.version import __version__
 LIBRARIES = ("torch", "transformers", "timm", "spacy", "numpy", "pillow")
 
 
+def of_the_data(subset: Subset, annotators: Annotators, preset: Preset, covers: bool) -> Provenance:
+    """What holds whichever models are tested."""
+    corpus = subset.corpus
+    details = {"cutline": __version__, "Corpus fingerprint": corpus.fingerprint}
+    if corpus.supplies_boxes:
+        details["People"] = "the corpus's own boxes"
+    elif covers:
+        details["People"] = f"{shareable(preset.detector.name)}, {annotators.detector.signature}"
+    return Provenance(
+        dataset=corpus.name,
+        is_generated=corpus.is_generated,
+        samples={"test": len(subset.entries["test"])},
+        preset="none: the model is used as it is",
+        seeds=(),
+        limit=subset.limit,
+        tagger=annotators.tagger.signature,
+        details=details,
+        cover_colour=preset.probes.colour,
+    )
+
+
 def provenance_of(
     preset_name: str, preset: Preset, trials: Sequence[Trial], readers: Readers, device: str
 ) -> Provenance:
-    corpus, tagger = readers.subset.corpus, readers.annotators.tagger.signature
-    details = {
-        "cutline": __version__,
-        "Python": platform.python_version(),
-        **{library: version(library) for library in LIBRARIES},
-        "Device": device,
-        "Corpus fingerprint": corpus.fingerprint,
-    }
-    detector = None
-    if corpus.supplies_boxes:
-        detector = details["People"] = "the corpus's own boxes"
-    elif preset.covers_people:
-        detector = shareable(preset.detector.name)
-        details["People"] = f"{detector}, {readers.annotators.detector.signature}"
+    subset = readers.subset
+    data = of_the_data(subset, readers.annotators, preset, preset.covers_people)
+    details = {**data.details, "Python": platform.python_version(), "Device": device}
+    details |= {library: version(library) for library in LIBRARIES}
     for trial in trials:
         for name, revision in trial.fit.blueprint.revisions().items():
             details[shareable(name)] = revision
@@ -46,17 +60,13 @@ def provenance_of(
         details[name] = f"made elsewhere: {shareable(ready.file)}"
     templates = {t.cell.model: t.fit.blueprint.captioner.decoder.templates for t in trials}
     seeds = [trial.fit.seed for trial in trials] + [ready.seed for ready in preset.generations]
-    used = readers.subset.entries if trials else ["test"]
-    return Provenance(
-        dataset=corpus.name,
-        is_generated=corpus.is_generated,
-        samples={split: len(readers.subset.entries[split]) for split in used},
+    detector = details.get("People", "").partition(",")[0]
+    return replace(
+        data,
+        samples={split: len(subset.entries[split]) for split in SPLITS} if trials else data.samples,
         preset=shareable(preset_name),
         seeds=tuple(sorted(set(seeds))),
-        limit=readers.subset.limit,
-        tagger=tagger,
         details=details,
-        departures=tuple(departures(preset, readers.subset, tagger, detector)),
-        cover_colour=preset.probes.colour,
+        departures=tuple(departures(preset, subset, data.tagger, detector)),
         oracles=tuple(model for model, kind in templates.items() if kind == "oracle"),
     )

@@ -7,16 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from cutline.corpus.records import (
-    MAX_CAPTION_CHARACTERS,
-    Article,
-    Item,
-    Note,
-    Place,
-    Reason,
-    Record,
-    Skip,
-)
+from cutline.corpus import records
+from cutline.corpus.records import Article, Item, Note, Place, Reason, Record, Skip
 from cutline.importers import values
 from cutline.importers.datasets import discovery, fields, json_stream, mongodump
 from cutline.importers.datasets.images import Images, find_images
@@ -39,7 +31,9 @@ def read(source: Source) -> Iterator[Item]:
 
 def clean_caption(written: str) -> str:
     """Without markup or [bracketed spans], as Transform and Tell has it."""
-    if len(written) > 2 * MAX_CAPTION_CHARACTERS:  # slow to search, and skipped for its length
+    if (
+        len(written) > 2 * records.MAX_CAPTION_CHARACTERS
+    ):  # slow to search, and skipped for its length
         return written
     return _BRACKETED.sub("", html.unescape(_MARKUP.sub("", written)))
 

@@ -3,23 +3,15 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from cutline.corpus.records import (
-    MAX_ARTICLE_CHARACTERS,
-    Article,
-    Item,
-    Place,
-    Reason,
-    Record,
-    Skip,
-    UnusableImage,
-)
+from cutline.corpus import records
+from cutline.corpus.records import Article, Item, Place, Reason, Record, Skip, UnusableImage
 from cutline.importers import values
 from cutline.importers.datasets import discovery, fields, json_stream
 from cutline.importers.datasets.images import find_images
 from cutline.importers.image_folder import ImageFolder
 from cutline.importers.source import Source
 
-MAX_ARTICLE_BYTES = 4 * MAX_ARTICLE_CHARACTERS
+MAX_ARTICLE_BYTES = 4 * records.MAX_ARTICLE_CHARACTERS
 TEXT_FIELDS = ("image_path", "article_path", "caption")
 
 Locate = Callable[[str], Path | bytes]

@@ -14,16 +14,11 @@ from cutline.encoders.runtime import Runtime
 from cutline.encoders.shelf import Shelf
 from cutline.models.description import is_finished
 from cutline.runs.folders import RunFolder
-from cutline.runs.keys import captions_key, fit_key
+from cutline.runs.keys import fit_key
+from cutline.study.dry_run import timing
 from cutline.study.dry_run.plan import StudyPlan
-from cutline.study.dry_run.timing import (
-    FitCost,
-    MeteredCache,
-    Stream,
-    measure_fit,
-    seconds_to_annotate,
-)
-from cutline.study.evidence import evidence_of
+from cutline.study.dry_run.timing import FitCost, MeteredCache, Stream, seconds_to_annotate
+from cutline.study.fitting import survey_of
 from cutline.study.grid import Trial
 from cutline.study.preset import Preset
 from cutline.study.scheduling import sharing_sets
@@ -49,25 +44,13 @@ def plan(
     shelf.cache = cache = MeteredCache(shelf.runtime, cache_bytes := int(preset.cache_gb * 1e9))
     trainer = Trainer(readers, shelf, Job(preset.memory_gb))
 
-    def is_done(name: str, key: str) -> bool:
-        return run is not None and run.holds(name, key)
+    def is_trained(fit: Fit) -> bool:
+        is_ours = run is not None and run.holds(fit.folder, fit_key(fit, readers))
+        return bool(run and is_ours and is_finished(run.path / fit.folder))
 
-    left = [
-        trial
-        for trial in trials
-        if not is_done(trial.file, captions_key(trial.fit, trial.cell.condition, readers))
-    ]
+    left = [trial for trial in trials if not (run and run.holds(trial.file, trial.key(readers)))]
     sets = sharing_sets(trial.fit for trial in left)
-    untrained = {
-        fit.name: fit
-        for fits in sets
-        for fit in fits
-        if not (
-            run
-            and is_done(fit.folder, fit_key(fit, readers))
-            and is_finished(run.path / fit.folder)
-        )
-    }
+    untrained = {fit.name: fit for fits in sets for fit in fits if not is_trained(fit)}
     annotation, annotated = _annotation(preset, trials, list(untrained.values()), trainer)
     groups = [group for fits in sets for group in trainer.lockstep_groups(fits)]
     costs = _costs([fit for fits in sets for fit in fits], trainer, cache)
@@ -109,14 +92,7 @@ def _annotation(
     """Its seconds, and how many samples it is for."""
     subset, reader = trainer.readers.subset, trainer.reader(preset)
     tested, trained = subset.entries["test"], subset.entries["train"]
-    conditions = {trial.cell.condition for trial in trials}
-    finds_people = subset.corpus.supplies_boxes or preset.covers_people
-
-    def evidence(indices: list[int]) -> object:
-        entries = [tested[index] for index in indices]
-        return list(
-            evidence_of(entries, reader, preset.probes, conditions, preset.crop, finds_people)
-        )
+    survey = survey_of(preset, trials, trainer)
 
     def entities(of: Reader, indices: list[int]) -> object:
         return of.context_entities([trained[index].id for index in indices])
@@ -132,7 +108,9 @@ def _annotation(
             jobs["people"] = lambda rows: reader.people([trained[row] for row in rows])
     samples = len(trained) + len(subset.entries["val"])
     with progress("Timing annotation", 1 + len(jobs)) as advance:
-        seconds = seconds_to_annotate(evidence, len(tested))
+        seconds = seconds_to_annotate(
+            lambda rows: [*survey.of([tested[n] for n in rows])], len(tested)
+        )
         advance()
         for job in jobs.values():
             seconds += seconds_to_annotate(job, len(trained)) * samples / len(trained)
@@ -148,7 +126,7 @@ def _costs(fits: Sequence[Fit], trainer: Trainer, cache: MeteredCache) -> dict[s
     remedy = "In the preset, raise training.accumulation"
     with progress("Timing fits", len(distinct)) as advance, memory_remedy(remedy):
         for key, fit in distinct.items():
-            measured[key] = measure_fit(fit, trainer, cache)
+            measured[key] = timing.measure_fit(fit, trainer, cache)
             trainer.clear()
             advance()
     return {fit.name: measured[fit.model, fit.vision, fit.condition] for fit in fits}
