@@ -131,3 +131,10 @@ def test_a_split_leaves_out_photos_with_no_caption_and_spares_other_files(photo,
 def test_a_piped_article_may_be_markdown_or_a_page(photo, text):
     draft = cutline.caption(photo, io.StringIO(text), model="extractive")
     assert draft.caption == "The library opened."
+
+
+def test_a_caption_is_its_own_processs_work_under_a_launcher(photo, monkeypatch):
+    alone = cutline.caption(photo, io.StringIO(STORY), model="extractive")
+    for name, value in {"WORLD_SIZE": "2", "RANK": "1", "LOCAL_RANK": "1"}.items():
+        monkeypatch.setenv(name, value)
+    assert cutline.caption(photo, io.StringIO(STORY), model="extractive") == alone

@@ -130,3 +130,19 @@ def test_a_condition_that_always_fails_is_counted_and_new_weights_are_noticed(
         assert errors == [24]
         lines = Path("run/generations/own.original.seed0.jsonl").read_text().splitlines()
         assert {json.loads(line)["generation"] for line in lines} == {weights}
+
+
+def test_new_weights_are_noticed_wherever_the_stored_replies_lie(tiny, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("changing.py").write_text(
+        "import pathlib\nclass M:\n mask = ''\n"
+        " def generate(self, t, i): return [pathlib.Path('weights').read_text()] * len(t)"
+    )
+    Path("weights").write_text("Old.")
+    monkeypatch.setattr("cutline.captioning.journal.Journal.delete", lambda _: None)
+    file = cutline.generate("changing:M", tiny.corpus.path, "c.jsonl", split="all")
+    journal = Path("c.jsonl.replies")
+    journal.write_text(journal.read_text().splitlines()[-1])
+    Path("weights").write_text("New.")
+    cutline.generate("changing:M", tiny.corpus.path, file, split="all")
+    assert "Old." not in file.read_text()

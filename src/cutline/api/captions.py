@@ -27,6 +27,7 @@ from cutline.importers.archives import documents
 from cutline.models.lookup import Options, default_model, make_ready
 from cutline.models.ready_fit import ReadyFit
 from cutline.scoring.generations import CUT_OFF, EMPTY
+from cutline.support import ranks
 from cutline.support.calling import passed_on
 from cutline.support.errors import CutlineError, InputError, described
 from cutline.support.files import write_text
@@ -67,9 +68,10 @@ def caption(
             "log-probabilities. Name another with --model, or drop --explain and --page."
         )
     view, asker = _shown(story, image, ready), Asker(ready, Journal())
-    [lines] = caption_all([Task(asker, view)], label="")
-    if not lines or lines[0].problem == EMPTY:
+    with ranks.alone():
+        [lines] = caption_all([Task(asker, view)], label="")
         cause = asker.first_error() or "its reply was empty"
+    if not lines or lines[0].problem == EMPTY:
         raise CutlineError(f"{ready.name} wrote no caption ({cause}). Try another model.")
     [reply], [sample] = lines, view.batch([0])
     draft = Draft(

@@ -1,6 +1,7 @@
 """Asking one fit about what its journal lacks, and noticing when it is down or has changed."""
 
 import math
+from itertools import islice
 from queue import SimpleQueue
 from threading import Thread
 
@@ -18,7 +19,7 @@ from cutline.support.progress import notice
 
 PATIENCE = 20
 """Errors in a row, after which the model is taken to be down unless it still takes an old input."""
-SPOT_CHECKS, AMONG_FIRST = 3, 64
+SPOT_CHECKS = 3
 """Stored replies that a user's own model is asked for again, since its weights cannot be seen."""
 
 
@@ -34,7 +35,7 @@ class Asker:
         self._errors_in_a_row = 0
         self._answered: ConditionedSample | None = None
         self._first_error: str | None = None
-        self._is_checked = not fit.may_change_unseen
+        self._checks_left = SPOT_CHECKS if fit.may_change_unseen and journal.replies else 0
 
     def ask(self, samples: Samples, attempt: int = 0) -> list[str]:
         """The keys under which the journal has their replies, at the latest after `wait`."""
@@ -54,6 +55,10 @@ class Asker:
             self._record(new, self._replies(*new.values()))
         return keys
 
+    def knows(self, id: str) -> bool:
+        """Without looking at the sample, which only a journal of one cell can."""
+        return self._by_id and self._has(id)
+
     def wait(self, until: int = 0) -> None:
         """Record replies in the order of their arrival, until only so many are awaited."""
         while len(self._waiting) > until or not self._arrived.empty():
@@ -64,16 +69,16 @@ class Asker:
 
     def spot_check(self, view: View) -> None:
         """A model that samples differs from itself too, and so keeps its replies."""
-        if self._is_checked:
-            return
-        self._is_checked, has_changed = True, False
-        first = view.batch(range(min(len(view), AMONG_FIRST)))
-        for sample in [one for one in first if self._has(self._key(one, 0))][:SPOT_CHECKS]:
+        stored_ones = (s for batch in view.batches(16) for s in batch if self._has(self._key(s, 0)))
+        has_changed = False
+        for sample in islice(stored_ones, self._checks_left):
+            self._checks_left -= 1
             [now], stored = self._replies(sample), self.journal.replies[self._key(sample, 0)]
             if now.problem != ERROR and not _agree(now, stored):
                 has_changed = has_changed or _agree(now, *self._replies(sample))
         if any(team.gather(has_changed)):
             self.journal.set_aside()
+            self._checks_left = 0
             old = f"{self.journal.path}.superseded"
             notice(f"{self.fit.name} now answers differently. Its old replies moved to {old}.")
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from cutline.captioning.asking import Asker
 from cutline.conditions.view import View
@@ -28,16 +29,18 @@ def caption_all(
 ) -> list[list[Generation]]:
     """Each task's captions in its view's order. Errors are left out, so that none is scored."""
     pacing, queues = pacing or Pacing(), {}
+    asked: dict[Task, list[list[Asked]]] = {}
     for task in tasks:
-        fit = task.asker.fit
-        task.asker.spot_check(task.view)
-        shares = team.my_batches(len(task.view), fit.batch_size)
-        queues[task] = [(fit.model, task.view, indices) for indices in shares]
-    asked: dict[Task, list[list[Asked]]] = {task: [] for task in tasks}
+        fit, view = task.asker.fit, task.view
+        task.asker.spot_check(view)
+        shares = team.my_batches(len(view), fit.batch_size)
+        asked[task] = list(takewhile(bool, (_already_asked(task, rows) for rows in shares)))
+        queues[task] = [(fit.model, view, indices) for indices in shares[len(asked[task]) :]]
+    is_cut_short = False
     total = sum(len(indices) for queue in queues.values() for *_, indices in queue)
     with progress(label, total) as advance, Loader() as loader:
         for batches in loader.in_turn(queues):
-            if pacing.is_out_of_time:
+            if is_cut_short := pacing.is_out_of_time:
                 break
             for task, batch in batches.items():
                 pairs = zip(batch, task.asker.ask(batch, task.attempt), strict=True)
@@ -47,11 +50,19 @@ def caption_all(
                 shelf.cache.end_step()
         for task in tasks:
             task.asker.wait()
-        pacing.stop_if(any(len(asked[task]) < len(queues[task]) for task in tasks))
+        pacing.stop_if(is_cut_short)
     return [
         list(filter(None, team.in_order([_line(task, *row) for row in rows] for rows in batches)))
         for task, batches in asked.items()
     ]
+
+
+def _already_asked(task: Task, indices: range) -> list[Asked]:
+    """All of a batch or nothing, with no photo decoded and no context made."""
+    entries = [task.view.entries[index] for index in indices]
+    if not all(task.asker.knows(entry.id) for entry in entries):
+        return []
+    return [(e.id, e.article_id, task.view.corpus.sample(e.id).caption, e.id) for e in entries]
 
 
 def _line(task: Task, id: str, article: str, true: str, key: str) -> Generation | None:

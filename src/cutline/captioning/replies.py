@@ -1,10 +1,15 @@
 """What a captioner gave back, with failures kept apart from captions."""
 
 from dataclasses import dataclass
+from functools import cache
 
 from cutline.models.model import CutOff, Model, Samples
 from cutline.scoring.generations import CUT_OFF, EMPTY, ERROR, TokenLogProb
 from cutline.support.errors import CutlineError, described, storable
+from cutline.support.memory import is_out_of_memory, memory_remedy
+from cutline.support.progress import notice
+
+_notice_once = cache(notice)
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,11 @@ def replies_to(model: Model, samples: Samples, scores: bool) -> list[Reply]:
     except CutlineError:
         raise
     except Exception as error:  # anybody's model may raise anything
+        if is_out_of_memory(error) and len(samples) > 1:
+            _notice_once(f"{len(samples)} samples at once ran out of memory, so each goes alone.")
+        elif is_out_of_memory(error) and model.shelf:
+            with memory_remedy("Use a smaller model or context, or a larger device"):
+                raise
         if len(samples) > 1:
             return [reply for sample in samples for reply in replies_to(model, [sample], scores)]
         return [Reply(described(error), ERROR)]

@@ -54,6 +54,7 @@ class View:
     def __init__(self, split: str, wants: Wants, *steps: Step) -> None:
         self._steps = list({step.condition.name: step for step in steps}.values())
         self._reader, self._wants = steps[-1].reader, wants
+        self.corpus = self._reader.subset.corpus
         swap = (self._changing("pairing") or steps)[0]
         self.entries, self._donors = entries_and_donors(
             self._reader.subset, split, swap.condition, swap.seed

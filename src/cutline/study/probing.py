@@ -58,6 +58,10 @@ class Probes:
 def probe_study(
     fit: ReadyFit, reader: Reader, preset: Preset, probes: Probes, run: RunFolder
 ) -> Study:
+    if CONDITIONS[fit.condition].changes == "pairing":
+        notice(f"Swaps are left out: under {fit.condition}, the model never sees its own photo.")
+        kept = (name for name in probes.conditions if CONDITIONS[name].changes != "pairing")
+        probes = replace(probes, conditions=tuple(kept))
     views = {(c, seed): view for c, seed, view in _views(fit, reader, preset, probes) if len(view)}
     sizes = {cell.condition: len(view) for (cell, _), view in views.items()}
     for name in set(probes.conditions) - set(sizes):

@@ -21,12 +21,17 @@ def peak_bytes() -> int:
     return unit * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
+def is_out_of_memory(error: Exception) -> bool:
+    is_told = isinstance(error, RuntimeError) and any(sign in str(error) for sign in SIGNS)
+    return is_told or isinstance(error, MemoryError)
+
+
 @contextmanager
 def memory_remedy(remedy: str) -> Iterator[None]:
     try:
         yield
     except (MemoryError, RuntimeError) as error:
-        if isinstance(error, RuntimeError) and not any(sign in str(error) for sign in SIGNS):
+        if not is_out_of_memory(error):
             raise
         raise CutlineError(
             f"Out of memory. Every checkpoint is whole. {remedy}, and run the command again."
