@@ -45,7 +45,7 @@ def log_probs(
         hidden = decoder(tokens[:, :-1], decoder.start(contexts, TOKENS)).flatten(0, 1)
     targets = tokens[:, 1:].flatten()
     if by_band:
-        return decoder.tokens.target_log_probs(hidden, targets)
+        return decoder.tokens.target_log_probs(hidden, targets.cpu())
     return decoder.tokens.log_probs(hidden).gather(1, targets[:, None])[:, 0]
 
 

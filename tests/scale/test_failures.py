@@ -148,3 +148,20 @@ def test_weights_spoilt_by_a_gradient_are_never_saved(study, at_step_seven, carr
     with pytest.raises(cutline.CutlineError, match="became nan"):
         study()
     carries_on()
+
+
+def test_a_fit_that_diverges_stops_no_other(study, at_step_seven, unbroken, untimed, tmp_path):
+    spoilt = []
+
+    def spoil(trainee):
+        spoilt.append(trainee.name)
+        next(trainee.model.parameters()).data.fill_(torch.nan)
+
+    at_step_seven(spoil)
+    with pytest.raises(cutline.CutlineError, match="became nan") as stopped:
+        study(preset=untimed)
+    assert stopped.value.exit_code == 1
+    others = generations_of(unbroken)
+    del others[f"{spoilt[0]}.jsonl"]
+    assert generations_of(tmp_path) == others
+    assert spoilt[0] in (tmp_path / "report.html").read_text().partition("unfinished study")[2]

@@ -67,6 +67,10 @@ def _say(problem: str) -> None:
 def main(arguments: list[str] | None = None) -> None:
     # Huge pages for large CPU tensors: a batch of features is otherwise mostly page faults.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    # On a busy machine, a spinning thread holds the core that the one it waits for needs.
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", "1000")
+        os.environ.setdefault("KMP_BLOCKTIME", "0")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has a minus sign
     try:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, lru_cache, partial
 from itertools import islice
+from threading import Lock
 
 from PIL import Image
 
@@ -17,6 +18,7 @@ from cutline.support.errors import InputError
 from cutline.support.files import digest
 
 REMEMBERED_SAMPLES = 4096
+_ONE_DETECTION = Lock()  # or each of a loader's threads would load the detector
 
 
 class Subset:
@@ -108,7 +110,8 @@ class Reader:
             for entry, boxes in zip(entries, supplied, strict=True)
             if boxes is None
         }
-        detected = self.annotators.detector.detect(unknown) if unknown else {}
+        with _ONE_DETECTION:
+            detected = self.annotators.detector.detect(unknown) if unknown else {}
         return [
             detected[entry.image_hash] if boxes is None else boxes
             for entry, boxes in zip(entries, supplied, strict=True)

@@ -9,13 +9,11 @@ from cutline.conditions.conditioned import IS_CROPPED, Photo
 from cutline.encoders.backbones import Backbone
 from cutline.encoders.base import FrozenEncoder
 from cutline.encoders.cache import FeatureCache
-from cutline.encoders.runtime import Runtime
+from cutline.encoders.runtime import Runtime, upload
 from cutline.encoders.settings import ImageEncoderSettings
 from cutline.support.errors import InputError
 
-# Convolution kernels are picked by batch size, so a fixed one keeps each photo's features the
-# same whichever photos it is encoded with.
-PHOTOS_PER_CALL = {"cpu": 8}
+PIXELS_PER_CPU_CALL = 8 * 224**2
 PHOTOS_PER_ACCELERATOR_CALL = 16
 PHOTOS_PER_CALIBRATION_BATCH = 32
 
@@ -41,6 +39,12 @@ class ImageEncoder(FrozenEncoder[Photo]):
     ) -> None:
         super().__init__(runtime, cache)
         self.settings = settings
+        # Convolution kernels are picked by batch size, so a fixed one keeps each photo's features
+        # the same whichever photos it is encoded with.
+        on_cpu = min(max(PIXELS_PER_CPU_CALL // settings.size**2, 8), 32)
+        self.items_per_call = (
+            on_cpu if runtime.device.type == "cpu" else PHOTOS_PER_ACCELERATOR_CALL
+        )
         self.backbone = backbone.eval().requires_grad_(False).to(runtime.device)
         self.backbone.to(memory_format=torch.channels_last)
         probe = self.pixels([Photo.of(Image.new("RGB", (settings.size, settings.size)))])
@@ -61,8 +65,8 @@ class ImageEncoder(FrozenEncoder[Photo]):
     def pixels(self, photos: list[Photo]) -> Tensor:
         """Normalised crops, (batch, 3, size, size), laid out channels last."""
         crops = np.stack([np.asarray(centre_crop(photo.load(), self.settings)) for photo in photos])
-        scaled = torch.from_numpy(crops).to(self.runtime.device) / 255
-        mean, deviation = map(scaled.new_tensor, (self.backbone.mean, self.backbone.deviation))
+        scaled = upload(crops, self.runtime.device) / 255
+        mean, deviation = upload([self.backbone.mean, self.backbone.deviation], scaled.device)
         return ((scaled - mean) / deviation).permute(0, 3, 1, 2)
 
     @torch.no_grad()
@@ -82,7 +86,7 @@ class ImageEncoder(FrozenEncoder[Photo]):
         self.backbone.eval()
 
     def _encode(self, items: list[Photo]) -> list[Tensor]:
-        rows = PHOTOS_PER_CALL.get(self.runtime.device.type, PHOTOS_PER_ACCELERATOR_CALL)
+        rows = self.items_per_call
         encoded: list[Tensor] = []
         for start in range(0, len(items), rows):
             photos = items[start : start + rows]

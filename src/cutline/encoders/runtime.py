@@ -1,16 +1,18 @@
 """Where tensors live, and at what precision."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
-import psutil
 import torch
 
 from cutline.encoders.settings import Precision
-from cutline.support import ranks
-from cutline.support.errors import InputError
+from cutline.support import ranks, resources
+from cutline.support.errors import InputError, described
 from cutline.support.pretrained import RANDOM_STATE
+from cutline.support.progress import notice
 
 
 @dataclass(frozen=True)
@@ -27,11 +29,18 @@ class Runtime:
                 chosen = torch.device(chosen.type, ranks.local_rank())
             torch.empty(1, device=chosen)
         except (RuntimeError, AssertionError, ImportError) as error:
+            remedy = f"Leave out --device to use {best}" if device else "Give --device cpu"
             raise InputError(
-                f"Device {device!r} is not usable here. Leave out --device to use {best}."
+                f"Device {device or str(best)!r} is not usable here. {remedy}."
             ) from error
+        _require_kernels(chosen)
         runtime = cls(chosen, precision == "bf16" or (precision == "auto" and _has_bf16(chosen)))
         runtime.make_current()
+        # PyTorch counts the machine's cores, which a container's quota may not give us.
+        torch.set_num_threads(min(torch.get_num_threads(), resources.cores()))
+        # cuDNN, the first choice on an H100, plans afresh for each shape, and ours always change.
+        torch.backends.cuda.enable_cudnn_sdp(False)
+        _announce(runtime)
         return runtime
 
     def make_current(self) -> None:
@@ -43,7 +52,7 @@ class Runtime:
         if self.device.type == "cuda":
             torch.cuda.empty_cache()
             return torch.cuda.mem_get_info(self.device)[0]
-        return psutil.virtual_memory().available  # which Apple's GPU shares
+        return resources.free_memory()  # which Apple's GPU shares
 
     @property
     def feature_dtype(self) -> torch.dtype:
@@ -55,7 +64,7 @@ class Runtime:
         return torch.bfloat16 if self.uses_bf16 else torch.float32
 
     def autocast(self) -> AbstractContextManager[object]:
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.uses_bf16)
+        return torch.autocast(self.device.type, torch.bfloat16) if self.uses_bf16 else nullcontext()
 
     def seed(self, seed: int) -> None:
         # torch.manual_seed visits every backend, which is slow enough to show in small fits.
@@ -72,6 +81,32 @@ class Runtime:
 
     def __str__(self) -> str:
         return f"{self.device}, {'bf16' if self.uses_bf16 else 'fp32'}"
+
+
+def upload(values: Any, device: torch.device) -> torch.Tensor:
+    """From the host, without waiting for the device to finish what it was given before."""
+    tensor = values if torch.is_tensor(values) else torch.as_tensor(values, device="cpu")
+    if device.type == "cuda" and tensor.is_cpu:
+        return tensor.pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)
+
+
+def _require_kernels(device: torch.device) -> None:
+    """Memory can be had on a GPU for which this build of PyTorch has no code at all."""
+    try:
+        torch.ones(2, device=device).sum().item()
+    except RuntimeError as error:
+        raise InputError(
+            f"PyTorch {torch.__version__} cannot compute on {device} ({described(error)}). Install "
+            "a build for this GPU from pytorch.org (CUDA 12.6 for a V100), or give --device cpu."
+        ) from error
+
+
+@cache
+def _announce(runtime: Runtime) -> None:
+    device = runtime.device
+    name = f" ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else ""
+    notice(f"Running on {runtime}{name}.")
 
 
 def _has_bf16(device: torch.device) -> bool:

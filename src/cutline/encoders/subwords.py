@@ -28,14 +28,18 @@ class Subwords:
     def split(self, text: str) -> Encoding:
         return self.tokenizer.encode(text, add_special_tokens=False)
 
+    def _ids(self, text: str) -> list[int]:
+        """Unlike `split`, it skips the offsets, and lets other threads run meanwhile."""
+        return self.tokenizer.encode_batch_fast([text], add_special_tokens=False)[0].ids
+
     def count(self, text: str) -> int:
-        return len(self.split(text))
+        return len(self._ids(text))
 
     def ids(self, text: str, limit: int) -> list[int]:
         """At most `limit` ids, start and end included, with a mask token for each `MASK`."""
         *before_masks, rest = text.split(MASK)
         ids: list[int] = []
         for piece in before_masks:
-            ids += [*self.split(piece.rstrip(" ")).ids, self.mask]  # a mask holds its own space
-        ids += self.split(rest).ids
+            ids += [*self._ids(piece.rstrip(" ")), self.mask]  # a mask holds its own space
+        ids += self._ids(rest)
         return [self.start, *ids[: limit - 2], self.end]

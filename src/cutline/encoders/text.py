@@ -8,13 +8,15 @@ from torch import Tensor
 
 from cutline.encoders.base import FrozenEncoder
 from cutline.encoders.cache import FeatureCache
-from cutline.encoders.runtime import Runtime
+from cutline.encoders.runtime import Runtime, upload
 from cutline.encoders.subwords import Subwords
 from cutline.support.errors import InputError
 from cutline.support.pretrained import load_pretrained
 
 LENGTH_STEP = 8
 TEXTS_TOKENIZED_AHEAD = 1024
+NUMBERS_PER_CALL = 2**26
+TAKE_A_READY_MASK = ("bert", "roberta", "xlm-roberta")
 
 
 class TextEncoder(FrozenEncoder[str]):
@@ -31,6 +33,9 @@ class TextEncoder(FrozenEncoder[str]):
         self.layers: int = self.network.config.num_hidden_layers + 1
         self._subwords = subwords
         self._limit = limit
+        self.items_per_call = min(
+            max(NUMBERS_PER_CALL // (self.layers * limit * self.width), 16), 256
+        )
         self.ids = lru_cache(TEXTS_TOKENIZED_AHEAD)(partial(subwords.ids, limit=limit))
         # RoBERTa numbers its positions from just after its padding index.
         first_position = getattr(getattr(self.network, "embeddings", None), "padding_idx", -1) + 1
@@ -48,12 +53,21 @@ class TextEncoder(FrozenEncoder[str]):
         for length, rows in by_length.items():
             pad = self._subwords.pad
             padded = [ids + [pad] * (length - len(ids)) for ids in rows.values()]
-            tokens = torch.tensor(padded, device=self.runtime.device)  # (rows, length)
-            output = self.network(tokens, attention_mask=tokens != pad, output_hidden_states=True)
+            tokens = upload(padded, self.runtime.device)  # (rows, length)
+            output = self.network(
+                tokens, attention_mask=self._mask(tokens), output_hidden_states=True
+            )
             states = torch.stack(output.hidden_states, dim=1)  # (rows, layers, length, width)
             for row, (index, ids) in enumerate(rows.items()):
                 encoded[index] = states[row, :, : len(ids)]
         return [encoded[index] for index in range(len(items))]
+
+    def _mask(self, tokens: Tensor) -> Tensor:
+        is_read = tokens != self._subwords.pad  # (rows, length)
+        if tokens.is_cpu or self.network.config.model_type not in TAKE_A_READY_MASK:
+            return is_read
+        # Given the plain mask, transformers waits for the device to learn if it is all ones.
+        return is_read[:, None, None]
 
     def _padded_length(self, length: int) -> int:
         # An accelerator prefers a few large calls to many tight ones.

@@ -1,19 +1,23 @@
 """Reading, conditioning and decoding the next batches while the device works on this one."""
 
-import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from functools import cache
 from itertools import zip_longest
-from typing import Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from cutline.conditions.conditioned import ConditionedSample, Photo
 from cutline.conditions.view import View
 from cutline.models.model import Model
+from cutline.support import ranks
+from cutline.support.resources import cores
 
-STEPS_AHEAD = 2
-MOST_DECODERS = 8
+if TYPE_CHECKING:
+    from cutline.encoders.image import ImageEncoder
+
+MOST_WORKERS = 8
 
 Key = TypeVar("Key")
 Request = tuple[Model, View, Sequence[int]]
@@ -21,25 +25,24 @@ Batch = list[ConditionedSample]
 
 
 class Loader:
-    """One thread reads, in order, since a tagger may not be shared. Several decode photos."""
+    """Each worker loads a whole step. Tokenising and decoding let other threads run."""
 
-    def __init__(self) -> None:
-        self._reader = ThreadPoolExecutor(1)
-        self._decoders = ThreadPoolExecutor(min(MOST_DECODERS, os.cpu_count() or 1))
+    def __init__(self, workers: int | None = None) -> None:
+        self._workers = workers or min(max(cores() // ranks.local_size(), 1), MOST_WORKERS)
+        self._pool = ThreadPoolExecutor(self._workers)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._reader.shutdown(cancel_futures=True)
-        self._decoders.shutdown()
+        self._pool.shutdown(cancel_futures=True)
 
     def ahead(self, steps: Iterable[Sequence[Request]]) -> Iterator[list[Batch]]:
         """For each step, a batch for each of its requests."""
         coming: deque[Future[list[Batch]]] = deque()
         for requests in steps:
-            coming.append(self._reader.submit(_load, requests, self._decoders))
-            if len(coming) > STEPS_AHEAD:
+            coming.append(self._pool.submit(_load, requests))
+            if len(coming) > self._workers:
                 yield coming.popleft().result()
         while coming:
             yield coming.popleft().result()
@@ -55,28 +58,22 @@ class Loader:
             yield dict(zip(asked, batches, strict=True))
 
 
-def _load(requests: Sequence[Request], decoders: Executor) -> list[Batch]:
-    for shelf in {model.shelf for model, _, _ in requests if model.shelf}:
-        shelf.runtime.make_current()  # annotators go to the current device
-    batches = [(model, view.batch(indices)) for model, view, indices in requests]
-    decoded: dict[tuple[Photo | None, object], Future[Photo]] = {}
-    for model, batch in batches:
-        encoder = model.image_encoder
-        for photo in (sample._photo for sample in batch):
-            if not (photo and model.shelf) or (photo, encoder) in decoded:
-                continue
-            if encoder is None:
-                decoded[photo, encoder] = decoders.submit(photo.loaded)
-            elif not encoder.cache.holds(encoder, photo):
-                decoded[photo, encoder] = decoders.submit(encoder.cropped, photo)
-    for model, batch in batches:
+def _load(requests: Sequence[Request]) -> list[Batch]:
+    @cache  # fits in lockstep share a photo
+    def decoded(photo: Photo, encoder: "ImageEncoder | None") -> Photo:
+        if encoder is None:
+            return photo.loaded()
+        return photo if encoder.cache.holds(encoder, photo) else encoder.cropped(photo)
+
+    batches = []
+    for model, view, indices in requests:
+        if model.shelf:
+            model.shelf.runtime.make_current()  # annotators go to the current device
+        batch = view.batch(indices)
+        for row, sample in enumerate(batch):
+            if model.shelf and (photo := sample._photo):
+                ready = decoded(photo, model.image_encoder)
+                batch[row] = sample if ready is photo else replace(sample, _photo=ready)
         model.tokenize_ahead(batch)
-    return [
-        [
-            replace(sample, _photo=ready.result())
-            if (ready := decoded.get((sample._photo, model.image_encoder)))
-            else sample
-            for sample in batch
-        ]
-        for model, batch in batches
-    ]
+        batches.append(batch)
+    return batches

@@ -62,7 +62,7 @@ class Model:
         """On a loader's thread."""
 
     def encode_ahead(self, samples: Samples) -> None:
-        """Into the cache, before training."""
+        """Into the cache, before it is needed. The last call has no samples."""
 
     def encode(self, samples: Samples) -> None:
         """Run the frozen encoders, whose work `loss` then finds ready."""

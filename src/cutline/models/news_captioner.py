@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils import parametrize
 
+from cutline.encoders.runtime import upload
 from cutline.encoders.shelf import Shelf
 from cutline.encoders.subwords import MASK
 from cutline.encoders.text import TextEncoder
@@ -47,18 +48,19 @@ class NewsCaptioner(nn.Module, Model):
 
     @property
     def can_encode_ahead(self) -> bool:
-        return not self.contexts.encoders["article"].cache.is_full
+        return not all(encoder.cache.is_full for encoder in self.contexts.encoders.values())
 
     def tokenize_ahead(self, samples: Samples) -> None:
         if isinstance(encoder := self.contexts.encoders["article"], TextEncoder):
             for sample in samples:
                 if not encoder.cache.holds(encoder, sample.text):
                     encoder.ids(sample.text)
+        for sample in samples:
+            self.vocabulary.encode(sample.caption)
 
     def encode_ahead(self, samples: Samples) -> None:
         for name, encoder in self.contexts.encoders.items():
-            if not encoder.cache.is_full:
-                encoder.encode(inputs_of(name, samples))
+            encoder.encode_ahead(inputs_of(name, samples))
 
     def encode(self, samples: Samples) -> None:
         self.contexts.frozen(samples)
@@ -79,11 +81,11 @@ class NewsCaptioner(nn.Module, Model):
         return self.decoder.start(contexts, queries, branch_weights), logits
 
     def caption_tokens(self, samples: Samples) -> Tensor:
-        """(batch, time), padded on the right."""
+        """(batch, time) on the host, padded on the right."""
         rows = [self.vocabulary.encode(sample.caption) for sample in samples]
         length = max(map(len, rows))
         padded = [row + (self.vocabulary.pad,) * (length - len(row)) for row in rows]
-        return torch.tensor(padded, device=self.runtime.device)
+        return torch.tensor(padded, device="cpu")
 
     def loss(self, samples: Samples) -> tuple[Tensor, int]:
         """Bits summed over the captions' tokens, and how many tokens there are."""
@@ -129,8 +131,10 @@ class NewsCaptioner(nn.Module, Model):
         is_scored = targets != self.vocabulary.pad
         with parametrize.cached():
             state, template_logits = self.start(samples, targets.shape[1])
-            hidden = self.decoder(tokens[:, :-1], state)
-        log_probs = self.decoder.tokens.target_log_probs(hidden[is_scored], targets[is_scored])
+            hidden = self.decoder(upload(tokens[:, :-1], self.runtime.device), state)
+        places = upload(is_scored.flatten().nonzero()[:, 0], hidden.device)
+        scored = hidden.flatten(0, 1).index_select(0, places)  # (tokens, width)
+        log_probs = self.decoder.tokens.target_log_probs(scored, targets[is_scored])
         return log_probs, is_scored, template_logits
 
     def _true_templates(self, samples: Samples) -> Tensor:
@@ -139,4 +143,4 @@ class NewsCaptioner(nn.Module, Model):
                 "Oracle templates are read from the true caption. Use JoGANIC instead."
             )
         flags = [sample._template for sample in samples]
-        return torch.tensor(flags, dtype=torch.float32, device=self.runtime.device)
+        return upload(flags, self.runtime.device).float()

@@ -16,6 +16,7 @@ from cutline.runs.folders import VIEWS, RunFolder
 from cutline.scoring.generations import Generation, write_generations
 from cutline.study.evidence import Survey
 from cutline.support import team
+from cutline.support.errors import CutlineError
 from cutline.support.locks import held
 from cutline.training.fit import Fit
 
@@ -28,8 +29,8 @@ class Study:
     """Of its report."""
     files: Generations
     """Every cell's, whether or not it is written yet."""
-    write: Callable[[], None]
-    """Writes this job's share of them."""
+    write: Callable[[], CutlineError | None]
+    """Writes this job's share of them. What it gives back is raised after the report."""
     survey: Survey
     design: Design = field(default_factory=Design)
     fits: Sequence[Fit] = ()
@@ -43,7 +44,7 @@ def carry_out(study: Study, run: RunFolder, publish: Callable[[StudyResult], Non
     run.describe(asdict(study.provenance) | study.configuration)
     # First, so that a tagger or detector that cannot work fails before hours of training.
     evidence = study.survey.evidence()
-    study.write()
+    failure = study.write()
     files = {**study.files, Cell(FLOOR): {0: _write_floor(reader.subset, run)}}
     run.set_aside_unclaimed("generations")
     # Jobs report in turn, so the last report to be written has seen every cell.
@@ -59,6 +60,8 @@ def carry_out(study: Study, run: RunFolder, publish: Callable[[StudyResult], Non
         result = analyse(corpus, evidence, finished, tagger, provenance, study.design)
         result = replace(result, _curves=_curves(study.fits, run.path))
         team.led(lambda: publish(result))
+    if failure:
+        raise failure
     return result
 
 

@@ -27,10 +27,11 @@ from cutline.study.preset import Preset
 from cutline.study.provenance import provenance_of
 from cutline.study.scheduling import sharing_sets
 from cutline.support import team
-from cutline.support.errors import Interrupted
+from cutline.support.errors import CutlineError, Interrupted
 from cutline.support.files import digest
 from cutline.support.memory import memory_remedy
 from cutline.support.progress import notice
+from cutline.training.trainee import Diverged
 from cutline.training.trainer import Trainer
 
 
@@ -70,11 +71,14 @@ def survey_of(preset: Preset, trials: Sequence[Trial], trainer: Trainer) -> Surv
     return Survey(reader, preset.probes, tested, preset.crop, preset.covers_people)
 
 
-def _run_trials(trials: Sequence[Trial], preset: Preset, trainer: Trainer, run: RunFolder) -> None:
+def _run_trials(
+    trials: Sequence[Trial], preset: Preset, trainer: Trainer, run: RunFolder
+) -> CutlineError | None:
     unfinished = _unfinished(trials, run)
     if len(unfinished) < len(trials):
         notice(f"{len(trials) - len(unfinished)} of {len(trials)} generations files are done.")
     sets, failures = sharing_sets(trial.fit for trial in unfinished), []
+    diverged: list[str] = []
     done, total = 0, sum(map(len, sets))
     for number, alike in enumerate(sets):
         if number and alike[0].text != sets[number - 1][0].text:
@@ -88,17 +92,21 @@ def _run_trials(trials: Sequence[Trial], preset: Preset, trainer: Trainer, run: 
                 # Another job may have finished some since this one began.
                 left = _unfinished([t for t in unfinished if t.fit.name in folders], run)
                 needed = [pair for pair in folders.values() if any(t.fit == pair[0] for t in left)]
-                if untrained := [
-                    (fit, folder) for fit, folder in needed if not is_finished(folder)
-                ]:
-                    trainer.train(untrained, "Training")
-                    trainer.clear()
+                try:
+                    if untrained := [pair for pair in needed if not is_finished(pair[1])]:
+                        trainer.train(untrained, "Training")
+                except Diverged as error:
+                    diverged.append(str(error))
+                    left = [trial for trial in left if is_finished(run.path / trial.fit.folder)]
+                trainer.clear()
                 with memory_remedy("In the preset, lower memory_gb or cache_gb"):
                     failures += _caption(left, preset, trainer, run)
             done += len(fits)
             trainer.clear()
-    if failures:
-        raise Interrupted(f"{' '.join(failures)} Run the same command to retry only those.")
+    if diverged:
+        return Diverged("\n".join([*diverged, *failures]))
+    retry = "Run the same command to retry only those."
+    return Interrupted(" ".join([*failures, retry])) if failures else None
 
 
 def _unfinished(trials: Sequence[Trial], run: RunFolder) -> list[Trial]:
@@ -118,6 +126,8 @@ def _caption(
         tested = Step(CONDITIONS[trial.cell.condition], reader, preset.probes, fit.seed)
         journal = _journal(run.path / trial.file, trial.key(trainer.readers))
         tasks.append(Task(Asker(fit, journal, by_id=True), fit.view(reader, tested)))
+    fresh = [task for task in tasks if not task.asker.journal.replies]
+    trainer.prepare([(task.asker.fit.model, task.view) for task in fresh])
     written = caption_all(tasks, pacing=trainer.job.pacing)
     for trial, task, lines in zip(trials, tasks, written, strict=True):
         if errors := len(task.view) - len(lines):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from datetime import timedelta
+from functools import cache
 from typing import Any, TypeVar
 
 from cutline.support.errors import CutlineError, InputError
@@ -41,9 +42,22 @@ def gather(value: Result) -> list[Result]:
     """Every process's value, by rank."""
     if size() == 1:
         return [value]
-    from accelerate.utils import gather_object
+    import torch
 
-    return gather_object([value])
+    values: list[Any] = [None] * size()
+    torch.distributed.all_gather_object(values, value, _between_hosts())
+    return values
+
+
+@cache
+def _between_hosts() -> Any:
+    """A group that leaves the devices out, since going through one means waiting for it."""
+    import torch
+    from accelerate import PartialState
+
+    PartialState()  # joins the others, if `join` has not
+    is_gloo = torch.distributed.get_backend() == "gloo"
+    return None if is_gloo else torch.distributed.new_group(backend="gloo", timeout=PATIENCE)
 
 
 def led(action: Callable[[], Result]) -> Result:

@@ -1,11 +1,13 @@
 """One batch's mean gradient, from parts that are taken in turn and by several processes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import torch
 from torch import Tensor, nn
 
 from cutline.support import ranks, team
+
+BUCKET_BYTES = 100_000_000
 
 
 class Gradients:
@@ -13,7 +15,7 @@ class Gradients:
 
     def __init__(self, parameters: Sequence[nn.Parameter]) -> None:
         self._parameters = parameters
-        self._total = 0.0
+        self._losses: list[Tensor] = []
         self._count = 0
         self._divisor = 0
 
@@ -21,15 +23,13 @@ class Gradients:
         # The whole count is not known yet. The first part's is, and often is the whole.
         self._divisor = self._divisor or count
         (summed_loss / max(self._divisor, 1)).backward()
-        self._total += summed_loss.item()
+        self._losses.append(summed_loss.detach())
         self._count += count
 
-    def settle(self) -> tuple[float, int]:
-        """Leave the mean in each parameter's `grad`. Gives the summed loss and its count."""
+    def settle(self) -> int:
+        """Leave the mean in each parameter's `grad`, and give the count that it is over."""
         has_gradient = [parameter.grad is not None for parameter in self._parameters]
-        totals, counts, had = zip(
-            *team.gather((self._total, self._count, has_gradient)), strict=True
-        )
+        counts, had = zip(*team.gather((self._count, has_gradient)), strict=True)
         count, gradients = sum(counts), []
         for parameter, *anywhere in zip(self._parameters, *had, strict=True):
             if parameter.grad is None and any(anywhere):
@@ -39,7 +39,33 @@ class Gradients:
         if self._divisor != count:
             torch._foreach_mul_(gradients, self._divisor / count)
         if ranks.size() > 1:
-            for sent in [torch.distributed.all_reduce(one, async_op=True) for one in gradients]:
-                sent.wait()
-        self._total, self._count, self._divisor = 0.0, 0, 0
-        return sum(totals), count
+            _sum_over_processes(gradients)
+        self._count, self._divisor = 0, 0
+        return count
+
+    def take_losses(self) -> list[float]:
+        """Every part's since the last call, from all processes. This waits for the device."""
+        mine, self._losses = self._losses, []
+        values = torch.stack([loss.reshape(()) for loss in mine]).tolist() if mine else []
+        return [value for share in team.gather(values) for value in share]
+
+
+def buckets(tensors: Sequence[Tensor], most_bytes: int = BUCKET_BYTES) -> Iterator[list[Tensor]]:
+    """In order, each of one type. A tensor that is over the limit goes alone."""
+    bucket: list[Tensor] = []
+    for tensor in tensors:
+        is_full = sum(one.nbytes for one in bucket) + tensor.nbytes > most_bytes
+        if bucket and (is_full or tensor.dtype != bucket[0].dtype):
+            yield bucket
+            bucket = []
+        bucket.append(tensor)
+    yield bucket
+
+
+def _sum_over_processes(gradients: Sequence[Tensor]) -> None:
+    for bucket in buckets(gradients):
+        flat = torch.cat([gradient.flatten() for gradient in bucket])
+        torch.distributed.all_reduce(flat)
+        parts = flat.split([gradient.numel() for gradient in bucket])
+        for gradient, part in zip(bucket, parts, strict=True):
+            gradient.copy_(part.view_as(gradient))

@@ -12,16 +12,19 @@ from cutline.models.loader import Loader, Request
 from cutline.support import team
 from cutline.support.errors import Interrupted
 from cutline.support.interrupts import stop_requests
-from cutline.support.progress import progress
+from cutline.support.progress import notice, progress
 from cutline.training.pacing import Pacing
 from cutline.training.stepping import second_core, step_together
 from cutline.training.tracking import Log
-from cutline.training.trainee import Trainee
+from cutline.training.trainee import Diverged, Trainee
 
 
 def train_together(
     trainees: Sequence[Trainee], shelf: Shelf, label: str, pacing: Pacing, log: Log
 ) -> None:
+    """A fit that diverges drops out, and is reported once the others have finished."""
+    diverged: dict[Trainee, str] = {}
+    note = ""
     # After a resume some fits are ahead, and they wait for the others.
     spans = {trainee: range(trainee.step, trainee.plan.steps) for trainee in trainees}
     steps = range(min(s.start for s in spans.values()), max(s.stop for s in spans.values()))
@@ -42,35 +45,46 @@ def train_together(
         Loader() as loader,
     ):
         for step, batches in zip(steps, map(iter, loader.ahead(requests())), strict=True):
-            active = active_at(step)
-            parts = {t: list(islice(batches, t.settings.accumulation)) for t in active}
-            losses = step_together(parts, helper)
+            parts = {t: list(islice(batches, t.settings.accumulation)) for t in active_at(step)}
+            active = [trainee for trainee in parts if trainee not in diverged]
+            step_together({trainee: parts[trainee] for trainee in active}, helper)
             shelf.cache.end_step()
-            if due := [trainee for trainee in active if trainee.is_due_for_validation]:
-                log(_validate(due, loader, shelf.cache), step + 1)
+            due = [trainee for trainee in active if trainee.is_due_for_validation]
+            validated = _validation_losses(due, loader, shelf.cache) if due else {}
             wishes = (stop.is_set() or pacing.is_out_of_time, time.monotonic() >= next_save)
             must_stop, is_time_to_save = np.any(team.gather(wishes), axis=0)
+            losses = {}
             for trainee in active:
-                if trainee.step == trainee.plan.steps:
-                    trainee.finish()
-                elif must_stop or is_time_to_save:
-                    trainee.save_for_resuming()
+                try:
+                    if trainee in validated:
+                        found = trainee.record_validation(validated[trainee])
+                        losses |= {f"{trainee.name}/{name}": found[name] for name in found}
+                    if trainee.step == trainee.plan.steps:
+                        trainee.finish()
+                    elif must_stop or is_time_to_save:
+                        trainee.save_for_resuming()
+                except Diverged as error:
+                    diverged[trainee] = str(error)
+                    notice(f"{trainee.name} has diverged, and is trained no further.")
+            if losses:
+                log(losses, step + 1)
+                note = f"validation loss {np.nanmean(list(validated.values())):.2f}"
             if must_stop:
                 raise Interrupted("Training is saved. Run the same command to carry on.")
+            if all(t in diverged or t.step == t.plan.steps for t in trainees) and diverged:
+                raise Diverged("\n".join(diverged.values()))
             if is_time_to_save:
                 next_save = time.monotonic() + 60 * pacing.checkpoint_minutes
-            advance(1, f"loss {sum(losses) / len(losses):.2f}" if losses else "")
+            advance(1, note)
 
 
-def _validate(trainees: Sequence[Trainee], loader: Loader, cache: FeatureCache) -> dict[str, float]:
+def _validation_losses(
+    trainees: Sequence[Trainee], loader: Loader, cache: FeatureCache
+) -> dict[Trainee, float]:
     sums = np.zeros((len(trainees), 2))  # each fit's loss, and the tokens it is over
     for batches in loader.in_turn({row: t.validation_requests() for row, t in enumerate(trainees)}):
         for row, samples in batches.items():
             sums[row] += trainees[row].validation_loss(samples)
         cache.end_step()
-    sums = np.sum(team.gather(sums), axis=0)
-    return {
-        f"{trainee.name}/{name}": loss
-        for trainee, (total, count) in zip(trainees, sums.tolist(), strict=True)
-        for name, loss in trainee.record_validation(total / count).items()
-    }
+    totals, counts = np.sum(team.gather(sums), axis=0).T
+    return dict(zip(trainees, (totals / counts).tolist(), strict=True))

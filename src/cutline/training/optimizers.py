@@ -13,6 +13,7 @@ from cutline.training.settings import TrainingSettings
 BETAS = (0.9, 0.98)
 EPSILON = 1e-6
 LATE_STEP = 1e6
+FUSED_ON = ("cpu", "cuda", "mps", "xpu")
 
 
 class BertAdam(torch.optim.Optimizer):
@@ -36,12 +37,16 @@ class BertAdam(torch.optim.Optimizer):
             squares = [self.state[parameter]["square"] for parameter in parameters]
 
             norms = torch.stack(torch._foreach_norm(gradients))
-            torch._foreach_mul_(gradients, (group["clip"] / (norms + 1e-6)).clamp(max=1).tolist())
+            scales = (group["clip"] / (norms + 1e-6)).clamp(max=1)
+            torch._foreach_mul_(gradients, scales.unbind())
             # AdamW's bias correction fades with the step, so at a late one it is this update.
-            steps = norms.new_full(norms.shape, LATE_STEP, dtype=torch.float32).unbind()
+            # Only the fused kernel reads the step on the device.
+            fused = norms.device.type in FUSED_ON
+            where = norms.device if fused else "cpu"
+            steps = torch.full(norms.shape, LATE_STEP, device=where).unbind()
             adamw(
                 *(parameters, gradients, means, squares, [], list(steps)),
-                fused=True,
+                fused=fused,
                 amsgrad=False,
                 maximize=False,
                 beta1=BETAS[0],
@@ -56,12 +61,13 @@ def make_optimizer(model: nn.Module, settings: TrainingSettings) -> torch.optim.
     parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
     if settings.optimizer == "bert_adam":
         return BertAdam(parameters, settings.learning_rate, settings.weight_decay, settings.clip)
+    fused = all(parameter.device.type in FUSED_ON for parameter in parameters)
     optimizer = torch.optim.AdamW(
-        parameters, settings.learning_rate, BETAS, weight_decay=settings.weight_decay, fused=True
+        parameters, settings.learning_rate, BETAS, weight_decay=settings.weight_decay, fused=fused
     )
 
     def clip(*_: object) -> None:
-        nn.utils.clip_grad_norm_(parameters, settings.clip, foreach=True)
+        nn.utils.clip_grad_norm_(parameters, settings.clip)
 
     optimizer.register_step_pre_hook(clip)
     return optimizer

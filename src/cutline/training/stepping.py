@@ -20,25 +20,31 @@ def second_core() -> Iterator[Executor | None]:
         yield helper
 
 
-def step_together(parts: Mapping[Trainee, Sequence[Batch]], helper: Executor | None) -> list[float]:
-    """Each fit's loss.
+def step_together(parts: Mapping[Trainee, Sequence[Batch]], helper: Executor | None) -> None:
+    """One step of each.
 
     A tiny model's operations are too short to share among cores. So each gets one, and its
     backward pass overlaps the next fit's forward pass. Only forward passes draw random numbers,
     and they stay in order, so no weight changes.
     """
-    losses = [t.learn(t.forward(parts[t])) for t in parts if not t.model.is_tiny]
     tiny = [trainee for trainee in parts if trainee.model.is_tiny]
+    for trainee in parts:
+        if trainee not in tiny:
+            trainee.learn(trainee.forward(parts[trainee]))
     if not tiny:
-        return losses
+        return
     for trainee in tiny:
         for samples in filter(None, parts[trainee]):
             trainee.model.encode(samples)  # frozen encoders do gain from every core
     with _one_core():
-        if helper is None:
-            return losses + [t.learn(t.forward(parts[t])) for t in tiny]
-        learning = [helper.submit(t.learn, t.forward(parts[t])) for t in tiny]
-        return losses + [done.result() for done in learning]
+        learning = []
+        for trainee in tiny:
+            if helper is None:
+                trainee.learn(trainee.forward(parts[trainee]))
+            else:
+                learning.append(helper.submit(trainee.learn, trainee.forward(parts[trainee])))
+        for done in learning:
+            done.result()
 
 
 @contextmanager

@@ -25,6 +25,10 @@ from cutline.training.settings import TrainingSettings
 SummedLoss = tuple[torch.Tensor, int]
 
 
+class Diverged(CutlineError):
+    """A fit's loss is not finite. The fits beside it are unharmed."""
+
+
 class Trainee:
     def __init__(
         self,
@@ -85,20 +89,16 @@ class Trainee:
                 pending = self.model.loss(samples)
         return pending
 
-    def learn(self, pending: SummedLoss | None) -> float:
-        """Finish the step that `forward` began, and give its mean loss."""
+    def learn(self, pending: SummedLoss | None) -> None:
+        """Finish the step that `forward` began. Nothing here waits for the device."""
         if pending:
             self._gradients.add(*pending)
-        total, count = self._gradients.settle()
-        self._require_finite(total)
+        self._progress.loss_since_validation[1] += self._gradients.settle()
         for group in self._optimizer.param_groups:
             group["lr"] = learning_rate(self.settings, self.step / self.plan.steps)
         self._optimizer.step()
         self._optimizer.zero_grad()
         self._progress.step += 1
-        self._progress.loss_since_validation[0] += total
-        self._progress.loss_since_validation[1] += count
-        return total / count
 
     def validation_requests(self) -> list[Request]:
         """This process's share. Evenly spread over the split where only part of it is used."""
@@ -118,6 +118,7 @@ class Trainee:
         return total.item(), count
 
     def record_validation(self, loss: float) -> dict[str, float]:
+        self._count_losses()
         self._require_finite(loss)
         history, (total, count) = self._progress.history, self._progress.loss_since_validation
         if all(loss < earlier["val_loss"] for earlier in history):
@@ -136,16 +137,22 @@ class Trainee:
         (self._folder / RESUME_FILE).unlink(missing_ok=True)
 
     def save_for_resuming(self) -> None:
+        self._count_losses()
         # A gradient can overflow while the loss is still finite, and spoil the weights unseen.
         self._require_finite(torch.nn.utils.get_total_norm(self._learned, math.inf).item())
         path = self._folder / RESUME_FILE
         team.led(lambda: save_state(path, self.model.module, self._optimizer, self._progress))
 
+    def _count_losses(self) -> None:
+        for loss in self._gradients.take_losses():
+            self._progress.loss_since_validation[0] += loss
+        self._require_finite(self._progress.loss_since_validation[0])
+
     def _require_finite(self, value: float) -> None:
         if not math.isfinite(value):
-            raise CutlineError(
+            raise Diverged(
                 f"{self.name}: the loss became {value} by step {self.step}. Its last checkpoint is "
                 "untouched. Lower training.learning_rate. For `train`, give a new -o. In a study, "
                 f'set it under [models."{self._description.name}"], so that only that model starts '
-                "afresh, or run the other cells with --only."
+                "afresh."
             )

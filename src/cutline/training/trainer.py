@@ -13,6 +13,7 @@ from cutline.encoders.shelf import Shelf
 from cutline.models.building import build_model
 from cutline.models.contexts import photos_of
 from cutline.models.description import Description
+from cutline.models.loader import Loader
 from cutline.models.model import Model
 from cutline.models.settings import Blueprint, CaptionerSettings
 from cutline.models.vocabulary import Kept, Vocabulary
@@ -27,7 +28,7 @@ from cutline.training.loop import train_together
 from cutline.training.trainee import Trainee
 
 SHAPES_A_MODEL = {"captioner", "image_encoder", "is_image_encoder_random"}
-SAMPLES_ENCODED_TOGETHER = 16
+SAMPLES_LOADED_TOGETHER = 16
 CALIBRATION_PHOTOS = 128
 
 
@@ -81,7 +82,7 @@ class Trainer:
         with memory_remedy(remedy), self.job.trackers.run() as log:
             trainees = [self.trainee(fit, folder) for fit, folder in fits_and_folders]
             if fresh := [trainee for trainee in trainees if trainee.step == 0]:
-                self._prepare([(t.model, view) for t in fresh for view in (t.train, t.val)])
+                self.prepare([(t.model, view) for t in fresh for view in (t.train, t.val)])
             train_together(trainees, self.shelf, label, self.job.pacing, log)
 
     def trainee(self, fit: Fit, folder: Path) -> Trainee:
@@ -111,21 +112,25 @@ class Trainer:
             runtime=self.shelf.runtime,
         )
 
-    def _prepare(self, models_and_views: Sequence[tuple[Model, View]]) -> None:
-        """Annotate, and encode what the cache can hold, so that training's pace is steady."""
+    def prepare(self, models_and_views: Sequence[tuple[Model, View]]) -> None:
+        """Annotate, and encode what the cache can hold, in full calls and at a steady pace."""
         shares = [
-            [(model, view, batch) for batch in team.my_batches(len(view), SAMPLES_ENCODED_TOGETHER)]
+            [(model, view, batch) for batch in team.my_batches(len(view), SAMPLES_LOADED_TOGETHER)]
             for model, view in models_and_views
         ]
         # Views take turns, which keeps the time remaining honest when some only hit the cache.
         requests = list(filter(None, chain.from_iterable(zip_longest(*shares))))
-        with progress("Preparing inputs", sum(len(batch) for *_, batch in requests)) as advance:
-            for model, view, indices in requests:
+        needed = ([r] if r[0].can_encode_ahead or r[1].is_annotated else [] for r in requests)
+        total = sum(len(indices) for *_, indices in requests)
+        with progress("Preparing inputs", total) as advance, Loader() as loader:
+            for (model, _, indices), batches in zip(requests, loader.ahead(needed), strict=True):
                 if self.job.pacing.is_out_of_time:
                     break
-                if model.can_encode_ahead or view.is_annotated:
-                    model.encode_ahead(view.batch(indices))
+                for batch in batches:
+                    model.encode_ahead(batch)
                 advance(len(indices))
+            for model, _ in models_and_views:
+                model.encode_ahead([])
         self.job.pacing.stop_if(self.job.pacing.is_out_of_time)
 
     def _make_vocabulary(self, text_encoder: str) -> Kept | None:

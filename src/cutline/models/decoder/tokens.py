@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from cutline.encoders.runtime import upload
 from cutline.models.decoder.linear import xavier
 
 FIRST_POSITION = 2
@@ -57,16 +58,24 @@ class AdaptiveTokens(nn.Module):
         return torch.cat([head[..., :words], *tails], dim=-1)
 
     def target_log_probs(self, hidden: Tensor, targets: Tensor) -> Tensor:
-        """(tokens, width) and (tokens,) to (tokens,), touching only the bands that each needs."""
-        words = self.bands[0][1]
+        """(tokens, width) and (tokens,) to (tokens,), touching only the bands that each needs.
+
+        `targets` stay on the host, so that sorting them into bands never waits for the device.
+        """
+        words, device = self.bands[0][1], hidden.device
         head_targets = targets
-        within_tail = torch.zeros(len(targets), device=hidden.device)
+        within_tail = torch.zeros(len(targets), device=device)
         for tail, (first, end) in enumerate(self.bands[1:]):
             in_band = (targets >= first) & (targets < end)
             head_targets = head_targets.masked_fill(in_band, words + tail)
-            chosen = self._tail(hidden[in_band], tail).gather(1, targets[in_band, None] - first)
-            within_tail = within_tail.masked_scatter(in_band, chosen)
-        return self._head(hidden).gather(1, head_targets[:, None])[:, 0] + within_tail
+            rows, wanted = upload(in_band.nonzero()[:, 0], device), targets[in_band, None] - first
+            chosen = self._tail(hidden.index_select(0, rows), tail).gather(
+                1, upload(wanted, device)
+            )
+            within_tail = within_tail.index_add(0, rows, chosen[:, 0])
+        return (
+            self._head(hidden).gather(1, upload(head_targets[:, None], device))[:, 0] + within_tail
+        )
 
     def _head(self, hidden: Tensor) -> Tensor:
         logits = F.linear(hidden, self.tables[0])
