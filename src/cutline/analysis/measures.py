@@ -28,6 +28,7 @@ STUDY_METRIC_NAMES = METRIC_NAMES | {
     "errors": "errors",
     "empty_replies": "empty",
     "cut_off_replies": "cut off",
+    "refusals": "refused",
 }
 SUBSET_PHRASES = {
     "all": "{}",

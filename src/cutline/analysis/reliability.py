@@ -15,7 +15,7 @@ from cutline.analysis.remarks import briefly
 from cutline.analysis.result import Finding
 from cutline.analysis.wording import counted
 from cutline.runs.cells import FLOOR, REPEAT
-from cutline.scoring.generations import CUT_OFF, EMPTY, ERROR
+from cutline.scoring.generations import CUT_OFF, EMPTY, ERROR, REFUSED
 
 FAILURES = ("errors", "empty_replies", "cut_off_replies")
 
@@ -23,12 +23,13 @@ FAILURES = ("errors", "empty_replies", "cut_off_replies")
 def failures(scores: CellScores) -> tuple[Table, tuple[str, ...]]:
     """Their table, and what a reader must know of them before any figure."""
     lines, failed, total = [], 0, 0
+    refuses = any(REFUSED in f.problems for files in scores.files.values() for f in files.values())
     for cell, files in scores.files.items():
         if cell.model != FLOOR:
             found = Counter(problem for file in files.values() for problem in file.problems)
             answered = found.total() - found[ERROR]
             asked = len(files) * scores.design.sizes.get(cell.condition, 0) or answered
-            numbers = (asked - answered, found[EMPTY], found[CUT_OFF])
+            numbers = (asked - answered, found[EMPTY], found[CUT_OFF], *[found[REFUSED]] * refuses)
             failed, total = failed + sum(numbers), total + asked
             label = cell_label(cell, [other for other in scores.cells if other.model == cell.model])
             quantities = tuple(Quantity(number, None, None, asked) for number in numbers)
@@ -36,14 +37,16 @@ def failures(scores: CellScores) -> tuple[Table, tuple[str, ...]]:
     if scores.design.unscored:
         scoring = "None of these is scored as a caption."
         warning = (
-            "were errors, empty or cut off. Each comparison uses only the photos that are complete "
-            "on both sides, so its two scores need not differ by exactly its effect."
+            f"were errors, {'refusals, ' * refuses}empty or cut off. Each comparison uses only the "
+            "photos that are complete on both sides, so its two scores need not differ by exactly "
+            "its effect."
         )
     else:
         scoring, lines = "They are scored as written.", lines if failed else []
         warning = f"were empty, or cut off at decoding.max_tokens. {scoring}"
     note = f"Counts of replies, not percentages. {scoring}"
-    table = Table("replies", "Failed replies", note, tuple(map(Measure, FAILURES)), tuple(lines))
+    measures = tuple(map(Measure, (*FAILURES, *["refusals"] * refuses)))
+    table = Table("replies", "Failed replies", note, measures, tuple(lines))
     return table, (f"{failed:,} of {total:,} replies {warning}",) * bool(failed)
 
 

@@ -26,7 +26,7 @@ from cutline.explain import effects
 from cutline.importers.archives import documents
 from cutline.models.lookup import Options, default_model, make_ready
 from cutline.models.ready_fit import ReadyFit
-from cutline.scoring.generations import CUT_OFF, EMPTY
+from cutline.scoring.generations import CUT_OFF, EMPTY, REFUSED
 from cutline.support.calling import passed_on
 from cutline.support.errors import CutlineError, InputError, described
 from cutline.support.files import write_text
@@ -72,6 +72,10 @@ def caption(
         cause = asker.first_error() or "its reply was empty"
         raise CutlineError(f"{ready.name} wrote no caption ({cause}). Try another model.")
     [reply], [sample] = lines, view.batch([0])
+    if reply.problem == REFUSED:
+        raise CutlineError(f"{ready.name} refused: “{reply.generation}” Try another model.")
+    if not reply.generation:
+        raise CutlineError(f"{ready.name} was cut off while still thinking. Raise --max-tokens.")
     draft = Draft(
         caption=reply.generation,
         model=ready.name,

@@ -13,7 +13,7 @@ from cutline.corpus.sample import SPLITS
 from cutline.models.lookup import Options, make_ready
 from cutline.report import review
 from cutline.runs.folders import refuse_writing_to_input
-from cutline.scoring.generations import write_generations
+from cutline.scoring.generations import REFUSED, write_generations
 from cutline.support import team
 from cutline.support.calling import passed_on
 from cutline.support.errors import InputError, Interrupted
@@ -64,6 +64,8 @@ def generate(
         team.led(lambda: write_generations(file, generations))
     for problem, count in Counter(line.problem for line in generations if line.problem).items():
         notice(f"Captions that are {problem}: {count:,}, marked under `problem`.")
+    if refusal := next((line for line in generations if line.problem == REFUSED), None):
+        notice(f"The first refusal was “{refusal.generation}”")
     if errors := len(view) - len(generations):
         retry = "Rename it and run" if is_sheet else "Run"
         raise Interrupted(

@@ -2,7 +2,7 @@
 
 import math
 from queue import SimpleQueue
-from threading import Thread
+from threading import Lock, Thread
 
 from cutline.captioning.journal import Journal
 from cutline.captioning.replies import Reply, replies_to
@@ -31,6 +31,7 @@ class Asker:
         self._scores, self._by_id = scores and fit.model.can_score, by_id
         self._waiting: dict[str, ConditionedSample] = {}
         self._arrived: SimpleQueue[tuple[str, Reply | BaseException]] = SimpleQueue()
+        self._journal_lock = Lock()
         self._errors_in_a_row = 0
         self._answered: ConditionedSample | None = None
         self._first_error: str | None = None
@@ -51,16 +52,19 @@ class Asker:
                 # A daemon, so that a request which hangs never keeps the program from ending.
                 Thread(target=self._ask_aside, args=(key, sample), daemon=True).start()
         elif new:
-            self._record(new, self._replies(*new.values()))
+            replies = self._replies(*new.values())
+            self.journal.add(dict(zip(new, replies, strict=True)))
+            for sample, reply in zip(new.values(), replies, strict=True):
+                self._count(sample, reply)
         return keys
 
     def wait(self, until: int = 0) -> None:
-        """Record replies in the order of their arrival, until only so many are awaited."""
+        """Count replies in the order of their arrival, until only so many are awaited."""
         while len(self._waiting) > until or not self._arrived.empty():
             key, reply = self._arrived.get()
             if isinstance(reply, BaseException):
                 raise reply
-            self._record({key: self._waiting.pop(key)}, [reply])
+            self._count(self._waiting.pop(key), reply)
 
     def spot_check(self, view: View) -> None:
         """A model that samples differs from itself too, and so keeps its replies."""
@@ -92,24 +96,26 @@ class Asker:
         return replies_to(self.fit.model, samples, self._scores)
 
     def _ask_aside(self, key: str, sample: ConditionedSample) -> None:
+        """The reply is saved here, since the thread that waits may be busy or interrupted."""
         try:
-            self._arrived.put((key, self._replies(sample)[0]))
+            [reply] = self._replies(sample)
+            with self._journal_lock:
+                self.journal.add({key: reply})
+            self._arrived.put((key, reply))
         except BaseException as error:  # raised again by the thread that waits
             self._arrived.put((key, error))
 
-    def _record(self, asked: dict[str, ConditionedSample], replies: list[Reply]) -> None:
-        self.journal.add(dict(zip(asked, replies, strict=True)))
-        for sample, reply in zip(asked.values(), replies, strict=True):
-            if reply.problem != ERROR:
-                self._errors_in_a_row, self._answered = 0, sample
-                continue
-            self._first_error = self._first_error or reply.text
-            self._errors_in_a_row += 1
-            if self._errors_in_a_row % PATIENCE == 0:
-                self._stop_if_down(reply.text)
+    def _count(self, sample: ConditionedSample, reply: Reply) -> None:
+        if reply.problem != ERROR:
+            self._errors_in_a_row, self._answered = 0, sample
+            return
+        self._first_error = self._first_error or reply.text
+        self._errors_in_a_row += 1
+        if self._errors_in_a_row % PATIENCE == 0:
+            self._stop_if_down(reply.text)
 
     def _stop_if_down(self, error: str) -> None:
-        if not any(map(self._has, self.journal.replies)):
+        if not any(map(self._has, list(self.journal.replies))):
             raise CutlineError(f"{self.fit.name} fails on every sample: {self._first_error}")
         if self._answered is None or self._replies(self._answered)[0].problem == ERROR:
             raise Interrupted(

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from cutline.captioning.replies import Reply
+from cutline.models.thinking import without_thinking
 from cutline.scoring.generations import ERROR
 from cutline.support import ranks, team
 from cutline.support.errors import InputError
@@ -60,5 +61,7 @@ def _stored(path: Path) -> Iterator[tuple[str, Reply]]:
                 continue
             if record["format_version"] > FORMAT_VERSION:
                 raise InputError.at(path, None, "a newer cutline wrote it. Upgrade.")
+            if without_thinking(record["text"]) != record["text"].strip():
+                continue  # an earlier release took thoughts for a caption
             tokens = record["log_probs"] and tuple(map(tuple, record["log_probs"]))
             yield record["key"], Reply(record["text"], record["problem"], tokens)

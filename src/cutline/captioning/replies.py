@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass
 
-from cutline.models.model import CutOff, Model, Samples
-from cutline.scoring.generations import CUT_OFF, EMPTY, ERROR, TokenLogProb
+from cutline.models.model import CutOff, Model, Refusal, Samples
+from cutline.models.thinking import without_thinking
+from cutline.scoring.generations import CUT_OFF, EMPTY, ERROR, REFUSED, TokenLogProb
 from cutline.support.errors import CutlineError, described, storable
 
 
 @dataclass(frozen=True)
 class Reply:
     text: str
-    """The caption or, for an error, its message."""
+    """The caption or, for an error or a refusal, its words."""
     problem: str | None = None
     log_probs: tuple[TokenLogProb, ...] | None = None
     """Of the reference."""
@@ -29,9 +30,11 @@ def replies_to(model: Model, samples: Samples, scores: bool) -> list[Reply]:
         return [Reply(described(error), ERROR)]
     return [
         Reply(storable(caption), _problem(caption), scored[row] if scored else None)
-        for row, caption in enumerate(captions)
+        for row, caption in enumerate(map(without_thinking, captions))
     ]
 
 
 def _problem(caption: str) -> str | None:
+    if isinstance(caption, Refusal):
+        return REFUSED
     return CUT_OFF if isinstance(caption, CutOff) else None if caption.strip() else EMPTY

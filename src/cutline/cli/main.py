@@ -77,7 +77,7 @@ def main(arguments: list[str] | None = None) -> None:
             team.leave()
         if stopped.code != CTRL_C:
             raise
-        _say("stopped. Run the same command again; finished training is not repeated.")
+        _say("stopped. Run the same command again; finished work is not repeated.")
         sys.exit(Interrupted.exit_code)
     except CutlineError as error:
         _say(str(error))

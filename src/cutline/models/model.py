@@ -21,6 +21,10 @@ class CutOff(str):
     """A caption that reached its length limit before the model ended it."""
 
 
+class Refusal(str):
+    """The words in which a model declined to write a caption."""
+
+
 class Model:
     """Only `write` is a must. Training takes `loss`, and the rest have defaults that do nothing."""
 

@@ -20,7 +20,7 @@ NUMBERED_REFERENCES = tuple(f"reference_{number}" for number in range(101))
 _NUMBERED = frozenset(NUMBERED_REFERENCES)
 _STORED_ENTITIES = ("caption_entities", "generated_entities")
 
-ERROR, EMPTY, CUT_OFF = "error", "empty", "cut off"
+ERROR, EMPTY, CUT_OFF, REFUSED = "error", "empty", "cut off", "refused"
 """What can be wrong with a reply. An error has no line."""
 
 Raw = TypeVar("Raw")

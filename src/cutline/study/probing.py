@@ -14,7 +14,7 @@ from cutline.conditions.view import Step, View
 from cutline.models.ready_fit import ReadyFit
 from cutline.runs.cells import FLOOR, REPEAT, Cell, Design, Provenance
 from cutline.runs.folders import RunFolder
-from cutline.scoring.generations import CUT_OFF, EMPTY, ERROR, write_generations
+from cutline.scoring.generations import CUT_OFF, EMPTY, ERROR, REFUSED, write_generations
 from cutline.study.carrying_out import Study
 from cutline.study.evidence import Survey
 from cutline.study.preset import TEXT_ONLY, Preset
@@ -91,7 +91,7 @@ def probe_study(
         files=files,
         write=write,
         survey=Survey(reader, preset.probes, tested, fit.wants.crop, probes.covers_people),
-        design=Design((ERROR, EMPTY, CUT_OFF), sizes, "the shuffles of the wrong photos"),
+        design=Design((ERROR, EMPTY, CUT_OFF, REFUSED), sizes, "the shuffles of the wrong photos"),
     )
 
 
