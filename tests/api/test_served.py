@@ -1,60 +1,117 @@
 """OpenAI-compatible servers on loopback: a mock that fails on request, and a real one."""
 
+import csv
 import json
+import math
 import os
+import signal
 import socket
 import subprocess
 import sys
 import threading
 import time
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+from PIL import Image
 
 import cutline
+from cutline.captioning.journal import Journal
+from cutline.captioning.replies import Reply
+from cutline.models import server as connection
+from cutline.models.token_spans import spans_from_end
+
+
+def completion(content="A caption.", finish="stop", **more):
+    return 200, {"choices": [{"message": {"content": content, **more}, "finish_reason": finish}]}
+
+
+def rejection(message, status=400):
+    return status, {"error": {"message": message}}
 
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.send(200, {"data": [{"id": "mock"}]})
+        self.send(self.server.listing)
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(request)
-        status, reason = self.server.answer(request["messages"][0]["content"][-1]["text"])
-        choice = {"message": {"content": "A caption."}, "finish_reason": reason}
-        self.send(status, {"choices": [choice], "echo": self.headers["Authorization"]})
+        self.send(lambda: self.server.answer(request))
 
-    def send(self, status, body):
-        self.send_response(status if self.headers["Authorization"] == "Bearer s3cret" else 401)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("retry-after-ms", "1")
-        self.end_headers()
-        self.wfile.write(json.dumps(body).encode())
+    def send(self, answer):
+        self.server.headers.append(self.headers)
+        is_let_in = not self.server.key or self.headers["Authorization"] == "Bearer s3cret"
+        status, body = answer() if is_let_in else rejection("Who is it?", 401)
+        with suppress(ConnectionError):
+            self.send_response(status)
+            self.send_header("retry-after-ms", "1")
+            if status == 307:
+                self.send_header("Location", body)
+            self.end_headers()
+            self.wfile.write((body if isinstance(body, str) else json.dumps(body)).encode())
 
     def log_message(self, *_):
         pass
 
 
+@contextmanager
+def serving():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.requests, server.headers, server.key = [], [], True
+        server.url, is_over = f"http://127.0.0.1:{server.server_port}", threading.Event()
+        server.answer = lambda request: completion()
+        server.listing = lambda: (200, {"data": [{"id": "mock"}]})
+        server.hang = lambda *_: (is_over.wait(), completion())[1]
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            yield server
+        finally:
+            is_over.set()
+            server.shutdown()
+
+
 @pytest.fixture
 def server(monkeypatch):
     monkeypatch.setenv("CUTLINE_API_KEY", "s3cret")
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests, server.url = [], f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+    with serving() as server:
         yield server
-        server.shutdown()
+
+
+@pytest.fixture
+def generate(tiny, server, tmp_path, run_command):
+    """The exit code, the notices, and the lines written."""
+
+    def run(*more, model=""):
+        file = tmp_path / "c.jsonl"
+        command = ["generate", server.url + model, tiny.corpus.path, "-o", file, "--limit", 6]
+        code, _, notices = run_command(*command, *more)
+        lines = file.read_text().splitlines() if file.exists() else []
+        return code, notices, list(map(json.loads, lines))
+
+    return run
+
+
+@pytest.fixture
+def story(tmp_path):
+    Image.new("RGB", (128, 128), "red").save(tmp_path / "photo.jpg")
+    (tmp_path / "story.txt").write_text("José Núñez spoke in Łódź on Monday.", encoding="utf-8")
+    return tmp_path / "photo.jpg", tmp_path / "story.txt"
 
 
 def test_retries_resume_and_a_key_that_is_never_saved(tiny, server, tmp_path, run_command):
     seen = []
 
-    def flaky(text):
-        seen.append(text)
+    def flaky(request):
+        seen.append(text := request["messages"][0]["content"][-1]["text"])
         if text == seen[0]:
-            return 500, None
-        return (429, None) if seen.count(text) == 1 else (200, "length")
+            return rejection("Bearer s3cret broke it", 500)
+        return (429, None) if seen.count(text) == 1 else completion(finish="length")
 
     server.answer, file = flaky, tmp_path / "captions.jsonl"
     command = ["generate", server.url, tiny.corpus.path, "-o", file, "--limit", 6]
@@ -62,7 +119,7 @@ def test_retries_resume_and_a_key_that_is_never_saved(tiny, server, tmp_path, ru
     assert (code, "lacks 1 of 6" in notices) == (3, True)
     assert "s3cret" not in notices + "".join(path.read_text() for path in tmp_path.iterdir())
 
-    server.answer, server.requests = lambda text: (200, "stop"), []
+    server.answer, server.requests = lambda request: completion(), []
     assert run_command(*command)[0] == 0
     [request] = server.requests
     assert request["messages"][0]["content"][0]["image_url"]["url"].startswith("data:image/jpeg")
@@ -79,11 +136,247 @@ def test_what_would_fail_every_sample_stops_at_once(
         assert code == 2
         return error
 
-    server.answer = lambda text: (404, None)
+    server.answer = lambda request: (404, None)
     assert "no such path or model" in message(f"{server.url}/v1#other")
     assert "hunter2" not in message(server.url.replace("//", "//me:hunter2@"))
     monkeypatch.setenv("CUTLINE_API_KEY", "wrong")
     assert "refused the key" in message(server.url)
+
+
+def test_a_reasoning_model_s_rejections_are_learnt_once(server, generate):
+    def reasoning(request):
+        if "chat_template_kwargs" in request:
+            return rejection("Bad request.")
+        if "max_tokens" in request:
+            return rejection(
+                "Unsupported parameter: 'max_tokens' is not supported with this model. "
+                "Use 'max_completion_tokens' instead."
+            )
+        if "temperature" in request:
+            return rejection("Unsupported value: 'temperature' does not support 0 with this model.")
+        return completion() if request["max_completion_tokens"] > 2000 else completion("", "length")
+
+    server.answer = reasoning
+    for concurrency in (1, 3):
+        server.requests = []
+        code, notices, lines = generate("--concurrency", concurrency)
+        assert (code, [line["generation"] for line in lines]) == (0, ["A caption."] * 6)
+        assert len(server.requests) <= 6 + 3 * concurrency
+        assert notices.count("may vary") == 1
+
+
+@pytest.mark.parametrize(
+    ("answer", "shown"),
+    [
+        (rejection("'max_tokens' is\ntoo \x1b large for s3cret"), "is too large for [key]"),
+        ((200, "<!DOCTYPE html><title>Log in</title>"), "no completion (a web page)"),
+        (rejection("Out of credit", 200), "no completion (Out of credit)"),
+        ((200, {"choices": []}), "no completion"),
+        ((200, {"choices": [{"message": None}]}), "no completion"),
+        ((200, []), "no completion"),
+    ],
+)
+def test_a_failure_gives_the_server_s_reason(server, generate, answer, shown):
+    server.answer = lambda request: answer
+    code, notices, _ = generate()
+    assert code in (1, 2)
+    assert shown in notices.splitlines()[-1]
+    assert all("max_tokens" in request for request in server.requests)
+    server.listing = lambda: answer
+    assert "lists no model (" in generate()[1]
+
+
+def test_thoughts_and_refusals_are_no_captions(server, generate):
+    replies = [
+        completion("<think>\nHm.\n</think>\n\nOne."),
+        completion("Hm.</think>Two."),
+        completion("<think>Hm", "length"),
+        completion(None, "length", reasoning_content="Hm"),
+        completion([{"type": "thinking", "text": "Hm."}, {"type": "text", "text": "Three."}]),
+        completion(None, refusal="I can't."),
+    ]
+    server.answer = lambda request: replies.pop(0)
+    _, notices, lines = generate("--concurrency", 1)
+    assert [(line["generation"], line.get("problem")) for line in lines] == [
+        *[("One.", None), ("Two.", None), ("", "cut off"), ("", "cut off")],
+        *[("Three.", None), ("I can't.", "refused")],
+    ]
+    assert "I can't." in notices
+    assert len(server.requests) == 6  # and none to find out whether it scores
+    assert server.requests[0]["chat_template_kwargs"]["enable_thinking"] is False
+
+
+def test_thoughts_that_were_stored_are_asked_about_again(tmp_path):
+    Journal(tmp_path / "j").add({"a": Reply("<think>Hm", "cut off"), "b": Reply("A caption.")})
+    assert list(Journal(tmp_path / "j").replies) == ["b"]
+
+
+def test_caption_says_why_it_has_none(server, story, run_command):
+    for answer, more, shown in [
+        (completion(None, refusal="I can't."), [], "refused: “I can't.”"),
+        (completion("<think>Hm", "length"), [], "Raise --max-tokens"),
+        (completion(), ["--explain"], "generation-only"),
+    ]:
+        server.answer = lambda request, answer=answer: answer
+        code, output, notices = run_command("caption", *story, "--model", server.url, *more)
+        assert (bool(code), output, shown in notices) == (True, "", True)
+
+
+def test_openai_s_secrets_go_elsewhere_only_on_demand(server, generate, monkeypatch):
+    monkeypatch.delenv("CUTLINE_API_KEY")
+    for name in ("API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID"):
+        monkeypatch.setenv(f"OPENAI_{name}", "s3cret")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Token: s3cret\nauthorization: s3cret")
+
+    def leaked(server):
+        return {
+            name.title() for one in server.headers for name, text in one.items() if "s3cret" in text
+        }
+
+    server.key = False
+    assert (generate()[0], leaked(server)) == (0, set())
+
+    with serving() as other:
+        server.answer = lambda request: (307, other.url)
+        assert f"redirects to {other.url}" in generate("--concurrency", 1)[1]
+        assert leaked(server) == set()
+
+        server.key, server.headers, other.key = True, [], False
+        code, notices, _ = generate(model="#mock")
+        assert (code, notices.count(f"127.0.0.1:{server.server_port} refused")) == (0, 1)
+        assert "Authorization" not in server.headers[0]
+        assert (leaked(server), leaked(other)) == ({"Authorization"}, set())
+
+        monkeypatch.setattr(connection, "_is_openai", lambda url: f"{server.url}/" in url)
+        server.headers = []
+        assert generate()[0] == 0
+        assert server.headers[0]["OpenAI-Organization"] == "s3cret"
+        assert leaked(other) == set()
+
+
+def test_a_silent_server_is_announced_and_given_up(server, generate, monkeypatch):
+    monkeypatch.setattr(connection, "QUIET_SECONDS", 0.01)
+    monkeypatch.setattr(connection, "TIMEOUT_SECONDS", 0.3)
+    server.answer = server.hang
+    code, notices, _ = generate("--concurrency", 1, model="#mock")
+    assert (code, "Still waiting" in notices, "does not answer" in notices) == (2, True, True)
+    assert len(server.requests) <= 2
+
+
+@pytest.mark.parametrize("stage", ["listing", "caption", "one at a time", "several"])
+def test_ctrl_c_stops_a_hung_command_and_loses_nothing(tiny, server, story, tmp_path, stage):
+    hung, saved = {"one at a time": (2, 2), "several": (0, 5)}.get(stage, (0, 0))
+    turns, is_hung = iter(range(6)), threading.Event()
+
+    def hang():
+        is_hung.set()
+        return server.hang()
+
+    server.answer = lambda request: hang() if next(turns) == hung else completion()
+    if stage == "listing":
+        server.listing = hang
+    command = ["caption", *story, "--model", server.url]
+    if saved:
+        command = ["generate", server.url, tiny.corpus.path, "-o", tmp_path / "c.jsonl"]
+        command += ["--limit", 6, "--concurrency", 3 if stage == "several" else 1]
+    # A shell's background job, as this may be, passes on that Ctrl-C is ignored.
+    start = "import signal as s; s.signal(s.SIGINT, s.default_int_handler); import cutline.__main__"
+    with subprocess.Popen([sys.executable, "-c", start, *map(str, command)]) as process:
+        try:
+            while (
+                not is_hung.is_set() or len(Journal(tmp_path / "c.jsonl.replies").replies) < saved
+            ):
+                assert process.poll() is None
+                time.sleep(0.05)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(timeout=60) == 3
+        finally:
+            process.kill()
+
+
+def shown_by_vllm(pieces, style):
+    """Each token's `decoded_token`, after vllm/v1/engine/logprobs.py in its versions."""
+
+    def decoded(some):
+        return b"".join(some).decode(errors="replace")
+
+    for index, piece in enumerate(pieces):
+        text = decoded([piece])
+        if style == "mended" and text.endswith("\ufffd"):
+            text = ""
+            for first in range(index - 1, max(index - 5, -1), -1):
+                if not (joined := decoded(pieces[first : index + 1])).endswith("\ufffd"):
+                    clean = index
+                    while clean > first and decoded([pieces[clean - 1]]).endswith("\ufffd"):
+                        clean -= 1
+                    text = joined.removeprefix(decoded(pieces[first:clean]))
+                    break
+        yield text.removeprefix(" ") if style == "no spaces" else text
+
+
+@pytest.mark.parametrize("style", ["plain", "mended", "no spaces"])
+@given(
+    caption=st.sampled_from(["“José Núñez” in Łódź.", "北京的人人 😀😀 é", "Éé Зеленский — 5 €"]),
+    cuts=st.sets(st.integers(1, 40), min_size=4),
+)
+@example(caption="😀é 人", cuts=set(range(1, 40)))
+def test_spans_are_those_of_each_token_s_bytes(style, caption, cuts):
+    data = caption.encode()
+    spaces = {at for at, byte in enumerate(data) if byte == ord(" ")}
+    cuts = (cuts | spaces) - {at + 1 for at in spaces}  # a space starts a word's first token
+    edges = list(pairwise([0, *sorted(cut for cut in cuts if cut < len(data)), len(data)]))
+    pieces = [b"assistant", b"\n", *(data[start:end] for start, end in edges)]
+    owner = [index for index, letter in enumerate(caption) for _ in letter.encode()]
+    spans = spans_from_end(caption, list(shown_by_vllm(pieces, style))[::-1])
+    true = [(owner[start], owner[end - 1] + 1) for start, end in edges][::-1]
+    if style == "mended" or "😀😀" in caption:  # then the texts fit several cuts of one word
+        spans, true = ([caption[:end].count(" ") for _, end in one] for one in (spans, true))
+    assert spans == true
+    assert spans_from_end(caption, ["other", "words"]) is None
+
+
+def test_a_character_that_no_token_shows_is_still_placed():
+    assert spans_from_end("José won", [" won", "", "", "Jos"]) == [(4, 8), (3, 4), (3, 4), (0, 3)]
+
+
+def vllm(request):
+    """Tokens of three bytes, each of which costs 1 nat with a photo and 2 without."""
+    question, *answers = request["messages"]
+    if "prompt_logprobs" not in request:
+        refuses = len(question["content"][-1]["text"]) % 4 == 0 and len(question["content"]) == 1
+        return completion(None, refusal="No.") if refuses else completion("José in Łódź.")
+    if request.get("add_generation_prompt", True):
+        return rejection("Cannot set both `continue_final_message` and `add_generation_prompt`.")
+    data = answers[0]["content"].encode()
+    pieces = [b"<s>", b"assistant", b"\n", *(data[at : at + 3] for at in range(0, len(data), 3))]
+    pieces += [] if request.get("continue_final_message") else [b"</s>"]
+    rival = {"0": {"logprob": -0.1, "rank": 1, "decoded_token": "x"}}
+    places = [
+        rival | {str(id): {"logprob": len(question["content"]) - 3, "decoded_token": text}}
+        for id, text in enumerate(shown_by_vllm(pieces, "mended"), 1)
+    ]
+    ids = list(range(1, len(pieces) + 1)) if request.get("return_token_ids") else None
+    return 200, completion()[1] | {"prompt_logprobs": [None, *places[1:]], "prompt_token_ids": ids}
+
+
+def test_vllm_explains_a_caption(server, story):
+    server.answer = vllm
+    draft = cutline.caption(*story, model=server.url, explain=True)
+    assert [word.text for word in draft.words] == ["José", "in", "Łódź"]
+
+
+def test_a_probe_has_vllm_s_likelihoods_and_scores_no_refusal(tiny, server, tmp_path):
+    server.answer = vllm
+    options = {"limit": 8, "conditions": ["incongruent"], "shuffles": 1, "baseline": "none"}
+    cutline.probe(server.url, tiny.corpus.path, tmp_path, **options)
+    text = (tmp_path / "generations/none.original.seed0.jsonl").read_text(encoding="utf-8")
+    kept = [line for line in map(json.loads, text.splitlines()) if "problem" not in line]
+    with (tmp_path / "results.csv").open(encoding="utf-8-sig") as file:
+        rows = [row for row in csv.DictReader(file) if row["condition"] == "original"]
+    assert 0 < max(float(r["value"]) for r in rows if r["metric"] == "refusals") == 8 - len(kept)
+    benefit = next(row for row in rows if row["metric"] == "log_prob_benefit")
+    tokens = [math.ceil(len(line["reference"].encode()) / 3) for line in kept]
+    assert float(benefit["value"]) == pytest.approx(sum(tokens) / len(kept), abs=0.01)
 
 
 @pytest.fixture

@@ -2,114 +2,186 @@
 
 import base64
 import io
-import os
+import json
+import re
+from functools import cached_property
+from threading import Lock
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
-import openai
 from PIL import Image
+from pydantic import BaseModel, Field, ValidationError
 
-from cutline.models.model import CutOff, Model, Samples
+from cutline.models.model import CutOff, Model, Refusal, Samples
 from cutline.models.prompts import filled
+from cutline.models.server import EXAMPLE, Rejected, ReplyError, Server
+from cutline.models.token_spans import spans_from_end
+from cutline.scoring.generations import TokenLogProb
 from cutline.support.errors import InputError
+from cutline.support.progress import notice
 
-RETRIES = 4
-TIMEOUT_SECONDS = 120
 LONGEST_SIDE = 1024
-EXAMPLE = "http://localhost:8000/v1#MODEL"
+REASONING_TOKENS = 8192
+"""Added to `max_completion_tokens`, which counts a model's hidden reasoning too."""
+THINKING = "chat_template_kwargs"
+SCORING = {
+    "prompt_logprobs": 1,
+    "return_token_ids": True,
+    "continue_final_message": True,
+    "add_generation_prompt": False,
+}
 
 
-class ReplyError(Exception):
-    """The server failed on one sample. Its own words are left out: they may echo the key."""
+class _Message(BaseModel):
+    content: str | list[dict[str, Any]] | None = None
+    refusal: str | None = None
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.content, list):
+            return "".join(str(p.get("text", "")) for p in self.content if p.get("type") == "text")
+        return self.content or ""
+
+
+class _Choice(BaseModel):
+    message: _Message
+    finish_reason: str | None = None
+
+
+class _Completion(BaseModel):
+    choices: list[_Choice] = Field(min_length=1)
+    prompt_token_ids: Any = None
+    prompt_logprobs: Any = None
+    """For each token of the prompt but the first, it and its likeliest rival, by id."""
 
 
 class Served(Model):
     def __init__(self, address: str, prompt: str, max_tokens: int) -> None:
         """`address` is the API's base URL, then `#model` unless the server has only one."""
-        self.url, _, model = address.partition("#")
-        try:
-            parts = urlsplit(self.url)
-            is_whole = bool(parts.hostname) and parts.port != 0
-        except ValueError:
-            is_whole = False
-        if not is_whole:
-            raise InputError(f"The model's URL has no valid host and port. Write it as {EXAMPLE}")
-        if "@" in parts.netloc or parts.query:
-            raise InputError(
-                "The model's URL is saved with its results, so it may hold no password or query. "
-                "Put the key in CUTLINE_API_KEY."
-            )
-        self.url = self.url.rstrip("/").removesuffix("/chat/completions")
-        self.url += "" if parts.path.strip("/") else "/v1"
-        key = os.environ.get("CUTLINE_API_KEY") or os.environ.get("OPENAI_API_KEY") or "none"
-        self._client = openai.OpenAI(
-            base_url=self.url, api_key=key.strip(), max_retries=RETRIES, timeout=TIMEOUT_SECONDS
-        )
-        self._prompt, self._max_tokens = prompt, max_tokens
-        self._has_answered = False
+        url, _, model = address.partition("#")
+        self._server = Server(url)
+        self.url, self._prompt, self._max_tokens = self._server.url, prompt, max_tokens
+        self._left_out = frozenset([THINKING] if self._server.is_openai else [])
+        """The settings that the server does not take."""
+        self._lock = Lock()
         self.model = unquote(model) or self._only_model()
+
+    @cached_property
+    def can_score(self) -> bool:  # type: ignore[override]
+        """Found by trying, since a proxy hides which server is behind it."""
+        cause = ""
+        try:
+            if not self._server.is_openai:
+                return bool(self._scored("", None, "A photo."))
+        except ReplyError as error:
+            cause = f" ({error})"
+        notice(f"{self.url} is generation-only{cause}. For likelihoods, serve with vLLM.")
+        return False
 
     def write(self, samples: Samples) -> list[str]:
         return [self._caption(sample.text, sample.image) for sample in samples]
+
+    def score(self, samples: Samples) -> list[list[TokenLogProb]]:
+        return [self._scored(sample.text, sample.image, sample.caption) for sample in samples]
 
     def resolution(self, image: Image.Image) -> str:
         return f"sent whole, at most {LONGEST_SIDE} pixels; the server may scale it"
 
     def _caption(self, text: str, image: Image.Image | None) -> str:
+        choice = self._complete([self._question(text, image)], self._max_tokens).choices[0]
+        if choice.message.refusal:
+            return Refusal(self._server.quoted(choice.message.refusal))
+        if choice.finish_reason in ("content_filter", "abort", "error"):
+            raise ReplyError(f"the server stopped the reply: {choice.finish_reason}")
+        caption = choice.message.text
+        return CutOff(caption) if choice.finish_reason == "length" else caption
+
+    def _scored(self, text: str, image: Image.Image | None, caption: str) -> list[TokenLogProb]:
+        """The caption is sent as a turn left open, so the prompt ends with its last token."""
+        if not (words := caption.strip()):  # as chat templates strip it
+            return []
+        turns = [self._question(text, image), {"role": "assistant", "content": words}]
+        reply = self._complete(turns, 1, **SCORING)
+        try:
+            places = zip(reply.prompt_token_ids[::-1], reply.prompt_logprobs[::-1], strict=False)
+            tokens = [place[str(id)] for id, place in places if place]
+            spans = spans_from_end(words, [token["decoded_token"] for token in tokens])
+            values = [float(token["logprob"]) for token in tokens]
+        except (AttributeError, LookupError, TypeError, ValueError):
+            raise ReplyError("its reply has no prompt_logprobs with token ids") from None
+        if spans is None:
+            raise ReplyError("the tokens that the server scored do not spell the caption")
+        shift = caption.index(words)
+        scored = zip(spans, values, strict=False)
+        return [(start + shift, end + shift, value) for (start, end), value in scored][::-1]
+
+    def _question(self, text: str, image: Image.Image | None) -> dict[str, Any]:
         content: list[Any] = [{"type": "text", "text": filled(self._prompt, text)}]
         if image is not None:
             content.insert(0, {"type": "image_url", "image_url": {"url": _data_url(image)}})
+        return {"role": "user", "content": content}
+
+    def _complete(self, turns: list[dict[str, Any]], tokens: int, **more: Any) -> _Completion:
+        """A rejected setting is left out, and for good once the server has answered without it."""
+        is_trial, left_out = not self._server.has_answered, self._left_out
+        while True:
+            body = {"model": self.model, "messages": turns, **_settings(tokens, left_out), **more}
+            try:
+                reply = self._parsed(self._server.ask("/chat/completions", body))
+                break
+            except Rejected as error:
+                if not (blamed := _blamed(str(error), is_trial, left_out)):
+                    raise
+                left_out |= blamed
+        with self._lock:
+            if "temperature" in left_out - self._left_out:
+                notice(f"{self.model} takes no temperature of 0, so its captions may vary.")
+            self._left_out |= left_out
+            self._server.has_answered = True
+        return reply
+
+    def _parsed(self, answer: str) -> _Completion:
         try:
-            choice = self._client.chat.completions.create(
-                model=self.model,
-                messages=[{"role": "user", "content": content}],
-                temperature=0,
-                max_tokens=self._max_tokens,
-            ).choices[0]
-        except openai.APIError as error:
-            raise self._failure(error) from None
-        self._has_answered = True
-        if choice.finish_reason in ("content_filter", "abort", "error"):
-            raise ReplyError(f"the server stopped the reply: {choice.finish_reason}")
-        caption = (choice.message.content or "").strip()
-        return CutOff(caption) if choice.finish_reason == "length" else caption
+            return _Completion.model_validate(json.loads(answer))
+        except ValidationError:
+            is_an_api = True
+        except ValueError:
+            is_an_api = self._server.has_answered
+        problem = f"answered with no completion ({self._server.reason(answer)})"
+        if is_an_api:
+            raise ReplyError(f"the server {problem}")
+        raise InputError(f"{self.url} {problem}. Give the API's base URL, as in {EXAMPLE}")
 
     def _only_model(self) -> str:
+        answer, problem = "", ""
         try:
-            names = [model.id for model in self._client.models.list()]
-        except openai.APIError as error:
-            failure = self._failure(error)
-            if isinstance(failure, InputError):
-                raise failure from None
-            names = []
-        except (AttributeError, TypeError):  # it answered, but not with a list
-            names = []
+            answer = self._server.ask("/models")
+            names = [str(model["id"]) for model in json.loads(answer)["data"]]
+        except ReplyError as error:
+            names, problem = [], f" ({error})"
+        except (LookupError, TypeError, ValueError):
+            names, problem = [], f" ({self._server.reason(answer)})"
         if len(names) != 1:
-            raise InputError(
-                f"{self.url} lists {', '.join(names[:5]) or 'no model'}. Name one: {self.url}#MODEL"
-            )
+            listed = self._server.quoted(", ".join(names[:5])) or f"no model{problem}"
+            raise InputError(f"{self.url} lists {listed}. Name one: {self.url}#MODEL")
         return names[0]
 
-    def _failure(self, error: openai.APIError) -> Exception:
-        """What would fail every sample alike stops the job, and the rest is one sample's."""
-        status = getattr(error, "status_code", None)
-        if status == 401 or (status == 403 and not self._has_answered):
-            return InputError(f"{self.url} refused the key ({status}). Set CUTLINE_API_KEY.")
-        if status == 404:
-            return InputError(
-                f"{self.url} has no such path or model (404). Give the API's base URL and the "
-                f"model, as in {EXAMPLE}"
-            )
-        if status is None and not self._has_answered:
-            return InputError(f"{self.url} does not answer. Check the URL, and start the server.")
-        if status in (400, 413, 422):
-            return ReplyError(
-                f"the server answered {status}: its model may take no photos, or need fewer "
-                "--context-tokens"
-            )
-        return ReplyError(
-            f"the server answered {status}" if status else "the server did not answer"
-        )
+
+def _settings(tokens: int, left_out: frozenset[str]) -> dict[str, Any]:
+    # Qwen's and GLM's templates read the first switch, and DeepSeek's and Granite's the second.
+    no_thinking = {"enable_thinking": False, "thinking": False}
+    settings = {"temperature": 0, "max_tokens": tokens, THINKING: no_thinking}
+    if "max_tokens" in left_out:
+        settings["max_completion_tokens"] = tokens + REASONING_TOKENS
+    return {name: value for name, value in settings.items() if name not in left_out}
+
+
+def _blamed(reason: str, is_trial: bool, left_out: frozenset[str]) -> set[str]:
+    """An error about a long article names `max_tokens` too, so a name alone is not enough."""
+    is_about_support = re.search("support|deprecated|not allowed|default", reason, re.IGNORECASE)
+    named = {name for name in ("temperature", "max_tokens") if is_about_support and name in reason}
+    # This one is not in OpenAI's API, and a strict server need not say what it dislikes.
+    return (named - left_out) or ({THINKING} - left_out if is_trial else set())
 
 
 def _data_url(image: Image.Image) -> str:

@@ -1,0 +1,213 @@
+"""Requests to an OpenAI-compatible server: who is sent which key, and what a failure means."""
+
+import json
+import os
+import random
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Event, Lock, Thread
+from typing import Any
+from urllib.parse import urlsplit
+
+import openai
+
+from cutline.support.errors import InputError
+from cutline.support.progress import notice
+
+RETRIES, LONGEST_PAUSE_SECONDS = 4, 60
+CONNECT_SECONDS, TIMEOUT_SECONDS, QUIET_SECONDS = 10, 120, 20
+LONGEST_REASON = 300
+EXAMPLE = "http://localhost:8000/v1#MODEL"
+_PLAIN_HEADERS = re.compile(r"host|accept.*|content-.*|connection|user-agent|authorization")
+
+
+class ReplyError(Exception):
+    """The server failed on one request."""
+
+
+class Rejected(ReplyError):
+    """It would not take the request as written."""
+
+
+class Server:
+    """May be shared among threads."""
+
+    def __init__(self, url: str) -> None:
+        self.url = _base_url(url)
+        self.is_openai = _is_openai(self.url)
+        self.has_answered = False
+        """With a completion. Until then, a failure is more likely the URL's than a sample's."""
+        self._key = _key("CUTLINE_API_KEY")
+        self._openai_key = "" if self._key else _key("OPENAI_API_KEY")
+        if self.is_openai:
+            self._key = self._key or self._openai_key
+        self._lock, self._last_news = Lock(), time.monotonic()
+        self._client = openai.OpenAI(
+            base_url=self.url,
+            api_key="unused",  # each request sets its own
+            max_retries=0,  # its retries would wait out a hung server five times
+            timeout=openai.Timeout(TIMEOUT_SECONDS, connect=CONNECT_SECONDS),
+            http_client=openai.DefaultHttpxClient(event_hooks={"request": [_keep_private]}),
+        )
+
+    def ask(self, path: str, body: dict[str, Any] | None = None) -> str:
+        """The text of a successful answer. With no body, it is a GET."""
+        attempt = timeouts = 0
+        with self._announcing_silence():
+            while True:
+                key = self._key
+                options = {"headers": {"Authorization": f"Bearer {key}" if key else openai.Omit()}}
+                try:
+                    if body is None:
+                        return self._client.get(path, cast_to=str, options=options)
+                    return self._client.post(path, cast_to=str, body=body, options=options)
+                except openai.APIError as error:
+                    if not key and self._openai_key and self._asks_for_key(error):
+                        self._use_openai_key()
+                        continue
+                    timeouts += isinstance(error, openai.APITimeoutError)
+                    if attempt >= RETRIES or timeouts > 1 or not _may_pass(error):
+                        raise self._failure(error) from None
+                    time.sleep(_pause(error, attempt))
+                    attempt += 1
+
+    def quoted(self, text: str) -> str:
+        """The server's words on one short line, which holds no key and cannot steer a terminal."""
+        for key in filter(None, (self._key, self._openai_key)):
+            edge = r"\b" * (len(key) < 6)  # a stand-in such as "x" is also part of words
+            text = re.sub(edge + re.escape(key) + edge, "[key]", text)
+        text = " ".join("".join(c if c.isprintable() else " " for c in text).split())
+        return text[:LONGEST_REASON] + "..." * (len(text) > LONGEST_REASON)
+
+    def reason(self, answer: str) -> str:
+        """What an answer that is no completion says."""
+        try:
+            found = json.loads(answer)
+        except ValueError:
+            is_page = re.search("<(html|!doctype)", answer, re.IGNORECASE)
+            return "a web page" if is_page else self.quoted(answer) or "an empty reply"
+        for name in ("error", "detail", "message"):
+            if isinstance(found, dict) and found.get(name):
+                found = found[name]
+        return self.quoted(found if isinstance(found, str) else json.dumps(found))
+
+    def _asks_for_key(self, error: Any) -> bool:
+        if not isinstance(error, openai.APIStatusError):
+            return False
+        if error.response.url.netloc != self._client.base_url.netloc:  # it is a redirect's target
+            return False
+        says_so = re.search("authorization|api.key", error.response.text, re.IGNORECASE)
+        return self._refuses_key(error.status_code) or (error.status_code == 400 and bool(says_so))
+
+    def _refuses_key(self, status: int) -> bool:
+        return status == 401 or (status == 403 and not self.has_answered)
+
+    def _use_openai_key(self) -> None:
+        with self._lock:
+            if not self._key:
+                notice(
+                    f"{urlsplit(self.url).netloc} refused a request without a key, so it is sent "
+                    "OPENAI_API_KEY. Set CUTLINE_API_KEY to send another."
+                )
+                self._key = self._openai_key
+
+    def _failure(self, error: Any) -> Exception:
+        """What would fail every sample alike stops the job, and the rest is one sample's."""
+        if not isinstance(error, openai.APIStatusError):
+            cause = self.quoted(str(error.__cause__ or error) or "timed out")
+            if self.has_answered:
+                return ReplyError(f"the server did not answer: {cause}")
+            return InputError(
+                f"{self.url} does not answer ({cause}). Check the URL, and that the server is up."
+            )
+        status, response = error.status_code, error.response
+        said = f"{status}: {self.reason(response.text)}"
+        if status in (401, 403, 404, 405) and response.history:
+            target = self.quoted(str(response.url.copy_with(query=None)))
+            return InputError(
+                f"{self.url} redirects to {target}, which answered {said}. Give the API's own URL."
+            )
+        if self._refuses_key(status):
+            problem = "refused the key" if self._key else "refused a request without a key"
+            return InputError(f"{self.url} {problem} ({said}). Set CUTLINE_API_KEY.")
+        if status == 404:
+            return InputError(
+                f"{self.url} has no such path or model ({said}). Give the API's base URL and the "
+                f"model, as in {EXAMPLE}"
+            )
+        return (Rejected if status in (400, 422) else ReplyError)(f"the server answered {said}")
+
+    @contextmanager
+    def _announcing_silence(self) -> Iterator[None]:
+        started, is_over = time.monotonic(), Event()
+
+        def watch() -> None:
+            while not is_over.wait(QUIET_SECONDS):
+                with self._lock:
+                    if (now := time.monotonic()) - self._last_news >= QUIET_SECONDS:
+                        self._last_news = now
+                        notice(
+                            f"Still waiting for {self.url}, after {now - started:.0f} seconds. "
+                            "Ctrl-C stops, and loses no reply that has arrived."
+                        )
+
+        Thread(target=watch, daemon=True).start()
+        try:
+            yield
+            self._last_news = time.monotonic()
+        finally:
+            is_over.set()
+
+
+def _base_url(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        is_whole = bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        is_whole = False
+    if not is_whole:
+        raise InputError(f"The model's URL has no valid host and port. Write it as {EXAMPLE}")
+    if "@" in parts.netloc or parts.query:
+        raise InputError(
+            "The model's URL is saved with its results, so it may hold no password or query. "
+            "Put the key in CUTLINE_API_KEY."
+        )
+    url = url.rstrip("/").removesuffix("/chat/completions")
+    return url if parts.path.strip("/") else f"{url}/v1"
+
+
+def _is_openai(url: str) -> bool:
+    parts = urlsplit(url)
+    return parts.scheme == "https" and f".{parts.hostname}".endswith(".api.openai.com")
+
+
+def _key(variable: str) -> str:
+    key = os.environ.get(variable, "").strip()
+    if not (key.isascii() and key.isprintable()):
+        raise InputError(f"{variable} holds a character that no key has. Copy the key again.")
+    return key
+
+
+def _keep_private(request: Any) -> None:
+    """The client adds headers from OPENAI_ORG_ID and others, also to a request that is redirected.
+
+    It drops Authorization there by itself.
+    """
+    if not _is_openai(str(request.url)):
+        for name in [name for name in request.headers if not _PLAIN_HEADERS.fullmatch(name)]:
+            del request.headers[name]
+
+
+def _may_pass(error: Any) -> bool:
+    status = getattr(error, "status_code", 500)
+    return status in (408, 409, 429) or status >= 500
+
+
+def _pause(error: Any, attempt: int) -> float:
+    headers = error.response.headers if isinstance(error, openai.APIStatusError) else {}
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        if re.fullmatch(r"\d+(\.\d+)?", asked := headers.get(name, "")):
+            return min(float(asked) * unit, LONGEST_PAUSE_SECONDS)
+    return 2**attempt * random.uniform(0.4, 0.5)
