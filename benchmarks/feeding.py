@@ -32,7 +32,7 @@ BATCH = 16
 
 
 def measure(subset: Subset, workers: int) -> tuple[float, float, str]:
-    """Samples a second by the clock and by CPU time, and a hash of the inputs. 0 is the plain loop."""
+    """Samples a second by clock and by CPU time, and a hash of them. 0 is the plain loop."""
     annotators = Annotators("newsroom")
     with tempfile.TemporaryDirectory() as folder:
         (preset := Path(folder) / "preset.toml").write_text(PRESET)
