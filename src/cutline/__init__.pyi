@@ -31,4 +31,5 @@ from .study.dry_run.plan import StudyPlan as StudyPlan
 from .support.errors import CutlineError as CutlineError
 from .support.errors import InputError as InputError
 from .support.errors import Interrupted as Interrupted
-from .support.version import __version__ as __version__
+
+__version__: str

@@ -54,21 +54,26 @@ def test_a_study_killed_at_random_moments_writes_the_same_captions(
 ):
     processes = multiprocessing.get_context("forkserver")  # imports once for all the attempts
     processes.set_forkserver_preload(["cutline.study.fitting", "cutline.report.run_folder", "tiny"])
-    moments, kills_in_training, longest = random.Random(0), 0, 0.5
-    while True:
+    moments, kills_in_training = random.Random(0), 0
+
+    def saved():
+        stages = f"checkpoints/*/{resuming.RESUME_FILE}", "generations/.*.replies"
+        return [set(tmp_path.glob(one)) for one in stages]
+
+    for stage in (0, 1, 0, None):  # in training, in captions, in the next fits' training, never
         job = processes.Process(
             target=cutline.run_study,
             args=(tiny.corpus.path, tmp_path),
             kwargs={"preset": preset, "device": "cpu"},
         )
+        before = saved()
         job.start()
-        job.join(moments.uniform(0, longest))
+        while job.is_alive() and (stage is None or saved()[stage] <= before[stage]):
+            time.sleep(0.002)
+        job.join(moments.uniform(0, 0.1 if stage == 0 else 0.005))
         job.kill()
         job.join()
-        if job.exitcode != -signal.SIGKILL:
-            break
-        kills_in_training += any(tmp_path.glob(f"checkpoints/*/{resuming.RESUME_FILE}"))
-        longest *= 1.15  # so that a slow machine gets there too
+        kills_in_training += job.exitcode == -signal.SIGKILL and bool(saved()[0])
     assert job.exitcode == 0
     assert kills_in_training
     assert generations_of(tmp_path) == generations_of(unbroken)
