@@ -38,11 +38,11 @@ def at_step_seven(monkeypatch):
 
 @pytest.fixture
 def carries_on(study, unbroken, tmp_path):
-    def check():
-        assert (tmp_path / FIT / resuming.RESUME_FILE).is_file()
+    def check(fit=FIT):
+        assert (tmp_path / fit / resuming.RESUME_FILE).is_file()
         study(only=["original"])
-        assert same_weights(tmp_path / FIT, unbroken / FIT)
-        left = {path.name for path in (tmp_path / FIT).iterdir()}
+        assert same_weights(tmp_path / fit, unbroken / fit)
+        left = {path.name for path in (tmp_path / fit).iterdir()}
         assert left == {"model.json", "model.safetensors"}
 
     return check
@@ -150,9 +150,9 @@ def test_weights_spoilt_by_a_gradient_are_never_saved(study, at_step_seven, carr
         next(trainee.model.parameters()).register_hook(lambda gradient: gradient * torch.nan)
 
     at_step_seven(spoil)
-    with pytest.raises(cutline.CutlineError, match="became nan"):
+    with pytest.raises(cutline.CutlineError, match=r"none.original.seed0: the loss became nan"):
         study()
-    carries_on()
+    carries_on(FIT.replace("resnet", "none"))
 
 
 def test_a_fit_that_diverges_stops_no_other(study, at_step_seven, unbroken, untimed, tmp_path):
