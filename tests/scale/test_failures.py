@@ -53,7 +53,9 @@ def test_a_study_killed_at_random_moments_writes_the_same_captions(
     tiny, preset, unbroken, tmp_path
 ):
     processes = multiprocessing.get_context("forkserver")  # imports once for all the attempts
-    processes.set_forkserver_preload(["cutline.study.fitting", "cutline.report.run_folder", "tiny"])
+    slow = ["auto.modeling_auto", "auto.tokenization_auto", "roberta.modeling_roberta"]
+    ours = ["cutline.api.studies", "cutline.study.fitting", "cutline.report.run_folder"]
+    processes.set_forkserver_preload([*ours, *(f"transformers.models.{name}" for name in slow)])
     moments, kills_in_training = random.Random(0), 0
 
     def saved():
