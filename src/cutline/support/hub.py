@@ -4,15 +4,19 @@ Only safetensors weights and plain data files are fetched, so nothing is unpickl
 model's own code is run.
 """
 
+import glob
+import json
+import logging
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from cutline.support.errors import InputError
 from cutline.support.files import digest, file_digest
 from cutline.support.progress import notice
 
-WEIGHTS = ["model.safetensors", "model-*.safetensors"]
+CONFIG, WEIGHTS, INDEX = "config.json", "model.safetensors", "model.safetensors.index.json"
 DATA_FILES = ["*.json", "*.txt", "*.model", "*.jinja"]
 REMEDY = (
     "Check the name, or run `cutline study --download --preset NAME` on a connected machine "
@@ -21,21 +25,20 @@ REMEDY = (
 
 
 def local_folder(name: str, *, weights: bool = True) -> Path | None:
-    """The model's folder if it is already on this machine. Never touches the network."""
+    """The model's folder if all of it is already on this machine. Never touches the network."""
     from huggingface_hub import try_to_load_from_cache
     from huggingface_hub.errors import HFValidationError
 
     folder = Path(name).expanduser()
     if not folder.is_dir():
         try:
-            config = try_to_load_from_cache(name, "config.json")
+            config = try_to_load_from_cache(name, CONFIG)
         except HFValidationError:
             return None
         if not isinstance(config, str):
             return None
         folder = Path(config).parent
-    has_weights = any(any(folder.glob(pattern)) for pattern in WEIGHTS)
-    return folder if (folder / "config.json").is_file() and (has_weights or not weights) else None
+    return folder if (folder / CONFIG).is_file() and not (weights and _absent(folder)) else None
 
 
 def fetch(name: str, *, weights: bool = True, remedy: str = REMEDY) -> Path:
@@ -77,40 +80,95 @@ def revision(name: str) -> str:
     folder = fetch(name, weights=False)
     if folder.parent.name == "snapshots":
         return folder.name
-    files = sorted(file for pattern in WEIGHTS + DATA_FILES for file in folder.glob(pattern))
+    # Fits' keys hold this digest, so it counts the usual shards whether or not an index has them.
+    patterns = ["model-*.safetensors", *map(glob.escape, _weight_files(folder)), *DATA_FILES]
+    files = sorted({file for pattern in patterns for file in folder.glob(pattern)})
     return digest([(file.name, file_digest(file)) for file in files])
+
+
+def _weight_files(folder: Path) -> list[str]:
+    """As transformers chooses them: the single file, or else the shards that the index names."""
+    index = folder / INDEX
+    if (folder / WEIGHTS).is_file() or not index.is_file():
+        return [WEIGHTS]
+    with suppress(ValueError, KeyError, TypeError, AttributeError):
+        shards = sorted(set(json.loads(index.read_bytes())["weight_map"].values()))
+        if shards and all(Path(s).name == s and s.endswith(".safetensors") for s in shards):
+            return shards
+    raise InputError.at(
+        index, None, "not a list of safetensors files beside it. Delete it and get the model again."
+    )
+
+
+def _absent(folder: Path) -> list[str]:
+    return [file for file in _weight_files(folder) if not (folder / file).is_file()]
+
+
+def _lacking(name: str) -> str | None:
+    """In words, the shards that a model does not have."""
+    folder = local_folder(name, weights=False)
+    if not folder or (absent := _absent(folder)) in ([], [WEIGHTS]):
+        return None
+    return f"{len(absent)} of its {len(_weight_files(folder))} shards, such as {absent[0]}"
 
 
 def _download(name: str, weights: bool, remedy: str = REMEDY) -> Path:
     import huggingface_hub
-    from huggingface_hub.utils import disable_progress_bars
 
     if Path(name).is_absolute() and not is_folder(name):
         raise InputError(
             f"{name}: no such folder. Put it back, or name its new place in the preset and run "
             "`train` or `study` again."
         )
+    lacking = _lacking(name) if weights else None
     if is_folder(name):
         raise InputError(
-            f"{name}: the folder needs config.json and model.safetensors. "
+            f"{name}: the folder lacks {lacking}. Copy the model again."
+            if lacking
+            else f"{name}: the folder needs {CONFIG} and {WEIGHTS}, or shards with their {INDEX}. "
             "Save the model there with `save_pretrained`."
         )
     if huggingface_hub.is_offline_mode():
-        raise InputError(f"{name}: not on this machine, and HF_HUB_OFFLINE is set. {remedy}")
+        state = f"its download lacks {lacking}" if lacking else "not on this machine"
+        raise InputError(f"{name}: {state}, and HF_HUB_OFFLINE is set. {remedy}")
     notice(f"Downloading {name}")
+    # What is begun is finished at its own commit if it can be, since fits' keys hold that.
+    if begun := local_folder(name, weights=False):
+        with suppress(InputError):
+            return _download_commit(name, begun.name, weights, remedy)
+    return _download_commit(name, None, weights, remedy)
+
+
+def _download_commit(name: str, commit: str | None, weights: bool, remedy: str) -> Path:
+    import huggingface_hub
+    from huggingface_hub.utils import disable_progress_bars
+
     if not sys.stderr.isatty():
         disable_progress_bars()
-    try:
-        huggingface_hub.snapshot_download(
-            name, allow_patterns=DATA_FILES + (WEIGHTS if weights else []), ignore_patterns="*/*"
-        )
-    except Exception as error:  # the hub's client raises its HTTP library's errors as they are
-        cause = type(error).__name__
-        raise InputError(f"{name}: could not be downloaded ({cause}). {remedy}") from error
-    folder = local_folder(name, weights=weights)
-    if folder is None:
+    # It warns when a pattern matches nothing, as for a model with no data file but its config.
+    logging.getLogger(huggingface_hub.snapshot_download.__module__).setLevel(logging.ERROR)
+
+    def get(revision: str | None, wanted: list[str], *but: str) -> Path:
+        try:
+            return Path(
+                huggingface_hub.snapshot_download(
+                    name, revision=revision, allow_patterns=wanted, ignore_patterns=["*/*", *but]
+                )
+            )
+        except Exception as error:  # the hub's client raises its HTTP library's errors as they are
+            cause = type(error).__name__
+            raise InputError(f"{name}: could not be downloaded ({cause}). {remedy}") from error
+
+    # The config follows the other data files, so that it shows them whole after an interruption.
+    folder = get(commit, DATA_FILES, CONFIG)
+    get(folder.name, [CONFIG])
+    if weights:
+        get(folder.name, [WEIGHTS, *map(glob.escape, _weight_files(folder))])
+    if local_folder(name, weights=weights) is None:
         raise InputError(
-            f"{name}: no safetensors weights could be downloaded, and cutline does not unpickle "
-            f"other kinds. {remedy}"
+            f"{name}: {lacking}, could not be downloaded. {remedy}"
+            if (lacking := _lacking(name))
+            else f"{name}: no safetensors weights could be downloaded, and cutline does not "
+            f"unpickle other kinds. {remedy}"
         )
     return folder
