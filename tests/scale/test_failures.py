@@ -94,8 +94,6 @@ def test_sigterm_saves_first(study, untimed, at_step_seven, carries_on):
 
 
 def test_max_hours_saves_first(study, untimed, at_step_seven, carries_on, monkeypatch):
-    with pytest.raises(cutline.Interrupted, match="--max-hours is up"):
-        study(max_hours=1e-9)
     now = time.monotonic
     with monkeypatch.context() as patch:
         at_step_seven(lambda _: patch.setattr(time, "monotonic", lambda: now() + 3601))

@@ -80,3 +80,14 @@ def test_two_processes_caption_every_photo_once_and_in_order(tiny, alone, tmp_pa
     assert [json.loads(line)["id"] for line in lines] == [e.id for e in tiny.corpus.index("test")]
     assert lines == (tmp_path / "one.jsonl").read_text().splitlines()
     assert {path.name for path in tmp_path.iterdir()} == {"one.jsonl", "two.jsonl"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_imported", [False, True])
+def test_two_processes_stop_together_when_time_is_up(tiny, tmp_path, monkeypatch, is_imported):
+    monkeypatch.setenv("CUTLINE_CACHE", str(tmp_path / "cache"))
+    corpus = tiny.corpus.path if is_imported else tiny.source
+    options = "--preset", preset_of(tiny), "--device=cpu", "--max-hours=1e-12"
+    with pytest.raises(AssertionError, match="Run the same command to carry on") as stopped:
+        launch(TORCHRUN, "study", corpus, "-o", tmp_path / "run", *options)
+    assert "RuntimeError" not in str(stopped.value)  # as from a process left waiting

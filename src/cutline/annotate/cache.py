@@ -4,12 +4,13 @@ import hashlib
 import json
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 from cutline.support.errors import CutlineError
 from cutline.support.files import cache_folder, digest
 from cutline.support.progress import progress
+from cutline.support.stopping import note_saved
 
 FORMAT_VERSION = 1
 _KEYS_PER_QUERY = 500
@@ -66,6 +67,7 @@ class AnnotationCache:
         rows = [(_hash(key), value) for key, value in values.items()]
         with self._connect() as database, database:
             database.executemany("INSERT OR IGNORE INTO annotations VALUES (?, ?)", rows)
+        note_saved()
 
     @contextmanager
     def _connect(self) -> Iterator[sqlite3.Connection]:
@@ -73,6 +75,8 @@ class AnnotationCache:
         # because write-ahead logging fails on the network drives of clusters.
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
+            with suppress(FileExistsError):  # SQLite would let no group write, whatever the umask
+                self.path.touch(exist_ok=False)
             with closing(sqlite3.connect(self.path, _SECONDS_TO_WAIT_FOR_A_WRITER)) as database:
                 database.execute(
                     "CREATE TABLE IF NOT EXISTS annotations (key BLOB PRIMARY KEY, value TEXT)"

@@ -45,7 +45,8 @@ def train(
     team.join(device)
     job = Job.starting_now(settings, folder, max_hours, trackers)
     refuse_writing_to_input(folder, as_path(corpus))
-    subset = open_subset(corpus, images, limit, ["train", "val"])
+    with job.pacing.interruptible():
+        subset = open_subset(corpus, images, limit, ["train", "val"])
     annotators = annotators_for(settings, subset.corpus, device)
     fit = fit_of(settings, cell, seed, annotators)
     hub.fetch_all(models_of_fits([fit], annotators, subset.corpus))

@@ -50,7 +50,8 @@ def run_study(
     team.join(device)
     job = Job.starting_now(settings, folder, max_hours, trackers)
     refuse_writing_to_input(folder, as_path(corpus))
-    subset = open_subset(corpus, images, limit, SPLITS if settings.grid else ["test"])
+    with job.pacing.interruptible():
+        subset = open_subset(corpus, images, limit, SPLITS if settings.grid else ["test"])
     shared_as = None if share.is_whole else digest(settings.outcome_key, subset.key, seeds)
     with RunFolder.open(folder, shared_as) as run:
         return _study(subset, run, str(preset), settings, seeds, device, job, share)
@@ -136,7 +137,9 @@ def _study(
     shelf = Shelf(Runtime.choose(device, preset.precision), preset.cache_gb)
     trainer = Trainer(Readers(subset, annotators), shelf, job)
     study = grid_study(name, preset, trials, mine, ready, trainer, run)
-    return carry_out(study, run, lambda result: write_views(result, subset.corpus, run.path))
+    return carry_out(
+        study, run, lambda result: write_views(result, subset.corpus, run.path), job.pacing
+    )
 
 
 def _newsroom(run: RunFolder, null: bool) -> Corpus:

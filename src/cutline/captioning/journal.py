@@ -10,6 +10,7 @@ from cutline.captioning.replies import Reply
 from cutline.scoring.generations import ERROR
 from cutline.support import ranks, team
 from cutline.support.errors import InputError
+from cutline.support.stopping import note_saved
 
 FORMAT_VERSION = 1
 
@@ -35,6 +36,7 @@ class Journal:
             with Path(f"{self.path}{ranks.rank() or ''}").open("a", encoding="utf-8") as file:
                 # Each on a new line, even after a torn one.
                 file.write("".join(f"\n{json.dumps(record)}" for record in records))
+            note_saved()
 
     def set_aside(self) -> None:
         self.replies = {}

@@ -4,26 +4,28 @@ import hashlib
 import secrets
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-
-from filelock import FileLock
 
 from cutline.corpus import layout
 from cutline.corpus.records import Item, Record, Skip
 from cutline.corpus.store import Corpus
 from cutline.importers.formats import choose_format
 from cutline.importers.image_folder import ImageFolder
+from cutline.importers.kept_photos import KeptPhotos
 from cutline.importers.screening import Tally, screen
 from cutline.importers.source import Source
 from cutline.importers.writer import write_corpus
+from cutline.support import stopping
 from cutline.support.errors import CutlineError, InputError
 from cutline.support.files import cache_folder, digest
-from cutline.support.progress import notice
+from cutline.support.locks import locked
+from cutline.support.progress import Advance, notice, progress
 from cutline.support.version import __version__
 
 DEFAULT_IMAGE_SIZE = 256
+SECONDS_BETWEEN_LOOKS = 1
 SCRATCH_PREFIX = ".importing-"
 GENERIC_NAMES = frozenset(
     {"samples", "data", "dataset", "corpus", "records", "metadata", "captions", "annotations"}
@@ -92,21 +94,45 @@ def open_corpus(path: Path, *, images: Path | None = None, needs_captions: bool 
     key = digest(__version__, layout.VERSION, source.name, content)
     cached = cache_folder() / "corpora" / key
     with _writing(cached):
-        cached.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(cached.with_suffix(".lock")):
-            try:
-                corpus = Corpus(cached)
-            except InputError:  # absent, or left unfinished or damaged
-                shutil.rmtree(cached, ignore_errors=True)
-                with _building(cached) as folder:
-                    source.write(folder, total, DEFAULT_IMAGE_SIZE, source.name, False)
-                corpus = Corpus(cached)
+        corpus = _cached_import(source, total, cached)
     if corpus.skipped:
         reasons = "; ".join(f"{reason}: {count:,}" for reason, count in corpus.skipped.items())
         notice(f"{path}: records skipped ({reasons}), listed in {cached / layout.SKIPS}")
     for note in corpus.notes:
         notice(f"{path}: {note}")
     return corpus
+
+
+def _cached_import(source: "_Source", total: int, cached: Path) -> Corpus:
+    """One process imports while the others wait. One that is stopped keeps its photos."""
+    photos, has_waited = cached.with_suffix(".photos"), False
+    while not (corpus := _if_whole(cached)):
+        cached.parent.mkdir(parents=True, exist_ok=True)
+        with locked(cached.with_suffix(".lock"), SECONDS_BETWEEN_LOOKS) as is_our_turn:
+            if not is_our_turn:
+                if not has_waited:
+                    notice(f"Waiting for another process to import {source.path}")
+                has_waited = True
+                stopping.note_saved()  # by that process
+                stopping.stopping_point()
+            elif not _if_whole(cached):
+                shutil.rmtree(cached, ignore_errors=True)
+                try:
+                    with closing(KeptPhotos(photos)) as kept, _building(cached) as folder:
+                        source.write(folder, total, DEFAULT_IMAGE_SIZE, source.name, False, kept)
+                except Exception:  # a failure, which a stop is not
+                    photos.unlink(missing_ok=True)
+                    raise
+                photos.unlink()
+                return Corpus(cached)
+    return corpus
+
+
+def _if_whole(path: Path) -> Corpus | None:
+    try:
+        return Corpus(path)
+    except InputError:  # absent, or left unfinished or damaged
+        return None
 
 
 class _Source:
@@ -143,16 +169,20 @@ class _Source:
         is_generic = path.stem.casefold() in GENERIC_NAMES
         self.name = self.format.dataset or (folder if is_generic and folder else path.stem)
 
-    def items(self) -> Iterator[Item]:
+    def items(self, advance: Advance) -> Iterator[Item]:
         with self._reading():
-            yield from screen(self.format.read(self.given), self.given.needs_captions)
+            read = self.format.read(replace(self.given, advance=advance))
+            yield from screen(read, self.given.needs_captions)
 
     def survey(self) -> tuple[int, str]:
         """Check every record, decoding no image. Gives their number and a digest of them."""
         tally = Tally(self.path)
         content = hashlib.sha256()
-        with self._reading():
-            for item in self.items():
+        # A dataset takes long enough to need showing.
+        label = "Checking the source" if self.format.dataset else None
+        with self._reading(), progress(label, None) as advance:
+            for item in self.items(advance):
+                advance(isinstance(item, Record | Skip))
                 if isinstance(item, Skip):
                     tally.skip(item)
                 elif isinstance(item, Record):
@@ -164,13 +194,26 @@ class _Source:
         return tally.total, content.hexdigest()
 
     def write(
-        self, folder: Path, total: int | None, image_size: int, name: str, is_generated: bool
+        self,
+        folder: Path,
+        total: int | None,
+        image_size: int,
+        name: str,
+        is_generated: bool,
+        kept: KeptPhotos | None = None,
     ) -> None:
         about = {"name": name, "is_generated": is_generated, "written_by": __version__}
         tally = Tally(self.path)
-        write_corpus(
-            self.items(), folder, tally=tally, total=total, image_size=image_size, about=about
-        )
+        with progress("Importing", total) as advance:
+            write_corpus(
+                self.items(advance),
+                folder,
+                tally=tally,
+                advance=advance,
+                image_size=image_size,
+                about=about,
+                kept=kept,
+            )
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cutline.importers.image_folder import ImageFolder
+from cutline.support.progress import Advance, unwatched
 
 
 @dataclass(frozen=True)
@@ -16,3 +17,5 @@ class Source:
     columns: Mapping[str, str] = field(default_factory=dict)
     """`--column`: the source's own name for some of our fields."""
     needs_captions: bool = True
+    advance: Advance = unwatched
+    """A reader whose records are not counted beforehand tells it what share it has read."""

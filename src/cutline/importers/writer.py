@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from collections import Counter, deque
 from collections.abc import Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -19,9 +18,11 @@ from cutline.corpus.photos import Photo, pixel_limit, prepare
 from cutline.corpus.records import Article, Item, Note, Record, Skip, UnusableImage
 from cutline.corpus.sample import SPLITS
 from cutline.corpus.shards import Row, ShardWriter
+from cutline.importers.kept_photos import KeptPhotos
 from cutline.importers.screening import Tally
 from cutline.support.files import derive_seed, write_json
-from cutline.support.progress import progress
+from cutline.support.progress import Advance
+from cutline.support.resources import cores
 
 SPLIT_BY_TENTH = ("train",) * 8 + ("val", "test")
 UNREAD = ("credit", "image_name")
@@ -33,17 +34,17 @@ def write_corpus(
     folder: Path,
     *,
     tally: Tally,
-    total: int | None,
+    advance: Advance,
     image_size: int,
     about: dict[str, Any],
+    kept: KeptPhotos | None = None,
 ) -> None:
     """Fill the empty `folder`. `about` goes into the manifest."""
     notes = []
     with ExitStack() as stack:
         tables = stack.enter_context(closing(_Tables(folder)))
         skips = stack.enter_context((folder / layout.SKIPS).open("w", encoding="utf-8"))
-        advance = stack.enter_context(progress("Importing", total))
-        for item in stack.enter_context(closing(_with_photos(items, image_size))):
+        for item in stack.enter_context(closing(_with_photos(items, image_size, kept))):
             if isinstance(item, Note):
                 notes.append(item.message)
                 continue
@@ -75,30 +76,37 @@ def write_corpus(
 
 
 def _with_photos(
-    items: Iterable[Item], image_size: int
+    items: Iterable[Item], image_size: int, kept: KeptPhotos | None
 ) -> Generator[tuple[Record, Photo] | Skip | Note, None, None]:
     """Prepare photos on every core, in order. Pillow lets threads run side by side."""
 
-    def work(item: Item) -> tuple[Record, Photo] | Skip | Note:
+    def work(item: Item, photo: Photo | None) -> tuple[Record, Photo] | Skip | Note:
         if not isinstance(item, Record):
             return item
         try:
-            return item, prepare(item.image, None if item.image_is_cropped else image_size)
+            return item, photo or prepare(item.image, None if item.image_is_cropped else image_size)
         except UnusableImage as problem:
             file = str(item.image) if isinstance(item.image, Path) else ""
             detail = ": ".join(filter(None, [file, problem.detail]))
             return Skip(item.place, problem.reason, item.id, detail)
 
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    pending: deque[Future[tuple[Record, Photo] | Skip | Note]] = deque()
-    with pixel_limit(), ThreadPoolExecutor(cores) as pool:
+    def oldest() -> tuple[Record, Photo] | Skip | Note:
+        number, future = pending.popleft()
+        if isinstance(done := future.result(), tuple) and kept:
+            kept.keep(number, done[1])
+        return done
+
+    threads = cores()
+    pending: deque[tuple[int, Future[tuple[Record, Photo] | Skip | Note]]] = deque()
+    with pixel_limit(), ThreadPoolExecutor(threads) as pool:
         try:
-            for item in items:
-                pending.append(pool.submit(work, item))
-                if len(pending) > 8 * (cores or 1):
-                    yield pending.popleft().result()
+            for number, item in enumerate(items):
+                earlier = kept.take(number) if kept else None
+                pending.append((number, pool.submit(work, item, earlier)))
+                if len(pending) > 8 * threads:
+                    yield oldest()
             while pending:
-                yield pending.popleft().result()
+                yield oldest()
         finally:
             pool.shutdown(cancel_futures=True)
 

@@ -63,7 +63,7 @@ class Evidence:
     visible: Box = WHOLE_FRAME
     """The part of the frame that the image encoder sees."""
     article_entities: tuple[Entity, ...] = ()
-    """Those of the whole article, headline included."""
+    """Those of `caption_entities` that the whole article has too, as it mentions them."""
     rates: Mapping[str, Rates] = field(default_factory=dict)
     """What each of the study's masks and covers took from this sample, by condition."""
 

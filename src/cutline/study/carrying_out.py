@@ -18,6 +18,7 @@ from cutline.study.evidence import Survey
 from cutline.support import team
 from cutline.support.locks import held
 from cutline.training.fit import Fit
+from cutline.training.pacing import Pacing
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,14 +36,20 @@ class Study:
     fits: Sequence[Fit] = ()
 
 
-def carry_out(study: Study, run: RunFolder, publish: Callable[[StudyResult], None]) -> StudyResult:
+def carry_out(
+    study: Study,
+    run: RunFolder,
+    publish: Callable[[StudyResult], None],
+    pacing: Pacing | None = None,
+) -> StudyResult:
     """Do this job's work, then analyse whichever cells any job has finished."""
     reader, corpus = study.survey.reader, study.survey.reader.subset.corpus
+    pacing = pacing or Pacing()
     for view in VIEWS:  # an unfinished run must not show the results of other settings
         run.claim(view, study.key)
     run.describe(asdict(study.provenance) | study.configuration)
     # First, so that a tagger or detector that cannot work fails before hours of training.
-    evidence = study.survey.evidence()
+    evidence = study.survey.evidence(pacing=pacing)
     study.write()
     files = {**study.files, Cell(FLOOR): {0: _write_floor(reader.subset, run)}}
     run.set_aside_unclaimed("generations")
@@ -56,7 +63,8 @@ def carry_out(study: Study, run: RunFolder, publish: Callable[[StudyResult], Non
             if (written := {n: path for n, path in seeds.items() if path.stem not in missing})
         }
         provenance, tagger = replace(study.provenance, missing=missing), reader.annotators.tagger
-        result = analyse(corpus, evidence, finished, tagger, provenance, study.design)
+        with pacing.interruptible():
+            result = analyse(corpus, evidence, finished, tagger, provenance, study.design)
         result = replace(result, _curves=_curves(study.fits, run.path))
         team.led(lambda: publish(result))
     return result

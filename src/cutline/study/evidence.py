@@ -4,18 +4,21 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from cutline.conditions.boxes import WHOLE_FRAME, clipped, visible_part
-from cutline.conditions.context import whole_article
 from cutline.conditions.registry import CONDITIONS, Given, ProbeSettings
 from cutline.conditions.source import Reader, entities_in
 from cutline.conditions.view import sample_seed
 from cutline.corpus.store import Entry
 from cutline.runs.cells import Evidence
 from cutline.scoring.cleaning import normalise
+from cutline.study.article_entities import found_in_articles
 from cutline.support import team
 from cutline.support.errors import InputError
 from cutline.support.progress import notice, progress
+from cutline.training.pacing import Pacing
 
 SAMPLES_AT_ONCE = 16
+WORDS_AT_ONCE = 32_000
+"""Long articles are taken fewer at a time, so that progress shows."""
 
 
 @dataclass(frozen=True)
@@ -28,10 +31,15 @@ class Survey:
     crop: float | None
     covers_people: bool
 
-    def evidence(self, split: str = "test") -> list[Evidence]:
+    def evidence(self, split: str = "test", pacing: Pacing | None = None) -> list[Evidence]:
         entries = self.reader.subset.entries[split]
-        share, done = team.my_batches(len(entries), SAMPLES_AT_ONCE), []
-        with progress(f"Annotating the {split} split", sum(map(len, share))) as advance:
+        words = sum(entry.article_length for entry in entries)
+        size = max(1, min(SAMPLES_AT_ONCE, WORDS_AT_ONCE * len(entries) // (words or 1)))
+        share, done = team.my_batches(len(entries), size), []
+        with (
+            (pacing or Pacing()).interruptible(),
+            progress(f"Annotating the {split} split", sum(map(len, share))) as advance,
+        ):
             for indices in share:
                 done.append(list(self.of([entries[index] for index in indices])))
                 advance(len(indices))
@@ -44,11 +52,11 @@ class Survey:
         reader, subset = self.reader, self.reader.subset
         tagger, ids = reader.annotators.tagger, [entry.id for entry in entries]
         samples = [subset.corpus.sample(id) for id in ids]
-        in_articles = entities_in([whole_article(sample) for sample in samples], tagger)
         # References are matched with the tagger's entities, whichever the models were given.
         in_contexts = entities_in([reader.context(id) for id in ids], tagger)
         entities = reader.context_entities(ids)
         captions = tagger.tag([normalise(sample.caption) for sample in samples])
+        in_articles = found_in_articles(samples, [one.entities for one in captions], tagger)
         people = (
             reader.people(entries) if self.covers_people or subset.corpus.supplies_boxes else []
         )

@@ -5,10 +5,11 @@ import json
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
+from io import BufferedIOBase
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import platformdirs
 
@@ -19,7 +20,12 @@ def atomic_path(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
     try:
+        scratch.touch()
+        usual = scratch.stat().st_mode  # as the umask, or the folder's default ACL, has it
         yield scratch
+        if scratch.stat().st_mode != usual:  # safetensors puts a private file in its place
+            with suppress(OSError):  # some network drives have no modes to set
+                scratch.chmod(usual)
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
         scratch.replace(path)
@@ -41,6 +47,12 @@ def write_text(path: Path, text: str) -> None:
 
 def write_json(path: Path, value: Any) -> None:
     write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+
+
+def share_read(stream: IO[bytes] | BufferedIOBase) -> float:
+    """How far through its file a stream is. For a compressed one, in the bytes on disk."""
+    file = stream.fileno()
+    return os.lseek(file, 0, os.SEEK_CUR) / max(os.fstat(file).st_size, 1)
 
 
 def digest(*parts: Any) -> str:

@@ -1,5 +1,6 @@
 """Locks that the system frees when their process dies, however it dies."""
 
+import errno
 import secrets
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,6 +12,29 @@ from cutline.support import team
 from cutline.support.errors import CutlineError
 
 LOCKS = ".locks"
+NO_LOCKS_HERE = {errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP}
+
+
+@contextmanager
+def locked(path: Path, seconds_to_wait: float = -1) -> Iterator[bool]:
+    """Yield whether this process got the lock in time. By default it waits as long as it takes."""
+    # filelock's fallback is a file that outlives a killed job, and so would block the next one.
+    lock = FileLock(path, seconds_to_wait, fallback_to_soft=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        pass
+    except OSError as error:
+        if error.errno not in NO_LOCKS_HERE:
+            raise
+        raise CutlineError(
+            f"{path.parent}: this file system has no working locks ({error.strerror}). Put -o and "
+            "CUTLINE_CACHE on one that has, or ask for it to be mounted with `flock`."
+        ) from error
+    try:
+        yield lock.is_locked
+    finally:
+        lock.release()
 
 
 @contextmanager
@@ -20,10 +44,8 @@ def held(folder: Path, name: str, refusal: str | None = None) -> Iterator[None]:
 
         def acquire() -> None:
             (folder / LOCKS).mkdir(parents=True, exist_ok=True)
-            try:
-                stack.enter_context(FileLock(folder / LOCKS / name, blocking=refusal is None))
-            except Timeout:
-                raise CutlineError(refusal) from None
+            if not stack.enter_context(locked(folder / LOCKS / name, 0 if refusal else -1)):
+                raise CutlineError(refusal)
 
         team.led(acquire)
         yield
@@ -43,14 +65,13 @@ def at_work(folder: Path, shared_as: str | None) -> Iterator[None]:
 
 def _refuse_strangers(folder: Path, shared_as: str | None) -> None:
     for path in (folder / LOCKS).glob("job.*"):
-        try:
-            with FileLock(path, blocking=False):
-                pass
-            path.unlink(missing_ok=True)  # its job has ended
-        except Timeout:
-            if shared_as is None or not path.name.startswith(f"job.{shared_as}."):
-                raise CutlineError(
-                    f"Another cutline process is writing to {folder}. Wait for it, or change -o. "
-                    "Jobs share a run only with --shard or --only, and the same corpus, preset, "
-                    "limit and seeds."
-                ) from None
+        with locked(path, 0) as has_ended:
+            pass
+        if has_ended:
+            path.unlink(missing_ok=True)
+        elif shared_as is None or not path.name.startswith(f"job.{shared_as}."):
+            raise CutlineError(
+                f"Another cutline process is writing to {folder}. Wait for it, or change -o. "
+                "Jobs share a run only with --shard or --only, and the same corpus, preset, "
+                "limit and seeds."
+            )

@@ -13,6 +13,7 @@ from cutline.support import team
 from cutline.support.errors import Interrupted
 from cutline.support.interrupts import stop_requests
 from cutline.support.progress import progress
+from cutline.support.stopping import note_saved
 from cutline.training.pacing import Pacing
 from cutline.training.stepping import second_core, step_together
 from cutline.training.tracking import Log
@@ -45,6 +46,7 @@ def train_together(
             active = active_at(step)
             parts = {t: list(islice(batches, t.settings.accumulation)) for t in active}
             losses = step_together(parts, helper)
+            note_saved()  # as the step will be, before any stop
             shelf.cache.end_step()
             if due := [trainee for trainee in active if trainee.is_due_for_validation]:
                 log(_validate(due, loader, shelf.cache), step + 1)

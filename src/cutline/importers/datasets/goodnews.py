@@ -16,6 +16,7 @@ from cutline.importers.datasets.mongodump import Document
 from cutline.importers.datasets.spans import annotations
 from cutline.importers.source import Source
 from cutline.support.errors import InputError
+from cutline.support.progress import progress
 
 _MARKUP = re.compile(r"<!--.*?-->|</?[a-zA-Z][^<>]*>", re.DOTALL)
 _BRACKETED = re.compile(r"\[[^\]]*\]")
@@ -48,7 +49,7 @@ def _from_json(source: Source, file: Path) -> Iterator[Item]:
         splits = _splits((place, id, split) for place, (id, split) in pairs)
         articles = (
             (place, id, fields.checked(place, "the article", record, dict))
-            for place, (id, record) in json_stream.records(file, dict, "article")
+            for place, (id, record) in json_stream.records(file, dict, "article", source.advance)
         )
         yield from _join(articles, splits, images, is_dump=False)
 
@@ -57,14 +58,16 @@ def _from_dump(source: Source, dump: Path) -> Iterator[Item]:
     database = discovery.database(dump, discovery.GOODNEWS)
     with find_images(source, _image_names(dump, database)) as images:
         # The collections interleave. Reading the small one first spares holding articles back.
-        listed = mongodump.documents(dump, [(database, "splits")], reads_to_end=False)
-        splits = _splits(
-            (place, fields.identifier(place, document, "_id"), document.get("split"))
-            for place, _, document in listed
-        )
+        with progress("Finding the splits", None) as advance:
+            listed = mongodump.documents(dump, [(database, "splits")], advance, reads_to_end=False)
+            splits = _splits(
+                (place, fields.identifier(place, document, "_id"), document.get("split"))
+                for place, _, document in listed
+            )
+        stored = mongodump.documents(dump, [(database, "articles")], source.advance)
         articles = (
             (place, fields.identifier(place, document, "_id"), document)
-            for place, _, document in mongodump.documents(dump, [(database, "articles")])
+            for place, _, document in stored
         )
         yield from _join(articles, splits, images, is_dump=True)
 

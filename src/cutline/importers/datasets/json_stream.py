@@ -11,6 +11,8 @@ from typing import Any, BinaryIO
 import ijson
 
 from cutline.corpus.records import Place
+from cutline.support.files import share_read
+from cutline.support.progress import Advance, unwatched
 
 OPENING_BYTES = 2**21
 OPENING_EVENTS = 2000
@@ -35,7 +37,9 @@ def opens_with_record(file: Path, container: type, fields: set[str]) -> bool:
     return False
 
 
-def records(file: Path, container: type, unit: str) -> Generator[tuple[Place, Any], None, None]:
+def records(
+    file: Path, container: type, unit: str, advance: Advance = unwatched
+) -> Generator[tuple[Place, Any], None, None]:
     """A list's values, or an object's pairs of key and value."""
     number = 0
     expected, kind = OPENINGS[container]
@@ -45,6 +49,7 @@ def records(file: Path, container: type, unit: str) -> Generator[tuple[Place, An
         found = ijson.kvitems(stream, "") if container is dict else ijson.items(stream, "item")
         try:
             for number, value in enumerate(found, 1):
+                advance(0, share=share_read(stream))
                 yield Place(file, number, unit), value
         except (ijson.JSONError, UnicodeError) as error:
             cause = error.args[0]

@@ -11,6 +11,8 @@ from typing import Any
 
 from cutline.corpus.records import Place
 from cutline.support.errors import InputError
+from cutline.support.files import share_read
+from cutline.support.progress import Advance, unwatched
 
 MAGIC = b"\x6d\xe2\x99\x81"
 GZIP_MAGIC = b"\x1f\x8b"
@@ -38,7 +40,11 @@ def namespaces(file: Path) -> list[Namespace]:
 
 
 def documents(
-    file: Path, wanted: Collection[Namespace], *, reads_to_end: bool = True
+    file: Path,
+    wanted: Collection[Namespace],
+    advance: Advance = unwatched,
+    *,
+    reads_to_end: bool = True,
 ) -> Generator[tuple[Place, str, Document], None, None]:
     """Each document of the wanted collections, with its place and its collection's name.
 
@@ -59,6 +65,7 @@ def documents(
             if is_wanted and namespace not in checksums:
                 raise _damaged(file, f"the collection {collection} goes on after its end")
             for raw in _until_terminator(file, stream):
+                advance(0, share=share_read(stream))
                 if is_wanted:
                     checksums[namespace] = crc64.xz(raw, checksums[namespace])
                     counts[namespace] += 1

@@ -20,7 +20,9 @@ def read(source: Source) -> Iterator[Item]:
     database = discovery.database(dump, discovery.NYTIMES)
     without_photos = 0
     with find_images(source, _image_names(dump, database)) as images:
-        for place, _, document in mongodump.documents(dump, [(database, "articles")]):
+        for place, _, document in mongodump.documents(
+            dump, [(database, "articles")], source.advance
+        ):
             without_photos += not document.get("image_positions")
             yield from _photos(place, document, images)
     if without_photos:

@@ -2,7 +2,6 @@
 
 import gzip
 import posixpath
-import shutil
 import tarfile
 import tempfile
 import zlib
@@ -16,7 +15,8 @@ from typing import IO
 from cutline.corpus.records import Reason, UnusableImage
 from cutline.importers.datasets.mongodump import is_gzip
 from cutline.support.errors import CutlineError, InputError
-from cutline.support.progress import notice, progress
+from cutline.support.files import share_read
+from cutline.support.progress import progress
 
 SUFFIXES = (".tar", ".tar.gz", ".tgz")
 SIZE_BITS = 30  # members of a gigabyte or more are no photos, and are left out
@@ -52,11 +52,10 @@ def open_archive(path: Path, wanted: Collection[str], scratch: Path | None) -> I
         with _reading(path):
             data: IO[bytes] = stack.enter_context(path.open("rb"))
             if is_gzip(path):
-                notice(f"Decompressing {path.name}")
                 if scratch:
                     scratch.mkdir(parents=True, exist_ok=True)
                 compressed, data = data, stack.enter_context(tempfile.TemporaryFile(dir=scratch))
-                _decompress(compressed, data, scratch)
+                _decompress(path.name, compressed, data, scratch)
             archive = TarArchive(path, data, wanted)
         yield archive
 
@@ -66,9 +65,13 @@ def first_names(path: Path, count: int) -> list[str]:
         return [member.name for member in islice(tar, count) if member.isreg()]
 
 
-def _decompress(compressed: IO[bytes], copy: IO[bytes], scratch: Path | None) -> None:
+def _decompress(name: str, compressed: IO[bytes], copy: IO[bytes], scratch: Path | None) -> None:
     try:
-        shutil.copyfileobj(gzip.GzipFile(fileobj=compressed), copy, 2**20)
+        with progress(f"Decompressing {name}", None) as advance:
+            plain = gzip.GzipFile(fileobj=compressed)
+            while block := plain.read(2**20):
+                copy.write(block)
+                advance(0, share=share_read(compressed))
         copy.seek(0)
     except gzip.BadGzipFile:
         raise
@@ -89,7 +92,7 @@ def _index(data: IO[bytes]) -> dict[str, int]:
                 extents[_normal(member.name)] = member.offset_data << SIZE_BITS | member.size
             elif member.islnk() and (target := _normal(member.linkname)) in extents:
                 extents[_normal(member.name)] = extents[target]
-            advance()
+            advance(share=share_read(data))
         # tarfile takes a damaged header for the archive's end, which is really a block of zeros.
         data.seek(tar.offset)
         if data.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):

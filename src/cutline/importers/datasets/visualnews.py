@@ -10,6 +10,7 @@ from cutline.importers.datasets import discovery, fields, json_stream
 from cutline.importers.datasets.images import find_images
 from cutline.importers.image_folder import ImageFolder
 from cutline.importers.source import Source
+from cutline.support.progress import Advance, unwatched
 
 MAX_ARTICLE_BYTES = 4 * records.MAX_ARTICLE_CHARACTERS
 TEXT_FIELDS = ("image_path", "article_path", "caption")
@@ -21,7 +22,7 @@ def read(source: Source) -> Iterator[Item]:
     file = discovery.main_file(source.path, discovery.VISUALNEWS)
     beside = ImageFolder(file, None)
     with find_images(source, (image for _, _, (image, *_) in _entries(file) if image)) as images:
-        for place, id, (image, text_file, caption) in _entries(file):
+        for place, id, (image, text_file, caption) in _entries(file, source.advance):
             if not image:
                 yield Skip(place, Reason.NO_IMAGE, id)
                 continue
@@ -38,8 +39,8 @@ def read(source: Source) -> Iterator[Item]:
                 yield images.attach(record, image)
 
 
-def _entries(file: Path) -> Iterator[tuple[Place, str, list[str]]]:
-    for place, value in json_stream.records(file, list, "record"):
+def _entries(file: Path, advance: Advance = unwatched) -> Iterator[tuple[Place, str, list[str]]]:
+    for place, value in json_stream.records(file, list, "record", advance):
         entry = fields.checked(place, "the record", value, dict)
         texts = [fields.field(place, entry, name, str).strip() for name in TEXT_FIELDS]
         yield place, fields.identifier(place, entry, "id"), texts
