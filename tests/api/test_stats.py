@@ -67,3 +67,14 @@ def test_leaks_are_named(tiny, source, run_command):
     assert "Photos in more than one split: 1 (see p0 and p1)" in notices
     assert "Articles in more than one split: 1 (see p0 and p2)" in notices
     assert "word for word in their article: 1 (see p3)" in notices
+
+
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_counts_come_before_any_measure(source, run_command, monkeypatch, options):
+    def measure(*_):
+        raise cutline.Interrupted("Stopped.")
+
+    monkeypatch.setattr("cutline.api.stats.measure_corpus", measure)
+    _, out, notices = run_command("stats", source(("red", "A quay", "Boats.", "test")), *options)
+    assert "distinct images" in (notices if options else out)
+    assert not (options and out)

@@ -1,6 +1,7 @@
 """`cutline stats`."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 from cutline.api.inputs import AnyPath, open_subset
 from cutline.corpus.leaks import find_leaks
@@ -39,17 +40,17 @@ def corpus_stats(
     preset: AnyPath = "cpu",
     limit: int | None = 300,
     counts_only: bool = False,
+    on_counts: Callable[[CorpusStats], object] | None = None,
 ) -> CorpusStats:
     """Count a corpus, check it for leaks, and measure at most `limit` of its test photos.
 
     `preset` gives the context, tagger and detector. With no test split, the largest is measured.
+    `on_counts` is given the counts as soon as they are known, since the rest takes time.
     """
     settings = load_preset(str(preset))
     subset = open_subset(corpus, images, limit, ())
     opened, counts = subset.corpus, subset.corpus.counts()
-    split = "test" if counts["test"] else max(counts, key=counts.__getitem__)
-    measures, tagger = ({}, None) if counts_only else measure_corpus(subset, split, settings)
-    return CorpusStats(
+    counted = CorpusStats(
         name=opened.name,
         is_generated=opened.is_generated,
         fingerprint=opened.fingerprint,
@@ -57,8 +58,21 @@ def corpus_stats(
         articles=opened.article_count,
         images=opened.image_count,
         skipped=opened.skipped,
+        measures={},
+        measured={},
+        tagger=None,
+        warnings=(),
+    )
+    if on_counts:
+        on_counts(counted)
+    if counts_only:
+        return counted
+    split = "test" if counts["test"] else max(counts, key=counts.__getitem__)
+    measures, tagger = measure_corpus(subset, split, settings)
+    return replace(
+        counted,
         measures=measures,
         measured={split: len(subset.entries[split])} if measures else {},
         tagger=tagger,
-        warnings=() if counts_only else tuple(find_leaks(opened).warnings()),
+        warnings=tuple(find_leaks(opened).warnings()),
     )

@@ -1,6 +1,8 @@
 """The commands `import` and `stats`."""
 
 import json
+import sys
+from contextlib import nullcontext, redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -60,15 +62,21 @@ def stats_command(
     as_json: options.AsJson = False,
 ) -> None:
     """Count a corpus, measure its people and entities, and check it for leaks."""
-    stats = passed_on(cutline.corpus_stats, locals())
+
+    def show_counts(stats: "cutline.CorpusStats") -> None:
+        with redirect_stdout(sys.stderr) if as_json else nullcontext():
+            print(stats.name + (" (generated data)" if stats.is_generated else ""))
+            totals = {"articles": stats.articles, "distinct images": stats.images}
+            _print_counts(stats.samples, totals, stats.skipped)
+            sys.stdout.flush()
+
+    on_counts = None if as_json and counts_only else show_counts
+    stats = passed_on(cutline.corpus_stats, locals(), on_counts=on_counts)
     for warning in stats.warnings:
         notice(f"Warning: {warning}")
     if as_json:
         print(json.dumps(asdict(stats), indent=2))
         return
-    print(stats.name + (" (generated data)" if stats.is_generated else ""))
-    totals = {"articles": stats.articles, "distinct images": stats.images}
-    _print_counts(stats.samples, totals, stats.skipped)
     for split, count in stats.measured.items():
         print(f"\nOn {count:,} of {stats.samples[split]:,} {split} photos, with 95% intervals")
         for name, label in MEASURES.items():
