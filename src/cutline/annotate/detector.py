@@ -1,7 +1,8 @@
 """Finding people with any Hugging Face COCO detector, into a cache keyed by the photo's pixels."""
 
-from collections.abc import Callable, Mapping
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache, cached_property
 from typing import Any
 
 from PIL import Image
@@ -15,6 +16,9 @@ from cutline.support.pretrained import load_pretrained
 from cutline.support.settings import ModelName, Settings
 
 PHOTOS_BETWEEN_SAVES = 16
+PIXELS_AT_ONCE = {"cpu": 600_000}
+"""Larger batches outgrow a CPU's cache. Other devices take `MOST_PIXELS_AT_ONCE`."""
+MOST_PIXELS_AT_ONCE = 8_000_000
 DUPLICATE_OVERLAP = 0.6  # intersection over union, as in the paper's script
 LONGER_SIDE_LIMIT = 1333 / 800  # as a multiple of the shorter, the usual for COCO detectors
 
@@ -27,11 +31,20 @@ class DetectorSettings(Settings):
 
 
 class Detector:
-    """Its model loads on the first photo that the cache does not know."""
+    """Its model loads on the first photo that the cache does not know, and asks `uses_bf16` then.
 
-    def __init__(self, settings: DetectorSettings, device: str | None = None) -> None:
+    Like the device, the precision changes boxes only by rounding, so the signature has neither.
+    """
+
+    def __init__(
+        self,
+        settings: DetectorSettings,
+        device: str | None = None,
+        uses_bf16: Callable[[], bool] = bool,
+    ) -> None:
         self.settings = settings
         self._device = device
+        self._uses_bf16 = cache(uses_bf16)
 
     @cached_property
     def signature(self) -> str:
@@ -43,26 +56,46 @@ class Detector:
         """`photos` maps a hash of each photo's pixels to a function that loads it."""
         found = AnnotationCache("people", self.signature).get(
             list(photos),
-            lambda keys: [self._people_in(photos[key]()) for key in keys],
+            lambda keys: self._people_in([photos[key]() for key in keys]),
             batch_size=PHOTOS_BETWEEN_SAVES,
         )
         boxes = (tuple(Box(*corners) for corners in people) for people in found)
         return dict(zip(photos, boxes, strict=True))
 
-    def _people_in(self, image: Image.Image) -> list[list[float]]:
-        """One photo at a time: padding to a neighbour's shape would change the boxes."""
+    def _people_in(self, images: Sequence[Image.Image]) -> list[list[list[float]]]:
+        """Only photos that scale to one shape share a batch: padding would change their boxes."""
+        processor, model, _ = self._loaded
+        inputs = [processor(images=image, return_tensors="pt") for image in images]
+        alike = defaultdict(list)
+        for row, one in enumerate(inputs):
+            alike[one["pixel_values"].shape[-2:]].append(row)
+        pixels = PIXELS_AT_ONCE.get(model.device.type, MOST_PIXELS_AT_ONCE)
+        found: dict[int, list[list[float]]] = {}
+        for (height, width), rows in alike.items():
+            size = max(1, pixels // (height * width))
+            for batch in (rows[start : start + size] for start in range(0, len(rows), size)):
+                found.update(zip(batch, self._boxes([inputs[row] for row in batch]), strict=True))
+        return [found[row] for row in range(len(images))]
+
+    def _boxes(self, inputs: Sequence[Any]) -> Iterator[list[list[float]]]:
         import torch
         from torchvision.ops import nms
 
         processor, model, person = self._loaded
-        inputs = processor(images=image, return_tensors="pt").to(model.device)
-        with torch.inference_mode(), torch.autocast(model.device.type, enabled=False):
-            [found] = processor.post_process_object_detection(
-                model(**inputs), threshold=self.settings.threshold, target_sizes=[(1, 1)]
-            )
-        is_person = found["labels"] == person
-        boxes = found["boxes"][is_person].clamp(0, 1).cpu()
-        return boxes[nms(boxes, found["scores"][is_person].cpu(), DUPLICATE_OVERLAP)].tolist()
+        batch = {key: torch.cat([one[key] for one in inputs]).to(model.device) for key in inputs[0]}
+        # (photos, 3, height, width), with the channels last in memory, which convolutions prefer
+        batch["pixel_values"] = batch["pixel_values"].to(memory_format=torch.channels_last)
+        precision = torch.autocast(model.device.type, torch.bfloat16, self._uses_bf16())
+        with torch.inference_mode(), precision:
+            outputs = model(**batch)
+        for key in ("logits", "pred_boxes"):  # (photos, queries, classes or 4)
+            outputs[key] = outputs[key].float().cpu()
+        for found in processor.post_process_object_detection(
+            outputs, threshold=self.settings.threshold, target_sizes=[(1, 1)] * len(inputs)
+        ):
+            is_person = found["labels"] == person
+            boxes = found["boxes"][is_person].clamp(0, 1)
+            yield boxes[nms(boxes, found["scores"][is_person], DUPLICATE_OVERLAP)].tolist()
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any, int]:
@@ -74,7 +107,8 @@ class Detector:
         labels = {label.lower(): index for index, label in model.config.id2label.items()}
         if "person" not in labels:
             raise InputError(f"{name} has no class called person. Name a COCO detector.")
-        processor = AutoImageProcessor.from_pretrained(hub.fetch(name), trust_remote_code=False)
+        folder = hub.fetch_with(name, "preprocessor_config.json", "processor_config.json")
+        processor = AutoImageProcessor.from_pretrained(folder, trust_remote_code=False)
         if size and processor.size.get("shortest_edge"):
             processor.size = {
                 "shortest_edge": size,
@@ -83,4 +117,5 @@ class Detector:
         elif size:
             processor.size = {"height": size, "width": size}
         device = self._device or torch.accelerator.current_accelerator(check_available=True)
-        return processor, model.eval().to(device or "cpu"), labels["person"]
+        model = model.eval().to(device or "cpu", memory_format=torch.channels_last)
+        return processor, model, labels["person"]

@@ -68,7 +68,12 @@ class ReadyFit:
             condition=description.condition,
             seed=description.seed,
             probes=blueprint.probes,
-            annotators=Annotators(blueprint.tagger, blueprint.detector, str(shelf.runtime.device)),
+            annotators=Annotators(
+                blueprint.tagger,
+                blueprint.detector,
+                str(shelf.runtime.device),
+                lambda: shelf.runtime.uses_bf16,
+            ),
         )
 
     def reader(self, subset: Subset) -> Reader:

@@ -24,7 +24,13 @@ def annotators_for(preset: Preset, corpus: Corpus | None, device: str | None = N
             "database dumps of NYTimes800k and GoodNews do. Take that setting out of the preset."
         )
     default = NEWSROOM if corpus is not None and corpus.is_generated else None
-    return Annotators(preset.tagger or default, preset.detector, device)
+
+    def uses_bf16() -> bool:
+        from cutline.encoders.runtime import Runtime  # imports torch
+
+        return Runtime.choose(device, preset.precision).uses_bf16
+
+    return Annotators(preset.tagger or default, preset.detector, device, uses_bf16)
 
 
 def feasible(trials: Sequence[Trial], subset: Subset) -> list[Trial]:
