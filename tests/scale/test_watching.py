@@ -12,7 +12,7 @@ import cutline
 from cutline.corpus.store import Corpus
 from cutline.models.description import read_description
 from cutline.models.loader import Loader
-from cutline.study.dry_run.projection import simulate
+from cutline.study.dry_run.projection import REPORT_BYTES, simulate
 from cutline.study.dry_run.timing import FitCost, Stream
 
 
@@ -34,7 +34,9 @@ def test_a_plan_counts_only_what_is_left(tiny, preset, unbroken, tmp_path):
     run = shutil.copytree(unbroken, tmp_path / "run")
     whole = cutline.plan_study(tiny.corpus.path, preset=preset)
     checkpoints = sum(path.stat().st_size for path in run.glob("checkpoints/*/*"))
-    assert checkpoints < whole.disk_bytes
+    finished = sum(path.stat().st_size for path in run.rglob("*") if path.is_file())
+    assert checkpoints < whole.disk_bytes < finished + REPORT_BYTES
+    assert whole.resume_bytes > 2 * checkpoints
     assert all(seconds > 0 for seconds in whole.seconds.values())
 
     (run / "generations/tell-full.resnet.incongruent.seed0.jsonl").unlink()

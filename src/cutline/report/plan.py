@@ -11,6 +11,8 @@ def render_plan(plan: StudyPlan) -> str:
         "Memory": _size(plan.memory_bytes),
         **({"GPU memory": _size(plan.device_memory_bytes)} if plan.device_memory_bytes else {}),
         "Disk": _size(plan.disk_bytes),
+        "  to resume": f"+ {_size(plan.resume_bytes)}",
+        "  in the cache": f"+ {_size(plan.annotation_bytes)}",
     }
     return "\n".join(
         [

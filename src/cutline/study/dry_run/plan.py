@@ -20,3 +20,8 @@ class StudyPlan:
     device_memory_bytes: int | None
     """None where the device has no memory of its own."""
     disk_bytes: int
+    """What the run folder will have gained when it is finished."""
+    resume_bytes: int = 0
+    """The most that the files for resuming add to that meanwhile."""
+    annotation_bytes: int = 0
+    """In the cache folder."""

@@ -30,7 +30,7 @@ from cutline.training.trainer import Trainer
 
 BYTES_PER_CAPTION = 500
 ANNOTATION_BYTES_PER_SAMPLE = 4000
-REPORT_BYTES = 10_000_000
+REPORT_BYTES = 1_500_000
 
 
 def plan(
@@ -78,11 +78,10 @@ def plan(
         memory_bytes=memory,
         device_memory_bytes=on_device,
         disk_bytes=sum(size.stored for group in sizes for size in group)
-        + resume_files
-        + largest  # a resume file beside the one that it replaces
         + BYTES_PER_CAPTION * len(left) * counts[-1]
-        + ANNOTATION_BYTES_PER_SAMPLE * annotated
         + REPORT_BYTES,
+        resume_bytes=resume_files + largest,  # and a new one beside the one that it replaces
+        annotation_bytes=ANNOTATION_BYTES_PER_SAMPLE * annotated,
     )
 
 

@@ -89,7 +89,7 @@ def measure_fit(fit: Fit, trainer: Trainer, cache: MeteredCache) -> FitCost:
     with tempfile.TemporaryDirectory() as nowhere:
         trainee = trainer.trainee(fit, Path(nowhere))
     warm_up, batch = _typical_batches(trainee.train.entries, fit.training.batch_size)
-    _step(trainee, warm_up)
+    take_step(trainee, warm_up)
     cache.end_step()
     cache.asked.clear()
     parts = [view.batch(indices) for _, view, indices in trainee.requests(batch) if indices]
@@ -98,7 +98,7 @@ def measure_fit(fit: Fit, trainer: Trainer, cache: MeteredCache) -> FitCost:
     streams = frozenset(_whole(stream, len(parts)) for stream in cache.asked)
     validation = timed(lambda: [trainee.validation_loss(samples) for samples in parts], runtime)
     cache.end_step()
-    step = timed(lambda: _step(trainee, batch), runtime)
+    step = timed(lambda: take_step(trainee, batch), runtime)
     decoding = fit.blueprint.captioner.decoding
     shown = trainee.train.batch(batch[: decoding.batch_size])
     written: list[str] = []
@@ -129,7 +129,7 @@ def _whole(stream: Stream, parts: int) -> Stream:
     return Stream(stream.seconds / parts, stream.bytes / parts, stream.is_text)
 
 
-def _step(trainee: Trainee, batch: list[int]) -> None:
+def take_step(trainee: Trainee, batch: list[int]) -> None:
     parts = [view.batch(indices) for _, view, indices in trainee.requests(batch)]
     step_together({trainee: parts}, None)
 
