@@ -3,29 +3,19 @@
 import json
 
 import torch
-import transformers
 from safetensors.torch import load_file
-from tokenizers import ByteLevelBPETokenizer
 
 from cutline.annotate.annotators import Annotators
+from cutline.checkup.miniature import Miniature
+from cutline.checkup.miniature import save_image_model as save_image_model
 from cutline.conditions.source import Readers, Subset
-from cutline.corpus.newsroom.writer import write_newsroom
-from cutline.corpus.store import Corpus
 from cutline.encoders.runtime import Runtime
 from cutline.encoders.shelf import Shelf
-from cutline.importers.importing import import_source
 from cutline.runs.cells import Cell
 from cutline.study.grid import fit_of
 from cutline.study.preset import load_preset
 from cutline.support.settings import merge
 from cutline.training.trainer import Trainer
-
-
-def save_image_model(model, folder):
-    model.save_pretrained(folder)
-    settings = {"image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]}
-    (folder / "preprocessor_config.json").write_text(json.dumps(settings))
-    return str(folder)
 
 
 def same_weights(a, b, tolerance=0):
@@ -44,37 +34,17 @@ def as_toml(value):
     return f"[{', '.join(map(as_toml, value))}]" if isinstance(value, list) else json.dumps(value)
 
 
-class Tiny:
+class Tiny(Miniature):
     def __init__(self, folder):
-        self.folder = folder
-        self.source = write_newsroom(folder / "source", train=48, val=16, test=24)
-        import_source(self.source, folder / "corpus", name="Tiny", is_generated=True)
-        self.corpus = Corpus(folder / "corpus")
-        torch.manual_seed(0)
-        self.text_encoder = self._roberta(folder / "roberta")
-        resnet = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[8, 12], depths=[1, 1])
-        vit = transformers.ViTConfig(
-            hidden_size=16, num_hidden_layers=1, num_attention_heads=2, intermediate_size=16
-        )
-        self.resnet = save_image_model(transformers.ResNetModel(resnet), folder / "resnet")
-        self.vit = save_image_model(transformers.ViTModel(vit), folder / "vit")
+        super().__init__(folder, train=48, val=16, test=24)
         self._presets = 0
 
     def preset_file(self, **changes):
         settings = {
             "extends": "demo",
-            "text_encoder": self.text_encoder,
             "precision": "fp32",
-            "vision": {
-                "resnet": {"name": self.resnet, "size": 32},
-                "vit": {"name": self.vit, "size": 32},
-            },
-            "decoder": {
-                **{"width": 16, "heads": 2, "feed_forward": 24, "lstm_width": 20},
-                **{"dropout": 0.1, "cutoffs": [10, 40]},
-            },
+            "decoder": {"dropout": 0.1},
             "training": {"batch_size": 8, "epochs": 2, "validations": 2},
-            "decoding": {"max_tokens": 8},
             "grid": [
                 {
                     "models": ["Tell(full)"],
@@ -85,7 +55,8 @@ class Tiny:
         }
         self._presets += 1
         path = self.folder / f"preset{self._presets}.toml"
-        lines = (f"{name} = {as_toml(value)}\n" for name, value in merge(settings, changes).items())
+        settings = merge(merge(self.settings, settings), changes)
+        lines = (f"{name} = {as_toml(value)}\n" for name, value in settings.items())
         path.write_text("".join(lines))
         return path
 
@@ -97,23 +68,3 @@ class Tiny:
         preset = load_preset(str(self.preset_file(**changes)))
         cell = Cell(model, vision, condition, condition)
         return fit_of(preset, cell, seed, Annotators("newsroom"))
-
-    def _roberta(self, folder):
-        samples = list(self.corpus.samples("train"))
-        texts = [text for s in samples for text in (s.headline, *s.paragraphs, s.caption)]
-        trained = ByteLevelBPETokenizer()
-        specials = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
-        trained.train_from_iterator(texts, 700, special_tokens=specials, show_progress=False)
-        model = json.loads(trained.to_str())["model"]
-        merges = [tuple(pair) for pair in model["merges"]]
-        transformers.RobertaTokenizer(vocab=model["vocab"], merges=merges).save_pretrained(folder)
-        config = transformers.RobertaConfig(
-            vocab_size=trained.get_vocab_size(),
-            hidden_size=24,
-            num_hidden_layers=2,
-            num_attention_heads=2,
-            intermediate_size=32,
-            max_position_embeddings=130,
-        )
-        transformers.RobertaModel(config).save_pretrained(folder)
-        return str(folder)

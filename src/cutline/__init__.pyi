@@ -2,6 +2,7 @@ from .analysis.result import Finding as Finding
 from .analysis.result import Row as Row
 from .analysis.result import StudyResult as StudyResult
 from .api.captions import caption as caption
+from .api.checkups import doctor as doctor
 from .api.corpora import ImportSummary as ImportSummary
 from .api.corpora import import_corpus as import_corpus
 from .api.generations import generate as generate
@@ -16,6 +17,8 @@ from .api.studies import download_models as download_models
 from .api.studies import plan_study as plan_study
 from .api.studies import run_demo as run_demo
 from .api.studies import run_study as run_study
+from .checkup.result import Check as Check
+from .checkup.result import Checkup as Checkup
 from .conditions.conditioned import ConditionedSample as ConditionedSample
 from .editorial.draft import Draft as Draft
 from .explain.effects import Effect as Effect

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from cutline.cli.captions import caption_command
+from cutline.cli.checkups import doctor_command
 from cutline.cli.corpora import import_command, stats_command
 from cutline.cli.models import generate_command, train_command
 from cutline.cli.probes import probe_command
@@ -31,6 +32,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "generate": generate_command,
     "score": score_command,
     "compare": compare_command,
+    "doctor": doctor_command,
 }
 
 app = typer.Typer(
