@@ -16,7 +16,7 @@ from cutline.annotate.tagger import Tagger
 from cutline.corpus.store import Corpus
 from cutline.importers import importing, writer
 from cutline.support import team
-from cutline.support.locks import locked
+from cutline.support.file_lock import locked
 from cutline.support.progress import progress
 from cutline.training.pacing import Pacing
 

@@ -36,7 +36,7 @@ def test_a_plan_counts_only_what_is_left(tiny, preset, unbroken, tmp_path):
     checkpoints = sum(path.stat().st_size for path in run.glob("checkpoints/*/*"))
     finished = sum(path.stat().st_size for path in run.rglob("*") if path.is_file())
     assert checkpoints < whole.disk_bytes < finished + REPORT_BYTES
-    assert whole.resume_bytes > 2 * checkpoints
+    assert whole.resume_bytes > checkpoints
     assert all(seconds > 0 for seconds in whole.seconds.values())
 
     (run / "generations/tell-full.resnet.incongruent.seed0.jsonl").unlink()

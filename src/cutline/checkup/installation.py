@@ -59,8 +59,8 @@ class Installation:
         yield from unmet or [Check("Libraries", "ok", "all are of versions that cutline supports")]
 
     def _cache(self) -> Iterator[Check]:
+        from cutline.support.file_lock import locked
         from cutline.support.files import cache_folder
-        from cutline.support.locks import locked
 
         folder, remedy = cache_folder(), "Set CUTLINE_CACHE to a writable folder with room."
         self.caches["cutline"] = str(folder)

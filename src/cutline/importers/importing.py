@@ -19,8 +19,8 @@ from cutline.importers.source import Source
 from cutline.importers.writer import write_corpus
 from cutline.support import stopping
 from cutline.support.errors import CutlineError, InputError
+from cutline.support.file_lock import locked
 from cutline.support.files import cache_folder, digest
-from cutline.support.locks import locked
 from cutline.support.progress import Advance, notice, progress
 from cutline.support.version import __version__
 

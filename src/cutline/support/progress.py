@@ -85,7 +85,7 @@ def _lines(label: str, total: int | None) -> Iterator[_Show]:
         now, reached = time.monotonic(), done
         if share and not since:  # what came before a file was read says nothing of its pace
             since = now, share
-        if now < next_line or not (done or share):
+        if now < next_line or not (done or share) or done == total:
             return
         next_line, left = now + SECONDS_BETWEEN_LINES, ""
         if share and since and share > since[1]:

@@ -50,7 +50,7 @@ def _cached_files(group: Path, total: str) -> int:
 
 def _cgroups(controller: str) -> Iterator[Path]:
     """This process's groups and those above: Slurm limits the job, and runs a task below it."""
-    paths = {}  # by controller, which is "" in version 2
+    paths: dict[str, Path] = {}  # by controller, which is "" in version 2
     for line in _lines(PROCESS / "cgroup"):
         _, names, path = line.split(":", 2)
         paths |= dict.fromkeys(names.split(","), Path(path))
