@@ -1,14 +1,13 @@
-"""Locks that the system frees when their process dies, however it dies."""
+"""The locks of an output folder, which a job's leader holds for all its processes."""
 
 import secrets
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from cutline.support import team
 from cutline.support.errors import CutlineError
+from cutline.support.file_lock import locked
 
 LOCKS = ".locks"
 
@@ -20,10 +19,8 @@ def held(folder: Path, name: str, refusal: str | None = None) -> Iterator[None]:
 
         def acquire() -> None:
             (folder / LOCKS).mkdir(parents=True, exist_ok=True)
-            try:
-                stack.enter_context(FileLock(folder / LOCKS / name, blocking=refusal is None))
-            except Timeout:
-                raise CutlineError(refusal) from None
+            if not stack.enter_context(locked(folder / LOCKS / name, 0 if refusal else -1)):
+                raise CutlineError(refusal)
 
         team.led(acquire)
         yield
@@ -43,14 +40,13 @@ def at_work(folder: Path, shared_as: str | None) -> Iterator[None]:
 
 def _refuse_strangers(folder: Path, shared_as: str | None) -> None:
     for path in (folder / LOCKS).glob("job.*"):
-        try:
-            with FileLock(path, blocking=False):
-                pass
-            path.unlink(missing_ok=True)  # its job has ended
-        except Timeout:
-            if shared_as is None or not path.name.startswith(f"job.{shared_as}."):
-                raise CutlineError(
-                    f"Another cutline process is writing to {folder}. Wait for it, or change -o. "
-                    "Jobs share a run only with --shard or --only, and the same corpus, preset, "
-                    "limit and seeds."
-                ) from None
+        with locked(path, 0) as has_ended:
+            pass
+        if has_ended:
+            path.unlink(missing_ok=True)
+        elif shared_as is None or not path.name.startswith(f"job.{shared_as}."):
+            raise CutlineError(
+                f"Another cutline process is writing to {folder}. Wait for it, or change -o. "
+                "Jobs share a run only with --shard or --only, and the same corpus, preset, "
+                "limit and seeds."
+            )

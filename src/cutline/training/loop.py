@@ -13,6 +13,7 @@ from cutline.support import team
 from cutline.support.errors import Interrupted
 from cutline.support.interrupts import stop_requests
 from cutline.support.progress import notice, progress
+from cutline.support.stopping import note_saved
 from cutline.training.pacing import Pacing
 from cutline.training.stepping import second_core, step_together
 from cutline.training.tracking import Log
@@ -48,6 +49,7 @@ def train_together(
             parts = {t: list(islice(batches, t.settings.accumulation)) for t in active_at(step)}
             active = [trainee for trainee in parts if trainee not in diverged]
             step_together({trainee: parts[trainee] for trainee in active}, helper)
+            note_saved()  # as the step will be, before any stop
             shelf.cache.end_step()
             due = [trainee for trainee in active if trainee.is_due_for_validation]
             validated = _validation_losses(due, loader, shelf.cache) if due else {}
