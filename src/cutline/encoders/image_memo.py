@@ -9,6 +9,8 @@ import torch
 from cachetools import LRUCache
 
 REMEMBERED_BYTES = 1_000_000_000
+UNREAD = ("last_hidden_state", "hidden_states", "attentions")
+"""The language model reads only the projected features, and the rest is far larger."""
 
 
 class ImageMemo:
@@ -30,13 +32,19 @@ class ImageMemo:
         if (features := self._features.get(key := given.digest())) is None:
             with torch.no_grad():
                 features = self._encode(*arguments, **options)
-            if getattr(features, "pooler_output", None) is not None:
-                # The language model reads only the projected features; the rest is far larger.
-                unread = ("last_hidden_state", "hidden_states", "attentions")
-                kept = {name: value for name, value in features.items() if name not in unread}
-                features = type(features)(**kept)
-            self._features[key] = features
-        return copy.copy(features)  # some networks replace its fields
+            self._features[key] = features = _slim_copy(features)
+        return _slim_copy(features)  # some networks replace its fields
+
+
+def _slim_copy(features: Any) -> Any:
+    """By attributes, since transformers may set one that is neither a field nor an item."""
+    if getattr(features, "pooler_output", None) is None:
+        return copy.copy(features)
+    slim = type(features)()
+    for name, value in vars(features).items():
+        if value is not None and name not in UNREAD:
+            slim[name] = value
+    return slim
 
 
 def _size(features: Any) -> int:
