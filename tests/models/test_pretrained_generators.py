@@ -1,3 +1,6 @@
+import json
+import shutil
+
 import pytest
 import torch
 import transformers
@@ -12,6 +15,7 @@ from cutline.models.description import read_description
 from cutline.models.lookup import Options, make_ready
 from cutline.models.model import CutOff
 from cutline.models.settings import DecodingSettings, PretrainedSettings
+from cutline.models.shipped_settings import decoding_marks
 from cutline.models.vision_language import VisionLanguageModel
 
 of = ConditionedSample.of
@@ -57,22 +61,14 @@ def test_each_image_is_encoded_once(vlm):
     assert all(isinstance(caption, CutOff) for caption in captions)
 
 
-def test_scoring_from_the_captions_cache_equals_reading_the_prompt_again(vlm):
-    def values(image):
-        return [value for *_, value in vlm.score([of("A story.", image, "It rains.")])[0]]
-
-    red, blue, read = values(RED), values(BLUE), []
-    vlm.write([of("A story.", RED)])
-    vlm.network.get_input_embeddings().register_forward_hook(
-        lambda _, ids, __: read.append(ids[0].shape[1])
-    )
-    assert [values(RED), values(RED)] == [pytest.approx(red, abs=1e-5)] * 2
-    assert read == [len(red)] * 2
-    assert values(BLUE) == blue
+def test_a_batch_of_captions_equals_the_librarys_one_at_a_time(vlm):
+    samples = [of("A story.", RED), of("Quite another story.", BLUE), of("No", RED)]
+    plain = [vlm._caption(vlm._generated(sample)) for sample in samples]
+    assert vlm.write(samples) == plain
 
 
 def test_special_tokens_in_an_article_stay_text(vlm):
-    special = set(vlm._tokenizer.added_tokens_decoder)
+    special = set(vlm.chat.tokenizer.added_tokens_decoder)
     plain, marked = (
         [id for id in vlm._inputs(text, RED)["input_ids"][0].tolist() if id in special]
         for text in ("a", "a <image> <end_of_utterance> <row_1_col_1> {article}")
@@ -121,3 +117,18 @@ def test_a_generator_learns_and_stores_only_what_it_learnt(
     assert (red == blue) == (vision == "none")
     assert make_ready(str(folder), Options()).model.score(samples) == [red, blue]
     assert len(ready.write(samples)) == 2
+
+
+def test_an_encoder_decoder_ignores_the_settings_that_it_ships(tiny, bart, tmp_path):
+    shipped = shutil.copytree(bart, tmp_path / "bart") / "generation_config.json"
+
+    preset = tiny.preset_file(models={"Mine": {"pretrained": {"name": str(shipped.parent)}}})
+    options = {"model": "mine", "preset": preset, "vision": "none", "limit": 4}
+    folder = cutline.train(tiny.corpus.path, tmp_path / "model", **options)
+    model, samples = make_ready(str(folder), Options()).model, [of("Doyle spoke.", None)]
+    expected = model.write(samples)
+    only_one = {"suppress_tokens": [id for id in range(700) if id != 400]}
+    shipped.write_text(json.dumps(json.loads(shipped.read_text()) | only_one))
+    assert make_ready(str(folder), Options()).model.write(samples) == expected
+    pretrained = read_description(tmp_path / "model").blueprint.captioner.pretrained
+    assert decoding_marks(pretrained, DecodingSettings()) == ["suppress_tokens"]

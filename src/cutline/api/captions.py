@@ -24,7 +24,8 @@ from cutline.editorial.draft import Draft
 from cutline.editorial.flags import unsupported
 from cutline.explain import effects
 from cutline.importers.archives import documents
-from cutline.models.lookup import Options, default_model, make_ready
+from cutline.models.kept import kept_ready
+from cutline.models.lookup import Options, default_model
 from cutline.models.ready_fit import ReadyFit
 from cutline.scoring.generations import CUT_OFF, EMPTY
 from cutline.support.calling import passed_on
@@ -52,6 +53,7 @@ def caption(
     """Draft a caption. `article` is a file, or an open text stream such as `io.StringIO(text)`.
 
     `position` counts the paragraphs before the photo. `page` is an HTML file for the explanation.
+    A local model stays loaded for the next call, until its files or the options change.
     """
     if page is not None and as_path(page).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--page is {page}. Give a file that ends in .html.")
@@ -59,8 +61,16 @@ def caption(
     if page and as_path(page).resolve() == as_path(str(article)).resolve():
         raise InputError(f"--page is the article, {page}. Give another file.")
     options = passed_on(Options, locals())
-    ready = make_ready(default_model(device) if model is None else str(model), options)
-    explains = explain or page is not None
+    with kept_ready(default_model(device) if model is None else str(model), options) as ready:
+        draft = _draft(ready, story, image, explains=explain or page is not None)
+    if page is not None:
+        from cutline.report.explanation import render_explanation
+
+        write_text(as_path(page), render_explanation(draft, image))
+    return draft
+
+
+def _draft(ready: ReadyFit, story: Sample, image: Image.Image, explains: bool) -> Draft:
     if explains and not (ready.model.can_score and ready.wants.photo):
         raise InputError(
             f"{ready.name} cannot be explained: that takes a model that sees the photo and gives "
@@ -88,10 +98,6 @@ def caption(
                 "Drop --explain and --page."
             ) from error
         draft = replace(draft, words=words, entities=entities)
-    if page is not None:
-        from cutline.report.explanation import render_explanation
-
-        write_text(as_path(page), render_explanation(draft, image))
     return draft
 
 

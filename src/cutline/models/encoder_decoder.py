@@ -13,6 +13,7 @@ from cutline.models.contexts import photos_of
 from cutline.models.model import CutOff, Samples
 from cutline.models.partly_frozen import PartlyFrozen
 from cutline.models.settings import Blueprint, PretrainedSettings
+from cutline.models.shipped_settings import drop_shipped_settings
 from cutline.models.special_tokens import defuser
 from cutline.scoring.generations import TokenLogProb
 from cutline.support.errors import InputError
@@ -32,6 +33,7 @@ class EncoderDecoder(PartlyFrozen):
         self._settings, self._captioner = settings, blueprint.captioner
         self.shelf, self._runtime = shelf, shelf.runtime
         self.network = load_pretrained(settings.name, "AutoModelForSeq2SeqLM")
+        drop_shipped_settings(self.network)
         self.network.get_encoder().requires_grad_(settings.train_encoder)
         self._tokenizer = load_tokenizer(settings.name)
         self._defused = defuser(self._tokenizer)
@@ -68,7 +70,6 @@ class EncoderDecoder(PartlyFrozen):
                 num_beams=decoding.beams,
                 length_penalty=decoding.length_penalty,
                 max_new_tokens=decoding.max_tokens,
-                min_length=0,
                 no_repeat_ngram_size=3,
             )
         captions = [t.strip() for t in self._tokenizer.decode(output, skip_special_tokens=True)]

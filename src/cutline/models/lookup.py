@@ -9,16 +9,17 @@ from cutline.conditions.context import ContextSettings
 from cutline.conditions.view import Wants
 from cutline.models import prompts
 from cutline.models.adapters import OwnCaptioner
-from cutline.models.description import read_description
+from cutline.models.description import DESCRIPTION, WEIGHTS, read_description
 from cutline.models.extractive import Extractive
 from cutline.models.factory import FACTORY_NAME, factory_revision, find_factory
 from cutline.models.model import Model
 from cutline.models.protocols import Captioner
 from cutline.models.ready_fit import ReadyFit
 from cutline.models.settings import DecodingSettings, PretrainedSettings
+from cutline.models.shipped_settings import decoding_marks
 from cutline.support import hub
 from cutline.support.errors import InputError, described
-from cutline.support.files import digest
+from cutline.support.files import digest, file_digest
 from cutline.support.progress import notice
 
 EXTRACTIVE = "extractive"
@@ -70,7 +71,7 @@ def make_ready(model: str, options: Options) -> ReadyFit:
         return _of(Extractive(), EXTRACTIVE, repr(Extractive()), context, batch_size=64)
     if model.lower().startswith(("http://", "https://")):
         return _served(model, options)
-    if path.is_dir() and not (path / "config.json").is_file():
+    if _is_trained(path):
         return _trained(path, options)
     if path.is_dir() or _HUB_ID.fullmatch(model):
         return _prompted(model, options)
@@ -80,6 +81,22 @@ def make_ready(model: str, options: Options) -> ReadyFit:
         f"Unknown model {model!r}. Give a trained model's folder, {EXTRACTIVE}, a Hugging Face id "
         f"such as {SMALL_MODEL}, an OpenAI-compatible URL, or module:factory."
     )
+
+
+def identity(model: str) -> object:
+    """What changes with a MODEL's weights, short of loading them. None if that cannot be known."""
+    path = Path(model).expanduser()
+    if model.lower() == EXTRACTIVE:
+        return None
+    if _is_trained(path):
+        blueprint = read_description(path).blueprint
+        is_here = (path / WEIGHTS).is_file() and all(map(hub.local_folder, blueprint.hub_models))
+        if not is_here or blueprint.captioner.factory:
+            return None
+        return [file_digest(path / name) for name in (DESCRIPTION, WEIGHTS)], blueprint.revisions()
+    if (path.is_dir() or _HUB_ID.fullmatch(model)) and (folder := hub.local_folder(model)):
+        return folder.resolve(), hub.revision(model)
+    return None
 
 
 def default_model(device: str | None) -> str:
@@ -93,6 +110,10 @@ def default_model(device: str | None) -> str:
         memory = torch.cuda.get_device_properties(runtime.device).total_memory
         return LARGER_MODEL if memory >= LARGER_MODEL_BYTES else SMALL_MODEL
     return SMALL_MODEL
+
+
+def _is_trained(path: Path) -> bool:
+    return path.is_dir() and not (path / "config.json").is_file()
 
 
 def _of(model: Model, name: str, identity: Any, context: ContextSettings, **rest: Any) -> ReadyFit:
@@ -147,7 +168,7 @@ def _served(address: str, options: Options) -> ReadyFit:
 
 def _prompted(name: str, options: Options) -> ReadyFit:
     options.allow(name, "prompt", "context_tokens", "max_tokens", "beams")
-    settings = PretrainedSettings(name=name, prompt=options.checked_prompt)
+    settings = PretrainedSettings(name=name, kind="vision_language", prompt=options.checked_prompt)
     hub.fetch(name, remedy=f"Check the name and the network, or use the model {EXTRACTIVE}.")
 
     from cutline.encoders.runtime import Runtime
@@ -157,13 +178,14 @@ def _prompted(name: str, options: Options) -> ReadyFit:
     runtime, decoding = Runtime.choose(options.device), options.decoding(DecodingSettings())
     model = VisionLanguageModel(settings, decoding, Shelf(runtime)).to(runtime.device)
     tokens = options.context_tokens or (CPU_TOKENS if runtime.device.type == "cpu" else TOKENS)
-    revision = hub.revision(name)
+    revision, marks = hub.revision(name), decoding_marks(settings, decoding)
     return _of(
         model,
         short := Path(name).resolve().name,
-        [revision, settings.prompt, decoding.model_dump(), runtime.uses_bf16],
+        [revision, settings.prompt, decoding.model_dump(), runtime.uses_bf16, *marks],
         _nearest(min(tokens, model.window)),
-        count_tokens=model.count_tokens,
+        count_tokens=model.chat.count_tokens,
+        batch_size=decoding.batch_size if model.is_batched else 1,
         details={short: revision, "Prompt": settings.prompt, "Device": str(runtime)},
     )
 

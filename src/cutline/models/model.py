@@ -40,6 +40,12 @@ class Model:
         """The tokens of each sample's own caption."""
         raise NotImplementedError
 
+    def reply(
+        self, samples: Samples, scores: bool
+    ) -> tuple[list[str], list[list[TokenLogProb]] | None]:
+        """`write` and, if it `scores`, `score`. A model may share work between the two."""
+        return self.write(samples), self.score(samples) if scores else None
+
     def loss(self, samples: Samples) -> "tuple[Tensor, int]":
         """Summed over the batch, and the count to divide it by."""
         raise NotImplementedError

@@ -13,6 +13,7 @@ from cutline.conditions.source import Reader, Subset
 from cutline.conditions.view import Step, View, Wants
 from cutline.models.description import DESCRIPTION, WEIGHTS, Description
 from cutline.models.model import Model
+from cutline.models.shipped_settings import decoding_marks
 from cutline.support.files import digest, file_digest
 
 if TYPE_CHECKING:
@@ -54,10 +55,12 @@ class ReadyFit:
         model, blueprint = load_trained(folder, description, shelf), description.blueprint
         captioner, revisions = blueprint.captioner, blueprint.revisions()
         files = [file_digest(folder / name) for name in (DESCRIPTION, WEIGHTS)]
+        decoding = captioner.decoding
+        marks = decoding_marks(captioner.pretrained, decoding)
         return cls(
             model=model,
             name=description.name,
-            key=digest(files, revisions, captioner.decoding.model_dump(), shelf.runtime.uses_bf16),
+            key=digest(files, revisions, decoding.model_dump(), shelf.runtime.uses_bf16, *marks),
             wants=blueprint.wants(model.mask),
             context=captioner.context,
             count_tokens=shelf.subwords(captioner.text_encoder).count,

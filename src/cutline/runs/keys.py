@@ -3,6 +3,7 @@
 from typing import Any
 
 from cutline.conditions.source import Readers
+from cutline.models.shipped_settings import thinking_marks
 from cutline.support.files import digest
 from cutline.training.fit import Fit
 
@@ -29,4 +30,5 @@ def fit_key(fit: Fit, readers: Readers) -> str:
     training = fit.training.model_dump(mode="json", exclude={"accumulation"}, exclude_defaults=True)
     record = fit.record(readers) | {"settings": training}
     parts = list(fit.blueprint.revisions().values())
+    parts += thinking_marks(fit.blueprint.captioner.pretrained)
     return digest(RECIPE_VERSION, blueprint, fit.condition, fit.seed, parts, record)

@@ -8,6 +8,7 @@ from cutline.annotate.annotators import Annotators
 from cutline.conditions.registry import CONDITIONS, ProbeSettings
 from cutline.conditions.source import Readers
 from cutline.models.settings import Blueprint
+from cutline.models.shipped_settings import decoding_marks
 from cutline.runs.cells import RANDOM, Cell
 from cutline.runs.keys import fit_key
 from cutline.study.preset import TEXT_ONLY, Preset, slug
@@ -33,8 +34,10 @@ class Trial:
 
     def key(self, readers: Readers) -> str:
         """Changes whenever its captions would have to be written again."""
-        decoding = self.fit.blueprint.captioner.decoding.model_dump(exclude_defaults=True)
-        return digest(fit_key(self.fit, readers), self.cell.condition, decoding)
+        captioner = self.fit.blueprint.captioner
+        decoding = captioner.decoding.model_dump(exclude_defaults=True)
+        marks = decoding_marks(captioner.pretrained, captioner.decoding)
+        return digest(fit_key(self.fit, readers), self.cell.condition, decoding, *marks)
 
 
 def file_stem(cell: Cell, seed: int) -> str:
