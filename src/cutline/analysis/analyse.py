@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from cutline.analysis.cell_scores import CellScores
 from cutline.analysis.describe import achieved_rates
-from cutline.analysis.exhibits import Exhibits
+from cutline.analysis.exhibits import Exhibits, Gallery
 from cutline.analysis.facts import corpus_table, rates_table
 from cutline.analysis.findings import find
 from cutline.analysis.gallery import choose_gallery
@@ -42,6 +42,15 @@ def analyse(
     specs = (*PAPER, *supplement(scores.subsets.labels))
     likelihoods, (failed, notes) = list(likelihood_tables(scores)), failures(scores)
     provenance = replace(provenance, notes=(*provenance.notes, *notes))
+    uncertainty = _uncertainty(scores, max(map(len, generations.values())))
+    if not scores.design.has_captions:
+        shown = tuple(table for table in (*likelihoods, rates_table(rates), failed) if table.lines)
+        return StudyResult(
+            findings=tuple(likelihood_findings(likelihoods)),
+            rows=tuple(row for table in shown for row in rows_of(table, provenance)),
+            provenance=provenance,
+            _exhibits=Exhibits(None, likelihoods[0], shown, Gallery("", ()), uncertainty, False),
+        )
     tables = [*likelihoods, corpus_table(evidence)]
     with progress("Resampling", len(specs)) as advance:
         for spec in specs:
@@ -58,7 +67,7 @@ def analyse(
             summary=fill(SUMMARY, scores),
             tables=tuple(tables),
             gallery=choose_gallery(evidence, tagger, scores),
-            uncertainty=_uncertainty(scores, max(map(len, generations.values()))),
+            uncertainty=uncertainty,
         ),
     )
 

@@ -115,3 +115,4 @@ class Exhibits:
     gallery: Gallery
     uncertainty: str
     """What the intervals cover."""
+    has_captions: bool = True

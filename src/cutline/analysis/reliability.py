@@ -44,6 +44,10 @@ def failures(scores: CellScores) -> tuple[Table, tuple[str, ...]]:
         warning = f"were empty, or cut off at decoding.max_tokens. {scoring}"
     note = f"Counts of replies, not percentages. {scoring}"
     table = Table("replies", "Failed replies", note, tuple(map(Measure, FAILURES)), tuple(lines))
+    if not scores.design.has_captions:
+        errors = tuple(replace(line, quantities=line.quantities[:1]) for line in lines)
+        table = replace(table, note="Counts of replies.", columns=table.columns[:1], lines=errors)
+        warning = "were errors. Each comparison uses only the photos that both sides scored."
     return table, (f"{failed:,} of {total:,} replies {warning}",) * bool(failed)
 
 

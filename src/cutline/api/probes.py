@@ -28,6 +28,7 @@ def probe(
     conditions: Sequence[str] | None = None,
     shuffles: int = 3,
     baseline: str = "blank",
+    likelihood_only: bool = False,
     preset: AnyPath = "cpu",
     prompt: str | None = None,
     context_tokens: int | None = None,
@@ -39,6 +40,7 @@ def probe(
     """Measure how much a model relies on the photo, and write the run folder. It resumes.
 
     `preset` gives only the tagger, the detector and the probes' settings.
+    `likelihood_only` scores the true captions and writes none, which is faster.
     """
     probes = Probes.chosen(conditions, shuffles, baseline)
     settings = load_preset(str(preset))
@@ -49,12 +51,17 @@ def probe(
     ready = make_ready(str(model), options)
     if baseline == "none" and ready.needs_photo:
         raise InputError(f"{model} was trained with photos, and needs one. Drop --baseline.")
+    if likelihood_only and not ready.model.can_score:
+        raise InputError(
+            f"{ready.name} gives no log-probabilities. Drop --likelihood-only, or name a model "
+            "that does."
+        )
     annotators = annotators_for(settings, opened, device)
     reader = Reader(_tested(opened, limit, ready), ready.context, ready.count_tokens, annotators)
     with RunFolder.open(as_path(output)) as run:
         from cutline.report.run_folder import write_views
 
-        study = probe_study(ready, reader, settings, probes, run)
+        study = probe_study(ready, reader, settings, probes, run, writes=not likelihood_only)
         return carry_out(study, run, lambda result: write_views(result, opened, run.path))
 
 

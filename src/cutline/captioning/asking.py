@@ -1,11 +1,12 @@
 """Asking one fit about what its journal lacks, and noticing when it is down or has changed."""
 
 import math
+from dataclasses import replace
 from queue import SimpleQueue
 from threading import Thread
 
 from cutline.captioning.journal import Journal
-from cutline.captioning.replies import Reply, replies_to
+from cutline.captioning.replies import UNWRITTEN, Reply, replies_to
 from cutline.conditions.conditioned import ConditionedSample
 from cutline.conditions.view import View
 from cutline.models.model import Samples
@@ -20,14 +21,22 @@ PATIENCE = 20
 """Errors in a row, after which the model is taken to be down unless it still takes an old input."""
 SPOT_CHECKS, AMONG_FIRST = 3, 64
 """Stored replies that a user's own model is asked for again, since its weights cannot be seen."""
+SCORED = ".scored"
+"""Ends the key of a reply that has log-probabilities and no caption."""
 
 
 class Asker:
     def __init__(
-        self, fit: ReadyFit, journal: Journal, *, scores: bool = False, by_id: bool = False
+        self,
+        fit: ReadyFit,
+        journal: Journal,
+        *,
+        scores: bool = False,
+        writes: bool = True,
+        by_id: bool = False,
     ) -> None:
         """Replies are filed by what the model read, or `by_id` in a journal of one cell."""
-        self.fit, self.journal = fit, journal
+        self.fit, self.journal, self._writes = fit, journal, writes
         self._scores, self._by_id = scores and fit.model.can_score, by_id
         self._waiting: dict[str, ConditionedSample] = {}
         self._arrived: SimpleQueue[tuple[str, Reply | BaseException]] = SimpleQueue()
@@ -68,10 +77,11 @@ class Asker:
             return
         self._is_checked, has_changed = True, False
         first = view.batch(range(min(len(view), AMONG_FIRST)))
-        for sample in [one for one in first if self._has(self._key(one, 0))][:SPOT_CHECKS]:
-            [now], stored = self._replies(sample), self.journal.replies[self._key(sample, 0)]
+        known = [(sample, stored) for sample in first if (stored := self._stored(sample))]
+        for sample, stored in known[:SPOT_CHECKS]:
+            [now] = self._afresh(sample)
             if now.problem != ERROR and not _agree(now, stored):
-                has_changed = has_changed or _agree(now, *self._replies(sample))
+                has_changed = has_changed or _agree(now, *self._afresh(sample))
         if any(team.gather(has_changed)):
             self.journal.set_aside()
             old = f"{self.journal.path}.superseded"
@@ -89,7 +99,19 @@ class Asker:
         return key in self.journal.replies and self.journal.replies[key].problem != ERROR
 
     def _replies(self, *samples: ConditionedSample) -> list[Reply]:
-        return replies_to(self.fit.model, samples, self._scores)
+        """With the log-probabilities that a run without captions found, if it has them all."""
+        earlier = [one for one in map(self._stored, samples) if one and one.problem == UNWRITTEN]
+        if not self._writes or len(earlier) < len(samples):
+            return self._afresh(*samples)
+        pairs = zip(replies_to(self.fit.model, samples, scores=False), earlier, strict=True)
+        return [replace(reply, log_probs=scored.log_probs) for reply, scored in pairs]
+
+    def _afresh(self, *samples: ConditionedSample) -> list[Reply]:
+        return replies_to(self.fit.model, samples, self._scores, self._writes)
+
+    def _stored(self, sample: ConditionedSample) -> Reply | None:
+        key = self._key(sample, 0)
+        return next((self.journal.replies[k] for k in (key, key + SCORED) if self._has(k)), None)
 
     def _ask_aside(self, key: str, sample: ConditionedSample) -> None:
         try:
@@ -122,10 +144,12 @@ class Asker:
             return sample.id
         photo = sample._photo.key if sample._photo else None
         read = sample.text, photo, sample._entities, sample._template
-        return digest(self.fit.key, read, sample.caption if self._scores else None, attempt)
+        key = digest(self.fit.key, read, sample.caption if self._scores else None, attempt)
+        return key if self._writes or self._has(key) else key + SCORED
 
 
 def _agree(first: Reply, second: Reply) -> bool:
     """To within what another batch size does to rounding."""
     totals = (sum(token[2] for token in reply.log_probs or ()) for reply in (first, second))
-    return first.text == second.text and math.isclose(*totals, rel_tol=1e-2)
+    is_same = first.text == second.text or UNWRITTEN in (first.problem, second.problem)
+    return is_same and math.isclose(*totals, rel_tol=1e-2)

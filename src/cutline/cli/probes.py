@@ -25,6 +25,9 @@ def probe_command(
     baseline: Annotated[
         str, Option(help="What stands for no photo.", metavar="blank|none")
     ] = "blank",
+    likelihood_only: Annotated[
+        bool, Option("--likelihood-only", help="Score the true captions, and write none. Faster.")
+    ] = False,
     preset: options.Preset = "cpu",
     prompt: options.Prompt = None,
     context_tokens: options.ContextTokens = None,

@@ -17,9 +17,11 @@ QUANTITY_FIELDS = ("value", "low", "high", "p", "n", "seed_sd")
 
 def export_tables(result: StudyResult) -> Iterator[tuple[str, str]]:
     """File names with their text."""
+    last = {table.key: table for table in result._exhibits.tables}
     for table in result._exhibits.tables:
+        name = table.key if table is last[table.key] else table.columns[0].metric
         for part in table.parts:
-            stem = f"table_{part.key}{part.suffix}"
+            stem = f"table_{name}{part.suffix}"
             title = table.title if part is table else f"{table.title}. {part.title}"
             about = [f"{title}.", table.note, result._exhibits.uncertainty]
             yield f"{stem}.csv", _csv(part, result.provenance)

@@ -26,7 +26,7 @@ class Plot:
 
 def plots_of(exhibits: Exhibits) -> Iterator[Plot]:
     tables = {table.key: table for table in exhibits.tables}
-    if exhibits.summary.lines:
+    if exhibits.summary.lines and exhibits.has_captions:
         yield _scores(exhibits.summary, "")
     if exhibits.primary:
         yield from _gains(tables, exhibits.primary)

@@ -24,6 +24,7 @@ def render_page(result: StudyResult, corpus: Corpus) -> str:
         image = filled(corpus.image(id), people, provenance.cover_colour)
         return markup.data_url("image/jpeg", markup.thumbnail(image))
 
+    is_comparable = exhibits.has_captions and not provenance.is_generated
     environment = markup.environment()
     environment.filters.update(
         interval=wording.interval,
@@ -44,7 +45,7 @@ def render_page(result: StudyResult, corpus: Corpus) -> str:
         exhibits=exhibits,
         curves=result._curves,
         plots=list(plots_of(exhibits)),
-        published=None if provenance.is_generated else published_for(provenance.dataset),
+        published=published_for(provenance.dataset) if is_comparable else None,
         scope=preamble.scope(provenance),
         caveats=preamble.caveats(provenance),
     )

@@ -43,7 +43,10 @@ def print_study(result: StudyResult) -> None:
             say(finding.answer, style)
             say(_briefly(finding), indent=2)
     exhibits = result._exhibits
-    console.print(Padding(_grid(exhibits.summary), (1, 0), expand=False))
+    if exhibits.has_captions:
+        console.print(Padding(_grid(exhibits.summary), (1, 0), expand=False))
+    else:
+        say()
     say(exhibits.uncertainty, "dim")
 
 

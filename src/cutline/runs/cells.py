@@ -40,6 +40,8 @@ class Design:
     """How many samples each condition was asked about, where a reply can be missing."""
     seeds: str | None = None
     """What differs between seeds, if not training."""
+    has_captions: bool = True
+    """If not, its files hold only the log-probabilities of the true captions."""
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,9 @@ def carry_out(study: Study, run: RunFolder, publish: Callable[[StudyResult], Non
     # First, so that a tagger or detector that cannot work fails before hours of training.
     evidence = study.survey.evidence()
     study.write()
-    files = {**study.files, Cell(FLOOR): {0: _write_floor(reader.subset, run)}}
+    files = dict(study.files)
+    if study.design.has_captions:
+        files[Cell(FLOOR)] = {0: _write_floor(reader.subset, run)}
     run.set_aside_unclaimed("generations")
     # Jobs report in turn, so the last report to be written has seen every cell.
     with held(run.path, "report"):

@@ -8,6 +8,7 @@ from cutline.conditions.context import whole_article
 from cutline.conditions.registry import CONDITIONS, Given, ProbeSettings
 from cutline.conditions.source import Reader, entities_in
 from cutline.conditions.view import sample_seed
+from cutline.corpus.sample import Entity
 from cutline.corpus.store import Entry
 from cutline.runs.cells import Evidence
 from cutline.scoring.cleaning import normalise
@@ -27,6 +28,8 @@ class Survey:
     conditions: Collection[str]
     crop: float | None
     covers_people: bool
+    tags_articles: bool = True
+    """Only what is said of written captions needs that."""
 
     def evidence(self, split: str = "test") -> list[Evidence]:
         entries = self.reader.subset.entries[split]
@@ -44,7 +47,9 @@ class Survey:
         reader, subset = self.reader, self.reader.subset
         tagger, ids = reader.annotators.tagger, [entry.id for entry in entries]
         samples = [subset.corpus.sample(id) for id in ids]
-        in_articles = entities_in([whole_article(sample) for sample in samples], tagger)
+        in_articles: list[tuple[Entity, ...]] = [()] * len(samples)
+        if self.tags_articles:
+            in_articles = entities_in([whole_article(sample) for sample in samples], tagger)
         # References are matched with the tagger's entities, whichever the models were given.
         in_contexts = entities_in([reader.context(id) for id in ids], tagger)
         entities = reader.context_entities(ids)

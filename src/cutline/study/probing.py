@@ -8,13 +8,14 @@ from pathlib import Path
 from cutline.captioning.asking import Asker
 from cutline.captioning.journal import Journal
 from cutline.captioning.loop import Task, caption_all
+from cutline.captioning.replies import UNWRITTEN
 from cutline.conditions.registry import CONDITIONS
 from cutline.conditions.source import Reader
 from cutline.conditions.view import Step, View
 from cutline.models.ready_fit import ReadyFit
 from cutline.runs.cells import FLOOR, REPEAT, Cell, Design, Provenance
 from cutline.runs.folders import RunFolder
-from cutline.scoring.generations import CUT_OFF, EMPTY, ERROR, write_generations
+from cutline.scoring.generations import CUT_OFF, EMPTY, ERROR, Generation, write_generations
 from cutline.study.carrying_out import Study
 from cutline.study.evidence import Survey
 from cutline.study.preset import TEXT_ONLY, Preset
@@ -28,6 +29,7 @@ RELIANCE = (
     "These are test-time probes. They measure how much this model relies on the photo, and not "
     "what a model retrained with or without photos would gain."
 )
+LIKELIHOOD_ONLY = "No captions were written: only the likelihood of the true ones was measured."
 
 
 @dataclass(frozen=True)
@@ -56,14 +58,18 @@ class Probes:
 
 
 def probe_study(
-    fit: ReadyFit, reader: Reader, preset: Preset, probes: Probes, run: RunFolder
+    fit: ReadyFit, reader: Reader, preset: Preset, probes: Probes, run: RunFolder, *, writes: bool
 ) -> Study:
     views = {(c, seed): view for c, seed, view in _views(fit, reader, preset, probes) if len(view)}
+    if not writes:  # the noise floor is a finding about captions
+        del views[next(one for one in views if one[0].condition == REPEAT)]
     sizes = {cell.condition: len(view) for (cell, _), view in views.items()}
     for name in set(probes.conditions) - set(sizes):
         notice(f"{name} is left out: no article has two different photos.")
     provenance = _provenance(fit, reader, preset, probes)
     configuration = {"model": fit.key, "probes": asdict(probes)}
+    if not writes:
+        provenance = replace(provenance, notes=(*provenance.notes, LIKELIHOOD_ONLY))
     settings = preset.model_dump(include={"probes", "detector"})
     key = digest(asdict(provenance), configuration, settings)
     files: dict[Cell, dict[int, Path]] = defaultdict(dict)
@@ -73,26 +79,34 @@ def probe_study(
     tested = [name for name in sizes if name != REPEAT]
 
     def write() -> None:
-        asker = Asker(fit, Journal(run.claim("replies.jsonl", fit.key)), scores=True)
+        journal = Journal(run.claim("replies.jsonl", fit.key))
+        asker = Asker(fit, journal, scores=True, writes=writes)
         # The repeat comes last, so that it meets whatever drift the others did.
-        for attempt, label in enumerate(["Probing", "Asking again"]):
+        for attempt, label in enumerate(["Probing", "Asking again"][: 1 + writes]):
             asked = [(cell, seed) for cell, seed in views if attempt == (cell.condition == REPEAT)]
             written = caption_all([Task(asker, views[one], attempt) for one in asked], label)
             asker.require_a_reply()
             for (cell, seed), lines in zip(asked, written, strict=True):
-                write_generations(files[cell][seed], lines)
+                write_generations(files[cell][seed], lines if writes else map(_unwritten, lines))
         if error := asker.first_error():
             notice(f"The first error was {error}. Running again retries those samples.")
 
+    survey = Survey(reader, preset.probes, tested, fit.wants.crop, probes.covers_people, writes)
+    design = Design((ERROR, EMPTY, CUT_OFF), sizes, "the shuffles of the wrong photos", writes)
     return Study(
         provenance=provenance,
         configuration=configuration,
         key=key,
         files=files,
         write=write,
-        survey=Survey(reader, preset.probes, tested, fit.wants.crop, probes.covers_people),
-        design=Design((ERROR, EMPTY, CUT_OFF), sizes, "the shuffles of the wrong photos"),
+        survey=survey,
+        design=design,
     )
+
+
+def _unwritten(line: Generation) -> Generation:
+    """Alike whether or not an earlier run wrote a caption."""
+    return replace(line, generation="", problem=UNWRITTEN)
 
 
 def _views(
