@@ -52,7 +52,9 @@ def carry_out(
     # First, so that a tagger or detector that cannot work fails before hours of training.
     evidence = study.survey.evidence(pacing=pacing)
     failure = study.write()
-    files = {**study.files, Cell(FLOOR): {0: _write_floor(reader.subset, run)}}
+    files = dict(study.files)
+    if study.design.has_captions:
+        files[Cell(FLOOR)] = {0: _write_floor(reader.subset, run)}
     run.set_aside_unclaimed("generations")
     # Jobs report in turn, so the last report to be written has seen every cell.
     with held(run.path, "report"):

@@ -30,6 +30,8 @@ class Survey:
     conditions: Collection[str]
     crop: float | None
     covers_people: bool
+    tags_articles: bool = True
+    """Only what is said of written captions needs that."""
 
     def evidence(self, split: str = "test", pacing: Pacing | None = None) -> list[Evidence]:
         entries = self.reader.subset.entries[split]
@@ -56,7 +58,8 @@ class Survey:
         in_contexts = entities_in([reader.context(id) for id in ids], tagger)
         entities = reader.context_entities(ids)
         captions = tagger.tag([normalise(sample.caption) for sample in samples])
-        in_articles = found_in_articles(samples, [one.entities for one in captions], tagger)
+        sought = [one.entities if self.tags_articles else () for one in captions]
+        in_articles = found_in_articles(samples, sought, tagger)
         people = (
             reader.people(entries) if self.covers_people or subset.corpus.supplies_boxes else []
         )
