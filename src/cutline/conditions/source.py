@@ -52,7 +52,7 @@ class Subset:
     def photo(self, entry: Entry | Sample) -> Photo:
         def load() -> Image.Image:
             image = self.corpus.image(entry.id)
-            image.info[IS_CROPPED] = self.corpus.sample(entry.id).image_is_cropped
+            image.info[IS_CROPPED] = self.corpus.is_cropped(entry.id)
             return image
 
         return Photo(entry.image_hash, load)

@@ -22,3 +22,6 @@ class LoneCorpus(Corpus):
 
     def image(self, id: str) -> Image.Image:
         return self._image.copy()
+
+    def is_cropped(self, id: str) -> bool:
+        return False

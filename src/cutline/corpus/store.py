@@ -1,8 +1,8 @@
 """Reading a stored corpus."""
 
 import io
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, lru_cache
 from os import PathLike
 from pathlib import Path
 
@@ -12,10 +12,11 @@ from cutline.corpus.annotation_tables import AnnotationReader
 from cutline.corpus.index import ENTRY_COLUMNS, Entry, Index
 from cutline.corpus.layout import ARTICLES, IMAGES, MANIFEST, SAMPLES, read_manifest
 from cutline.corpus.sample import SPLITS, Annotation, Box, Sample, Span
-from cutline.corpus.shards import ShardReader
+from cutline.corpus.shards import Row, ShardReader
 from cutline.support.errors import InputError
 
 __all__ = ["Corpus", "Entry"]
+RECENT_ROWS = 1024
 
 
 class Corpus:
@@ -62,16 +63,21 @@ class Corpus:
         return [entry for split in SPLITS for entry in self.index(split)]
 
     def sample(self, id: str) -> Sample:
-        return self._sample_at(self._index.row(id))
+        return self._sample_of(self._row(id))
 
     def samples(self, split: str) -> Iterator[Sample]:
-        return (self._sample_at(int(row)) for row in self._index.entries(_known(split)).rows)
+        rows = self._index.entries(_known(split)).rows
+        return (self._sample_of(self._samples.row(int(row))) for row in rows)
 
     def image(self, id: str) -> Image.Image:
         """The whole frame, in RGB."""
-        stored = self._images.row(self._samples.row(self._index.row(id))["image_row"])
+        stored = self._images.row(self._row(id)["image_row"])
         image = Image.open(io.BytesIO(stored["bytes"]), formats=("JPEG", "PNG"))
         return image.convert("RGB")
+
+    def is_cropped(self, id: str) -> bool:
+        """As `sample(id).image_is_cropped`, with no article read."""
+        return self._row(id)["image_is_cropped"]
 
     @property
     def ships_annotations(self) -> bool:
@@ -89,7 +95,7 @@ class Corpus:
         """The entities shipped for the sample's headline and paragraphs, by their text."""
         if self._shipped is None:
             return {}
-        row = self._samples.row(self._index.row(id))["article_row"]
+        row = self._row(id)["article_row"]
         article = self._articles.row(row)
         texts = [article["headline"], *article["paragraphs"]]
         sections = zip(texts, self._shipped.article_entities(row), strict=True)
@@ -104,8 +110,12 @@ class Corpus:
     def _index(self) -> Index:
         return Index(self._samples.columns([*ENTRY_COLUMNS, "split"]))
 
-    def _sample_at(self, number: int) -> Sample:
-        row = self._samples.row(number)
+    @cached_property
+    def _row(self) -> Callable[[str], Row]:
+        """A sample's text and photo are asked for one after the other."""
+        return lru_cache(RECENT_ROWS)(lambda id: self._samples.row(self._index.row(id)))
+
+    def _sample_of(self, row: Row) -> Sample:
         article = self._articles.row(row["article_row"])
         figures = article["figure_positions"]
         return Sample(

@@ -23,8 +23,9 @@ def centre_crop(image: Image.Image, settings: ImageEncoderSettings) -> Image.Ima
     shorter = size if image.info.get(IS_CROPPED) else round(size / settings.crop)
     width, height = (side * shorter // min(image.size) for side in image.size)
     left, top = round((width - size) / 2), round((height - size) / 2)
-    resized = image.resize((width, height), Image.Resampling.LANCZOS)
-    return resized.crop((left, top, left + size, top + size))
+    if image.size != (width, height):
+        image = image.resize((width, height), Image.Resampling.LANCZOS)
+    return image.crop((left, top, left + size, top + size))
 
 
 class ImageEncoder(FrozenEncoder[Photo]):

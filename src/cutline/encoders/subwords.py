@@ -1,10 +1,14 @@
 """A text encoder's tokenizer, used so that only cutline can write a special token."""
 
+from functools import lru_cache
+
 from tokenizers import Encoding, Tokenizer
+from tokenizers.pre_tokenizers import BertPreTokenizer, ByteLevel
 
 from cutline.support.errors import InputError
 from cutline.support.pretrained import load_tokenizer
 
+REMEMBERED_LINES = 8192
 MASK = "\ufdd0"
 """Stands for the mask token. A Unicode noncharacter, so that `<mask>` in an article stays text."""
 
@@ -24,13 +28,30 @@ class Subwords:
         self.tokenizer.no_padding()
         self.tokenizer.no_truncation()
         self.tokenizer.encode_special_tokens = True
+        self._line = lru_cache(REMEMBERED_LINES)(self._whole)
+        words = self.tokenizer.pre_tokenizer
+        self._splits_at_lines = isinstance(words, BertPreTokenizer) or (
+            isinstance(words, ByteLevel)
+            and words.use_regex
+            and not (words.add_prefix_space or self.tokenizer.normalizer)
+        )
 
     def split(self, text: str) -> Encoding:
         return self.tokenizer.encode(text, add_special_tokens=False)
 
-    def _ids(self, text: str) -> list[int]:
+    def _whole(self, text: str) -> list[int]:
         """Unlike `split`, it skips the offsets, and lets other threads run meanwhile."""
         return self.tokenizer.encode_batch_fast([text], add_special_tokens=False)[0].ids
+
+    def _ids(self, text: str) -> list[int]:
+        """Line by line where that is exact, since choosing a context has tokenised its lines."""
+        lines = text.split("\n")
+        if not (self._splits_at_lines and all(line and line == line.strip() for line in lines)):
+            return self._whole(text)
+        ids = list(self._line(lines[0]))
+        for line in lines[1:]:
+            ids += self._line("\n") + self._line(line)
+        return ids
 
     def count(self, text: str) -> int:
         return len(self._ids(text))
