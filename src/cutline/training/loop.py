@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from itertools import islice
 
 import numpy as np
@@ -15,7 +16,7 @@ from cutline.support.interrupts import stop_requests
 from cutline.support.progress import notice, progress
 from cutline.support.stopping import note_saved
 from cutline.training.pacing import Pacing
-from cutline.training.stepping import second_core, step_together
+from cutline.training.stepping import SecondCore, step_together
 from cutline.training.tracking import Log
 from cutline.training.trainee import Diverged, Trainee
 
@@ -42,7 +43,7 @@ def train_together(
     with (
         progress(label, len(steps)) as advance,
         stop_requests() as stop,
-        second_core() as helper,
+        closing(SecondCore()) as helper,
         Loader() as loader,
     ):
         for step, batches in zip(steps, map(iter, loader.ahead(requests())), strict=True):
@@ -51,10 +52,14 @@ def train_together(
             step_together({trainee: parts[trainee] for trainee in active}, helper)
             note_saved()  # as the step will be, before any stop
             shelf.cache.end_step()
-            due = [trainee for trainee in active if trainee.is_due_for_validation]
-            validated = _validation_losses(due, loader, shelf.cache) if due else {}
+            due = [trainee for trainee in active if trainee.is_validated_after(step)]
             wishes = (stop.is_set() or pacing.is_out_of_time, time.monotonic() >= next_save)
             must_stop, is_time_to_save = np.any(team.gather(wishes), axis=0)
+            advance(1, note)
+            if not (due or must_stop or is_time_to_save):
+                continue
+            helper.settle()
+            validated = _validation_losses(due, loader, shelf.cache) if due else {}
             losses = {}
             for trainee in active:
                 try:
@@ -77,7 +82,6 @@ def train_together(
                 raise Diverged("\n".join(diverged.values()))
             if is_time_to_save:
                 next_save = time.monotonic() + 60 * pacing.checkpoint_minutes
-            advance(1, note)
 
 
 def _validation_losses(

@@ -62,10 +62,10 @@ class Trainee:
     def step(self) -> int:
         return self._progress.step
 
-    @property
-    def is_due_for_validation(self) -> bool:
+    def is_validated_after(self, step: int) -> bool:
+        """Counting from 0. It always is after the last."""
         rounds, steps = self.settings.validations, self.plan.steps
-        return self.step * rounds // steps > (self.step - 1) * rounds // steps
+        return (step + 1) * rounds // steps > step * rounds // steps
 
     def requests(self, batch: Sequence[int]) -> list[Request]:
         """This process's parts of a batch, one for each round of accumulation."""

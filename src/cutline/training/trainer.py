@@ -81,7 +81,9 @@ class Trainer:
         remedy = "In the preset, raise training.accumulation, or lower memory_gb or cache_gb"
         with memory_remedy(remedy), self.job.trackers.run() as log:
             trainees = [self.trainee(fit, folder) for fit, folder in fits_and_folders]
-            if fresh := [trainee for trainee in trainees if trainee.step == 0]:
+            if fresh := [
+                trainee for trainee in trainees if trainee.step == 0 or trainee.model.is_tiny
+            ]:
                 self.prepare([(t.model, view) for t in fresh for view in (t.train, t.val)])
             train_together(trainees, self.shelf, label, self.job.pacing, log)
 
