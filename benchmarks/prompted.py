@@ -1,6 +1,6 @@
 """A prompted model's captions, against a plain batched transformers loop.
 
-OMP_NUM_THREADS=1 python benchmarks/prompted.py CORPUS [--limit 16] [--model ID]
+OMP_NUM_THREADS=1 python benchmarks/prompted.py CORPUS [--limit 32] [--model ID]
 """
 
 import argparse
@@ -38,7 +38,7 @@ def plain(network, processor, samples: Samples) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus")
-    parser.add_argument("--limit", type=int, default=16)
+    parser.add_argument("--limit", type=int, default=32)
     parser.add_argument("--model", default=SMALL_MODEL)
     given = parser.parse_args()
     fit = make_ready(given.model, Options())

@@ -28,6 +28,8 @@ LARGER_MODEL = "Qwen/Qwen3-VL-4B-Instruct"
 LARGER_MODEL_BYTES = 15e9
 CPU_TOKENS, TOKENS = 256, 1024
 """Of an article, unless the user says otherwise."""
+PROMPTS_AT_ONCE = 32
+"""Every step of a batch's longest caption reads all the weights, however few rows are left."""
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
@@ -185,7 +187,7 @@ def _prompted(name: str, options: Options) -> ReadyFit:
         [revision, settings.prompt, decoding.model_dump(), runtime.uses_bf16, *marks],
         _nearest(min(tokens, model.window)),
         count_tokens=model.chat.count_tokens,
-        batch_size=decoding.batch_size if model.is_batched else 1,
+        batch_size=PROMPTS_AT_ONCE if model.is_batched else 1,
         details={short: revision, "Prompt": settings.prompt, "Device": str(runtime)},
     )
 
