@@ -127,7 +127,7 @@ def test_an_encoder_decoder_ignores_the_settings_that_it_ships(tiny, bart, tmp_p
     folder = cutline.train(tiny.corpus.path, tmp_path / "model", **options)
     model, samples = make_ready(str(folder), Options()).model, [of("Doyle spoke.", None)]
     expected = model.write(samples)
-    only_one = {"suppress_tokens": [id for id in range(700) if id != 400]}
+    only_one = {"suppress_tokens": [id for id in range(700) if id not in (2, 400)]}
     shipped.write_text(json.dumps(json.loads(shipped.read_text()) | only_one))
     assert make_ready(str(folder), Options()).model.write(samples) == expected
     pretrained = read_description(tmp_path / "model").blueprint.captioner.pretrained
