@@ -1,6 +1,5 @@
 """`generate`. Inputs are checked before torch is imported, which takes seconds."""
 
-import json
 from collections import Counter
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from cutline.models.lookup import Options, make_ready
 from cutline.report import review
 from cutline.runs.folders import refuse_writing_to_input
 from cutline.scoring.generations import REFUSED, write_generations
-from cutline.support import team
+from cutline.support import nesting, team
 from cutline.support.calling import passed_on
 from cutline.support.errors import InputError, Interrupted
 from cutline.support.files import write_text
@@ -118,7 +117,7 @@ def _holds_generations(file: Path) -> bool:
     """Whether or not they have references, which reading them for scoring would demand."""
     try:
         with file.open(encoding="utf-8-sig") as lines:
-            records = (json.loads(line) for line in lines if line.strip())
+            records = (nesting.loads(line) for line in lines if line.strip())
             return all(isinstance(record, dict) and "generation" in record for record in records)
     except ValueError:
         return False

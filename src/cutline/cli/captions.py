@@ -12,6 +12,7 @@ from typer import Argument, Option
 import cutline
 from cutline.cli import options
 from cutline.support.calling import passed_on
+from cutline.support.printable import one_line
 from cutline.support.progress import notice
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ def caption_command(
     if as_json:
         print(json.dumps(asdict(draft), indent=2))
         return
-    print(_printable(draft.caption), flush=True)
+    print(one_line(draft.caption), flush=True)
     if draft.flags:
         notice(f"Not in the article: {'; '.join(draft.flags)}")
     if draft.is_cut_off:
@@ -60,9 +61,9 @@ def caption_command(
 def _print_explanation(draft: "Draft") -> None:
     print("\nLog-probability with the photo, minus with a blank one (nats)")
     for word in draft.words or ():
-        print(f"  {word.change:+7.2f}  {_printable(word.text)}")
+        print(f"  {word.change:+7.2f}  {one_line(word.text)}")
     for entity in draft.entities or ():
-        print(f"\n{entity.text}: {entity.change:+.2f}")
+        print(f"\n{one_line(entity.text)}: {entity.change:+.2f}")
         print(_map(entity) if entity.peak else "  No cover makes it less likely.")
 
 
@@ -77,8 +78,3 @@ def _map(entity: "Effect") -> str:
         f"└{rule}┘",
     ]
     return "\n".join(f"  {line}" for line in framed)
-
-
-def _printable(text: str) -> str:
-    """A model's reply must not steer the terminal."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)

@@ -13,6 +13,7 @@ import cutline
 from cutline.cli import options
 from cutline.support.calling import passed_on
 from cutline.support.errors import InputError
+from cutline.support.printable import one_line
 from cutline.support.progress import notice
 
 MEASURES = {
@@ -41,7 +42,7 @@ def import_command(
 ) -> None:
     """Store photos, captions and articles as a corpus."""
     summary = passed_on(cutline.import_corpus, locals(), columns=_columns(column or []))
-    print(f"Imported {summary.name} into {summary.path}")
+    print(one_line(f"Imported {summary.name} into {summary.path}"))
     _print_counts(summary.samples, {"articles": summary.articles}, summary.skipped)
     if summary.skipped:
         print(f"Every skipped record is listed in {summary.skipped_file}")
@@ -65,7 +66,7 @@ def stats_command(
 
     def show_counts(stats: "cutline.CorpusStats") -> None:
         with redirect_stdout(sys.stderr) if as_json else nullcontext():
-            print(stats.name + (" (generated data)" if stats.is_generated else ""))
+            print(one_line(stats.name) + (" (generated data)" if stats.is_generated else ""))
             totals = {"articles": stats.articles, "distinct images": stats.images}
             _print_counts(stats.samples, totals, stats.skipped)
             sys.stdout.flush()
@@ -84,7 +85,7 @@ def stats_command(
                 value = "undefined" if found.value is None else f"{found.value:,.1f}"
                 interval = "" if found.low is None else f"  [{found.low:,.1f}, {found.high:,.1f}]"
                 print(f"  {label:<35}{value:>9}{interval}")
-        print(f"  Entities come from {stats.tagger}.")
+        print(f"  Entities come from {one_line(str(stats.tagger))}.")
 
 
 def _columns(pairs: list[str]) -> dict[str, str]:

@@ -18,6 +18,7 @@ from cutline.cli.scores import compare_command, score_command
 from cutline.cli.studies import demo_command, study_command
 from cutline.support import ranks, team
 from cutline.support.errors import CutlineError, InputError, Interrupted
+from cutline.support.printable import printable
 from cutline.support.version import __version__
 
 CTRL_C = 130  # how Typer exits on it
@@ -63,7 +64,7 @@ def _cutline(
 
 def _say(problem: str) -> None:
     """From any process, since the one that fails need not be the leader."""
-    print(f"cutline: {problem}", file=sys.stderr, flush=True)
+    print(f"cutline: {printable(problem)}", file=sys.stderr, flush=True)
 
 
 def main(arguments: list[str] | None = None) -> None:

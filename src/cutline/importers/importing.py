@@ -4,7 +4,7 @@ import hashlib
 import secrets
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -239,30 +239,49 @@ def _building(destination: Path) -> Iterator[Path]:
 
     It lies inside the destination, which may be a mount point or the working folder.
     """
-    with _writing(destination):
-        is_new = not destination.exists()
-        if not is_new and (
-            not destination.is_dir()
-            or any(not path.name.startswith(SCRATCH_PREFIX) for path in destination.iterdir())
-        ):
+    with _writing(destination), _alone_in(destination):
+        scratch = destination / f"{SCRATCH_PREFIX}{secrets.token_hex(4)}"
+        for left_by_a_kill in list(destination.glob(f"{SCRATCH_PREFIX}*/")):
+            shutil.rmtree(left_by_a_kill, ignore_errors=True)
+        scratch.mkdir()
+        try:
+            yield scratch
+            for part in sorted(scratch.iterdir(), key=lambda path: path.name == layout.MANIFEST):
+                part.rename(destination / part.name)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+@contextmanager
+def _alone_in(destination: Path) -> Iterator[None]:
+    """Hold a new or empty folder. One that was new goes again if it stays empty."""
+
+    def require_empty() -> None:
+        inside = destination.iterdir() if destination.is_dir() else [destination]
+        if any(not path.name.startswith(SCRATCH_PREFIX) for path in inside):
             raise InputError(
                 f"{destination}: this already exists and is not an empty folder. "
                 "Choose another name, or remove it first."
             )
-        scratch = destination / f"{SCRATCH_PREFIX}{secrets.token_hex(4)}"
-        scratch.mkdir(parents=True)
+
+    is_new, lock = not destination.exists(), destination / f"{SCRATCH_PREFIX}lock"
+    if not is_new:
+        require_empty()
+    destination.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        if not stack.enter_context(locked(lock, 0)):
+            raise InputError(
+                f"{destination}: another import is writing to this folder. Wait for it, or "
+                "choose another name."
+            )
         try:
-            yield scratch
-            # Folders go first: they cannot replace those of an import that finished meanwhile.
-            order = {layout.SKIPS: 1, layout.MANIFEST: 2}
-            for part in sorted(scratch.iterdir(), key=lambda path: (order.get(path.name, 0), path)):
-                part.rename(destination / part.name)
-            for left_by_a_kill in list(destination.glob(f"{SCRATCH_PREFIX}*")):
-                shutil.rmtree(left_by_a_kill, ignore_errors=True)
+            require_empty()  # that import may just have finished
+            yield
         finally:
-            shutil.rmtree(scratch, ignore_errors=True)
-            if is_new:
-                with suppress(OSError):  # it goes only if it is still empty
+            stack.close()
+            with suppress(OSError):
+                lock.unlink(missing_ok=True)
+                if is_new:
                     destination.rmdir()
 
 

@@ -37,6 +37,7 @@ TABLES: dict[str, tuple[Reader, tuple[str, ...]]] = {
     "parquet": (parquet.parquet, parquet.SUFFIXES),
 }
 """Each kind of table's reader and suffixes."""
+_ERROR = re.compile(r"#(N/A|NAME\?|(REF|VALUE|DIV/0|NUM|NULL|SPILL|CALC)!)|Err:5\d\d")
 _POINTER = re.compile(r"https?://\S+|\S{1,255}\.(txt|md|html?|docx?|pdf|json)", re.I)
 
 
@@ -52,6 +53,7 @@ def read(rows: Reader, source: Source) -> Iterator[Item]:
     for place, row in rows(
         source.path, replace(COLUMNS, required=required).renamed(source.columns)
     ):
+        row = _without_errors(place, row)
         fields = {name: parsed(place, f"`{name}`", row.get(name), FIELDS[name]) for name in FIELDS}
         article, position = _article(place, fields)
         id = fields["id"]
@@ -88,6 +90,24 @@ def read(rows: Reader, source: Source) -> Iterator[Item]:
             credit=fields["credit"] or None,
             boxes=fields["boxes"],
         )
+
+
+def _without_errors(place: Place, row: dict[str, Any]) -> dict[str, Any]:
+    """A formula's error is no value. It is refused where nothing else would tell of the gap."""
+    errors = [name for name, v in row.items() if isinstance(v, str) and _ERROR.fullmatch(v)]
+    for name in errors:
+        is_no_match = row[name].upper() == "#N/A" and name in (
+            "date",
+            "credit",
+            "boxes",
+            "headline",
+        )
+        if not is_no_match and name not in ("image", "caption", "article", "paragraphs"):
+            raise place.error(
+                f"`{name}` is {row[name]}, a spreadsheet's error. Correct the formula, or empty "
+                "the cell."
+            )
+    return row | dict.fromkeys(errors)
 
 
 def _is_pointer(paragraphs: tuple[str, ...]) -> bool:

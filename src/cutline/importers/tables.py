@@ -2,20 +2,24 @@
 
 import csv
 import json
+import re
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import ijson
 
 from cutline.corpus.records import MAX_RECORD_CHARACTERS, Place
 from cutline.importers.columns import HEADER_WITHIN_LINES, Columns, Rows
+from cutline.support import nesting
 from cutline.support.errors import InputError
 
 SEPARATORS = ",;\t|"
+_QUOTED = re.compile(r'"[^"]*"')
+_PROSE = re.compile(r"[,;](?= )|,(?=\d{3}\b)|[,;][\"'’”)]* |[,;]$", re.M)
+_PHOTO_THEN = r"(?im)^[^\s<>]{1,255}\.(jpe?g|png|webp|tiff?|gif|heic)\"? ?"
 
 
 def json_lines(file: Path, columns: Columns) -> Rows:
@@ -24,10 +28,10 @@ def json_lines(file: Path, columns: Columns) -> Rows:
             place = Place(file, number)
             try:
                 if line.strip():
-                    yield place, json.loads(line)
-            except (ValueError, RecursionError) as error:
+                    yield place, nesting.loads(line)
+            except json.JSONDecodeError as error:
                 raise place.error(
-                    f"not valid JSON ({getattr(error, 'msg', error)}). Each line must hold one "
+                    f"not valid JSON ({error.msg}). Each line must hold one "
                     "whole record; for a list of records, use --format json."
                 ) from None
 
@@ -43,15 +47,15 @@ def json_list(file: Path, columns: Columns) -> Rows:
                 if not opening:
                     return
                 text.seek(0)
-                as_bytes = SimpleNamespace(read=lambda size: text.read(size).encode())
+                as_bytes = nesting.Shallow(lambda size: text.read(size).encode())
                 prefix = "item" if opening == "[" else ""
                 found = ijson.items(as_bytes, prefix, multiple_values=True)
                 for number, value in enumerate(found, 1):
                     yield Place(file, number, "record"), value
         except UnicodeError:
             raise _not_utf8(file) from None
-        except ijson.JSONError as error:
-            cause = str(error).splitlines()[0].rstrip(".")
+        except (ijson.JSONError, ValueError, ArithmeticError) as error:
+            cause = getattr(error, "msg", str(error)).splitlines()[0].rstrip(".")
             raise Place(file, number + 1, "record").error(
                 f"not valid JSON ({cause}). The file must be one whole list of records, with "
                 "null in place of any NaN."
@@ -84,12 +88,21 @@ def delimited(file: Path, columns: Columns) -> Rows:
     matched = columns.match(Place(file, above), header)
     cell_of = {ours: header.index(name) for ours, name in matched.items()}
     named_width = max(at for at, name in enumerate(header, 1) if name.strip())
+    written: list[str] = []  # the lines of the row that is being read
     reader = csv.reader(
-        chain(first_lines, lines), delimiter=separator, skipinitialspace=True, strict=True
+        (written.append(line) or line for line in chain(first_lines, lines)),  # type: ignore[func-returns-value]
+        delimiter=separator,
+        skipinitialspace=True,
+        strict=True,
+    )
+    is_spaced = any(
+        f"{separator} " in _QUOTED.sub("", line) for line in islice(_lines(file), above - 1, above)
     )
     lone: Place | None = None  # a row of one cell, which only a footer may be
+    first_of_width: dict[int, Place] = {}
     while True:
         place = Place(file, above + reader.line_num + 1)
+        written.clear()
         try:
             cells = next(reader, None)
         except csv.Error as error:
@@ -102,10 +115,31 @@ def delimited(file: Path, columns: Columns) -> Rows:
         filled = [at for at, cell in enumerate(cells) if cell.strip()]
         if not filled or cells == header:
             continue
-        if filled[-1] >= len(header) or 1 < len(cells) < named_width:
+        if len(cells) > named_width and not is_spaced:  # as "Mara, left." becomes two cells
+            is_divided = f"{separator} " in _QUOTED.sub("", "".join(written)).rstrip(
+                f"{separator} \n"
+            )
+        else:
+            is_divided = False
+        has_surplus = len(cells) > len(header) or filled[-1] >= named_width
+        if (
+            filled[-1] >= len(header)
+            or 1 < len(cells) < named_width
+            or (is_divided and has_surplus)
+        ):
+            raise _uneven(place, len(cells), len(header), separator)
+        if len(cells) > 1:  # a separator after the last cell is harmless only if every row has one
+            first_of_width.setdefault(max(len(cells), len(header)), place)
+            if len(first_of_width) > 1:
+                widest = max(first_of_width)
+                raise _uneven(first_of_width[widest], widest, len(header), separator)
+        if len(written) > 1 and any(
+            _holds_rows(cell, at, named_width, separator) for at, cell in enumerate(cells)
+        ):
             raise place.error(
-                f"the row has {len(cells)} cells and the header {len(header)}. Wrap cells that "
-                f"hold {separator!r} or a line break in quotation marks, and keep empty cells."
+                f"a quotation mark opens a cell that runs on over the next {len(written) - 1:,} "
+                "lines, which look like rows. Wrap a cell that has a quotation mark in quotation "
+                'marks, with its own doubled: """We won,"" he said."'
             )
         if len(cells) == 1 < named_width:
             lone = lone or place
@@ -115,6 +149,27 @@ def delimited(file: Path, columns: Columns) -> Rows:
                 "break in quotation marks, or remove this line."
             )
         yield place, {ours: cells[at] for ours, at in cell_of.items() if at < len(cells)}
+
+
+def _uneven(place: Place, cells: int, header: int, separator: str) -> InputError:
+    count = (
+        f"has {cells} cells and the header {header}" if cells != header else "overruns its columns"
+    )
+    return place.error(
+        f"the row {count}. Wrap cells that hold {separator!r} or a line break in quotation marks, "
+        "and give every row the same cells, with the empty ones."
+    )
+
+
+def _holds_rows(cell: str, column: int, width: int, separator: str) -> bool:
+    """Whether a quoted cell has the separators of rows that two stray quotation marks enclose."""
+    lines = [line for line in _PROSE.sub("", cell).split("\n") if line.strip()]
+    if len(lines) < 2 or cell.lstrip().startswith(("[", "{", "<")):
+        return False
+    first, *inner, last = (line.count(separator) for line in lines)
+    has_their_shape = first >= width - 1 - column and min(inner, default=width) >= width - 1
+    begins_with_photo = re.search(_PHOTO_THEN + re.escape(separator), cell.partition("\n")[2])
+    return bool(begins_with_photo) or (width > 1 and has_their_shape and last >= column)
 
 
 def _find_header(
@@ -138,7 +193,11 @@ def _find_header(
 
 def _lines(file: Path) -> Iterator[str]:
     try:
-        with file.open(encoding="utf-8-sig") as text:
+        with file.open("rb") as start:
+            first_break = re.search(rb"\r?\n|\r", start.read(2**20))
+        # The first line's end says what ends a line. A lone CR elsewhere is a break within a cell.
+        newline = None if first_break and first_break[0] == b"\r" else "\n"
+        with file.open(encoding="utf-8-sig", newline=newline) as text:
             lines = iter(partial(text.readline, MAX_RECORD_CHARACTERS + 1), "")
             for number, line in enumerate(lines, 1):
                 if len(line) > MAX_RECORD_CHARACTERS:
@@ -146,7 +205,12 @@ def _lines(file: Path) -> Iterator[str]:
                         f"the line is over the limit of {MAX_RECORD_CHARACTERS:,} characters. "
                         "Put each record on a line of its own."
                     )
-                yield line
+                if "\0" in line:
+                    raise Place(file, number).error(
+                        "the line holds a NUL byte. Remove it or, if the file is UTF-16, save it "
+                        "as UTF-8."
+                    )
+                yield line.rstrip("\r\n").replace("\r", "\u2028") + "\n"
     except UnicodeError:
         raise _not_utf8(file) from None
 

@@ -1,8 +1,10 @@
 """One field's value, as people and their tools write it. Each raises ValueError with a remedy."""
 
-import json
+import ast
 import re
 import unicodedata
+import warnings
+from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
 from functools import lru_cache
@@ -11,6 +13,8 @@ from typing import Any
 from dateutil import parser as date_parser
 
 from cutline.corpus.sample import Box
+from cutline.importers.fragments import html_paragraphs
+from cutline.support import nesting
 
 SPLIT_NAMES = {
     **dict.fromkeys(["train", "training"], "train"),
@@ -19,6 +23,8 @@ SPLIT_NAMES = {
 }
 BOX_OVERHANG = 0.01  # detectors' boxes often pass the frame by a hair
 NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-"})
+_BLOCK_TAG = re.compile(r"</(p|div|figure|li|h[1-6]|blockquote)>|<br ?/?>|^\s*<p[ >]", re.I)
+_LITERAL = re.compile(r"""'(?:[^'\\\n]|\\.)*+'?|"(?:[^"\\\n]|\\.)*+["]?""")
 NUMBERS = (int, float, Decimal)
 
 
@@ -40,16 +46,20 @@ def image(value: Any) -> str | bytes:
 
 
 def paragraphs(value: Any) -> list[str]:
-    """A list, or JSON text of one. Empty paragraphs stay, since positions count them."""
+    """A list, or one as JSON, Python or NumPy prints it. Empty ones stay: positions count them."""
     if isinstance(value, str) and re.match(r"""\s*\[\s*["'\]]""", value):
-        value = _json(value, '["First paragraph.", "Second."]')
-    return article(value)
+        value = _printed_list(value.strip())
+    if isinstance(value, list):
+        return [" ".join(html_paragraphs(one)) if _is_html(one) else one for one in article(value)]
+    return list(map(prose, html_paragraphs(_string(value)))) if _is_html(value) else article(value)
 
 
 def body(value: Any) -> list[str]:
-    """A table's `article`, which may be a list that was written into the cell as text."""
-    is_list = isinstance(value, str) and re.fullmatch(r"""(?s)\[\s*["'].*["']\s*]""", value.strip())
-    return paragraphs(value) if is_list else article(value)
+    """A table's `article`, which may be prose that opens with a bracket."""
+    is_prose = isinstance(value, str) and not re.search(
+        r"""["']\s*(,\s*)?]\Z""", value.rstrip()[-99:]
+    )
+    return article(value) if is_prose and not _is_html(value) else paragraphs(value)
 
 
 def article(value: Any) -> list[str]:
@@ -73,9 +83,11 @@ def position(value: Any) -> int:
     written = text(value)
     if written.casefold() in NO_VALUE:
         return 0
-    if not (whole := re.fullmatch(r"\+?(\d{1,9})([.,]0{1,2})?", written)):
+    number = re.fullmatch(r"\+?\d{1,9}([.,]\d{1,20})?([eE][+-]?0?\d)?", written)
+    exact = Decimal(written.replace(",", ".")) if number else None
+    if exact is None or exact != int(exact) or re.fullmatch(r"\d+[.,]\d{3}", written):  # 1,000
         raise ValueError("Write the number of paragraphs before the photo, or 0 if unknown.")
-    return int(whole[1])
+    return int(exact)
 
 
 def boxes(value: Any) -> tuple[Box, ...] | None:
@@ -134,10 +146,24 @@ def _stripped_lines(value: str) -> list[str]:
     return [line.strip() for line in value.splitlines()]
 
 
+def _is_html(value: Any) -> bool:
+    return isinstance(value, str) and bool(_BLOCK_TAG.search(value))
+
+
+def _printed_list(written: str) -> Any:
+    with suppress(ValueError):
+        return nesting.loads(written, strict=False)
+    # String by string, since NumPy puts no commas between them, and Python would join those.
+    with suppress(ValueError, SyntaxError), warnings.catch_warnings(action="ignore"):
+        if re.fullmatch(r"\[[\s,]*]", _LITERAL.sub("", written)):
+            return [ast.literal_eval(one) for one in _LITERAL.findall(written)]
+    raise ValueError('Write the whole list as JSON, as in ["First paragraph.", "Second."].')
+
+
 def _json(value: str, example: str) -> Any:
     try:
-        return json.loads(value, strict=False)
-    except (ValueError, RecursionError):
+        return nesting.loads(value, strict=False)
+    except ValueError:
         raise ValueError(f"Write it as JSON, as in {example}.") from None
 
 

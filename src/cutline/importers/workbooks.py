@@ -3,10 +3,12 @@
 import re
 import warnings
 import zipfile
+from collections import Counter
 from functools import cache
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
+from xml.parsers import expat
 
 from cutline.corpus.records import Place
 from cutline.importers.columns import HEADER_WITHIN_LINES, Columns, Rows
@@ -15,6 +17,7 @@ from cutline.support.errors import InputError
 from cutline.support.progress import notice
 
 MAX_UNPACKED_MEGABYTES = 500  # a workbook is read whole, since only then are merged cells known
+MAX_CELLS, MAX_MERGED_CELLS = 1_000_000, 100_000
 EXCEL_CELL_CHARACTERS = 32_767
 
 Sheet = dict[int, dict[int, Any]]
@@ -68,17 +71,44 @@ def _refuse_cut_cells(place: Place, row: dict[str, Any]) -> None:
             )
 
 
+def _check_size(file: Path, archive: zipfile.ZipFile) -> None:
+    """Before loading, which makes an object of every cell and of every place in a range."""
+    from openpyxl.utils import range_boundaries
+
+    def refuse(problem: str, remedy: str = "Save") -> NoReturn:
+        raise InputError(f'{file}: the workbook {problem}. {remedy} it as "CSV UTF-8".')
+
+    megabytes, counts = sum(member.file_size for member in archive.infolist()) / 1e6, Counter[str]()
+    if megabytes > MAX_UNPACKED_MEGABYTES:
+        refuse(f"unpacks to {megabytes:,.0f} MB, over the limit of {MAX_UNPACKED_MEGABYTES}")
+
+    def count(tag: str, attributes: dict[str, str]) -> None:
+        counts[tag := tag.rpartition(":")[2]] += 1
+        if tag in ("c", "row") and counts[tag] > MAX_CELLS:
+            refuse(f"has over {MAX_CELLS:,} cells or rows, which is the limit")
+        if tag in ("mergeCell", "hyperlink", "comment") and (ref := attributes.get("ref")):
+            left, top, right, bottom = range_boundaries(ref)  # None where it takes all
+            counts["ranges"] += ((right or 2**14) - (left or 1) + 1) * (
+                (bottom or 2**20) - (top or 1) + 1
+            )
+            if counts["ranges"] > MAX_MERGED_CELLS:
+                problem = f"has over {MAX_MERGED_CELLS:,} merged or linked cells, with {ref}"
+                refuse(problem, "Unmerge that range, or save")
+
+    for name in archive.namelist():
+        if name.lower().endswith(".xml"):
+            parser = expat.ParserCreate()
+            parser.StartElementHandler = count
+            with archive.open(name) as part:
+                parser.ParseFile(part)
+
+
 def _load(file: Path) -> dict[str, Sheet]:
     import openpyxl
 
     try:
         with zipfile.ZipFile(file) as archive:
-            megabytes = sum(member.file_size for member in archive.infolist()) / 1e6
-        if megabytes > MAX_UNPACKED_MEGABYTES:
-            raise InputError(
-                f"{file}: the workbook unpacks to {megabytes:,.0f} MB, over the limit of "
-                f'{MAX_UNPACKED_MEGABYTES}. Save it as "CSV UTF-8".'
-            )
+            _check_size(file, archive)
         with warnings.catch_warnings(action="ignore"), file.open("rb") as opened:  # about styles
             book = openpyxl.load_workbook(opened, data_only=True, keep_links=False)
     except (InputError, OSError, MemoryError):
@@ -108,8 +138,6 @@ def _displayed(cell: Any) -> Any:
     from openpyxl.utils.escape import unescape
 
     value = cell.value
-    if cell.data_type == "e":  # #N/A and its kin
-        return None
     if isinstance(value, str):
         return unescape(value) if value.strip() else None
     if isinstance(value, int) and re.fullmatch("00+", cell.number_format):

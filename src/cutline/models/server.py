@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 import openai
 
 from cutline.support.errors import InputError
+from cutline.support.printable import printable
 from cutline.support.progress import notice
 
 RETRIES, LONGEST_PAUSE_SECONDS = 4, 60
@@ -78,7 +79,7 @@ class Server:
         for key in filter(None, (self._key, self._openai_key)):
             edge = r"\b" * (len(key) < 6)  # a stand-in such as "x" is also part of words
             text = re.sub(edge + re.escape(key) + edge, "[key]", text)
-        text = " ".join("".join(c if c.isprintable() else " " for c in text).split())
+        text = " ".join(printable(text).split())
         return text[:LONGEST_REASON] + "..." * (len(text) > LONGEST_REASON)
 
     def reason(self, answer: str) -> str:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from cutline.support.printable import printable
+
 _ESCAPES = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
     # At the start of a row, these would be read as arguments of the line break before it.
@@ -54,4 +56,4 @@ def booktabs(
 
 
 def _one_line(text: str) -> str:
-    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    return " ".join(printable(text).split())

@@ -14,6 +14,7 @@ from cutline.analysis.exhibits import Quantity
 from cutline.analysis.result import Finding
 from cutline.analysis.wording import points
 from cutline.runs.cells import Curves
+from cutline.support.printable import one_line
 
 INK, MUTED, RULE, BLUE, RED = "#1c1b19", "#67635c", "#e0dcd3", "#17629b", "#b5401f"
 VERDICT_COLOURS = {"helps": BLUE, "harms": RED}
@@ -116,7 +117,7 @@ def loss_plot(curves: Curves) -> bytes:
 
 
 def _fitted(label: str) -> str:
-    text = "".join(character if character.isprintable() else " " for character in label)
+    text = one_line(label).translate(dict.fromkeys([0xFFFE, 0xFFFF]))  # which XML forbids
     return text if len(text) <= LONGEST_LABEL else "…" + text[1 - LONGEST_LABEL :]
 
 

@@ -11,6 +11,7 @@ from cutline.analysis.measures import Measure
 from cutline.analysis.result import Finding, StudyResult
 from cutline.analysis.wording import capitalised, interval, points
 from cutline.report.preamble import caveats, scope
+from cutline.support.printable import one_line
 
 WIDTH = 80
 VERDICT_STYLES = {"helps": "bold blue", "harms": "bold red"}
@@ -21,7 +22,7 @@ def print_study(result: StudyResult) -> None:
     console.width = min(console.width, WIDTH)
 
     def say(text: str = "", style: str = "", indent: int = 0) -> None:
-        for line in Text(text, style).wrap(console, console.width - indent):
+        for line in Text(one_line(text), style).wrap(console, console.width - indent):
             line.rstrip()
             console.print(Text(" " * indent) + line)
 
@@ -67,7 +68,7 @@ def _grid(table: Table) -> Grid:
             name = f"{line.model}, {'no' if line.cell.vision == 'none' else 'with the'} photo"
         else:
             name = line.model + f" + {line.cell.vision}" * (line.cell.vision != "none")
-        grid.add_row(Text(name), *map(_figure, line.quantities))
+        grid.add_row(Text(one_line(name)), *map(_figure, line.quantities))
     return grid
 
 

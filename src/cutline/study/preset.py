@@ -3,6 +3,7 @@
 import re
 import tomllib
 from importlib.resources import files
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,12 +18,16 @@ from cutline.models.settings import FAMILIES, CaptionerSettings
 from cutline.runs.cells import FLOOR
 from cutline.support.errors import InputError
 from cutline.support.files import digest
+from cutline.support.nesting import MAX_DEPTH, TOO_DEEP
 from cutline.support.settings import Settings, anchored, describe, merge
 from cutline.training.job import MACHINE_SETTINGS, MachineSettings
 from cutline.training.settings import TrainingSettings
 
 BUILT_IN = Path(str(files("cutline.study") / "presets"))
 TEXT_ONLY = "none"
+_STRING_OR_COMMENT = re.compile(
+    r"""(?s:"{3}.*?"{3}|'{3}.*?'{3})|"(?:\\.|[^"\\\n])*+"?|'[^'\n]*'?|#.*"""
+)
 
 
 class Recipe(CaptionerSettings):
@@ -192,8 +197,11 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
     if path.resolve() in extended_by:
         raise InputError.at(path, None, "it extends itself. Extend a built-in preset instead.")
     try:
-        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        text = path.read_text(encoding="utf-8-sig")
+        if _nests_too_deeply(text):
+            raise InputError.at(path, None, f"its {TOO_DEEP}. Correct it.")
+        settings = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
         raise InputError.at(path, None, f"not TOML in UTF-8: {error}. Correct it.") from None
     parents = settings.pop("extends", [])
     inherited: dict[str, Any] = {}
@@ -204,3 +212,11 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
             raise InputError.at(path, None, f"extends: {error}") from None
         inherited = merge(inherited, _read(parent, (*extended_by, path.resolve())))
     return merge(inherited, settings)
+
+
+def _nests_too_deeply(toml: str) -> bool:
+    """By brackets, or by the dots of a key."""
+    bare = _STRING_OR_COMMENT.sub("", toml)
+    depths = accumulate((letter in "[{") - (letter in "]}") for letter in bare)
+    dots = (key.count(".") for key in re.split(r"[=,\n]", bare))
+    return max(chain(depths, dots)) > MAX_DEPTH

@@ -8,6 +8,7 @@ from datetime import timedelta
 from typing import Protocol
 
 from cutline.support import ranks
+from cutline.support.printable import printable
 from cutline.support.stopping import stopping_point
 
 SECONDS_TO_FIRST_LINE = 5.0
@@ -23,7 +24,7 @@ class Advance(Protocol):
 
 def notice(message: str) -> None:
     if ranks.is_leader():
-        print(message, file=sys.stderr, flush=True)
+        print(printable(message), file=sys.stderr, flush=True)
 
 
 def unwatched(steps: int = 1, note: str = "", share: float | None = None) -> None:

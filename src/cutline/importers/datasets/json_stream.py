@@ -12,6 +12,7 @@ import ijson
 
 from cutline.corpus.records import Place
 from cutline.support.files import share_read
+from cutline.support.nesting import Shallow
 from cutline.support.progress import Advance, unwatched
 
 OPENING_BYTES = 2**21
@@ -22,7 +23,7 @@ OPENINGS: dict[type, tuple[bytes, str]] = {dict: (b"{", "an object"), list: (b"[
 def opens_with_record(file: Path, container: type, fields: set[str]) -> bool:
     """Whether the file is an object, or a list, with an early value that has these fields."""
     depth, found = 0, set()
-    with _opened(file) as (stream, opening), suppress(ijson.JSONError, UnicodeError):
+    with _opened(file) as (stream, opening), suppress(ijson.JSONError, ValueError, ArithmeticError):
         if opening != OPENINGS[container][0]:
             return False
         events = ijson.basic_parse(io.BytesIO(stream.read(OPENING_BYTES)))
@@ -46,14 +47,19 @@ def records(
     with _opened(file) as (stream, opening):
         if opening != expected:
             raise Place(file).error(f"not {kind} in JSON. Name the dataset's own file, in UTF-8.")
-        found = ijson.kvitems(stream, "") if container is dict else ijson.items(stream, "item")
+        safe = Shallow(stream.read)
+        found = ijson.kvitems(safe, "") if container is dict else ijson.items(safe, "item")
         try:
             for number, value in enumerate(found, 1):
                 advance(0, share=share_read(stream))
                 yield Place(file, number, unit), value
-        except (ijson.JSONError, UnicodeError) as error:
+        except (ijson.JSONError, ValueError, ArithmeticError) as error:
             cause = error.args[0]
-            cause = cause.decode(errors="replace") if isinstance(cause, bytes) else str(error)
+            cause = (
+                cause.decode(errors="replace")
+                if isinstance(cause, bytes)
+                else getattr(error, "msg", str(error))
+            )
             raise Place(file, number + 1, unit).error(
                 f"not valid JSON ({cause.splitlines()[0].rstrip('.')}). The file may be cut "
                 "short, or not in UTF-8: download it again."

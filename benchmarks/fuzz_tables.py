@@ -1,0 +1,58 @@
+"""The readers of tables and presets, for `fuzzing.py`."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+from fuzzing import Target
+from PIL import Image
+
+from cutline.corpus.records import Record, Skip
+from cutline.importers.formats import choose_format
+from cutline.importers.image_folder import ImageFolder
+from cutline.importers.screening import screen
+from cutline.importers.source import Source
+from cutline.study.preset import BUILT_IN, load_preset
+
+ARTICLES = [
+    'It opened, at last.\n\n"Good," said Zoë.',
+    str(["It's open.", 'She said "yes".']),
+    "<p>It opened.</p><figure><figcaption>No.</figcaption></figure><p>It &amp; more.</p>",
+    json.dumps(["One.", "Two."]),
+]
+
+
+def tables(folder: Path) -> list[Path]:
+    Image.new("RGB", (8, 8)).save(folder / "a.png")
+    frame = pd.DataFrame(
+        {"image": "a.png", "caption": f"Mara, {n}.", "article": article, "image_position": 1}
+        | {"date": "2024-03-25", "boxes": "[[0.1, 0.2, 0.5, 0.9]]", "id": f"photo{n}"}
+        for n, article in enumerate(ARTICLES)
+    )
+    frame.to_csv(folder / "t.csv", index=False)
+    frame.to_csv(folder / "t.tsv", index=False, sep="\t")
+    frame.to_json(folder / "t.json", orient="records")
+    frame.to_json(folder / "t.jsonl", orient="records", lines=True)
+    frame.to_excel(folder / "t.xlsx", index=False)
+    return sorted(folder.glob("t.*"))
+
+
+def read_table(path: Path) -> None:
+    items = screen(choose_format(path, None).read(Source(path, ImageFolder(path, None))))
+    count = sum(isinstance(item, Record | Skip) for item in items)
+    if path.suffix in (".csv", ".tsv", ".jsonl"):
+        lines = path.read_bytes().split(b"\n")
+        rows = sum(line.startswith((b"a.png,", b"a.png\t", b'{"image":"a.png"')) for line in lines)
+        assert count >= rows, f"{count} records of {rows} rows"
+
+
+def presets(folder: Path) -> list[Path]:
+    text = (BUILT_IN / "demo.toml").read_text().replace("grids/probes.toml", "cpu")
+    (folder / "preset.toml").write_text(text)
+    return [folder / "preset.toml"]
+
+
+TARGETS = {
+    "tables": Target(tables, read_table),
+    "presets": Target(presets, lambda path: load_preset(str(path))),
+}
