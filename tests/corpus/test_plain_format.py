@@ -117,7 +117,7 @@ def test_a_bad_file_gets_its_cause(name, content, message, imported, desk):
         ({"boxes": [[10, 20, 50, 90]]}, "fractions"),
         ({"boxes": [0.1, 0.2, 0.5, 0.9]}, "fractions"),
         ({"boxes": [[0.5, 0.2, 0.1, 0.9]]}, "fractions"),
-        ({"paragraphs": "['One.' 'Two.']"}, "as JSON"),
+        ({"paragraphs": "['One.' ... 'Two.']"}, "as JSON"),
         ({"caption": ["One.", "Two."]}, "must be text"),
         ({"caption": "\ud83d"}, "surrogate"),
         ({"id": "000"}, "also on line 1"),
@@ -206,8 +206,7 @@ def test_a_list_in_the_article_cell_is_not_taken_for_prose(desk, records, import
     source.write_text(table(listed), "utf-8")
     assert imported(source).fingerprint == imported(records).fingerprint
     source.write_text(table(changed(listed, "article", str)), "utf-8")
-    with pytest.raises(InputError, match=r"line 2: `article` .* Write it as JSON"):
-        imported(source)
+    assert imported(source).fingerprint == imported(records).fingerprint
     assert values.body('["Hamlet"] opens.') == ['["Hamlet"] opens.']
 
 
