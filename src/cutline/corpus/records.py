@@ -23,6 +23,7 @@ class Reason(StrEnum):
     ARTICLE_MISSING = "article not found"
     ARTICLE_IS_POINTER = "article is only a file name or link"
     NO_SPLIT = "in none of the dataset's splits"
+    SOURCE_ABSENT = "from a news source that is not here"
     LONG_CAPTION = f"caption over {MAX_CAPTION_CHARACTERS:,} characters"
     LONG_ARTICLE = f"article over {MAX_ARTICLE_CHARACTERS:,} characters"
     IMAGE_MISSING = "image not found"

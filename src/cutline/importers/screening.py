@@ -9,7 +9,7 @@ from cutline.corpus.records import Item, Place, Reason, Record, Skip
 from cutline.support.errors import InputError
 
 PATIENCE = 1000  # records, all of them skipped, after which the rest are not read
-NO_FAULT = (Reason.NO_SPLIT, Reason.COMPANION)
+NO_FAULT = (Reason.NO_SPLIT, Reason.SOURCE_ABSENT, Reason.COMPANION)
 """Skips that a healthy source has, in any number."""
 REMEDIES = {
     Reason.NO_CAPTION: "Fill in the captions, or remove the records that have none.",
@@ -18,6 +18,7 @@ REMEDIES = {
     Reason.ARTICLE_MISSING: "Put the articles' files where the source's paths lead.",
     Reason.ARTICLE_IS_POINTER: "Put the text itself in `article`: what it names is not opened.",
     Reason.NO_SPLIT: "Check that the splits belong to this copy of the dataset.",
+    Reason.SOURCE_ABSENT: "Unpack the folder of a news source beside data.json.",
     Reason.LONG_CAPTION: "Check that `caption` does not hold the article.",
     Reason.LONG_ARTICLE: "Shorten or divide those articles.",
     Reason.IMAGE_MISSING: (

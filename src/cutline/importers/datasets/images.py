@@ -38,8 +38,13 @@ class Images:
 
 
 @contextmanager
-def find_images(source: Source, names: Iterable[str]) -> Iterator[Images]:
-    """The place that holds most of the first `names`. If none holds any, the import stops."""
+def find_images(
+    source: Source, names: Iterable[str], part_of: Callable[[str], str] = lambda _: ""
+) -> Iterator[Images]:
+    """The place that holds most of the first `names`. If none holds any, the import stops.
+
+    A dataset that comes in parts may lack whole ones.
+    """
     folder, wanted = source.images, list(dict.fromkeys(islice(names, PATIENCE)))
     inside, archives = ([], [folder.archive]) if folder.archive else _contents(folder.root)
     places = [_in_folder(folder, place, wanted) for place in inside]
@@ -56,9 +61,10 @@ def find_images(source: Source, names: Iterable[str]) -> Iterator[Images]:
         best = max(places, key=lambda place: len(place.found), default=None)
         if best is None or (wanted and not best.found):
             raise _not_found(source, wanted, inside, findings)
-        if 2 * len(best.found) < len(wanted):
+        parts = set(map(part_of, best.found))
+        if 2 * len(best.found) < (expected := sum(part_of(name) in parts for name in wanted)):
             notice(
-                f"Only {len(best.found):,} of the first {len(wanted):,} images are in "
+                f"Only {len(best.found):,} of the first {expected:,} images are in "
                 f"{best.where}. The import will fail if over half of all are missing."
             )
         yield replace(best, are_cropped=_are_cropped(best))

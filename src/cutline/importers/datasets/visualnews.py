@@ -1,19 +1,22 @@
 """VisualNews: data.json, which names a photo and a text file for each record."""
 
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 from cutline.corpus import records
-from cutline.corpus.records import Article, Item, Place, Reason, Record, Skip, UnusableImage
+from cutline.corpus.records import Article, Item, Note, Place, Reason, Record, Skip, UnusableImage
 from cutline.importers import values
 from cutline.importers.datasets import discovery, fields, json_stream
 from cutline.importers.datasets.images import find_images
 from cutline.importers.image_folder import ImageFolder
+from cutline.importers.screening import PATIENCE
 from cutline.importers.source import Source
-from cutline.support.progress import Advance, unwatched
+from cutline.support.progress import Advance, progress
 
 MAX_ARTICLE_BYTES = 4 * records.MAX_ARTICLE_CHARACTERS
-TEXT_FIELDS = ("image_path", "article_path", "caption")
+TEXT_FIELDS = ("image_path", "article_path", "caption", "source")
 
 Locate = Callable[[str], Path | bytes]
 
@@ -21,10 +24,16 @@ Locate = Callable[[str], Path | bytes]
 def read(source: Source) -> Iterator[Item]:
     file = discovery.main_file(source.path, discovery.VISUALNEWS)
     beside = ImageFolder(file, None)
-    with find_images(source, (image for _, _, (image, *_) in _entries(file) if image)) as images:
-        for place, id, (image, text_file, caption) in _entries(file, source.advance):
+    sampled, left_out = _first_images(file), Counter[str]()
+    with find_images(source, sampled, sampled.__getitem__) as images:
+        absent = set(sampled.values()) - {"", *map(sampled.get, images.found)}
+        for place, id, (image, text_file, caption, outlet) in _entries(file, source.advance):
             if not image:
                 yield Skip(place, Reason.NO_IMAGE, id)
+                continue
+            if outlet in absent and _read(image, [images.locate]) is None:
+                left_out[outlet] += 1
+                yield Skip(place, Reason.SOURCE_ABSENT, id, outlet)
                 continue
             text = _read(text_file, [beside.locate, images.locate])
             if text is None:
@@ -37,12 +46,31 @@ def read(source: Source) -> Iterator[Item]:
                     place=place, id=id, article=article, caption=values.prose(caption), image=b""
                 )
                 yield images.attach(record, image)
+    if left_out:
+        listed = ", ".join(f"{outlet} ({count:,})" for outlet, count in left_out.most_common())
+        yield Note(
+            f"This is only part of VisualNews. The photos of these sources are not in "
+            f"{images.where.name}, so their records are left out: {listed}."
+        )
 
 
-def _entries(file: Path, advance: Advance = unwatched) -> Iterator[tuple[Place, str, list[str]]]:
+def _first_images(file: Path) -> dict[str, str]:
+    """Some of every news source's, with its name. One source may fill most of the file."""
+    first: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
+    with progress("Listing news sources", None) as advance:
+        for _, _, (image, _, _, outlet) in _entries(file, advance):
+            if image and len(first[outlet]) < PATIENCE:
+                first[outlet].append((image, outlet))
+    return dict(islice(filter(None, chain.from_iterable(zip_longest(*first.values()))), PATIENCE))
+
+
+def _entries(file: Path, advance: Advance) -> Iterator[tuple[Place, str, list[str]]]:
     for place, value in json_stream.records(file, list, "record", advance):
         entry = fields.checked(place, "the record", value, dict)
         texts = [fields.field(place, entry, name, str).strip() for name in TEXT_FIELDS]
+        above, images, _ = texts[0].replace("\\", "/").partition("/images/")
+        if images and not texts[-1]:  # as in ./bbc/images/0001/002.jpg
+            texts[-1] = above.rpartition("/")[2].strip(".")
         yield place, fields.identifier(place, entry, "id"), texts
 
 
