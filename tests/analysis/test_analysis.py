@@ -90,6 +90,25 @@ def test_equally_good_models_give_no_finding(desk):
     assert "smallest effect" in result.findings[0].sentence
 
 
+def test_the_form_of_captions_is_allowed_for_or_told(desk, result):
+    truth = [item.sample.caption for item in desk.evidence]
+    study = desk.study(
+        {TEXT: [f"<s> {text} </s> <pad>" for text in truth], Cell("B"): list(map(str.lower, truth))}
+    )
+    assert row(study, "2", TEXT, "bleu4").value == pytest.approx(100)
+    tokens, case = study.provenance.notes
+    assert tokens.startswith("Tell(full): special tokens are left out of 90")
+    assert case.startswith("B: generations are in lower case")
+    assert result.provenance.notes == ()
+
+
+def test_a_study_keeps_vowel_signs(desk):
+    hindi = [replace(e, sample=replace(e.sample, caption="राजा की माला")) for e in desk.evidence]
+    study = desk.with_evidence(hindi).study({TEXT: ["रोज़ी को माला"] * len(hindi)})
+    assert row(study, "2", TEXT, "rouge_l").value == pytest.approx(100 / 3)
+    assert "cleaning:marks" in study.provenance.notes[0]
+
+
 def test_identical_captions_claim_no_sensitivity(desk):
     benefit = desk.study({TEXT: 0.5, PHOTO: 0.5}).findings[0]
     assert (benefit.verdict, benefit.effect, benefit.detectable) == ("not detected", 0, None)

@@ -285,7 +285,8 @@ COCO = '[{"image_id": 1, "caption": "a"}]'
         ("g.json", COCO, "", "Add --references"),
         ("g.json", COCO, "--references r.json", "image '1' has no reference"),
         ("g.json", COCO[:-3], "--references r.json", "cut short"),
-        ("g.json", COCO, "--references g.json", "no list of annotations"),
+        ("g.json", COCO, "--references r.txt", "its references must be too"),
+        ("g.jsonl", LINES, "--cleaning ptb", "auto, tell, marks, characters"),
         ("g.txt", "a\n", "", "Add --references"),
         ("g.txt", "a\n", "--references r.txt", "g.txt has 1 lines and r.txt has 3"),
         ("g.txt", "a\nb\nc\n", "--references r.txt", "r.txt, line 2: the reference is empty"),
@@ -416,4 +417,4 @@ def test_nothing_heavy_is_imported_without_a_tagger(command):
     done = subprocess.run([*arguments, "--tagger", "none"], capture_output=True, check=True)
     imported = {line.split("|")[-1].strip() for line in done.stderr.decode().splitlines()}
     assert "numpy" in imported
-    assert not imported & {"torch", "spacy", "transformers", "pyarrow", "matplotlib"}
+    assert not imported & {"regex", "torch", "spacy", "transformers", "pyarrow", "matplotlib"}

@@ -41,7 +41,7 @@ def analyse(
     rates = achieved_rates(evidence)
     specs = (*PAPER, *supplement(scores.subsets.labels))
     likelihoods, (failed, notes) = list(likelihood_tables(scores)), failures(scores)
-    provenance = replace(provenance, notes=(*provenance.notes, *notes))
+    provenance = replace(provenance, notes=(*provenance.notes, *notes, *scores.notes()))
     uncertainty = _uncertainty(scores, max(map(len, generations.values())))
     if not scores.design.has_captions:
         shown = tuple(table for table in (*likelihoods, rates_table(rates), failed) if table.lines)

@@ -15,7 +15,9 @@ from cutline.analysis.measures import BUCKETS, Measure
 from cutline.analysis.reading import captioned, lined_up
 from cutline.analysis.subsets import ABOUT_PEOPLE, RECALLED_LABELS, Mask, Subsets
 from cutline.annotate.tagger import Tagger
-from cutline.runs.cells import REPEAT, Cell, Design, Evidence, Generations
+from cutline.runs.cells import FLOOR, REPEAT, Cell, Design, Evidence, Generations
+from cutline.scoring import pitfalls
+from cutline.scoring.cleaning import cleaning_for, without_special_tokens
 from cutline.scoring.entities import PERSON, matches
 from cutline.scoring.generations import ERROR, Generation, log_prob_of
 from cutline.scoring.statistic import Floats, Statistic, ratio
@@ -62,6 +64,9 @@ class CellScores:
         self.subsets = Subsets(evidence)
         self.quantity = cache(self._quantity)  # tables share many of their values
         self._evidence, self._generations, self._tagger = evidence, generations, tagger
+        self._references = [[without_special_tokens(item.sample.caption)] for item in evidence]
+        self._cleaning = cleaning_for(text for [text] in self._references)
+        self._pitfalls: dict[str, list[str]] = {}
         swap = next((cell for cell in self.cells if roles.is_partial(cell)), None)
         self.with_sibling = captioned(min(generations[swap].values()), evidence) if swap else None
         self.files: dict[Cell, dict[int, FileScores]] = {cell: {} for cell in (*self.cells, *run)}
@@ -69,7 +74,9 @@ class CellScores:
             for cell, runs in self.files.items():
                 # In seed order, because differences pair two cells' runs by position.
                 for seed, path in sorted(generations[cell].items()):
-                    runs[seed] = self._score(self._read(cell, path))
+                    runs[seed] = self._score(lines := self._read(cell, path))
+                    if cell.model != FLOOR and not self._pitfalls.get(cell.model):
+                        self._pitfalls[cell.model] = self._pitfalls_of(lines)
                     advance()
         self._counted = {
             cell: np.all(
@@ -78,6 +85,17 @@ class CellScores:
             for cell, files in self.files.items()
         }
         """A sample counts for a cell only if its reply under every seed does."""
+
+    def notes(self) -> list[str]:
+        """How the captions' form moves the scores. One file speaks for its model."""
+        if not self.design.has_captions:
+            return []
+        written = (item.sample.caption for item in self._evidence)
+        return [
+            *pitfalls.about_references(self._references, self._cleaning, is_tagged=True),
+            *(f"The corpus: {n}" for n in pitfalls.about_special_tokens(written, "references")),
+            *(f"{model}: {note}" for model, notes in self._pitfalls.items() for note in notes),
+        ]
 
     def has(self, cell: Cell | None, measure: Measure) -> bool:
         """Whether the cell was run, and the study knows what the measure needs."""
@@ -145,6 +163,13 @@ class CellScores:
         required = self.with_sibling if roles.is_partial(cell) else [True] * len(self._evidence)
         return lined_up(path, self._evidence, None if ERROR in self.design.unscored else required)
 
+    def _pitfalls_of(self, lines: Sequence[Generation | None]) -> list[str]:
+        written = (line.generation for line in lines if line)
+        return [
+            *pitfalls.about_special_tokens(written, "generations in one file"),
+            *pitfalls.about_generations(self._references, _captions(lines), self._cleaning),
+        ]
+
     def _score(self, lines: Sequence[Generation | None]) -> FileScores:
         recalled, written, captions = [], [], _captions(lines)
         for item, tagged in zip(self._evidence, self._tagger.tag(captions), strict=True):
@@ -155,7 +180,7 @@ class CellScores:
             ]
             written.append(((sum(right), len(right)), (sum(names), len(names))))
         # All references, even for a swap of some, so that CIDEr weighs words alike in every cell.
-        text = text_statistics([[item.sample.caption] for item in self._evidence], captions)
+        text = text_statistics(self._references, captions, self._cleaning)
         return FileScores(
             text,
             np.array(recalled, bool),
@@ -173,7 +198,7 @@ class CellScores:
 
 
 def _captions(lines: Sequence[Generation | None]) -> list[str]:
-    return [line.generation if line else "" for line in lines]
+    return [without_special_tokens(line.generation) if line else "" for line in lines]
 
 
 def _seed_sd(runs: Sequence[Statistic], baseline: Sequence[Statistic]) -> float | None:

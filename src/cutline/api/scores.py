@@ -1,17 +1,20 @@
 """`score` and `compare`. Neither loads a model unless captions have to be tagged."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain
 from os import PathLike
 from pathlib import Path
 
 from cutline.annotate.taggers import resolve_tagger
 from cutline.report.sample_scores import check_target, write_sample_scores
+from cutline.scoring.cleaning import CLEANINGS, cleaning_for, without_special_tokens
 from cutline.scoring.entities import MATCHINGS, Mentions, entity_statistics
 from cutline.scoring.evaluation import Evaluation, System
 from cutline.scoring.generations import Generation
 from cutline.scoring.inputs import holds_references, read_captions
 from cutline.scoring.pairing import pair
+from cutline.scoring.pitfalls import about_special_tokens
 from cutline.scoring.result import Comparison, Scores
 from cutline.scoring.text import text_statistics
 from cutline.scoring.uncertainty import MIN_RESAMPLES
@@ -21,6 +24,7 @@ from cutline.support.progress import notice
 
 AnyPath = str | PathLike[str]  # as in api.inputs, which would import the corpus and pyarrow
 NO_TAGGER = "none"
+AUTO = "auto"
 MAX_RESAMPLES = 100_000
 
 
@@ -31,14 +35,16 @@ def score(
     tagger: str | None = None,
     stored_entities: bool = False,
     matching: str = "tell",
+    cleaning: str = AUTO,
     resamples: int = 1000,
     seed: int = 0,
     per_sample: AnyPath | None = None,
 ) -> Scores:
     """The seven metrics of a file of captions, with 95% intervals.
 
-    `references` go with COCO results or lines of text. `tagger="none"` leaves out the entity
-    metrics. `per_sample` names a .csv or .jsonl file to write each sample's scores to.
+    `references` go with results by id or lines of text. `tagger="none"` leaves out the entity
+    metrics. `cleaning="tell"` is Tell's exactly, whatever the script. `per_sample` names a .csv or
+    .jsonl file to write each sample's scores to.
     """
     files, sources = _paths(file), _paths(references)
     target = None if per_sample is None else _paths(per_sample)[0]
@@ -59,6 +65,7 @@ def compare(
     tagger: str | None = None,
     stored_entities: bool = False,
     matching: str = "tell",
+    cleaning: str = AUTO,
     resamples: int = 1000,
     seed: int = 0,
 ) -> Comparison:
@@ -88,11 +95,12 @@ def _prepare(
     references: list[Path],
     stored_entities: bool,
     matching: str,
+    cleaning: str,
     resamples: int,
     seed: int,
     tagger: str | None = None,
 ) -> tuple[Evaluation, list[System]]:
-    _check_settings(matching, resamples, seed)
+    _check_settings(matching, cleaning, resamples, seed)
     if stored_entities and tagger is not None:
         raise InputError("--stored-entities uses no tagger. Give it or --tagger, not both.")
     for path in files + references:
@@ -101,24 +109,45 @@ def _prepare(
     if references and all(map(holds_references, files)):
         raise InputError(
             f"{files[0]}: this kind of file holds its own references. --references goes with "
-            "COCO results (.json) or lines of text."
+            "results by id (JSON) or lines of text."
         )
     captions = [read_captions(file, references, stored_entities=stored_entities) for file in files]
     if len(files) > 1:
         captions = pair(files, captions)
+    removed = [[] if cleaning == "tell" else _remove_special_tokens(items) for items in captions]
+    if cleaning == AUTO:
+        cleaning = cleaning_for(text for item in captions[0] for text in item.references)
     signature, mentions = _mentions(captions, tagger, stored_entities)
     systems = []
     for at, (file, items) in enumerate(zip(files, captions, strict=True)):
         statistics = text_statistics(
-            [item.references for item in items], [item.generation for item in items]
+            [item.references for item in items], [item.generation for item in items], cleaning
         )
         if mentions:
             statistics |= entity_statistics(*mentions[at], matching)
-        systems.append(System(str(file), items, statistics))
+        systems.append(System(str(file), items, statistics, removed[at]))
     evaluation = Evaluation(
-        captions[0], tagger=signature, matching=matching, resamples=resamples, seed=seed
+        captions[0],
+        cleaning=cleaning,
+        has_removals=any(removed),
+        tagger=signature,
+        matching=matching,
+        resamples=resamples,
+        seed=seed,
     )
     return evaluation, systems
+
+
+def _remove_special_tokens(items: list[Generation]) -> list[str]:
+    """In place. Gives the notices that say so."""
+    notices = [
+        *about_special_tokens((item.generation for item in items), "generations"),
+        *about_special_tokens((text for item in items for text in item.references), "references"),
+    ]
+    for at, item in enumerate(items if notices else ()):
+        generation, *references = map(without_special_tokens, (item.generation, *item.references))
+        items[at] = replace(item, generation=generation, references=tuple(references))
+    return notices
 
 
 def _mentions(
@@ -146,9 +175,11 @@ def _mentions(
     ]
 
 
-def _check_settings(matching: str, resamples: int, seed: int) -> None:
+def _check_settings(matching: str, cleaning: str, resamples: int, seed: int) -> None:
     if matching not in MATCHINGS:
         raise InputError(f"--matching is {matching!r}. Use one of {', '.join(MATCHINGS)}.")
+    if cleaning not in (AUTO, *CLEANINGS):
+        raise InputError(f"--cleaning is {cleaning!r}. Use one of {AUTO}, {', '.join(CLEANINGS)}.")
     if resamples and not MIN_RESAMPLES <= resamples <= MAX_RESAMPLES:
         raise InputError(
             f"--resamples is {resamples}. Give {MIN_RESAMPLES} to {MAX_RESAMPLES:,}, or 0 for no "

@@ -14,10 +14,13 @@ from cutline.support.errors import InputError
 if TYPE_CHECKING:
     from cutline.scoring.result import Comparison, Scores
 
-KINDS = "Generations (ours or Tell's), a CSV, COCO results, or lines of text."
+KINDS = "Generations (ours, Tell's or lmms-eval's), a CSV, results by id, or lines of text."
 References = Annotated[
     list[Path] | None,
-    Option(help="COCO annotations, or lines of text. Repeat it for several.", metavar="FILE"),
+    Option(
+        help="True captions by id, as in COCO, or lines of text. Repeat it for several.",
+        metavar="FILE",
+    ),
 ]
 Tagger = Annotated[
     str | None,
@@ -32,6 +35,10 @@ Stored = Annotated[
 Matching = Annotated[
     str, Option(help="How entities match: tell (text and label), text, or lenient.", metavar="NAME")
 ]
+Cleaning = Annotated[
+    str,
+    Option(help="auto (by the references' script), tell, marks or characters.", metavar="NAME"),
+]
 Resamples = Annotated[int, Option(help="Bootstrap resamples; 0 for no intervals.", metavar="N")]
 Seed = Annotated[int, Option(help="The bootstrap's seed.", metavar="N")]
 AsCsv = Annotated[bool, Option("--csv", help="Print CSV.")]
@@ -44,6 +51,7 @@ def score_command(
     tagger: Tagger = None,
     stored_entities: Stored = False,
     matching: Matching = "tell",
+    cleaning: Cleaning = "auto",
     resamples: Resamples = 1000,
     seed: Seed = 0,
     per_sample: Annotated[
@@ -66,6 +74,7 @@ def compare_command(
     tagger: Tagger = None,
     stored_entities: Stored = False,
     matching: Matching = "tell",
+    cleaning: Cleaning = "auto",
     resamples: Resamples = 1000,
     seed: Seed = 0,
     as_json: AsJson = False,

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from cutline.scoring import pitfalls
 from cutline.scoring.entities import ENTITY_METRICS
 from cutline.scoring.generations import Generation
 from cutline.scoring.pairing import resampling_units
@@ -32,18 +33,29 @@ class System:
     items: Sequence[Generation]
     statistics: Mapping[str, Statistic]
     """Without the entity metrics if nothing was tagged."""
+    removed: Sequence[str] = ()
+    """Notices of the special tokens that were taken out of `items`."""
 
 
 class Evaluation:
     """One test set with one set of resamples, on which any number of systems are scored."""
 
     def __init__(
-        self, items: Sequence[Generation], *, tagger: str, matching: str, resamples: int, seed: int
+        self,
+        items: Sequence[Generation],
+        *,
+        cleaning: str,
+        has_removals: bool,
+        tagger: str,
+        matching: str,
+        resamples: int,
+        seed: int,
     ) -> None:
+        self._cleaning, self._references = cleaning, [item.references for item in items]
         self._bootstrap = Bootstrap(resampling_units(items), resamples=resamples, seed=seed)
         settings = {
             "cutline": __version__,
-            "cleaning": "tell",
+            "cleaning": cleaning + "+no-special-tokens" * has_removals,
             "tagger": tagger,
             "matching": matching,
             "samples": len(items),
@@ -52,7 +64,10 @@ class Evaluation:
             "seed": seed,
         }
         self.signature = "|".join(f"{name}:{value}" for name, value in settings.items())
-        self._notices = tuple(self._about_the_set(items))
+        self._notices = (
+            *pitfalls.about_references(self._references, cleaning, tagger != "none"),
+            *self._about_the_set(items),
+        )
 
     def score(self, system: System) -> Scores:
         metrics = dict.fromkeys(METRICS, Estimate(None)) | {
@@ -118,6 +133,9 @@ class Evaluation:
     def _about_a_system(
         self, system: System, metrics: Mapping[str, Estimate], empty: int
     ) -> Iterator[str]:
+        yield from system.removed
+        generations = [item.generation for item in system.items]
+        yield from pitfalls.about_generations(self._references, generations, self._cleaning)
         if empty:
             yield f"empty generations, each scored 0: {empty:,} of {len(system.items):,}."
         expects_interval = self._bootstrap.resamples and self._bootstrap.articles >= MIN_ARTICLES

@@ -8,14 +8,22 @@ from typing import Any, TypeVar
 
 from cutline.corpus.records import Place
 from cutline.corpus.sample import Entity
+from cutline.scoring import lmms_eval
 from cutline.scoring.cleaning import normalise
 from cutline.support.errors import InputError
 from cutline.support.files import atomic_path
 
 FORMAT_VERSION = 1
 _EXAMPLE = '{"reference": "...", "generation": "..."}'
-TELL_NAMES = {"raw_caption": "reference", "web_url": "article_id", "image_path": "image"}
-"""Fields of Tell's generations.jsonl, and what they stand for where ours are absent."""
+OTHER_NAMES = {
+    "raw_caption": "reference",  # these three are Tell's
+    "web_url": "article_id",
+    "image_path": "image",
+    "references": "reference",
+    "prediction": "generation",
+}
+"""Other tools' fields, and what they stand for where ours are absent."""
+_WITH_REFERENCE = frozenset({"reference", "references", "raw_caption", lmms_eval.RESPONSE})
 NUMBERED_REFERENCES = tuple(f"reference_{number}" for number in range(101))
 _NUMBERED = frozenset(NUMBERED_REFERENCES)
 _STORED_ENTITIES = ("caption_entities", "generated_entities")
@@ -79,9 +87,7 @@ def read_generations(
     path: str | Path, *, stored_entities: bool = False, may_be_empty: bool = False
 ) -> list[Generation]:
     """Every line of the file. Captions come normalised, so taggers see what the metrics see."""
-    file = Path(path)
-    lines = ((Place(file, number), line) for number, line in _lines(file))
-    generations = collect(lines, lambda line: from_record(_record(line), stored_entities))
+    generations = collect(line_records(Path(path)), lambda row: from_record(row, stored_entities))
     if not (generations or may_be_empty):
         raise InputError.at(path, None, f"the file is empty. Each line should be {_EXAMPLE}.")
     return generations
@@ -107,19 +113,29 @@ def collect(
     return generations
 
 
-def _lines(path: Path) -> Iterator[tuple[int, str]]:
+def line_records(path: Path) -> Iterator[tuple[Place, dict[str, Any]]]:
     try:
         # Bytes that do not decode are let through here so that `_record` can name their line.
         with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
-            yield from ((number, line) for number, line in enumerate(file, 1) if line.strip())
+            for number, line in enumerate(file, 1):
+                if line.strip():
+                    yield Place(path, number), _record(line)
+    except ValueError as error:
+        raise InputError.at(path, number, str(error)) from None
     except OSError as error:
         problem = f"cannot be read ({error.strerror}). Check the path."
         raise InputError.at(path, None, problem) from None
 
 
+def has_reference(record: dict[str, Any]) -> bool:
+    return any(name.strip().lower() in _WITH_REFERENCE for name in record)
+
+
 def from_record(given: dict[str, Any], stored_entities: bool = False) -> Generation:
     record = {name.strip().lower(): value for name, value in given.items()}
-    for theirs, ours in TELL_NAMES.items():
+    if lmms_eval.RESPONSE in record and "generation" not in record:
+        record = lmms_eval.as_ours(record)
+    for theirs, ours in OTHER_NAMES.items():
         if theirs in record:
             record.setdefault(ours, record[theirs])
     version = record.get("format_version", FORMAT_VERSION)
@@ -155,7 +171,11 @@ def from_record(given: dict[str, Any], stored_entities: bool = False) -> Generat
 def _log_probs(value: Any) -> tuple[TokenLogProb, ...] | None:
     try:
         return tuple((int(start), int(end), float(nats)) for start, end, nats in value)
-    except (TypeError, ValueError):  # absent, or another program's field of that name
+    except (
+        TypeError,
+        ValueError,
+        OverflowError,
+    ):  # absent, or another program's field of that name
         return None
 
 

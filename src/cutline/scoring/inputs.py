@@ -1,19 +1,18 @@
 """Captions to score, from whichever kind of file holds them. The suffix tells which."""
 
-import json
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from cutline.corpus.records import Place
 from cutline.scoring import generations as ours
-from cutline.scoring.generations import Generation, collect, from_record, read_generations
+from cutline.scoring.generations import Generation, collect, from_record
+from cutline.scoring.json_records import LINE_SUFFIXES, read_records, read_text
+from cutline.scoring.keyed import read_keyed
 from cutline.support.errors import InputError
 from cutline.support.progress import notice
 
-LINE_SUFFIXES = (".jsonl", ".ndjson")
+JSON_SUFFIXES = (".json", *LINE_SUFFIXES)
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
 REFERENCE_COLUMNS = ("reference", "raw_caption", *ours.NUMBERED_REFERENCES)
 BINARY_TABLE_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
@@ -22,13 +21,15 @@ _is_printed_list = re.compile(r"""\s*\[\s*["'].*["']\s*\]\s*""", re.DOTALL).full
 
 
 def holds_references(file: Path) -> bool:
-    return file.suffix.lower() in LINE_SUFFIXES + TABLE_SUFFIXES
+    if file.suffix.lower() in LINE_SUFFIXES:
+        return ours.has_reference(next((row for _, row in ours.line_records(file)), {}))
+    return file.suffix.lower() in TABLE_SUFFIXES
 
 
 def read_captions(
     file: Path, references: Sequence[Path] = (), *, stored_entities: bool = False
 ) -> list[Generation]:
-    """`references` serve only a file without its own: COCO results, or lines of text."""
+    """`references` serve only a file without its own: results by id, or lines of text."""
     suffix = file.suffix.lower()
     if suffix in BINARY_TABLE_SUFFIXES:
         raise InputError(f"{file}: {suffix} files are not scored. Save the table as CSV in UTF-8.")
@@ -36,23 +37,22 @@ def read_captions(
     if stored_entities and (is_apart or suffix in TABLE_SUFFIXES):
         raise InputError(f"{file}: this kind of file holds no entities. Drop --stored-entities.")
     if is_apart:
-        items = (_coco if suffix == ".json" else _text_lines)(file, references)
+        items = (_keyed if suffix in JSON_SUFFIXES else _text_lines)(file, references)
     elif suffix in TABLE_SUFFIXES:
         items = _table(file)
-    elif suffix == ".json" and _text(file).lstrip().startswith("["):
-        items = collect(_records(file, _json(file)), lambda row: _listed(row, stored_entities))
-    elif suffix == ".txt" and not _text(file).lstrip().startswith("{"):
+    elif suffix == ".txt" and not read_text(file).lstrip().startswith("{"):
         raise InputError(f"{file}: a text file needs its true captions. Add --references FILE.")
     else:
-        items = read_generations(file, stored_entities=stored_entities)
+        rows = read_records(file)[0] if suffix == ".json" else ours.line_records(file)
+        items = collect(rows, lambda row: _whole(row, stored_entities))
     if not items:
         raise InputError(f"{file}: the file holds no captions. Check the job that wrote it.")
     return items
 
 
-def _listed(record: dict[str, Any], stored_entities: bool) -> Generation:
-    if "image_id" in record and "generation" not in record:
-        raise ValueError("COCO results need their annotations. Add --references FILE.json.")
+def _whole(record: dict[str, Any], stored_entities: bool) -> Generation:
+    if "image_id" in record and not ours.has_reference(record):
+        raise ValueError("results by id need their true captions. Add --references FILE.json.")
     return from_record(record, stored_entities)
 
 
@@ -82,53 +82,29 @@ def _table(file: Path) -> list[Generation]:
     return collect(delimited(file, columns), parse)
 
 
-def _coco(file: Path, references: Sequence[Path]) -> list[Generation]:
-    truth: defaultdict[str, list[str]] = defaultdict(list)
-    articles = {}
+def _keyed(file: Path, references: Sequence[Path]) -> list[Generation]:
     for source in references:
-        content = _json(source)
-        annotations = content.get("annotations") if isinstance(content, dict) else None
-        for place, record in _records(source, annotations, "annotation"):
-            try:
-                truth[_image_id(record)].append(ours.reference(record["caption"]))
-            except ValueError as error:
-                raise place.error(str(error)) from None
-        for place, record in _records(source, content.get("images", []), "image"):
-            try:
-                articles[ours.identifier(record, "id")] = ours.identifier(record, "article_id")
-            except ValueError as error:
-                raise place.error(str(error)) from None
-
-    def parse(record: dict[str, Any]) -> Generation:
-        if (id := _image_id(record)) not in truth:
-            raise ValueError(f"image {id!r} has no reference. Give --references the same split.")
-        text = ours.caption(record["caption"], "generation")
-        return Generation(id, articles.get(id), tuple(truth[id]), text)
-
-    items = collect(_records(file, _json(file)), parse)
-    if 0 < len(items) < len(truth):
-        notice(f"{file}: only {len(items):,} of the {len(truth):,} annotated images have a result.")
-    return items
-
-
-def _image_id(record: dict[str, Any]) -> str:
-    if (id := ours.identifier(record, "image_id")) is None or "caption" not in record:
-        raise ValueError('a field is missing. In COCO, each is {"image_id": 7, "caption": "..."}.')
-    return id
+        if source.suffix.lower() in (".txt", *TABLE_SUFFIXES):
+            raise InputError(
+                f"{source}: {file} is JSON, so its references must be too. Write them as "
+                '[{"image_id": 7, "caption": "..."}].'
+            )
+    return read_keyed(file, references)
 
 
 def _text_lines(file: Path, references: Sequence[Path]) -> list[Generation]:
     """Line n of every file is sample n, so a blank line counts unless it trails them all."""
     columns = []
     for source in references:
-        if holds_references(source) or source.suffix.lower() == ".json":
+        if source.suffix.lower() in JSON_SUFFIXES + TABLE_SUFFIXES:
             raise InputError(
                 f"{source}: {file} is read as lines of text, so its references must be too. "
                 "If it holds COCO results, end its name in .json."
             )
-        columns.append(_text(source).rstrip().split("\n"))
-    count = len(columns[0])
-    lines = text.removesuffix("\n").split("\n") if (text := _text(file)) else []
+        columns.append(_lines(source, read_text(source).rstrip()))
+    if not (count := len(columns[0])):
+        raise InputError(f"{references[0]}: the file is empty. Put one caption on each line.")
+    lines = _lines(file, read_text(file))
     while len(lines) > count and not lines[-1].strip():
         lines.pop()
     for source, column in zip((*references, file), (*columns, lines), strict=True):
@@ -149,27 +125,19 @@ def _text_lines(file: Path, references: Sequence[Path]) -> list[Generation]:
     ]
 
 
-def _records(file: Path, values: Any, unit: str = "record") -> Iterator[tuple[Place, Any]]:
-    if not isinstance(values, list) or not all(isinstance(value, dict) for value in values):
-        raise InputError(
-            f'{file}: no list of {unit}s. COCO results are [{{"image_id": 7, "caption": "..."}}], '
-            'and their references hold such a list under "annotations".'
+def _lines(file: Path, text: str) -> list[str]:
+    """A carriage return ends a line only in a file that has no line feeds between its lines."""
+    if "\n" not in text.rstrip():
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    lines = text.removesuffix("\n").split("\n") if text else []
+    if broken := [number for number, line in enumerate(lines, 1) if "\r" in line.strip()]:
+        notice(
+            f"{file}: a carriage return inside a line is read as a space, on {len(broken):,} of "
+            f"its lines (first on line {broken[0]})."
         )
-    return ((Place(file, number, unit), value) for number, value in enumerate(values, 1))
-
-
-def _json(file: Path) -> Any:
-    try:
-        return json.loads(_text(file))
-    except json.JSONDecodeError as error:
-        problem = f"not valid JSON ({error.msg}). If the file is cut short, write it again."
-        raise InputError.at(file, error.lineno, problem) from None
-
-
-def _text(file: Path) -> str:
-    try:
-        return file.read_text(encoding="utf-8-sig")
-    except UnicodeError:
-        raise InputError(f"{file}: the text is not valid UTF-8. Save the file as UTF-8.") from None
-    except OSError as error:
-        raise InputError(f"{file}: cannot be read ({error.strerror}). Check the path.") from None
+    if len(lines) > 1 and all(re.match(r"\S+\t+\S", line) for line in lines):
+        raise InputError(
+            f"{file}: every line starts with a word and a tab, and such an id would be scored. "
+            "Leave only the captions, or use a table with the columns reference and generation."
+        )
+    return lines

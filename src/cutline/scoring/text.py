@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import LCSseq
 
-from cutline.scoring.cleaning import clean
+from cutline.scoring.cleaning import CLEANINGS
 from cutline.scoring.ngrams import Counts, Integers, changes, count_ngrams, number_words
 from cutline.scoring.statistic import Floats, Statistic, ratio
 
@@ -18,15 +18,17 @@ CIDER_SIGMA = 6.0
 
 
 def text_statistics(
-    references: Sequence[Sequence[str]], generations: Sequence[str]
+    references: Sequence[Sequence[str]], generations: Sequence[str], cleaning: str = "tell"
 ) -> dict[str, Statistic]:
     """The three text metrics of raw captions, with one or more references for each sample.
 
     CIDEr's document frequencies come from all the references given, and stay fixed in subsets
     and resamples. One sample has none to speak of, so its CIDEr is undefined.
+    For text that may not be English, take `cleaning` from `cleaning_for`.
     """
     if any(isinstance(group, str) or not group for group in references):
         raise ValueError("each sample needs a list of one or more references")
+    clean = CLEANINGS[cleaning]
     texts = [
         clean(text)
         for generation, group in zip(generations, references, strict=True)

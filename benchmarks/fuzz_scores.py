@@ -1,0 +1,112 @@
+"""The files that `score` reads, and VisualNews's list of records."""
+
+import json
+import re
+from contextlib import suppress
+
+from fuzzing import Target
+from PIL import Image
+
+from cutline import score
+from cutline.corpus.records import Note
+from cutline.importers.datasets import visualnews
+from cutline.importers.image_folder import ImageFolder
+from cutline.importers.source import Source
+
+TRUTH = {7: ["Haas on the pier.", "A pier."], 8: ["工人正在修桥。"], 9: ["राजा की माला"]}
+RESULTS = [{"image_id": id, "caption": f"<s> {texts[0]} </s>"} for id, texts in TRUTH.items()]
+
+
+def write(folder, files):
+    for name, content in files.items():
+        if name.endswith(".jsonl"):
+            content = "".join(json.dumps(one) + "\n" for one in content)
+        text = content if isinstance(content, str) else json.dumps(content, ensure_ascii=False)
+        (folder / name).write_text(text, encoding="utf-8")
+    return [folder / name for name in files]
+
+
+def keyed_seeds(folder):
+    annotations = [{"image_id": id, "caption": t} for id, texts in TRUTH.items() for t in texts]
+    karpathy = [
+        {"imgid": n, "filename": f"{id}.jpg", "split": "test", "sentences": [{"raw": texts[0]}]}
+        for n, (id, texts) in enumerate(TRUTH.items())
+    ]
+    files = {
+        "results.json": RESULTS,
+        "results.jsonl": RESULTS,
+        "results-by-id.json": {one["image_id"]: [one["caption"]] for one in RESULTS},
+        "truth.json": TRUTH,
+        "truth-coco.json": {"annotations": annotations, "images": [{"id": 7, "article_id": "a"}]},
+        "truth-karpathy.json": {"images": karpathy},
+    }
+    return write(folder, files)
+
+
+def samples(file, *references):
+    return score(file, references=references, tagger="none", resamples=0).samples
+
+
+def read_keyed(path):
+    if path.name.startswith("truth"):
+        assert samples(path.with_name("results.json"), path) == len(RESULTS)
+    else:
+        found = samples(path, path.with_name("truth.json"))
+        assert found == listed(path)
+
+
+def listed(path):
+    text = path.read_text(encoding="utf-8-sig")
+    if path.suffix == ".json":
+        with suppress(json.JSONDecodeError):
+            content = json.loads(text)
+            return len(content.get("logs", content) if isinstance(content, dict) else content)
+    return sum(bool(line.strip()) for line in text.split("\n"))
+
+
+def log_seeds(folder):
+    logs = [
+        {"doc_id": id, "target": str(texts), "filtered_resps": texts[:1]}
+        for id, texts in TRUTH.items()
+    ]
+    logs[0] |= {"target": "answer", "CIDEr": {"answer": TRUTH[7], "pred": ""}}
+    return write(folder, {"samples.jsonl": logs, "task.json": {"args": {}, "logs": logs}})
+
+
+def read_log(path):
+    found = samples(path)
+    assert found == listed(path)
+
+
+def line_seeds(folder):
+    lines = "".join(texts[0] + "\n" for texts in TRUTH.values())
+    return write(folder, {"system.txt": lines, "truth.txt": lines})
+
+
+def read_lines(path):
+    assert samples(path.with_name("system.txt"), path.with_name("truth.txt")) == len(TRUTH)
+
+
+def visualnews_seeds(folder):
+    (folder / "a" / "images").mkdir(parents=True)
+    Image.new("RGB", (8, 8)).save(folder / "a" / "images" / "0.jpg")
+    records = [
+        {"id": n, "caption": "A pier.", "source": outlet, "article_path": "./story.txt"}
+        | {"image_path": f"./{outlet}/images/0.jpg"}
+        for n, outlet in enumerate("baac")
+    ]
+    return write(folder, {"data.json": records, "story.txt": "A story."})[:1]
+
+
+def read_visualnews(path):
+    items = list(visualnews.read(Source(path, ImageFolder(path, None))))
+    text = re.sub(r"\d{99,}", "0", path.read_text(encoding="utf-8-sig", errors="replace"))
+    assert sum(not isinstance(item, Note) for item in items) == len(json.loads(text))
+
+
+TARGETS = {
+    "results-by-id": Target(keyed_seeds, read_keyed),
+    "lmms-eval": Target(log_seeds, read_log),
+    "caption-lines": Target(line_seeds, read_lines),
+    "visualnews": Target(visualnews_seeds, read_visualnews),
+}

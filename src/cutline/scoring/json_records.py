@@ -1,0 +1,80 @@
+"""The records of a JSON file, however another tool has wrapped them."""
+
+import json
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from cutline.corpus.records import Place
+from cutline.scoring import generations as ours
+from cutline.support.errors import InputError
+
+LINE_SUFFIXES = (".jsonl", ".ndjson")
+WRAPPERS = {
+    "annotations": "annotation",  # COCO
+    "images": "image",  # Karpathy
+    "logs": "record",  # lmms-eval before it wrote JSON Lines
+    "results": "record",
+    "predictions": "record",
+}
+_FIELDS = frozenset({"image_id", "caption", "generation", "filtered_resps"})
+
+Row = tuple[Place, Any]
+
+
+def read_records(file: Path) -> tuple[list[Row], list[Row]]:
+    """Those with captions, and the descriptions of images that COCO keeps apart from them."""
+    if file.suffix.lower() in LINE_SUFFIXES:
+        return list(ours.line_records(file)), []
+    text = read_text(file)
+    try:
+        content = json.loads(text)
+    except json.JSONDecodeError as error:
+        if error.msg == "Extra data" and "\n" not in text[: error.pos].strip():
+            return list(ours.line_records(file)), []
+        problem = f"not valid JSON ({error.msg}). If the file is cut short, write it again."
+        raise InputError.at(file, error.lineno, problem) from None
+    except ValueError:
+        raise InputError(f"{file}: a number has thousands of digits. Write it as text.") from None
+    if not isinstance(content, dict):
+        return _listed(file, content), []
+    if not _FIELDS.isdisjoint(content):
+        return _listed(file, [content]), []
+    for name, unit in WRAPPERS.items():
+        if name in content:
+            images = content.get("images", []) if name == "annotations" else []
+            return _listed(file, content[name], unit), _listed(file, images, "image")
+    return _by_id(file, content, text), []
+
+
+def _listed(file: Path, values: Any, unit: str = "record") -> list[Row]:
+    if not isinstance(values, list) or not all(isinstance(value, dict) for value in values):
+        raise InputError(
+            f'{file}: no list of {unit}s. Write [{{"image_id": 7, "caption": "..."}}], or '
+            '{"7": "..."}.'
+        )
+    return [(Place(file, number, unit), value) for number, value in enumerate(values, 1)]
+
+
+def _by_id(file: Path, content: dict[str, Any], text: str) -> list[Row]:
+    # Of a key that comes twice, `content` has only the last.
+    for key, count in Counter(key for key, _ in json.loads(text, object_pairs_hook=list)).items():
+        if count > 1:
+            raise InputError(f"{file}: the id {key!r} comes {count} times. Give each one entry.")
+    return [
+        (
+            Place(file, number, "entry"),
+            (value if isinstance(value, dict) else {"caption": value}) | {"id": id, "image_id": id},
+        )
+        for number, (id, value) in enumerate(content.items(), 1)
+    ]
+
+
+def read_text(file: Path) -> str:
+    """With its line ends as they are."""
+    try:
+        return file.read_bytes().decode("utf-8-sig")
+    except UnicodeError:
+        raise InputError(f"{file}: the text is not valid UTF-8. Save the file as UTF-8.") from None
+    except OSError as error:
+        raise InputError(f"{file}: cannot be read ({error.strerror}). Check the path.") from None
