@@ -24,6 +24,7 @@ from cutline.editorial.draft import Draft
 from cutline.editorial.flags import unsupported
 from cutline.explain import effects
 from cutline.importers.archives import documents
+from cutline.importers.archives.metadata import Describer
 from cutline.models.kept import kept_ready
 from cutline.models.lookup import Options, default_model
 from cutline.models.ready_fit import ReadyFit
@@ -122,7 +123,8 @@ def _read_photo(path: Path) -> Image.Image:
         raise InputError(f"{path}: there is no such photo. Check the path.")
     try:
         with pixel_limit():
-            return Image.open(io.BytesIO(prepare(path, SHORTER_SIDE).encoded)).convert("RGB")
+            photo = prepare(path, SHORTER_SIDE, Describer().orientation(path))
+            return Image.open(io.BytesIO(photo.encoded)).convert("RGB")
     except UnusableImage as problem:
         remedy = "Export it as JPEG or PNG, at under 200 megapixels."
         raise InputError(f"{path}: {problem.reason}. {remedy}") from None

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +15,8 @@ from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 from cutline.corpus.records import MAX_PIXELS, Reason, UnusableImage
 
 # Listed, because Pillow hands some other kinds (EPS) to outside programs.
-KINDS = ("JPEG", "PNG", "WEBP", "TIFF", "GIF", "BMP", "AVIF", "JPEG2000", "PPM")
-LOSSY_KINDS = ("JPEG", "MPO", "WEBP", "AVIF", "JPEG2000")
+KINDS = ("JPEG", "PNG", "WEBP", "TIFF", "GIF", "BMP", "AVIF", "HEIF", "JPEG2000", "PPM")
+LOSSY_KINDS = ("JPEG", "MPO", "WEBP", "AVIF", "HEIF", "JPEG2000")
 LONGEST_JPEG_SIDE = 65_500
 UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -26,6 +27,7 @@ UPRIGHT = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+UNDONE = {6: 8, 8: 6}  # the other turns undo themselves
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,10 +51,15 @@ def pixel_limit() -> Iterator[None]:
         Image.MAX_IMAGE_PIXELS = previous
 
 
-def prepare(source: Path | bytes, shorter_side: int | None) -> Photo:
-    """The whole frame with its shorter side at most `shorter_side`, or UnusableImage."""
+def prepare(
+    source: Path | bytes, shorter_side: int | None, orientation: int | None = None
+) -> Photo:
+    """The whole frame with its shorter side at most `shorter_side`, or UnusableImage.
+
+    `orientation` is EXIF's code, and overrules the file's own.
+    """
     try:
-        return _prepare(source, shorter_side)
+        return _prepare(source, shorter_side, orientation)
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise UnusableImage(Reason.IMAGE_LARGE) from None
     except UnidentifiedImageError:
@@ -65,24 +72,43 @@ def prepare(source: Path | bytes, shorter_side: int | None) -> Photo:
 
 def open_photo(source: Path | bytes) -> Image.Image:
     """Not yet decoded, and only as one of `KINDS`."""
-    Image.init()
     file = io.BytesIO(source) if isinstance(source, bytes) else source
-    return Image.open(file, formats=[kind for kind in KINDS if kind in Image.OPEN])
+    return Image.open(file, formats=_kinds())
 
 
-def _prepare(source: Path | bytes, shorter_side: int | None) -> Photo:
+@cache
+def _kinds() -> list[str]:
+    from pillow_heif import register_heif_opener
+
+    Image.init()
+    register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+    return [kind for kind in KINDS if kind in Image.OPEN]
+
+
+def _prepare(source: Path | bytes, shorter_side: int | None, orientation: int | None) -> Photo:
     with open_photo(source) as opened:
         scale = min(1.0, shorter_side / min(opened.size)) if shorter_side else 1.0
         size = round(opened.width * scale), round(opened.height * scale)
         # A large JPEG decodes several times faster at a fraction of its size.
         drafted = opened.draft(None, (2 * size[0], 2 * size[1])) if scale < 1 else None
+        # TIFF and HEIC are turned as they are decoded.
+        turned = (
+            _orientation(opened)
+            if opened.format == "TIFF"
+            else opened.info.get("original_orientation") or 1
+        )
         opened.load()
         image = _rgb(opened)
         if scale < 1:
             image = image.resize(size, Image.Resampling.LANCZOS, drafted[1] if drafted else None)
-        if (turn := _turn(opened)) is not None:
-            image = image.transpose(turn)
-        if image is opened and opened.format in ("JPEG", "PNG"):
+        codes = [UNDONE.get(turned, turned), orientation] if orientation else [_orientation(opened)]
+        for code in filter(UPRIGHT.__contains__, codes):
+            image = image.transpose(UPRIGHT[code])
+        if (
+            image is opened
+            and orientation in (None, _orientation(opened))
+            and opened.format in ("JPEG", "PNG")
+        ):
             return _photo(source if isinstance(source, bytes) else source.read_bytes(), image)
         encoded = io.BytesIO()
         image.info = {}
@@ -100,11 +126,11 @@ def _photo(encoded: bytes, decoded: Image.Image) -> Photo:
     return Photo(encoded, decoded.width, decoded.height, pixels.hexdigest()[:16])
 
 
-def _turn(image: Image.Image) -> Image.Transpose | None:
+def _orientation(image: Image.Image) -> int:
     try:
-        return UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+        return int(image.getexif().get(ExifTags.Base.Orientation, 1))
     except Exception:  # broken metadata is no reason to lose a photo
-        return None
+        return 1
 
 
 def _rgb(image: Image.Image) -> Image.Image:

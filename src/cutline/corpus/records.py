@@ -89,6 +89,8 @@ class Record:
     article: Article
     caption: str
     image: Path | bytes
+    orientation: int | None = None
+    """EXIF's code, in place of the image's own."""
     split: str | None = None
     image_position: int = 0
     figure: int = 0

@@ -7,7 +7,7 @@ from cutline.corpus.records import Reason, UnusableImage
 from cutline.support.errors import InputError
 
 UNSUPPORTED_SUFFIXES = frozenset(
-    {".heic", ".heif", ".svg", ".eps", ".pdf"}
+    {".svg", ".eps", ".pdf"}
     | {".raw", ".dng", ".cr2", ".cr3", ".nef", ".nrw", ".arw", ".orf", ".raf", ".rw2", ".pef"}
 )
 

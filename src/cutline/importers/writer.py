@@ -84,7 +84,8 @@ def _with_photos(
         if not isinstance(item, Record):
             return item
         try:
-            return item, photo or prepare(item.image, None if item.image_is_cropped else image_size)
+            size = None if item.image_is_cropped else image_size
+            return item, photo or prepare(item.image, size, item.orientation)
         except UnusableImage as problem:
             file = str(item.image) if isinstance(item.image, Path) else ""
             detail = ": ".join(filter(None, [file, problem.detail]))

@@ -1,43 +1,130 @@
-"""Parting a caption from the credit that is written at its end."""
+"""Parting a caption from the credit and the wire furniture that are written around it."""
 
 import re
 
 from cutline.importers import values
+from cutline.importers.archives import furniture
 
-LONGEST_CREDIT = 160
-_PICTURE = r"(?:file )?(?:photo(?:graph)?s?|foto|pictures?|images?|illustration)"
-_LABEL = rf"(?:(?:{_PICTURE} )?(?:credits?|source) ?:|{_PICTURE}(?: ?:| by\b| courtesy(?: of)?\b))"
-_MARK = r"(?:©|courtesy(?: of\b| ?:))"
-_AFTER_SENTENCE = r"(?:^|(?<=[.!?])|(?<=[.!?][\"'”’)]))\s*"
-_NAME = r"[^\W\d_a-z][\w.'’&-]*(?: [^\W\d_a-z][\w.'’&-]*){0,4}"
+LONGEST_CREDIT = 300
+LONGEST_NOTES = 1000
+_PICTURE = r"(?:photo(?:graph)?s?|photography|fotos?|pic(?:ture)?s?|images?|illustration|bild)"
+_KIND = r"(?:file|staff|pool|handout|courtesy|submitted|contributed|supplied|stock|mandatory)"
+_LABEL = (
+    rf"(?:{_KIND} )?(?:(?:{_PICTURE} )?(?:cr[eé]dit(?:o?s?| image| photo| [a-h])|source) ?:"
+    rf"|(?:{_PICTURE} )?credit (?:should|must) read:?|photographer ?:|{_PICTURE} credit\b"
+    rf"|{_PICTURE}(?: illustration)?(?: ?:|(?: provided)? by\b| courtesy(?: of\b|:)?))"
+)
+_MARK = rf"(?:©|copyright(?: ?:| ©| \d{{4}})|courtesy(?: of\b| ?:)|{_PICTURE}(?: ?©| ?/| via\b))"
+_WIRE = r"(?:REUTERS|AFP|EPA(?:-EFE)?|EFE|AP|UPI|AAP|ANSA|TASS|THE CANADIAN PRESS)"
+_AGENCY = (
+    rf"(?:{_WIRE}|PA|NTB|ANP|PTI|dpa|DPA|(?i:reuters|getty|(?:the )?associated press|shutterstock"
+    r"|alamy|xinhua|bloomberg|anadolu|unsplash|pexels|pixabay|flickr|istock(?:photo)?|imago"
+    r"|wikimedia|agence france-presse|picture[ -]alliance|nurphoto|sipa|zuma|kyodo|yonhap"
+    r"|keystone|wireimage|adobe stock|usa today|the canadian press))"
+    r"(?i: (?:photos?|images?|wire|media|news|press|agency|commons|stock|sports|file|pic))*\b"
+)
+_PARTICLE = r"(?:v[ao]n|de[lnr]?|d[aiou]s?|l[ae]|te[nr]|[ae]l|bin|y|and|of|for|the|via|&)"
+_WORD = r"(?:[A-Z]\.(?:[A-Z]\.)?|[JS]r\.|St\.|(?:[dl]['’]|[ae]l-)?[^\W\d_a-z][\w'’&-]*(?:\.com)?)"
+_NAME = rf"{_WORD}(?: (?:{_PARTICLE} ){{0,2}}(?!{_WIRE}/){_WORD}){{0,5}}"
+_PARTY = rf"(?:{_AGENCY}|{_NAME})"
+_MORE = rf"(?:(?: ?[/|] ?| via |, (?=File|Pool|FILE|POOL)){_PARTY}){{0,5}}"
+# The full stop of a title or an initial ends no sentence.
+_AFTER_SENTENCE = (
+    r"(?:^|(?<=[.!?])(?<!\b[DMJS]r\.)(?<!\b(?:Mrs|Sen|Rep|Gov|Gen|Sgt)\.)(?<!\b[SL]t\.)(?<! [A-Z]\.)"
+    r"|(?<=[.!?][\"'”’)])) ?"
+)
+_SET_OFF = rf"(?:{_AFTER_SENTENCE}(?:[|/–—-]+ ?)?| [|/–—-] )"
+_INSIDE = r"(?:[^()\[\]]|\([^()]*\))"
 _CREDITS = [
-    re.compile(pattern)
+    # What follows a credit is more of the same: other brackets, or codes in capitals.
+    re.compile(rf"{pattern}(?P<rest>(?: ?[(\[]{_INSIDE}*[)\]])*)\.?$")
     for pattern in (
-        rf"(?i)[(\[]((?:{_LABEL}|{_MARK})[^()\[\]]+)[)\]]\.?$",  # (Photo by Ana Reyes)
-        rf"{_AFTER_SENTENCE}\(([^\W\d_a-z][^()/]*/ ?[^\W\d][^()]*)\)$",  # (Ana Reyes/Wire)
-        rf"(?i)(?:{_AFTER_SENTENCE}| [|/–—-] )({_LABEL}.+|{_MARK}.+)$",  # Photo: Ana Reyes
-        r"(?<!The) ((?:Photo(?:graph)?(?: [Cc]redit)?:|Credit:|©).+)$",  # with no full stop
-        rf"(?<=[.!?]) ([A-Z]{{2,}}(?: [A-Z]{{2,}})*/{_NAME}(?:/{_NAME})*)$",  # WIRE/Ana Reyes
+        # (Photo by Ana Reyes), (U.S. Navy photo by Ana Reyes)
+        rf"[(\[]((?i:{_LABEL}|{_MARK}){_INSIDE}+|(?i:{_KIND} {_PICTURE}))[)\]]",
+        rf"[(\[]({_NAME} (?i:{_PICTURE}(?: by\b| ?/|:)){_INSIDE}+)[)\]]",
+        # (Ana Reyes/Wire), (Reuters), (Ana Reyes for The Post)
+        rf"{_AFTER_SENTENCE}[(\[]([^\W\d_a-z][^()/]*/ ?[^\W\d][^()]*|{_AGENCY}(?:: {_NAME})?"
+        rf"|Supplied(?:: {_NAME})?|Courtesy {_NAME}|{_NAME} (?:for The|via) {_PARTY}{_MORE})[)\]]",
+        rf"[(\[]({_AGENCY} ?/ ?{_NAME} {_NAME}{_MORE}|{_NAME} {_NAME}{_MORE}(?: ?/ ?| via ){_AGENCY}"
+        r"(?:, File)?|Getty(?: Images)?|Reuters|AP Photo|PA (?:Wire|Media))[)\]]",
+        # Photo: Ana Reyes
+        rf"{_SET_OFF}((?i:{_LABEL}|{_MARK}).+?|Courtesy {_NAME}{_MORE})",
+        r"(?<!The) ((?:(?:Photo(?:graph)?|Picture|PHOTO|Foto)(?: [Cc]redit)?:|(?:Mandatory )?Credit:|©).+?)",
+        # WIRE/Ana Reyes, Ana Reyes/Wire, Getty Images
+        rf"{_SET_OFF}({_AGENCY}{_MORE}|{_NAME}{_MORE}(?: ?[/|] ?| via |, ){_AGENCY}{_MORE})",
+        rf"(?<=.){_AFTER_SENTENCE}((?:[A-Z]{{3,}}(?: [A-Z]{{2,}}){{0,3}} ?/ ?{_NAME}{_MORE}"
+        rf"|{_WORD} {_NAME}(?: ?/ ?| for (?=The )){_NAME}{_MORE}(?!\.)))",
+        rf" ((?:REUTERS|AFP PHOTO|EPA(?:-EFE)?) ?/ ?{_WORD} {_NAME}{_MORE})",
     )
 ]
-_SENTENCE = re.compile(
-    r"[^:]*\bby (?!the )[^:]* [a-z]+ [a-z]+\.$"
-)  # Images by Monet hang behind them.
+_LEADING_CREDIT = re.compile(r"Mandatory Credit: (Photo by [^()]{1,100}) \(\d+[a-z]*\) ")
 _LEADING_LABEL = re.compile(
     rf"^(?:{_LABEL}|credit(?-i:(?![a-z]))\.*|image (?:copyright|source),?|\s)+", re.I
+)
+_CREDIT_WORD = re.compile(
+    rf"{_PARTICLE}|{_PICTURE}|{_KIND}|a|an|by|from|in|on|to|with|under|used?|credits?|should|read"
+    r"|permission|licen[cs]\w+|copyright|rights|reserved|all|public|domain|work|modification|dpa"
+    r"|author|artist|family|own|alliance"
 )
 
 
 def part(written: str) -> tuple[str, str]:
     """The caption and the credit. Either may be empty."""
-    written = tidy(written)
-    start = max(0, len(written) - LONGEST_CREDIT)
-    found = [match for pattern in _CREDITS if (match := pattern.search(written, start))]
-    found = [match for match in found if not _SENTENCE.match(match[1])]
+    return split(written)[:2]
+
+
+def split(written: str) -> tuple[str, str, bool]:
+    """As `part`, and whether a dateline, a slug or a note was dropped."""
+    whole = tidy(written)
+    text, credit = whole[furniture.opening(whole) :], ""
+    if leading := _LEADING_CREDIT.match(text):
+        text, credit = text[leading.end() :], without_label(leading[1])
+    elif (label := re.match(rf"(?i){_PICTURE}: ", text)) and _is_prose(text, 3):
+        text = text[label.end() :]  # "Photo: The ferry leaves."
+    had_furniture = text != whole
+    start = max(0, len(text) - LONGEST_NOTES)
+    for at, is_certain in list(furniture.notes(text[start:]))[:10]:
+        head, note = text[: start + at].rstrip(" /*+-–—(["), text[start + at :]
+        is_set_off = re.search(r"[.!?)\]][\"'”’]?$", head[-2:]) or "*" in note[:1]
+        if (
+            head
+            and (is_certain or not _is_prose(note))
+            and (is_set_off or _without_credit(head)[1])
+        ):
+            text, had_furniture = head, True
+            credit = credit or _without_credit(note.partition(" NOTE TO")[0])[1]
+            break
+    caption, last_credit = _without_credit(text)
+    return caption, last_credit or credit, had_furniture
+
+
+def _without_credit(text: str) -> tuple[str, str]:
+    start = max(0, len(text) - LONGEST_CREDIT)
+    found = [match for pattern in _CREDITS if (match := _first_credit(pattern, text, start))]
     if not found:
-        return written, ""
+        return text, ""
     first = min(found, key=lambda match: match.start())
-    return written[: first.start()].strip(), without_label(first[1])
+    return text[: first.start()].rstrip(" |/–—-"), without_label(first[1]) or first[1]
+
+
+def _first_credit(pattern: re.Pattern[str], text: str, start: int) -> re.Match[str] | None:
+    while match := pattern.search(text, start):
+        credit = match[1]
+        if text[match.start(1) - 1 : match.start(1)] in ("(", "["):
+            doubted = "" if re.match(rf"(?i){_LABEL}|{_MARK}", credit) else credit
+        elif re.match(r"(?i)©|[\w ]{0,20}(?:cr[eé]dit|photo(?:graph)?|foto)[\w ]{0,12}:", credit):
+            doubted = "".join(re.split(r"(?<=\w\w[.!?)]) ", credit)[1:])  # a sentence after it
+        else:
+            doubted = credit  # "Images by Monet hang behind them."
+        if not _is_prose(doubted) and not _is_prose(match["rest"], 3):
+            return match
+        start = match.start(1) + 1
+    return None
+
+
+def _is_prose(text: str, least: int = 2) -> bool:
+    words = re.findall(r"(?<![^ (])[a-z]+(?=[,.;)]?(?: |$))", text)
+    return sum(not _CREDIT_WORD.fullmatch(word) for word in words) >= least
 
 
 def without_label(credit: str) -> str:

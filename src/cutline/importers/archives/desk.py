@@ -47,6 +47,14 @@ class _Desk:
 
     def items(self) -> Iterator[Item]:
         readable = [p for p in self.photos if p.suffix.lower() in folders.READABLE_PHOTOS]
+        names = {plain_name(self._id(p)) for p in readable if p.suffix.lower() not in folders.HEIC}
+        # A HEIC gives way to the JPEG that was made from it.
+        twins = {
+            p
+            for p in readable
+            if p.suffix.lower() in folders.HEIC and plain_name(self._id(p)) in names
+        }
+        readable = [photo for photo in readable if photo not in twins]
         names = {plain_name(self._id(photo)) for photo in readable}
         namesakes = Counter(name.rpartition("/")[2] for name in names)
         joined: dict[str, tuple[Story, list[Path]]] = {}
@@ -68,7 +76,7 @@ class _Desk:
         # Last, since an import gives up if it meets only skips for long.
         yield from skips
         for photo in self.photos:
-            if photo.suffix.lower() in folders.OTHER_PHOTOS:
+            if photo.suffix.lower() in folders.OTHER_PHOTOS or photo in twins:
                 has_twin = plain_name(self._id(photo)) in names
                 yield self._skip(photo, Reason.COMPANION if has_twin else Reason.IMAGE_KIND)
         yield from (self._skip(fork, Reason.COMPANION) for fork in self.forks)
@@ -119,6 +127,7 @@ class _Desk:
                 article=article,
                 caption=fields.caption,
                 image=image,
+                orientation=self.describe.orientation(photo),
                 split=story.split,
                 date=date,
                 credit=fields.credit or None,

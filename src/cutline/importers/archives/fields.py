@@ -1,45 +1,63 @@
-"""A photo's caption, credit, headline and date, from one block of XMP, IPTC or sidecar text.
+"""A photo's caption, credit, headline and date, from one block of its metadata or a sidecar.
 
 Each reader raises ValueError for a damaged block.
 """
 
+import json
 import re
-from contextlib import suppress
-from dataclasses import dataclass
-from xml.etree.ElementTree import Element, ParseError
-
-from defusedxml.ElementTree import fromstring
+from dataclasses import dataclass, replace
 
 from cutline.importers import values
-from cutline.importers.archives import credits
+from cutline.importers.archives import charsets, credits
+from cutline.importers.archives.exiv2_process import Tags
 
-RDF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}"
-DC = "{http://purl.org/dc/elements/1.1/}"
-PHOTOSHOP = "{http://ns.adobe.com/photoshop/1.0/}"
-LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
-XMP_NAMES = {
-    f"{DC}description": "caption",
-    f"{DC}creator": "creator",
-    f"{PHOTOSHOP}Credit": "credit",
-    f"{PHOTOSHOP}Headline": "headline",
-    f"{PHOTOSHOP}DateCreated": "date",
+XMP = {
+    "Xmp.dc.description": "caption",
+    "Xmp.dc.creator": "creator",
+    "Xmp.photoshop.Credit": "credit",
+    "Xmp.photoshop.Headline": "headline",
+    "Xmp.photoshop.DateCreated": "date",
 }
-IPTC_NAMES = {120: "caption", 80: "creator", 110: "credit", 105: "headline", 55: "date"}
-IPTC_CHARACTER_SET = (1, 90)
-# The last letter of ISO 2022's escape sequence for each part of ISO 8859.
-IPTC_CODECS = {
-    **{b"A": "cp1252", b"B": "iso8859-2", b"C": "iso8859-3", b"D": "iso8859-4"},
-    **{b"L": "iso8859-5", b"G": "iso8859-6", b"F": "iso8859-7", b"H": "iso8859-8"},
-    **{b"M": "iso8859-9", b"b": "iso8859-15"},
+IPTC = {
+    "Iptc.Application2.Caption": "caption",
+    "Iptc.Application2.Byline": "creator",
+    "Iptc.Application2.Credit": "credit",
+    "Iptc.Application2.Headline": "headline",
+    "Iptc.Application2.DateCreated": "date",
 }
+EXIF_CAPTIONS = (
+    *("Exif.Image.ImageDescription", "Xmp.tiff.ImageDescription", "Exif.Image.XPTitle"),
+    *("Exif.Image.XPSubject", "Exif.Image.XPComment", "Exif.Photo.UserComment"),
+)
+CAMERA = ("Exif.Image.Make", "Exif.Image.Model", "Exif.Image.Software")
+CHARACTER_SET = "Iptc.Envelope.CharacterSet"
+ORIENTATION = "Xmp.tiff.Orientation"
+KEYS = (*XMP, *IPTC, *EXIF_CAPTIONS, *CAMERA, CHARACTER_SET, ORIENTATION)
 TEXT_NAMES = {
     **dict.fromkeys(["caption", "description", "captionabstract"], "caption"),
     **dict.fromkeys(["creator", "byline", "photographer"], "creator"),
     **dict.fromkeys(["date", "datecreated"], "date"),
     **{"credit": "credit", "headline": "headline"},
 }
-ASSUMED_WESTERN = "IPTC that names no character set and is not UTF-8, read as Windows-1252"
 UNREAD_LINES = "Photos whose .txt sidecar has lines under other labels, which are not read"
+FROM_EXIF = "Captions that were only in EXIF, where cameras and programs also write"
+FURNITURE = "Captions that had a dateline, slug or note to editors, which was taken out"
+CREDITED = "Captions that had a credit, which was taken out"
+_MAKERS = (
+    "olympus|sony|samsung|konica|minolta|kodak|sanyo|pentax|nikon|canon|fujifilm|casio|panasonic"
+    "|ricoh|leica|vivitar|polaroid|moultrie|bushnell|medion|benq|hp|lg|dji|gopro|om"
+)
+_PLACEHOLDER = re.compile(
+    rf"(?:(?:{_MAKERS}|digital|still|game|camera|pictures|dsc|csc|techwin|digimax)\b ?)+"
+    r"|(?:[\w.-]+ ){1,2}digital (?:still )?camera(?-i:(?<=CAMERA))|<[^<>]*>|dcim[\\/\d].*"
+    r"|exif_\w+|[\w-]+\.(?:jpe?g|png|tiff?|heic|dng)|_?(?:img|dsc[nf]?|pict|pxl|dji|p)[_ -]?\d[\d_]{3,}"
+    r"|default|untitled|screenshot|(?:binary|user) comments?|my beautiful picture|\W*"
+    r"|(?:created (?:with|by) gimp|processed with vsco|file written by adobe|lead technologies"
+    r"|creator: gd-jpeg|created with the gimp|shot (?:with|on) dxo).*",
+    re.I,
+)
+# Settings, serial numbers and single words such as "cof", a phone's code for its shooting mode.
+_NOT_PROSE = re.compile(r"[!-~]*$|.*(?:[={}\\\0-\x08]|\w_\w|\w: ?[\d.-]+ ?[;,].*\w: ?[\d.-]+)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,57 +69,47 @@ class Fields:
     remarks: tuple[str, ...] = ()
 
 
-def from_xmp(packet: bytes) -> Fields:
+def without_placeholders(tags: Tags) -> Tags:
+    """Cameras put their name in EXIF's description, and editors copy it to the other blocks."""
+    camera = set(" ".join(text for key in CAMERA for text in tags.get(key, [])).lower().split())
+    captions = ("Xmp.dc.description", "Iptc.Application2.Caption", *EXIF_CAPTIONS)
+    written = {key: credits.tidy(_valid(" ".join(tags[key]))) for key in captions if key in tags}
+    return tags | {
+        key: []
+        for key, text in written.items()
+        if _PLACEHOLDER.fullmatch(text) or camera.issuperset(text.lower().split())
+    }
+
+
+def from_xmp(tags: Tags) -> Fields:
+    return _fields({name: ", ".join(tags.get(key, [])) for key, name in XMP.items()})
+
+
+def from_iptc(tags: Tags) -> Fields:
+    written = {name: ", ".join(tags.get(key, [])) for key, name in IPTC.items()}
+    return _decoded(written, "".join(tags.get(CHARACTER_SET, [])))
+
+
+def from_exif(tags: Tags) -> Fields:
+    for key in EXIF_CAPTIONS:
+        text = re.sub(r"^charset=\S+ ", "", " ".join(tags.get(key, []))).strip("\0 ")
+        if not _NOT_PROSE.match(text[:500]) and not _PLACEHOLDER.fullmatch(text):
+            found = _decoded({"caption": text})
+            return replace(found, remarks=(FROM_EXIF, *found.remarks))
+    return Fields()
+
+
+def from_json(text: str) -> Fields:
+    """Google Takeout's record of a photo. Any other JSON says nothing."""
     try:
-        root = fromstring(packet.strip(b"\0 \t\r\n") if packet[1:2] != b"\0" else packet)
-    except (ParseError, LookupError) as error:
-        raise ValueError(str(error)) from None
-    found: dict[str, str] = {}
-    # Deeper descriptions are of other files, which were pasted into this one.
-    for description in next(root.iter(f"{RDF}RDF"), root).findall(f"{RDF}Description"):
-        stated = description.attrib | {child.tag: _xmp_value(child) for child in description}
-        found |= {XMP_NAMES[name]: value for name, value in stated.items() if name in XMP_NAMES}
-    return _fields(found)
-
-
-def _xmp_value(element: Element) -> str:
-    if languages := element.findall(f"{RDF}Alt/{RDF}li"):
-        languages.sort(key=lambda item: (not item.text, item.get(LANGUAGE) != "x-default"))
-        return languages[0].text or ""
-    return ", ".join(filter(None, map(str.strip, element.itertext())))
-
-
-def from_iptc(block: bytes) -> Fields:
-    datasets: dict[tuple[int, int], list[bytes]] = {}
-    at, end = 0, len(block.rstrip(b"\0"))
-    while at < end:
-        header, at = block[at : at + 5], at + 5
-        size = int.from_bytes(header[3:])
-        if size & 0x8000:  # the rest counts the bytes that hold the size
-            size, at = int.from_bytes(block[at : at + size - 0x8000]), at + size - 0x8000
-        if header[0] != 0x1C or at + size > len(block):
-            raise ValueError("it is cut short")
-        datasets.setdefault((header[1], header[2]), []).append(block[at : at + size])
-        at += size
-    written = {name: b", ".join(datasets.get((2, tag), [])) for tag, name in IPTC_NAMES.items()}
-    declared = datasets.get(IPTC_CHARACTER_SET, [b""])[0]
-    codec, remarks = _iptc_codec(declared, b" ".join(written.values()))
-    return _fields({name: value.decode(codec) for name, value in written.items()}, remarks)
-
-
-def _iptc_codec(declared: bytes, text: bytes) -> tuple[str, tuple[str, ...]]:
-    if b"\x1b" in text:
-        raise ValueError("it switches character sets within a field")
-    if (part := re.search(rb"\x1b[-./](.)", declared)) and part[1] in IPTC_CODECS:
-        return IPTC_CODECS[part[1]], ()
-    if declared.startswith(b"\x1b%"):
-        return "utf-8", ()
-    with suppress(UnicodeError):
-        text.decode()
-        return "utf-8", ()
-    if part:
-        raise ValueError("its character set is unknown")
-    return "cp1252", (ASSUMED_WESTERN,)
+        record = json.loads(text)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+    is_takeout = isinstance(record, dict) and record.keys() & {"photoTakenTime", "title"}
+    caption = record.get("description") if is_takeout else None
+    if not isinstance(caption, str) or _PLACEHOLDER.fullmatch(caption.strip()):
+        return Fields()
+    return _fields({"caption": caption})
 
 
 def from_text(text: str) -> Fields:
@@ -123,8 +131,23 @@ def from_text(text: str) -> Fields:
     return _fields({"caption": found["unlabelled"]} | found, remarks)
 
 
+def _decoded(written: dict[str, str], declared: str = "") -> Fields:
+    raw = {name: text.encode(errors="surrogateescape") for name, text in written.items()}
+    codec, remarks = charsets.choose(b" ".join(raw.values()), declared)
+    return _fields({name: text.decode(codec) for name, text in raw.items()}, remarks)
+
+
+def _valid(text: str) -> str:
+    return (
+        text.encode(errors="surrogateescape").decode("latin-1")
+        if re.search("[\udc80-\udcff]", text)
+        else text
+    )
+
+
 def _fields(found: dict[str, str], remarks: tuple[str, ...] = ()) -> Fields:
-    caption, written_credit = credits.part(found.get("caption", ""))
+    caption, written_credit, had_furniture = credits.split(found.get("caption", ""))
+    remarks += (FURNITURE,) * had_furniture + (CREDITED,) * bool(written_credit)
     creator, credit, headline, date = (
         credits.tidy(found.get(name, "")) for name in ("creator", "credit", "headline", "date")
     )

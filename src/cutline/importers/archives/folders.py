@@ -4,17 +4,19 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from cutline.importers.image_folder import UNSUPPORTED_SUFFIXES
 from cutline.importers.plain import table_reader
 
 PAGE_SUFFIXES = frozenset({".html", ".htm", ".xhtml", ".shtml"})
-READABLE_PHOTOS = frozenset(
+HEIC = frozenset({".heic", ".heif", ".hif"})
+READABLE_PHOTOS = HEIC | frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff"}
     | {".gif", ".bmp", ".avif", ".jp2", ".ppm"}
 )
-OTHER_PHOTOS = (UNSUPPORTED_SUFFIXES - {".svg", ".eps", ".pdf"}) | {".psd", ".jxl", ".hif"}
+OTHER_PHOTOS = (UNSUPPORTED_SUFFIXES - {".svg", ".eps", ".pdf"}) | {".psd", ".jxl"}
 # What browsers add to a page's name for the folder of its images, by the system's language.
 _ASSETS = re.compile(
     r"(.+)[-_.](files?|filer|dateien|fichiers|bestanden|archivos|arquivos|ficheiros|pliki|soubory"
@@ -55,8 +57,18 @@ def has_assets(page: Path) -> bool:
 
 
 def table_in(folder: Path) -> Path | None:
-    tables = (p for p in sorted(folder.iterdir()) if table_reader(p) and not is_resource_fork(p))
+    tables = [p for p in sorted(folder.iterdir()) if table_reader(p) and not is_resource_fork(p)]
+    if any(map(is_takeout, tables)):  # then its other JSON is about albums
+        tables = [table for table in tables if table.suffix.lower() != ".json"]
     return next(filter(Path.is_file, tables), None)
+
+
+def is_takeout(file: Path) -> bool:
+    """Whether it is Google Takeout's record of one photo."""
+    if file.suffix.lower() == ".json" and file.is_file():
+        with suppress(OSError), file.open("rb") as opened:
+            return opened.read(1) == b"{" and b'"photoTakenTime"' in opened.read(20_000)
+    return False
 
 
 def name_within(file: Path, folder: Path) -> str:

@@ -5,21 +5,17 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from pathlib import Path
 
-from PIL import Image, TiffImagePlugin
-
-from cutline.corpus.photos import open_photo, pixel_limit
-from cutline.importers.archives import fields
+from cutline.importers.archives import fields, folders
+from cutline.importers.archives.exiv2_process import Tags, read_tags
 from cutline.importers.archives.fields import Fields
 
 MAX_SIDECAR_BYTES = 10_000_000
-PHOTOSHOP_IPTC = 0x0404
+TAKEOUT_NAME_LENGTH = 46
 DAMAGED = "Photos with damaged metadata, which was passed over"
 DISAGREE = (
-    "Photos whose captions disagree (the first of .xmp sidecar, .txt sidecar, XMP and IPTC is used)"
+    "Photos whose captions disagree (the first of the .xmp, .txt and .json sidecars, XMP and IPTC "
+    "is used)"
 )
-_IPTC_RESOURCE = re.compile(rb"8BIM\x04\x04(.)", re.S)
-
-Blocks = Iterator[tuple[str, Callable[[], Fields]]]
 
 
 class Describer:
@@ -28,12 +24,14 @@ class Describer:
     def __init__(self) -> None:
         self.faults: list[str] = []
         """What could not be read for the latest photo."""
-        self._listing = lru_cache(64)(_sidecars_by_name)
+        self._listing = lru_cache(64)(_files_by_name)
 
     def __call__(self, photo: Path) -> Fields:
         self.faults = []
         found: list[Fields] = []
         for where, read in self._blocks(photo):
+            if where == "EXIF" and any(block.caption for block in found):
+                break
             try:
                 found.append(read())
             except (ValueError, OSError) as error:
@@ -49,67 +47,74 @@ class Describer:
         remarks += next((block.remarks for block in found if block.caption == caption), ())
         return Fields(caption, credit, headline, date, tuple(remarks))
 
+    def orientation(self, photo: Path) -> int | None:
+        """EXIF's code for how the photo is turned, where a sidecar overrules the photo's own."""
+        # Beside ferry.nef, ferry.xmp is about that file, and ferry.jpg was turned on export.
+        has_raw = any(self._named(photo, photo.stem + raw) for raw in folders.OTHER_PHOTOS)
+        for sidecar in self.sidecars(photo, ".xmp"):
+            if not (has_raw and sidecar.stem.casefold() == photo.stem.casefold()):
+                tags = {} if _refusal(sidecar) else read_tags(sidecar, [fields.ORIENTATION])[0]
+                if re.fullmatch("[1-8]", code := "".join(tags.get(fields.ORIENTATION, []))):
+                    return int(code)
+        return None
+
     def sidecars(self, photo: Path, suffix: str) -> list[Path]:
         """`photo.jpg.xmp`, then `photo.xmp`, in any letter case."""
+        return self._named(photo, photo.name + suffix, photo.stem + suffix)
+
+    def _named(self, photo: Path, *names: str) -> list[Path]:
         listing = self._listing(photo.parent)
-        names = [f"{name}{suffix}".casefold() for name in (photo.name, photo.stem)]
-        return [listing[name] for name in names if name in listing]
+        return [listing[name] for name in map(str.casefold, names) if name in listing]
 
-    def _blocks(self, photo: Path) -> Blocks:
-        for suffix in (".xmp", ".txt"):
-            for sidecar in self.sidecars(photo, suffix):
-                yield sidecar.name, partial(_sidecar, sidecar)
-        try:
-            with pixel_limit(), open_photo(photo) as image:
-                xmp, iptc = _embedded(image)
-        except Exception as error:  # Pillow raises errors of many types on damaged files
-            self.faults.append(str(error))
-            return
-        if xmp:
-            yield "XMP", partial(fields.from_xmp, xmp)
-        if iptc:
-            yield "IPTC", lambda: fields.from_iptc(_unwrapped(iptc))
+    def _blocks(self, photo: Path) -> Iterator[tuple[str, Callable[[], Fields]]]:
+        sidecars = [*self.sidecars(photo, ".xmp"), *self.sidecars(photo, ".txt")]
+        for sidecar in sidecars + self._named(photo, *_takeout_names(photo))[:1]:
+            yield sidecar.name, partial(self._sidecar, sidecar)
+        if photo.suffix.lower() != ".ppm":  # which holds no metadata
+            tags = self._tags(photo)
+            yield "XMP", partial(fields.from_xmp, tags)
+            yield "IPTC", partial(fields.from_iptc, tags)
+            yield "EXIF", partial(fields.from_exif, tags)
+
+    def _tags(self, file: Path) -> Tags:
+        tags, faults = read_tags(file, fields.KEYS)
+        self.faults += [f"{file.name}: {fault}" for fault in faults]
+        return fields.without_placeholders(tags)
+
+    def _sidecar(self, file: Path) -> Fields:
+        if refusal := _refusal(file):
+            raise ValueError(refusal)
+        if file.suffix.lower() == ".xmp":
+            return fields.from_xmp(self._tags(file))
+        content = file.read_bytes()
+        is_wide = content.startswith((b"\xff\xfe", b"\xfe\xff"))
+        text = content.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
+        if "\ufffd" in text or "\0" in text:
+            raise ValueError("the text is not UTF-8")
+        return fields.from_json(text) if file.suffix.lower() == ".json" else fields.from_text(text)
 
 
-def _sidecars_by_name(folder: Path) -> dict[str, Path]:
-    files = (file for file in sorted(folder.iterdir()) if file.suffix.lower() in (".xmp", ".txt"))
+def _files_by_name(folder: Path) -> dict[str, Path]:
+    suffixes = {".xmp", ".txt", ".json", *folders.OTHER_PHOTOS}
+    files = (file for file in sorted(folder.iterdir()) if file.suffix.lower() in suffixes)
     return {file.name.casefold(): file for file in files if file.is_file()}
 
 
-def _sidecar(file: Path) -> Fields:
-    if file.is_symlink() and file.resolve().parent != file.parent.resolve():
-        raise ValueError("it is a link that leaves its photo's folder")
-    if file.stat().st_size > MAX_SIDECAR_BYTES:
-        raise ValueError(f"it is over the limit of {MAX_SIDECAR_BYTES // 10**6} MB")
-    if file.suffix.lower() == ".xmp":
-        return fields.from_xmp(file.read_bytes())
-    text = file.read_text("utf-8-sig", errors="replace")
-    if "\ufffd" in text or "\0" in text:
-        raise ValueError("the text is not UTF-8")
-    return fields.from_text(text)
+def _takeout_names(photo: Path) -> Iterator[str]:
+    """Takeout cuts names short, moves a "(1)" to the end, and gives an edited copy no sidecar."""
+    plain = re.sub(r"-edited(?=(\(\d+\))?$)", "", photo.stem)
+    counter = "".join(re.findall(r"\(\d+\)$", plain))
+    for stem, end in ((photo.stem, ""), (plain.removesuffix(counter), counter)):
+        whole = f"{stem}{photo.suffix}.supplemental-metadata"
+        shortest = min(len(stem + photo.suffix), TAKEOUT_NAME_LENGTH)
+        yield from (f"{whole[:length]}{end}.json" for length in range(len(whole), shortest - 1, -1))
+    if folders.is_takeout(photo.with_suffix(".json")):
+        yield f"{photo.stem}.json"
 
 
-def _embedded(image: Image.Image) -> tuple[bytes | None, bytes | str | None]:
-    """The XMP packet, and the IPTC block as this kind of file wraps it."""
-    if isinstance(image, TiffImagePlugin.TiffImageFile):
-        # Raw, since writers give these tags number types whose byte order would scramble them.
-        tags = image.tag.tagdata
-        iptc = tags.get(TiffImagePlugin.IPTC_NAA_CHUNK) or tags.get(TiffImagePlugin.PHOTOSHOP_CHUNK)
-        return tags.get(TiffImagePlugin.XMP), iptc
-    if image.format == "PNG":
-        profiles = ("Raw profile type iptc", "Raw profile type 8bim")
-        if image.info.keys().isdisjoint(["xmp", *profiles]):
-            image.load()  # text may follow the pixels
-        return image.info.get("xmp"), next(filter(None, map(image.info.get, profiles)), None)
-    return image.info.get("xmp"), image.info.get("photoshop", {}).get(PHOTOSHOP_IPTC)
-
-
-def _unwrapped(iptc: bytes | str) -> bytes:
-    if isinstance(iptc, str):  # in a PNG: a name, a length and hexadecimal digits, a line each
-        iptc = bytes.fromhex(iptc.strip().split("\n", 2)[-1])
-    if not iptc.startswith(b"8BIM"):
-        return iptc
-    if not (resource := _IPTC_RESOURCE.search(iptc)):
-        return b""
-    at = resource.end() + (resource[1][0] | 1)  # past the resource's name, which is padded
-    return iptc[at + 4 : at + 4 + int.from_bytes(iptc[at : at + 4])]
+def _refusal(sidecar: Path) -> str | None:
+    if sidecar.is_symlink() and sidecar.resolve().parent != sidecar.parent.resolve():
+        return "it is a link that leaves its photo's folder"
+    if sidecar.stat().st_size > MAX_SIDECAR_BYTES:
+        return f"it is over the limit of {MAX_SIDECAR_BYTES // 10**6} MB"
+    return None
