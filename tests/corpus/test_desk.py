@@ -106,8 +106,20 @@ def test_iptc_character_sets(archive):
         (b"\x1b.L", "iso8859-5", "Паром"),
     ]:
         text = caption.encode(codec)
-        block = b"\x1c\1\x5a\0\3" + escape + b"\x1c\2\x78" + len(text).to_bytes(2) + text
-        assert fields.from_iptc(block) == fields.Fields(caption)
+        file = archive.photo(
+            "ferry.jpg",
+            f"-IPTC:CodedCharacterSet#={escape.decode()}",
+            "-IPTC:Caption-Abstract=" + "x" * len(text),
+        )
+        file.write_bytes(file.read_bytes().replace(b"x" * len(text), text))
+        assert Describer()(file) == fields.Fields(caption)
+
+
+@pytest.mark.parametrize(
+    "tags", [["-charset", "iptc=MacRoman", *IPTC], [f"-EXIF:UserComment={CAPTION}"]]
+)
+def test_macroman_iptc_and_a_comment_in_exif(archive, tags):
+    assert Describer()(archive.photo("ferry.jpg", *tags)).caption == CAPTION
 
 
 @pytest.mark.parametrize("name", ["ferry.xmp", "ferry.jpg.XMP", "ferry.txt", "listing"])
@@ -166,7 +178,7 @@ def test_what_cannot_be_used_is_counted(archive):
     archive.photo("other.jpg", sidecar="Elsewhere.")
     archive.photo("ferry-9.jpg").with_suffix(".txt").write_bytes(CAPTION.encode("cp1252"))
     archive.photo(".thumbnails/ferry.jpg")
-    for name in ("._ferry-0.jpg", "ferry-0.CR2", "phone.HEIC", "camera.nef"):
+    for name in ("._ferry-0.jpg", "ferry-0.CR2", "phone.DNG", "camera.nef"):
         (archive.photos / name).write_bytes(b"\0\5\x16\7")
     archive.article("unused.md")
     corpus = archive.load()

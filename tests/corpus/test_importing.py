@@ -31,7 +31,7 @@ def contents(folder):
         ({"image": "gone.png"}, Reason.IMAGE_MISSING),
         ({"image": "images"}, Reason.IMAGE_MISSING),
         ({"image": "x" * 5000}, Reason.IMAGE_MISSING),
-        ({"image": "photo.HEIC"}, Reason.IMAGE_KIND),
+        ({"image": "photo.NEF"}, Reason.IMAGE_KIND),
         ({"image": "images/._0.png"}, Reason.IMAGE_KIND),
         ({"image": "samples.jsonl"}, Reason.IMAGE_UNREADABLE),
         ({"image": "../outside.png"}, Reason.IMAGE_OUTSIDE),

@@ -91,24 +91,18 @@ def _prepare(source: Path | bytes, shorter_side: int | None, orientation: int | 
         size = round(opened.width * scale), round(opened.height * scale)
         # A large JPEG decodes several times faster at a fraction of its size.
         drafted = opened.draft(None, (2 * size[0], 2 * size[1])) if scale < 1 else None
-        # TIFF and HEIC are turned as they are decoded.
-        turned = (
-            _orientation(opened)
-            if opened.format == "TIFF"
-            else opened.info.get("original_orientation") or 1
-        )
+        # HEIC and TIFF are turned as they are decoded.
+        turned = opened.info.get("original_orientation") or 1
+        turned = _orientation(opened) if opened.format == "TIFF" else turned
         opened.load()
         image = _rgb(opened)
         if scale < 1:
             image = image.resize(size, Image.Resampling.LANCZOS, drafted[1] if drafted else None)
-        codes = [UNDONE.get(turned, turned), orientation] if orientation else [_orientation(opened)]
+        own = _orientation(opened)
+        codes = [UNDONE.get(turned, turned), orientation] if orientation else [own]
         for code in filter(UPRIGHT.__contains__, codes):
             image = image.transpose(UPRIGHT[code])
-        if (
-            image is opened
-            and orientation in (None, _orientation(opened))
-            and opened.format in ("JPEG", "PNG")
-        ):
+        if image is opened and orientation in (None, own) and opened.format in ("JPEG", "PNG"):
             return _photo(source if isinstance(source, bytes) else source.read_bytes(), image)
         encoded = io.BytesIO()
         image.info = {}

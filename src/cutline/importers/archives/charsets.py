@@ -18,14 +18,15 @@ _LETTER = f"[A-Za-z{_SMALL}{_CAPITAL}]"
 _GARBLED = re.compile(
     rf"[\ufffdƒˆ˜ˇ˘˙˚˝˛¸¤¦¨¬¯∂∏∑∫√≈∆◊ﬁﬂı\uf8ff]|[{_SMALL}{_CAPITAL}]{{4}}"
     rf"|[a-z][{_CAPITAL}]|[{_SMALL}][A-Z{_CAPITAL}][a-z]|[{_CAPITAL}][A-Z][a-z]"
-    rf"|[A-Z][{_CAPITAL}][a-z]{{2}}|[‡‰¡¿£¥§¶±÷¹³¼½¾][{_SMALL}]|[a-z][‡‰¿¡¥§¶]"
+    rf"|[A-Z][{_CAPITAL}][a-z]{{2}}|[‡‰£¥§¶±÷¹³¼½¾][{_SMALL}{_CAPITAL}]|[a-z][‡‰¿¡¥§¶]"
     rf"|{_LETTER}[^\0-\x7f{_SMALL}{_CAPITAL}’‘´–—…·•×°®™\xa0\xad][a-z{_SMALL}]"
 )
 # Mostly MacRoman's ë, í, ì, î, ï, ñ, ó, ö and ú, which are punctuation or rare letters in Windows.
 _UNLIKELY = re.compile(
-    r"[a-z]‘|[a-z][“•™]\w|[a-z]{2}’(?!(?:s|t|d|m|ll|re|ve)\b)(?<!qu’)(?<!ll’)[a-z]|\b[B-CF-HR]’[a-z]"
-    r"|[aeiou]–[aeiou]|\b[A-Z]—[a-z]|[a-z]—[ns]\b|(?<![aeiou])š(?![aeiou])(?<=\w\w)|œ(?![ui])"
-    r"|[ÐÑÒÓÕ](?!\w)(?<![A-Z].)|\b[ÒÔÕÐÑ][a-z]|[‚„‹›†]|\b[ìîñë]|[óñ]\b(?<!\w.)"
+    r"[a-hj-z]‘|[a-z][“•™]\w|[a-z][^\Waeiou]’(?!(?:s|t|d|m|ll|re|ve)\b)(?<!qu’)(?<!ll’)[a-z]"
+    r"|\b[B-CF-HR]’[a-z]|[aeiou]–[aeiou]|\b[A-Z]—[a-z]|[a-z]—[ns]\b|(?<![aeiou])š(?![aeiou])(?<=\w\w)"
+    r"|œ(?![ui])|[ÐÑÒÓÕ](?!\w)(?<![A-Z].)|\b[ÒÔÕÐÑ][a-z]|[‚„‹›†]|\b[ìîñë]|[óñ]\b(?<!\w.)"
+    r"|\d[¡ÐÑñó]|Õs\b"
 )
 
 

@@ -1,6 +1,7 @@
 """Parting a caption from the credit and the wire furniture that are written around it."""
 
 import re
+from itertools import islice
 
 from cutline.importers import values
 from cutline.importers.archives import furniture
@@ -11,7 +12,9 @@ _PICTURE = r"(?:photo(?:graph)?s?|photography|fotos?|pic(?:ture)?s?|images?|illu
 _KIND = r"(?:file|staff|pool|handout|courtesy|submitted|contributed|supplied|stock|mandatory)"
 _LABEL = (
     rf"(?:{_KIND} )?(?:(?:{_PICTURE} )?(?:cr[eé]dit(?:o?s?| image| photo| [a-h])|source) ?:"
-    rf"|(?:{_PICTURE} )?credit (?:should|must) read:?|photographer ?:|{_PICTURE} credit\b"
+    rf"|(?:{_PICTURE} )?credit (?:should|must) read:?|mandatory credit"
+    r"|photographer ?:"
+    rf"|{_PICTURE} credit\b"
     rf"|{_PICTURE}(?: illustration)?(?: ?:|(?: provided)? by\b| courtesy(?: of\b|:)?))"
 )
 _MARK = rf"(?:©|copyright(?: ?:| ©| \d{{4}})|courtesy(?: of\b| ?:)|{_PICTURE}(?: ?©| ?/| via\b))"
@@ -20,24 +23,27 @@ _AGENCY = (
     rf"(?:{_WIRE}|PA|NTB|ANP|PTI|dpa|DPA|(?i:reuters|getty|(?:the )?associated press|shutterstock"
     r"|alamy|xinhua|bloomberg|anadolu|unsplash|pexels|pixabay|flickr|istock(?:photo)?|imago"
     r"|wikimedia|agence france-presse|picture[ -]alliance|nurphoto|sipa|zuma|kyodo|yonhap"
-    r"|keystone|wireimage|adobe stock|usa today|the canadian press))"
+    r"|wireimage|adobe stock|usa today|the canadian press))"
     r"(?i: (?:photos?|images?|wire|media|news|press|agency|commons|stock|sports|file|pic))*\b"
 )
 _PARTICLE = r"(?:v[ao]n|de[lnr]?|d[aiou]s?|l[ae]|te[nr]|[ae]l|bin|y|and|of|for|the|via|&)"
 _WORD = r"(?:[A-Z]\.(?:[A-Z]\.)?|[JS]r\.|St\.|(?:[dl]['’]|[ae]l-)?[^\W\d_a-z][\w'’&-]*(?:\.com)?)"
 _NAME = rf"{_WORD}(?: (?:{_PARTICLE} ){{0,2}}(?!{_WIRE}/){_WORD}){{0,5}}"
-_PARTY = rf"(?:{_AGENCY}|{_NAME})"
-_MORE = rf"(?:(?: ?[/|] ?| via |, (?=File|Pool|FILE|POOL)){_PARTY}){{0,5}}"
+# Its two forms never overlap, or a row of agencies would take exponential time to reject.
+_PARTY = rf"(?:{_NAME}(?: file| photo| pic)?|(?=[a-z]){_AGENCY})"
+_MORE = rf"(?:(?: ?[/|] ?(?:via )?| via |, (?=File|Pool|FILE|POOL)){_PARTY}){{0,5}}"
 # The full stop of a title or an initial ends no sentence.
 _AFTER_SENTENCE = (
-    r"(?:^|(?<=[.!?])(?<!\b[DMJS]r\.)(?<!\b(?:Mrs|Sen|Rep|Gov|Gen|Sgt)\.)(?<!\b[SL]t\.)(?<! [A-Z]\.)"
-    r"|(?<=[.!?][\"'”’)])) ?"
+    r"(?:^|(?<=[.!?])(?<!\b[DMJS]r\.)(?<!\b(?:Mrs|Sen|Rep|Gov|Gen|Sgt)\.)(?<!\b[SL]t\.)"
+    r"(?<! [A-Z]\.)|(?<=[.!?][\"'”’)])) ?"
 )
 _SET_OFF = rf"(?:{_AFTER_SENTENCE}(?:[|/–—-]+ ?)?| [|/–—-] )"
 _INSIDE = r"(?:[^()\[\]]|\([^()]*\))"
+_AGENCY_LAST = rf"{_NAME}{_MORE}(?: \([^()]*\))?(?: ?[/|] ?| via ){_AGENCY}{_MORE}"
+# What may follow a credit: other brackets, an agency once more, or a note in capitals.
+_REST = rf"(?: ?[(\[]{_INSIDE}*[)\]])*(?:(?<=\)) ?(?:{_AGENCY}|{_AGENCY_LAST})| [A-Z]{{2}}[^a-z]*)?"
 _CREDITS = [
-    # What follows a credit is more of the same: other brackets, or codes in capitals.
-    re.compile(rf"{pattern}(?P<rest>(?: ?[(\[]{_INSIDE}*[)\]])*)\.?$")
+    re.compile(rf"{pattern}(?P<rest>{_REST})\.?$")
     for pattern in (
         # (Photo by Ana Reyes), (U.S. Navy photo by Ana Reyes)
         rf"[(\[]((?i:{_LABEL}|{_MARK}){_INSIDE}+|(?i:{_KIND} {_PICTURE}))[)\]]",
@@ -45,15 +51,18 @@ _CREDITS = [
         # (Ana Reyes/Wire), (Reuters), (Ana Reyes for The Post)
         rf"{_AFTER_SENTENCE}[(\[]([^\W\d_a-z][^()/]*/ ?[^\W\d][^()]*|{_AGENCY}(?:: {_NAME})?"
         rf"|Supplied(?:: {_NAME})?|Courtesy {_NAME}|{_NAME} (?:for The|via) {_PARTY}{_MORE})[)\]]",
-        rf"[(\[]({_AGENCY} ?/ ?{_NAME} {_NAME}{_MORE}|{_NAME} {_NAME}{_MORE}(?: ?/ ?| via ){_AGENCY}"
-        r"(?:, File)?|Getty(?: Images)?|Reuters|AP Photo|PA (?:Wire|Media))[)\]]",
+        rf"[(\[]({_AGENCY} ?/ ?{_WORD} {_NAME}{_MORE}|(?!\w+/(?:AP|PA)\)){_AGENCY_LAST}"
+        r"|Getty(?: Images)?|Reuters|AP Photo|PA (?:Wire|Media))[)\]]",
         # Photo: Ana Reyes
         rf"{_SET_OFF}((?i:{_LABEL}|{_MARK}).+?|Courtesy {_NAME}{_MORE})",
-        r"(?<!The) ((?:(?:Photo(?:graph)?|Picture|PHOTO|Foto)(?: [Cc]redit)?:|(?:Mandatory )?Credit:|©).+?)",
+        r"(?<!The) ((?:(?:Photo(?:graph)?|Picture|PHOTO|Foto)(?: [Cc]redit)?:"
+        r"|(?:Mandatory )?Credit:|©).+?)",
         # WIRE/Ana Reyes, Ana Reyes/Wire, Getty Images
-        rf"{_SET_OFF}({_AGENCY}{_MORE}|{_NAME}{_MORE}(?: ?[/|] ?| via |, ){_AGENCY}{_MORE})",
-        rf"(?<=.){_AFTER_SENTENCE}((?:[A-Z]{{3,}}(?: [A-Z]{{2,}}){{0,3}} ?/ ?{_NAME}{_MORE}"
-        rf"|{_WORD} {_NAME}(?: ?/ ?| for (?=The )){_NAME}{_MORE}(?!\.)))",
+        rf"{_SET_OFF}({_AGENCY}(?:{_MORE}(?<!Bloomberg)|/{_NAME})|{_AGENCY_LAST})",
+        rf"(?<=.){_AFTER_SENTENCE}((?:[A-Z]{{3,}}(?: [A-Z]{{2,}}){{0,3}} ?/ ?{_WORD} {_NAME}{_MORE}"
+        rf"|[A-Z]{{2,}}/[A-Z][a-z]+(?!.)"
+        rf"|{_WORD} (?!{_WIRE}/){_NAME}(?: ?/ ?| for (?=The )){_NAME}{_MORE}(?!\.)"
+        r"|[A-Z][^./]{2,70}/Handout via \w+))",
         rf" ((?:REUTERS|AFP PHOTO|EPA(?:-EFE)?) ?/ ?{_WORD} {_NAME}{_MORE})",
     )
 ]
@@ -81,24 +90,19 @@ def split(written: str) -> tuple[str, str, bool]:
         text, credit = text[leading.end() :], without_label(leading[1])
     elif (label := re.match(rf"(?i){_PICTURE}: ", text)) and _is_prose(text, 3):
         text = text[label.end() :]  # "Photo: The ferry leaves."
-    had_furniture = text != whole
+    text = furniture.ASIDES.sub("", text)
     start = max(0, len(text) - LONGEST_NOTES)
-    for at, is_certain in list(furniture.notes(text[start:]))[:10]:
+    for at, is_certain in islice(furniture.notes(text[start:]), 10):
         head, note = text[: start + at].rstrip(" /*+-–—(["), text[start + at :]
-        is_set_off = re.search(r"[.!?)\]][\"'”’]?$", head[-2:]) or "*" in note[:1]
-        if (
-            head
-            and (is_certain or not _is_prose(note))
-            and (is_set_off or _without_credit(head)[1])
-        ):
-            text, had_furniture = head, True
-            credit = credit or _without_credit(note.partition(" NOTE TO")[0])[1]
+        is_set_off = head.rstrip("\"'”’").endswith((".", "!", "?", ")", "]")) or note[0] == "*"
+        if head and (is_certain or not _is_prose(note)) and (is_set_off or _credited(head)[1]):
+            text, credit = head, credit or _credited(note)[1]
             break
-    caption, last_credit = _without_credit(text)
-    return caption, last_credit or credit, had_furniture
+    caption, last_credit = _credited(text)
+    return caption, last_credit or credit, text != whole
 
 
-def _without_credit(text: str) -> tuple[str, str]:
+def _credited(text: str) -> tuple[str, str]:
     start = max(0, len(text) - LONGEST_CREDIT)
     found = [match for pattern in _CREDITS if (match := _first_credit(pattern, text, start))]
     if not found:

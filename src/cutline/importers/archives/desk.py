@@ -47,13 +47,9 @@ class _Desk:
 
     def items(self) -> Iterator[Item]:
         readable = [p for p in self.photos if p.suffix.lower() in folders.READABLE_PHOTOS]
-        names = {plain_name(self._id(p)) for p in readable if p.suffix.lower() not in folders.HEIC}
-        # A HEIC gives way to the JPEG that was made from it.
-        twins = {
-            p
-            for p in readable
-            if p.suffix.lower() in folders.HEIC and plain_name(self._id(p)) in names
-        }
+        heic = {photo for photo in readable if photo.suffix.lower() in folders.HEIC}
+        names = {plain_name(self._id(photo)) for photo in readable if photo not in heic}
+        twins = {photo for photo in heic if plain_name(self._id(photo)) in names}
         readable = [photo for photo in readable if photo not in twins]
         names = {plain_name(self._id(photo)) for photo in readable}
         namesakes = Counter(name.rpartition("/")[2] for name in names)

@@ -103,14 +103,14 @@ def _open(content: bytes | mmap.mmap) -> Any:
 
 def _extension(image: Any, content: mmap.mmap) -> bytes:
     """The XMP that did not fit in a JPEG's one segment, which Exiv2 does not join."""
-    for id in _values(image.xmpData(), [key := "Xmp.xmpNote.HasExtendedXMP"]).get(key, []):
-        header = rb"(?s)\xff\xe1(..)http://ns.adobe.com/xmp/extension/\0%b....(....)"
-        parts = {
-            part[2]: content[part.end() : part.start(1) + int.from_bytes(part[1])]
-            for part in re.finditer(header % re.escape(id.encode()), content)
-        }
-        return b"".join(parts[offset] for offset in sorted(parts))
-    return b""
+    if not (id := re.search(r"HasExtendedXMP\W+(\w{32})", image.xmpPacket(), re.A)):
+        return b""
+    header = rb"(?s)\xff\xe1(..)http://ns.adobe.com/xmp/extension/\0%b....(....)"
+    parts = {
+        part[2]: content[part.end() : part.start(1) + int.from_bytes(part[1])]
+        for part in re.finditer(header % id[1].encode(), content)
+    }
+    return b"".join(parts[offset] for offset in sorted(parts))
 
 
 def _from_packet(packet: bytes, keys: list[str]) -> Tags:

@@ -50,14 +50,17 @@ _MAKERS = (
 _PLACEHOLDER = re.compile(
     rf"(?:(?:{_MAKERS}|digital|still|game|camera|pictures|dsc|csc|techwin|digimax)\b ?)+"
     r"|(?:[\w.-]+ ){1,2}digital (?:still )?camera(?-i:(?<=CAMERA))|<[^<>]*>|dcim[\\/\d].*"
-    r"|exif_\w+|[\w-]+\.(?:jpe?g|png|tiff?|heic|dng)|_?(?:img|dsc[nf]?|pict|pxl|dji|p)[_ -]?\d[\d_]{3,}"
-    r"|default|untitled|screenshot|(?:binary|user) comments?|my beautiful picture|\W*"
+    r"|exif_\w+|[\w-]+\.(?:jpe?g|png|tiff?|heic|dng)"
+    r"|_?(?:img|dsc[nf]?|pict|pxl|dji|p)[_ -]?\d[\d_]{3,}"
+    r"|default|untitled|screenshot|(?:binary|user) comments?|my beautiful picture|[-_.?* ]*"
     r"|(?:created (?:with|by) gimp|processed with vsco|file written by adobe|lead technologies"
     r"|creator: gd-jpeg|created with the gimp|shot (?:with|on) dxo).*",
     re.I,
 )
 # Settings, serial numbers and single words such as "cof", a phone's code for its shooting mode.
-_NOT_PROSE = re.compile(r"[!-~]*$|.*(?:[={}\\\0-\x08]|\w_\w|\w: ?[\d.-]+ ?[;,].*\w: ?[\d.-]+)")
+_NOT_PROSE = re.compile(
+    r"[!-~]*$|[\d ]*$|.*(?:[={}\\\0-\x08]|\w_\w|\w: ?[\d.-]+ ?[;,].*\w: ?[\d.-]+)"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +76,7 @@ def without_placeholders(tags: Tags) -> Tags:
     """Cameras put their name in EXIF's description, and editors copy it to the other blocks."""
     camera = set(" ".join(text for key in CAMERA for text in tags.get(key, [])).lower().split())
     captions = ("Xmp.dc.description", "Iptc.Application2.Caption", *EXIF_CAPTIONS)
-    written = {key: credits.tidy(_valid(" ".join(tags[key]))) for key in captions if key in tags}
+    written = {key: " ".join(tags[key]).strip("\0 \r\n") for key in captions if key in tags}
     return tags | {
         key: []
         for key, text in written.items()
@@ -135,14 +138,6 @@ def _decoded(written: dict[str, str], declared: str = "") -> Fields:
     raw = {name: text.encode(errors="surrogateescape") for name, text in written.items()}
     codec, remarks = charsets.choose(b" ".join(raw.values()), declared)
     return _fields({name: text.decode(codec) for name, text in raw.items()}, remarks)
-
-
-def _valid(text: str) -> str:
-    return (
-        text.encode(errors="surrogateescape").decode("latin-1")
-        if re.search("[\udc80-\udcff]", text)
-        else text
-    )
 
 
 def _fields(found: dict[str, str], remarks: tuple[str, ...] = ()) -> Fields:
