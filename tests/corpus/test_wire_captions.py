@@ -38,6 +38,9 @@ ENDINGS = {
     " Photographer: Bo Lind/Bloomberg": "Bo Lind/Bloomberg",
     " Bo Lind for The Portlow Star": "Bo Lind for The Portlow Star",
     " Bo Lind | Getty Images": "Bo Lind | Getty Images",
+    " WIRE/Stringer/File Photo": "WIRE/Stringer/File Photo",
+    " WIRE/Bo de la Vega (WALES SPORT)": "WIRE/Bo de la Vega",
+    "Credit...Bo Lind/The Portlow Star": "Bo Lind/The Portlow Star",
     " — AFP": "AFP",
     " Editorial use only, and no use in betting.": "",
 }
@@ -73,6 +76,7 @@ def test_a_caption_ends_where_its_credit_begins(ending, credit):
         "The quay. Photo: Bo Lind. The ferry sails again on Monday.",
         "The quay. Image: the old ferry lies behind it.",
         "A talk on health. HIV/AIDS",
+        "Ana Reyes Bo Lind/Getty Images",
         "The mayor speaks. Bloomberg",
     ],
 )

@@ -13,9 +13,10 @@ _KIND = r"(?:file|staff|pool|handout|courtesy|submitted|contributed|supplied|sto
 _LABEL = (
     rf"(?:{_KIND} )?(?:(?:{_PICTURE} )?(?:cr[eé]dit(?:o?s?| image| photo| [a-h])|source) ?:"
     rf"|(?:{_PICTURE} )?credit (?:should|must) read:?|mandatory credit"
+    r"|credit\.\.\."
     r"|photographer ?:"
     rf"|{_PICTURE} credit\b"
-    rf"|{_PICTURE}(?: illustration)?(?: ?:|(?: provided)? by\b| courtesy(?: of\b|:)?))"
+    rf"|{_PICTURE}(?:[ -]illustration)?(?: ?:|(?: provided)? by\b| courtesy(?: of\b|:)?))"
 )
 _MARK = rf"(?:©|copyright(?: ?:| ©| \d{{4}})|courtesy(?: of\b| ?:)|{_PICTURE}(?: ?©| ?/| via\b))"
 _WIRE = r"(?:REUTERS|AFP|EPA(?:-EFE)?|EFE|AP|UPI|AAP|ANSA|TASS|THE CANADIAN PRESS)"
@@ -29,6 +30,7 @@ _AGENCY = (
 _PARTICLE = r"(?:v[ao]n|de[lnr]?|d[aiou]s?|l[ae]|te[nr]|[ae]l|bin|y|and|of|for|the|via|&)"
 _WORD = r"(?:[A-Z]\.(?:[A-Z]\.)?|[JS]r\.|St\.|(?:[dl]['’]|[ae]l-)?[^\W\d_a-z][\w'’&-]*(?:\.com)?)"
 _NAME = rf"{_WORD}(?: (?:{_PARTICLE} ){{0,2}}(?!{_WIRE}/){_WORD}){{0,5}}"
+_FULL_NAME = rf"(?={_WORD} [\w&]){_NAME}"
 # Its two forms never overlap, or a row of agencies would take exponential time to reject.
 _PARTY = rf"(?:{_NAME}(?: file| photo| pic)?|(?=[a-z]){_AGENCY})"
 _MORE = rf"(?:(?: ?[/|] ?(?:via )?| via |, (?=File|Pool|FILE|POOL)){_PARTY}){{0,5}}"
@@ -41,7 +43,10 @@ _SET_OFF = rf"(?:{_AFTER_SENTENCE}(?:[|/–—-]+ ?)?| [|/–—-] )"
 _INSIDE = r"(?:[^()\[\]]|\([^()]*\))"
 _AGENCY_LAST = rf"{_NAME}{_MORE}(?: \([^()]*\))?(?: ?[/|] ?| via ){_AGENCY}{_MORE}"
 # What may follow a credit: other brackets, an agency once more, or a note in capitals.
-_REST = rf"(?: ?[(\[]{_INSIDE}*[)\]])*(?:(?<=\)) ?(?:{_AGENCY}|{_AGENCY_LAST})| [A-Z]{{2}}[^a-z]*)?"
+_REST = (
+    rf"(?: ?[(\[]{_INSIDE}*[)\]])*"
+    rf"(?:(?<=\)) ?(?:{_AGENCY}|{_AGENCY_LAST})|\.? [A-Z]{{2}}[^a-z]*)?"
+)
 _CREDITS = [
     re.compile(rf"{pattern}(?P<rest>{_REST})\.?$")
     for pattern in (
@@ -51,19 +56,21 @@ _CREDITS = [
         # (Ana Reyes/Wire), (Reuters), (Ana Reyes for The Post)
         rf"{_AFTER_SENTENCE}[(\[]([^\W\d_a-z][^()/]*/ ?[^\W\d][^()]*|{_AGENCY}(?:: {_NAME})?"
         rf"|Supplied(?:: {_NAME})?|Courtesy {_NAME}|{_NAME} (?:for The|via) {_PARTY}{_MORE})[)\]]",
-        rf"[(\[]({_AGENCY} ?/ ?{_WORD} {_NAME}{_MORE}|(?!\w+/(?:AP|PA)\)){_AGENCY_LAST}"
+        rf"[(\[]({_AGENCY} ?/ ?{_FULL_NAME}{_MORE}|(?!\w+/(?:AP|PA)\)){_AGENCY_LAST}"
         r"|Getty(?: Images)?|Reuters|AP Photo|PA (?:Wire|Media))[)\]]",
         # Photo: Ana Reyes
         rf"{_SET_OFF}((?i:{_LABEL}|{_MARK}).+?|Courtesy {_NAME}{_MORE})",
         r"(?<!The) ((?:(?:Photo(?:graph)?|Picture|PHOTO|Foto)(?: [Cc]redit)?:"
-        r"|(?:Mandatory )?Credit:|©).+?)",
+        r"|(?:Mandatory |Image )?Credits?:|©).+?)",
         # WIRE/Ana Reyes, Ana Reyes/Wire, Getty Images
-        rf"{_SET_OFF}({_AGENCY}(?:{_MORE}(?<!Bloomberg)|/{_NAME})|{_AGENCY_LAST})",
-        rf"(?<=.){_AFTER_SENTENCE}((?:[A-Z]{{3,}}(?: [A-Z]{{2,}}){{0,3}} ?/ ?{_WORD} {_NAME}{_MORE}"
-        rf"|[A-Z]{{2,}}/[A-Z][a-z]+(?!.)"
-        rf"|{_WORD} (?!{_WIRE}/){_NAME}(?: ?/ ?| for (?=The )){_NAME}{_MORE}(?!\.)"
-        r"|[A-Z][^./]{2,70}/Handout via \w+))",
-        rf" ((?:REUTERS|AFP PHOTO|EPA(?:-EFE)?) ?/ ?{_WORD} {_NAME}{_MORE})",
+        rf"{_SET_OFF}({_AGENCY}(?:{_MORE}(?<!Bloomberg)|/{_NAME})"
+        # Four words that open a caption may be its subject and then the photographer.
+        rf"|(?!^(?:[^ /|]+ ){{3}}(?!via )[^/|]){_AGENCY_LAST})",
+        rf"(?<=.){_AFTER_SENTENCE}((?:[A-Z]{{3,}}(?: [A-Z]{{2,}}){{0,3}} ?/ ?{_FULL_NAME}{_MORE}"
+        rf"|[A-Z]{{2,}}/[A-Z][a-z]+{_MORE}(?!.)"
+        rf"|{_FULL_NAME}(?: ?/ ?| for (?=The )){_NAME}{_MORE}(?!\.)"
+        r"|[A-Z][^.]{2,150}/Handout via \w+))",
+        rf" ((?:REUTERS|AFP PHOTO|EPA(?:-EFE)?) ?/ ?{_FULL_NAME}{_MORE})",
     )
 ]
 _LEADING_CREDIT = re.compile(r"Mandatory Credit: (Photo by [^()]{1,100}) \(\d+[a-z]*\) ")

@@ -27,7 +27,8 @@ _SLUG = (
 _NOTE = (
     r"(?:(?:FOR |STRICTLY |IMAGE |RESTRICTED TO |HANDOUT ){0,3}EDITORIAL (?:USE|ONLY)"
     r"|(?:MANDATORY|MUST) CREDIT|NO (?:RE-?SALES?|SALES?|ARCHIV\w+|USE (?:IN|AFTER|WITH)|COMMERCIAL"
-    r"|THIRD PARTY|MARKETING|ADVERTISING|LICENSING|SYNDICATION)|FREE FOR (?:EDITORIAL|USE)"
+    r"|[A-Z]+ (?:USE|SALES)\b|THIRD PARTY|MARKETING|ADVERTISING|LICENSING|SYNDICATION)"
+    r"|FREE FOR (?:EDITORIAL|USE)"
     r"|NOT FOR (?:USE|RESALE|PUBLICATION|SYNDICATION|COMMERCIAL)|ATTENTION EDITORS|ATTN:? ED\w+"
     r"|(?:STRICTLY |UNDER )?EMBARGO(?:ED)?(?= TO| UNTIL| TILL| FOR| \d)|EMBARGOED(?=:| -)"
     r"|NOTE TO (?:EDITORS|EDS|USERS?)|ED(?:ITOR)?['’]?S?['’]? NOTE|EDS(?=:)|TO GO WITH|TO MATCH"
@@ -54,12 +55,13 @@ _OPENING = re.compile(
             rf"[(\[](?:{_NOTE}|(?i:editor['’]?s['’]? note|editorial use)|[A-Z ,]+ OUT\b)"
             r"[^()\[\]]{0,300}[)\]]:? ?",
             rf"{_NOTE}(?:[^a-z]{{0,200}}?{_SEPARATOR}|{_NOTE_WORDS} {_SENTENCE_FOLLOWS})",
+            r"Embargoed (?:to|until) [\w :,]{4,50}(?:\. ?| - )",
             # PARIS, FRANCE - MARCH 05:
             rf"{_CAPITALS}(?:, {_PLACE})?(?:{_DASH}|[,-] ?(?!\d{{4}}s?[: ])){_WHEN}"
             rf"(?: ?: ?|{_DASH})|(?=[^,:]{{2,30}},){_PLACE}{_DASH}{_WHEN} ?: ",
             # (240305) -- PARIS, March 5, 2024 (Xinhua) --
-            rf"(?:\(\d{{6}}\){_DASH})?{_CAPITALS}(?:, {_PLACE})?(?:, {_WHEN})? "
-            rf"\((?:Xinhua|AP|AFP|UPI|Reuters|Yonhap)\){_DASH}",
+            rf"(?:\(\d{{6}}\){_DASH})?{_CAPITALS}(?:, {_PLACE})?"
+            rf"(?:, {_WHEN} \([A-Z]\w+\)| \((?:Xinhua|AP|AFP|UPI|Reuters|Yonhap)\)){_DASH}",
             # NORFOLK, Va. (March 5, 2024)
             rf"{_CAPITALS}(?:, {_PLACE})? \({_DAY}\)(?:{_DASH}|:? )(?![a-z])",
             # PARIS, FRANCE:
