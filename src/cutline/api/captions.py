@@ -1,6 +1,7 @@
 """`caption`: one photo and one article."""
 
 import io
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import TextIO
@@ -139,6 +140,8 @@ def _read_article(article: AnyPath | TextIO, position: int) -> Sample:
         raise InputError(f"{name} is over {MAX_ARTICLE_CHARACTERS:,} characters. Shorten it.")
     if not 0 <= position <= len(document.paragraphs):
         raise InputError(f"--position is {position}. Give 0 to {len(document.paragraphs)}.")
+    for remark, count in Counter(document.left_out).items():
+        notice(f"{remark}: {count:,}.")
     return Sample(
         id="",
         article_id="",

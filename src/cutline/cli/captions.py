@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from cutline.editorial.draft import Draft
     from cutline.explain.effects import Effect
 
-ARTICLE = "Text, Markdown, a saved page, or - for standard input."
+ARTICLE = "Text, Markdown, Word, a saved page, ninjs or NewsML, or - for standard input."
 MODEL = f"{options.MODEL_HELP} By default, one that suits this machine."
 SHADES = " ░▒▓█"
 

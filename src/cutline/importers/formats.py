@@ -37,6 +37,19 @@ def _dataset(name: str, read: Callable[[Source], Iterator[Item]]) -> Format:
     return Format(discovery.recognises(name), read, dataset=name, read_twice=False)
 
 
+def _is_wordpress(path: Path) -> bool:
+    if path.suffix.lower() not in (".xml", ".wxr") or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return b"wordpress.org/export/" in file.read(65_536)
+
+
+def _read_wordpress(source: Source) -> Iterator[Item]:
+    from cutline.importers.stories import wordpress  # on use, since it loads lxml
+
+    return wordpress.read(source)
+
+
 # The first to recognise a source reads it, so particular formats go above general ones.
 FORMATS = {
     "nytimes": _dataset(discovery.NYTIMES, nytimes.read),
@@ -44,6 +57,7 @@ FORMATS = {
     "visualnews": _dataset(discovery.VISUALNEWS, visualnews.read),
     **{name: _plain(name) for name in ("jsonl", "json", "csv", "tsv", "xlsx")},
     "parquet": _plain("parquet", parquet.is_parquet),
+    "wordpress": Format(_is_wordpress, _read_wordpress),
     # For pages, both options are refused with a pointer to `desk`.
     "pages": Format(archives.is_pages, archives.read_pages, options=("--articles", "--column")),
     "desk": Format(archives.is_desk, archives.read_desk, options=("--articles", "--column")),

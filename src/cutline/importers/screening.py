@@ -47,7 +47,7 @@ REMEDIES = {
         "Put the articles in folders named like the photos', or write each photo's folder in "
         "`image`."
     ),
-    Reason.ARTICLE_UNREADABLE: "Save those files again, as UTF-8.",
+    Reason.ARTICLE_UNREADABLE: "Save those files again, as UTF-8 text, a web page or .docx.",
     Reason.ARTICLE_IS_CAPTION: "Give --articles the stories that the photos ran with.",
 }
 

@@ -11,6 +11,7 @@ from typing import Any
 from dateutil import parser as date_parser
 
 from cutline.corpus.sample import Box
+from cutline.importers.stories import wrapping
 
 SPLIT_NAMES = {
     **dict.fromkeys(["train", "training"], "train"),
@@ -53,13 +54,9 @@ def body(value: Any) -> list[str]:
 
 
 def article(value: Any) -> list[str]:
-    """Blank lines divide paragraphs; in a text without any, line breaks do."""
-    if isinstance(value, list):
-        return [prose(paragraph) for paragraph in value]
-    lines = _stripped_lines(_string(value).strip())
-    if all(lines):
-        return [prose(line) for line in lines]
-    return [prose(block) for block in re.split(r"\n{2,}", "\n".join(lines))]
+    """Blank lines divide paragraphs; in a text without any, line breaks do, unless they wrap."""
+    written = value if isinstance(value, list) else wrapping.paragraphs(_string(value))
+    return [prose(paragraph) for paragraph in written]
 
 
 def split(value: Any) -> str | None:

@@ -26,7 +26,7 @@ def read(source: Source) -> Iterator[Item]:
         raise InputError(
             f"{source.path}: these photos need their articles, since a caption is never used as "
             f"one. Run `cutline import {source.path} --articles ARTICLES -o CORPUS`, where "
-            "ARTICLES is a table, or a folder of .txt, .md or .html files named like the photos."
+            "ARTICLES is a table, or a folder of stories (.txt, .docx...) named like the photos."
             + (f" If {table} lists photos, captions and articles, name it." if table else "")
         )
     yield from _Desk(source, source.articles).items()
@@ -104,6 +104,7 @@ class _Desk:
         if is_caption or (document.paragraphs and not paragraphs):
             yield from (self._skip(p, Reason.ARTICLE_IS_CAPTION, story.id) for p, *_ in described)
             return
+        self.remarks.add(document.left_out, story.id)
         if paragraphs != document.paragraphs:
             self.remarks.add([TRIMMED], story.id)
         headlines = [document.headline, *(fields.headline for *_, fields in described)]

@@ -1,35 +1,65 @@
-"""One article from one file: a saved web page, Markdown or plain text."""
+"""One article from one file, of whichever kind its name and its content say that it is."""
 
+import codecs
 import io
 import re
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import TextIO
 
 import yaml
 from markdown_it import MarkdownIt
 
-from cutline.importers import values
+from cutline.importers import fragments, values
 from cutline.importers.archives import folders, markup
-from cutline.importers.archives.layout import Document, lay_out
+from cutline.importers.archives.layout import lay_out
+from cutline.importers.stories import shortcodes, wire
+from cutline.importers.stories.reading import Reading
 from cutline.support.errors import InputError
 
 MAX_FILE_BYTES = 50_000_000  # room for a page saved with its images inside
-MARKDOWN_SUFFIXES = frozenset({".md", ".markdown"})
-SUFFIXES = folders.PAGE_SUFFIXES | MARKDOWN_SUFFIXES | {".txt", ".text"}
+MARKDOWN_SUFFIXES = frozenset({".md", ".markdown", ".mdx"})
+WIRE_SUFFIXES = frozenset({".json", ".ninjs", ".xml", ".newsml", ".nitf"})
+_TEXT_SUFFIXES = folders.PAGE_SUFFIXES | MARKDOWN_SUFFIXES | {".txt", ".text"}
+_UNREAD = {
+    ".doc": "an old or password-protected Word file",
+    ".docm": "a Word file with macros",
+    ".pdf": "a PDF",
+    ".rtf": "rich text (RTF)",
+    ".odt": "an OpenDocument file (ODT)",
+    ".pages": "a Pages file",
+    ".gdoc": "a link to a Google Doc",
+    ".icml": "an InCopy file",
+    **dict.fromkeys([".eml", ".msg"], "an email"),
+    **dict.fromkeys([".mht", ".mhtml", ".webarchive"], "a web archive"),
+}
+_SIGNATURES = {
+    ".doc": rb"\xd0\xcf\x11\xe0",
+    ".pdf": rb"%PDF-",
+    ".rtf": rb"\{\\rtf",
+    ".odt": rb"PK.{28}mimetypeapplication/vnd.oasis",
+}
+SUFFIXES = _TEXT_SUFFIXES | WIRE_SUFFIXES | {".docx", *_UNREAD}
+"""Of the files that may be meant as stories, whether they can be read or not."""
 _FRONT_MATTER = re.compile(r"\A(---|\+\+\+) *\n(?=[\w-]+ *[:=])(.*?\n)\1 *$", re.S | re.M)
-_PAGE_START = re.compile(r"\s*<(!|\?xml|html|head|body|meta|article|div|h1|p\b)", re.I)
-_MARKDOWN_SIGN = re.compile(r"\A\s*(---|\+\+\+)$|^#+ |\]\(\S+\)", re.M)
+_PAGE_START = re.compile(
+    r"\s*<(!doctype html|!--(?! wp:)|html|head|body|meta|article|div|h1)", re.I
+)
+_JSON_START = re.compile(
+    r"""\s*+(\[\s*+)*+\{\s*+["'}]|\s*+\[\s*+(\[\s*+\[|"[^"]*+"\s*+(,|\]\s*+\Z))"""
+)
+_XML_START = re.compile(r"\s*<(\?xml|!doctype|(\w+:)?(nitf|news(ml|item|message))\b|rss\b)", re.I)
+_WHOLE_PAGE = re.compile(r"<(!doctype|html|head|body)\b", re.I)
+_XHTML_START = re.compile(r"\s*<\?xml[^>]*>\s*<(!doctype html|html)\b", re.I)
+_WIRE_SIGN = re.compile(rb'"bod(y_\w+|ies)"|<(\w+:)?(nitf|inlineXML|inlineData|DataContent)\b')
+_MARKDOWN_SIGN = re.compile(r"\A\s*(---|\+\+\+)$|^#+ |\]\([^\s\]]+\)", re.M)
 
 
-def read_document(file: Path) -> Document:
-    """The headline and paragraphs, without captions. Unknown suffixes are read as plain text."""
+def read_document(file: Path) -> Reading:
+    """The headline and paragraphs, without captions. Unknown suffixes are read by their content."""
     try:
-        if folders.is_page(file):
-            return lay_out(markup.parse(markup.decode(_content(file))))
-        text = read_text(file)
-        return _markdown(text) if file.suffix.lower() in MARKDOWN_SUFFIXES else _plain(text)
+        return _read(_content(file), file)
     except OSError as error:
         raise InputError(
             f"{file}: cannot be read ({error.strerror}). Check the path and its permissions."
@@ -38,28 +68,28 @@ def read_document(file: Path) -> Document:
         raise InputError(f"{file}: {error}") from None
 
 
-def read_stream(stream: io.TextIOBase | TextIO) -> Document:
-    """As from a pipe, where no suffix tells a page or Markdown from plain text."""
+def read_stream(stream: io.TextIOBase | TextIO) -> Reading:
+    """As from a pipe, where no suffix tells the kind."""
     try:
-        text = stream.read(MAX_FILE_BYTES)
-        if _PAGE_START.match(text):
-            return lay_out(markup.parse(text))
-        return _markdown(text) if _MARKDOWN_SIGN.search(text) else _plain(text)
+        text = stream.read(MAX_FILE_BYTES).removeprefix("\N{BYTE ORDER MARK}")
+        _refuse_unread(text[:100].encode(), "")
+        return _text(text, is_markdown=bool(_MARKDOWN_SIGN.search(text)))
     except UnicodeError:
-        raise InputError("The article is not UTF-8. Give UTF-8 plain text.") from None
+        raise InputError("The article is not UTF-8. Give UTF-8 text, or name its file.") from None
     except ValueError as error:
         raise InputError(f"The article: {error}") from None
 
 
-def read_text(file: Path) -> str:
-    """Or ValueError with a remedy."""
-    try:
-        text = _content(file).decode("utf-8-sig")
-    except UnicodeError:
-        text = "\0"
-    if "\0" in text:
-        raise ValueError("the text is not UTF-8. Save it as UTF-8 plain text.")
-    return "\n".join(text.splitlines())
+def is_text(file: PurePath) -> bool:
+    return file.suffix.lower() in _TEXT_SUFFIXES
+
+
+def is_story(file: Path) -> bool:
+    """Whether it is of a kind that is read. Most JSON and XML is something else."""
+    if file.suffix.lower() in WIRE_SUFFIXES:
+        with suppress(OSError, ValueError):
+            return bool(_WIRE_SIGN.search(_content(file)))
+    return file.suffix.lower() not in _UNREAD
 
 
 def _content(file: Path) -> bytes:
@@ -72,24 +102,86 @@ def _content(file: Path) -> bytes:
     return content
 
 
-def _plain(text: str) -> Document:
-    if text.startswith("{\\rtf"):
-        raise ValueError("it is rich text. Save it as UTF-8 plain text.")
-    return Document("", tuple(filter(None, values.article(text))))
+def _refuse_unread(content: bytes, suffix: str) -> None:
+    signed = (kind for kind, start in _SIGNATURES.items() if re.match(start, content, re.S))
+    if kind := _UNREAD.get(next(signed, suffix)):
+        raise ValueError(f"it is {kind}, which is not read. Save it as .docx or UTF-8 plain text.")
 
 
-def _markdown(text: str) -> Document:
-    stated = {}
-    if front := _FRONT_MATTER.match(text := text.lstrip("\n")):
-        text = text[front.end() :]
-        stated = dict(re.findall(r"(?m)^(title|date) *[:=] *(.*(?:\n +.*)*)", front[2]))
-    rendered = MarkdownIt().enable("table").render(text)
-    document = lay_out(markup.parse(rendered), is_all_article=True)
-    return replace(
-        document,
-        headline=document.headline or _scalar(stated.get("title", "")),
-        date=values.day(_scalar(stated.get("date", ""))),
-    )
+def _read(content: bytes, file: Path) -> Reading:
+    suffix = file.suffix.lower()
+    if file.name.startswith("~$"):
+        raise ValueError("it is the lock that Word keeps on an open file. Name the file itself.")
+    _refuse_unread(content, suffix)
+    if suffix == ".docx" or content.startswith(b"PK\3\4"):
+        from cutline.importers.stories import word  # on use, since python-docx is slow to load
+
+        return word.read(content)
+    if folders.is_page(file):
+        return _page(markup.decode(content))
+    start = content[:1000].decode("utf-8-sig", "replace")
+    is_xml = suffix in (".xml", ".newsml", ".nitf") or _XML_START.match(start)
+    if is_xml and not _PAGE_START.match(start) and not _XHTML_START.match(start):
+        return wire.read_xml(content)  # which declares its own encoding
+    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = content.decode("utf-16" if is_wide else "utf-8-sig")
+    except UnicodeError:
+        raise ValueError("the text is not UTF-8. Save it as UTF-8 plain text.") from None
+    if suffix in (".json", ".ninjs"):
+        return wire.read_json(text)
+    return _text(text, is_markdown=suffix in MARKDOWN_SUFFIXES, may_be_page=False)
+
+
+def _text(text: str, *, is_markdown: bool, may_be_page: bool = True) -> Reading:
+    if "\0" in text:
+        raise ValueError(
+            "it holds a NUL byte, so it is not UTF-8 text. Save it as UTF-8 plain text."
+        )
+    if _JSON_START.match(text):
+        return wire.read_json(text)
+    text = "\n".join(text.splitlines())
+    if (may_be_page or not is_markdown) and (_PAGE_START.match(text) or _XHTML_START.match(text)):
+        return _page(text)
+    if _XML_START.match(text):
+        return wire.read_xml(text)
+    text, stated = _without_front_matter(text)
+    text, removed = shortcodes.replaced(text)
+    if is_markdown:
+        reading = _fragment(MarkdownIt().enable("table").render(text), stated)
+    elif fragments.is_html(text):
+        reading = _fragment(fragments.with_breaks(text), stated)
+    else:
+        paragraphs = tuple(filter(None, values.article(text)))
+        reading = Reading(stated.headline, paragraphs, date=stated.date)
+    return replace(reading, left_out=(shortcodes.REMOVED,) * removed)
+
+
+def _page(text: str) -> Reading:
+    """A site's source files have shortcodes and front matter. What a browser saved has none."""
+    if _WHOLE_PAGE.search(text) and "[/caption]" not in text:
+        return Reading(**vars(lay_out(markup.parse(text))))
+    text = text.replace("\r\n", "\n")
+    body, stated = _without_front_matter(text)
+    shown, removed = shortcodes.replaced(body, fragments.as_figure)
+    if body == text:
+        reading = Reading(**vars(lay_out(markup.parse(shown))))
+    else:
+        reading = _fragment(fragments.with_breaks(shown), stated)
+    return replace(reading, left_out=(shortcodes.REMOVED,) * removed)
+
+
+def _fragment(html: str, stated: Reading) -> Reading:
+    reading = Reading(**vars(lay_out(markup.parse(html), is_all_article=True)))
+    return replace(reading, headline=reading.headline or stated.headline, date=stated.date)
+
+
+def _without_front_matter(text: str) -> tuple[str, Reading]:
+    if not (front := _FRONT_MATTER.match(text.lstrip("\n"))):
+        return text, Reading("", ())
+    stated = dict(re.findall(r"(?m)^(title|date) *[:=] *(.*(?:\n +.*)*)", front[2]))
+    title, date = (_scalar(stated.get(key, "")) for key in ("title", "date"))
+    return front.string[front.end() :], Reading(title, (), date=values.day(date))
 
 
 def _scalar(written: str) -> str:

@@ -11,8 +11,8 @@ from typing import Any
 from cutline.corpus.records import Place
 from cutline.importers import plain
 from cutline.importers.archives import documents, folders
-from cutline.importers.archives.layout import Document
 from cutline.importers.columns import Columns
+from cutline.importers.stories.reading import Reading
 from cutline.support.errors import InputError
 from cutline.support.files import digest
 
@@ -22,7 +22,8 @@ COLUMNS = Columns(
 )
 NAMED_BY_FOLDER = frozenset({"article", "index", "story", "text"})
 _COUNTER = re.compile(r"(?:[-_ .](?:\d{1,3}|[a-z])| ?\(\d{1,3}\))$")
-_SUFFIXES = folders.READABLE_PHOTOS | folders.OTHER_PHOTOS | documents.SUFFIXES
+_PHOTOS = folders.READABLE_PHOTOS | folders.OTHER_PHOTOS
+_SUFFIXES = _PHOTOS | documents.SUFFIXES
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Story:
     """An article: a file that is read when a photo needs it, or a table's row."""
 
     id: str
-    content: Path | Document
+    content: Path | Reading
     split: str | None = None
 
 
@@ -38,6 +39,7 @@ class Stories:
     def __init__(self, articles: Path, columns: Mapping[str, str], sidecars: Collection[Path]):
         """`sidecars` hold captions, so they are never articles."""
         self._named: dict[str, dict[str, Story]] = {}
+        self._unread: dict[str, dict[str, Story]] = {}  # so that a photo's skip names the file
         if not articles.exists():
             raise InputError(f"{articles}: there is no such file or folder. Check --articles.")
         if articles.is_dir() and columns:
@@ -46,25 +48,30 @@ class Stories:
         self.ids: set[str] = set()
         for name, story in found:
             self.ids.add(story.id)
+            is_unread = isinstance(story.content, Path) and not documents.is_story(story.content)
             for ending in _endings(plain_name(name)):
-                self._named.setdefault(ending, {})[story.id] = story
+                (self._unread if is_unread else self._named).setdefault(ending, {})[story.id] = (
+                    story
+                )
         if not self.ids:
             raise InputError(
                 f"{articles}: there are no articles in it. Give --articles a table with a row for "
-                "each, or a folder of .txt, .md or .html files. A .txt file beside a photo of the "
-                "same name is that photo's caption, so keep articles in a folder of their own."
+                "each, or a folder of .txt, .md, .html, .docx, ninjs or NewsML files. A .txt file "
+                "beside a photo of the same name is that photo's caption, so keep articles in a "
+                "folder of their own."
             )
 
     def matching(self, photo: str) -> tuple[list[Story], bool]:
         """Those that fit the photo best, and whether it took only the photo's bare name."""
         name = plain_name(photo)
-        for candidate in (name, _COUNTER.sub("", name)):
-            for ending in _endings(candidate):
-                if stories := self._named.get(ending):
-                    return list(stories.values()), ending != candidate and "/" not in ending
-        for ending in _endings(name.rpartition("/")[0]):
-            if stories := self._named.get(ending):
-                return list(stories.values()), False
+        for named in (self._named, self._unread):
+            for candidate in (name, _COUNTER.sub("", name)):
+                for ending in _endings(candidate):
+                    if stories := named.get(ending):
+                        return _distinct(stories), ending != candidate and "/" not in ending
+            for ending in _endings(name.rpartition("/")[0]):
+                if stories := named.get(ending):
+                    return _distinct(stories), False
         return [], False
 
 
@@ -72,6 +79,16 @@ def plain_name(name: str) -> str:
     """A path without its suffix, letter case, or the spelling of one system."""
     path = PurePosixPath(unicodedata.normalize("NFC", name).casefold().replace("\\", "/"))
     return str(path.with_suffix("") if path.suffix in _SUFFIXES else path)
+
+
+def _distinct(stories: dict[str, Story]) -> list[Story]:
+    """`ferry.txt` beside `ferry.docx` is that story, converted, and not a rival to it."""
+    texts = {plain_name(id) for id in stories if documents.is_text(PurePosixPath(id))}
+    return [
+        story
+        for id, story in stories.items()
+        if documents.is_text(PurePosixPath(id)) or plain_name(id) not in texts
+    ]
 
 
 def _endings(name: str) -> list[str]:
@@ -82,8 +99,10 @@ def _endings(name: str) -> list[str]:
 
 def _files(folder: Path, sidecars: Collection[Path]) -> Iterator[tuple[str, Story]]:
     for file in folders.walk(folder):
-        is_article = file.suffix.lower() in documents.SUFFIXES and not file.name.startswith(".")
-        if is_article and file.resolve() not in sidecars:
+        *inner, suffix = [suffix.lower() for suffix in file.suffixes] or [""]
+        is_article = suffix in documents.SUFFIXES and not file.name.startswith((".", "~$"))
+        is_metadata = suffix in documents.WIRE_SUFFIXES and not _PHOTOS.isdisjoint(inner)
+        if is_article and not is_metadata and file.resolve() not in sidecars:
             story = Story(folders.name_within(file, folder), file)
             yield story.id, story
             if file.stem.casefold() in NAMED_BY_FOLDER and file.parent != folder:
@@ -105,11 +124,11 @@ def _rows(table: Path, columns: Mapping[str, str]) -> Iterator[tuple[str, Story]
         name = cells["image"] or cells["article_id"]
         if not name or not isinstance(name, str):
             raise place.error("the article has no name. Fill in `image` or `article_id`.")
-        document = Document(cells["headline"], paragraphs, date=cells["date"])
+        document = Reading(cells["headline"], paragraphs, date=cells["date"])
         id = cells["article_id"] or digest(document.headline, paragraphs)
         story = Story(id, document, cells["split"])
         first, first_place = seen.setdefault(id, (story, place))
-        if isinstance(first.content, Document) and first.content.paragraphs != paragraphs:
+        if isinstance(first.content, Reading) and first.content.paragraphs != paragraphs:
             raise place.error(
                 f"the article {id!r} has another text on {first_place}. Make them the same, or "
                 "give each its own `article_id`."

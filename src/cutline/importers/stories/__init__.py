@@ -1,0 +1,1 @@
+"""The forms that a story comes in. `archives.documents` chooses among those of one story."""
