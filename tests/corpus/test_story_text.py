@@ -77,6 +77,8 @@ def test_wrapped_text_without_lower_case():
         ["Crews work through the night", "By Ama Osei", *STORY],
         ["They will need:", "- sand for the bags along the lower road", "- fuel for the pumps"],
         ["The river rose above the old bridge.", "The crews worked through the night.", "It fell."],
+        ["The crews that the town depends on", STORY[0]],
+        [STORY[0] * 2 + " So", "the river fell."],
         [paragraph.lower() for paragraph in STORY],
     ],
 )

@@ -4,7 +4,7 @@ import re
 from itertools import groupby, pairwise
 from statistics import median_high
 
-NARROWEST = 25  # columns. Shorter lines are verse or a list
+WIDTHS = range(25, 161)  # shorter lines are verse or a list, and longer ones paragraphs
 _UNSPACED = "\u3000-\u30ff\u3400-\u9fff\uff00-\uffef"
 _FINISHED = re.compile(r"""[.!?:…。！？।؟۔][ "'”’“»«)\]」』]{0,3}$""")
 _DANGLING = re.compile(r"(?i)(?:\b(?:an?|the|of|to|in|on|at|by|for|from|with|and|that)|\w-)$")
@@ -74,8 +74,10 @@ def _width(lines: list[str]) -> int:
     # Verse and lists of headlines are regular too, but start each line with a capital.
     is_caseless = len(full) > 2 and all(line == line.upper() for line, _ in full[:3])
     runs_on = is_caseless or 5 * sum(_runs_on(*pair) for pair in full) >= len(full)
+    overhanging = sum(len(line) > width and line.count(" ") > 3 for line in lines)
+    is_regular = is_regular and 10 * overhanging < len(lines)
     has_sentences = any(map(_is_finished, lines)) or len(full) == len(cut)
-    return width if width >= NARROWEST and is_regular and runs_on and has_sentences else 0
+    return width if width in WIDTHS and is_regular and runs_on and has_sentences else 0
 
 
 def _is_full(line: str, following: str, width: int, is_roughly: bool = True) -> bool:
