@@ -20,7 +20,8 @@ FIGURE = '[caption id="attachment_2"]<img src="/uploads/dog-30x20.jpg"> A wet do
 HTML = f"<p>{TEXT}</p><figure><img src='a.jpg'/><figcaption>A dog.</figcaption></figure>"
 NITF = (
     '<nitf><head><date.issue norm="20240305"/></head><body><body.head><hl1>Flood</hl1></body.head>'
-    f"<body.content><p>{TEXT}</p><media>A dog.</media><pre>{TEXT}</pre></body.content></body></nitf>"
+    f"<body.content><p>{TEXT}</p><media>A dog.</media><pre>{TEXT}</pre></body.content>"
+    "</body></nitf>"
 )
 TEXTS = {
     "wrapped.txt": "\n".join([textwrap.fill(TEXT, 40, initial_indent="  ")] * 3),
@@ -39,7 +40,8 @@ WIRES = {
     "one.xml": '<?xml version="1.0"?><NewsML><NewsItem><NewsComponent><ContentItem><DataContent>'
     f"<![CDATA[{HTML}]]></DataContent></ContentItem></NewsComponent></NewsItem></NewsML>",
 }
-EXPORT = f"""<rss xmlns:wp="http://wordpress.org/export/1.2/" xmlns:content="c" xmlns:excerpt="excerpt">
+EXPORT = f"""<rss xmlns:wp="http://wordpress.org/export/1.2/" xmlns:content="c"
+xmlns:excerpt="excerpt">
 <channel><item><title>Flood</title><wp:post_id>1</wp:post_id><wp:post_date>2024-03-05</wp:post_date>
 <content:encoded><![CDATA[{TEXT}\n\n{FIGURE}\n\n{HTML}[gallery ids="2,3"]]]></content:encoded>
 <wp:postmeta><wp:meta_key>_thumbnail_id</wp:meta_key><wp:meta_value>2</wp:meta_value></wp:postmeta>

@@ -124,7 +124,8 @@ PHOTO = {"type": "picture", "body_text": CAPTION}
 
 def g2(content, kind="text"):
     return f"""<newsItem xmlns="http://iptc.org/std/nar/2006-10-01/"><itemMeta>
-    <itemClass qcode="ninat:{kind}"/><versionCreated>2024-03-05T09:00:00Z</versionCreated></itemMeta>
+    <itemClass qcode="ninat:{kind}"/>
+    <versionCreated>2024-03-05T09:00:00Z</versionCreated></itemMeta>
     <contentMeta><headline>{escape(HEADLINE)}</headline></contentMeta>
     <contentSet>{content}</contentSet></newsItem>"""
 
