@@ -145,6 +145,11 @@ def test_the_words_around_and_within_other_shortcodes_stay(tmp_path, written, ke
     assert read(tmp_path, "a.md", written).paragraphs == (kept,)
 
 
+def test_an_unclosed_shortcode_is_not_tried_in_every_way():
+    text = "[gallery" + ' a="b"' * 100
+    assert html_paragraphs(text) == [text]
+
+
 @settings(derandomize=True, max_examples=40, deadline=None)
 @given(st.lists(st.sampled_from([*FIGURES, ONE, TWO]), max_size=8))
 def test_any_run_of_shortcodes_leaves_just_the_story(parts):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 REMOVED = "Shortcodes taken out of articles, with any caption in them"
 # Each form stops at the next opening of its kind, so that unclosed ones take linear time.
 _TAG = re.compile(
-    r"""\\?\[(?P<square>/?[a-z][\w\\-]{1,60}(?:[\s=](?:="[^"]{0,2000}"|[^\[\]]){0,2000}?)?)/?\\?\]"""
+    r"""\\?\[(?P<square>/?[a-z][\w\\-]{1,60}(?:[\s=](?>="[^"]{0,2000}"|[^\[\]]){0,2000}?)?)/?\\?\]"""
     r"|\{\{[<%-]?(?P<double>(?:(?!\{\{).){1,5000}?)\}\}"
     r"|\{%-?(?P<liquid>(?:(?!\{%).){1,5000}?)%\}"
     r"|<(?P<component>[A-Z][a-z]+\w{0,40}\s[^<>]{1,5000})/>"
