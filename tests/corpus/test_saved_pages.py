@@ -259,26 +259,26 @@ def test_front_matter_in_toml(tmp_path):
     assert (document.headline, document.date) == ("Ferry: back", "2024-05-01")
 
 
-# Model-labelled from each page's markup: its paragraphs, subheadings and list items; then for each
-# captioned photo, how many of those come before it, and the first and last word of its caption.
+# Model-labelled from each page's markup: its standfirst, paragraphs, subheadings and list items; then
+# for each captioned photo, how many of those come before it, and its caption's first and last word.
 REAL = {
     "bbc-1": (40, [(16, "The", "laws"), (32, "Kenya", "president")]),
-    "cnet": (14, [(0, "Facebook", "plan.")]),
+    "cnet": (15, [(1, "Facebook", "plan.")]),
     "guardian-1": (
-        31,
+        32,
         [
-            *[(0, "Whale", "Parata."), (3, "Hori", "up"), (5, "Kauri", "father")],
-            *[(15, "Buck", "team"), (17, "12", "memory"), (19, "Clockwise", "shed.")],
-            *[(25, "Whangārei", "silt"), (28, "Above,", "rescue")],
+            *[(0, "Whale", "Parata."), (4, "Hori", "up"), (6, "Kauri", "father")],
+            *[(16, "Buck", "team"), (18, "12", "memory"), (20, "Clockwise", "shed.")],
+            *[(26, "Whangārei", "silt"), (29, "Above,", "rescue")],
         ],
     ),
     "nytimes-1": (20, [(0, "United", "agents.")]),
     "nytimes-3": (
-        44,
+        45,
         [
-            *[(0, "A", "underground."), (7, "In", "weather."), (14, "There", "said.")],
-            *[(22, "In", "Brooklyn."), (27, "Matt", "salt."), (33, "A", "Protection.")],
-            (39, "Workers", "Queens."),
+            *[(1, "A", "underground."), (8, "In", "weather."), (15, "There", "said.")],
+            *[(23, "In", "Brooklyn."), (28, "Matt", "salt."), (34, "A", "Protection.")],
+            (40, "Workers", "Queens."),
         ],
     ),
     "seattletimes-1": (52, [(0, "Wade", "cod."), (22, "Amazon-owned", "items.")]),

@@ -1,22 +1,30 @@
 """Finding a page's figures, and taking their captions and credits out of its text."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from lxml.html import HtmlElement, fragment_fromstring
+from lxml.html import HtmlElement
 
-from cutline.importers.archives import credits, image_links
-from cutline.importers.archives.markup import names, text_of
+from cutline.importers.archives import captions, credits, image_links, markup
+from cutline.importers.archives.markup import HEADINGS, is_small, names, text_blocks, text_of
 
 STRAY_CHARACTERS = 40  # of other text in a photo's wrapper, such as "Enlarge" or "3 of 12"
-MOST_WRAPPED_PARTS = 12
 LONGEST_UNMARKED_CAPTION = 600
-_CAPTION = re.compile(r"(?<!has-)(?<!no-)(?<!with-)caption(?!ed)|cutline", re.I)
-_CREDIT = re.compile(r"credit|copyright|photographer|attribution|byline", re.I)
-_CAPTION_LABEL = re.compile(r"^(?:(?:main )?image|caption) ?: |^(?:image|media) caption,? ", re.I)
-_NEVER_CAPTIONS = frozenset({"html", "body", "main", "article", "figure", "img"})
+_FOR_ONE_SCREEN = re.compile(
+    r"mobile|desktop|tablet|phone|lightbox|modal|(?:hidden|visible|hide|show)-(?:for-)?(?:xs|sm|md|l)"
+    r"|\b(?:sm|md|lg):(?:hidden|block)|\bd-(?:\w\w-)?none",
+    re.I,
+)
+_CENTRED = re.compile(
+    r"(?:text|align)[-_: ]{0,3}cent(?:er|re)|(?<!\S)cent(?:er|re)(?:e?d)?\b", re.I
+)
+_SMALL_TYPE = re.compile(
+    r"font-size: ?(?:(?:x+-)?small|(?:[89]|1[0-2])px|[89]pt|0?\.[6-8])|small-font"
+)
+_PICTURE_BOX = re.compile(r"image|img|photo|picture|figure|foto|bild", re.I)
+_PLAYER = re.compile(r"(?<![a-z])(?:video|player|audio)(?![a-z])", re.I)
+_IMAGES = "descendant-or-self::img[not(ancestor::noscript)]"
 
 
 @dataclass(frozen=True)
@@ -32,65 +40,91 @@ class Figure:
     """The caption is of several photos together."""
     is_inferred: bool = False
     """Only its place and style say that the caption is one."""
+    is_for_one_screen: bool = False
+    """The page may hold it again, in another size."""
 
 
 def take_figures(root: HtmlElement) -> dict[HtmlElement, Figure]:
     """Each figure by the element that marks its place. Their text leaves the tree."""
     found: dict[HtmlElement, Figure] = {}
-    for element in reversed(root.xpath("//figure")):  # a gallery's slides before the gallery
-        found[element] = _take(element, list(_captions(element)))
-    for caption in list(_captions(root)):
+    figures = root.xpath("//figure")[::-1]  # a gallery's slides before the gallery
+    for element in figures:
+        if set(captions.marked(element)) - set(captions.marked_credits(element)):
+            found[element] = _take(element, found)
+    for caption in list(captions.marked(root)):
         if root not in caption.iterancestors():  # it left with an earlier caption's photo
             continue
         if (holder := _holder(caption)) is not None:
-            found[holder] = _take(holder, list(_captions(holder)))
+            found[holder] = _take(holder, found)
             continue
-        if caption.tag == "figcaption":
-            found[caption] = Figure(*_words([caption]), _over_headline(caption), caption.sourceline)
+        words = captions.take_words([caption], captions.marked_credits(caption))
+        links = _over_headline(caption) if caption.tag == "figcaption" else ()
+        found[caption] = Figure(*words, links, caption.sourceline, is_photo=bool(links))
         caption.clear(keep_tail=True)
-    for image in root.xpath("//img[not(ancestor::noscript)]"):
+    images = root.xpath(_IMAGES)
+    for image in images:
+        if root not in image.iterancestors():
+            continue
         if image.get("data-caption"):
-            found[image] = _take(image, [])
-    _take_unmarked_captions(root, found)
+            holder = next(image.iterancestors("figure"), image)
+            holder = holder if is_small(holder) and len(holder.xpath(_IMAGES)) == 1 else image
+            found[holder] = _take(holder, found)
+        elif unmarked := _unmarked_caption(image):
+            holder, caption, is_shared = unmarked
+            figure = _take(holder, found, caption)
+            found[holder] = replace(figure, is_inferred=True, is_shared=is_shared)
+    for element in figures:
+        if element not in found and root in element.iterancestors():
+            found[element] = _take(element, found)
     return found
-
-
-def _captions(element: HtmlElement) -> Iterator[HtmlElement]:
-    """The outermost elements below it that are marked as captions."""
-    pending = list(reversed(element))
-    while pending:
-        child = pending.pop()
-        if child.tag == "figcaption" or (
-            (child.tag == "caption" or _CAPTION.search(names(child)))
-            and child.tag not in _NEVER_CAPTIONS
-            and not child.xpath(".//img | .//h1 | .//figure | (.//p)[4]")
-            and child.text_content().strip()
-        ):
-            yield child
-        else:
-            pending.extend(reversed(child))
 
 
 def _holder(caption: HtmlElement) -> HtmlElement | None:
     """The element that holds this caption's photo and little else, made if need be."""
-    before = _neighbour(caption, -1)
-    for ancestor in list(caption.iterancestors())[:3]:
-        if next(islice(ancestor, MOST_WRAPPED_PARTS, None), None) is not None:
+    outermost = caption
+    for ancestor in islice(caption.iterancestors(), 4):
+        if not is_small(ancestor) or ancestor.find(".//h1") is not None:
             break
-        if images := ancestor.xpath(".//img[not(ancestor::noscript)] | .//*[@data-src]"):
-            own = {caption, *_credits(ancestor)}
-            stray = len(text_of(ancestor)) - sum(len(text_of(element)) for element in own)
-            is_alone = len(images) == 1 or len(list(_captions(ancestor))) == 1
-            if stray <= STRAY_CHARACTERS and is_alone and not ancestor.xpath(".//h1"):
+        own = list(captions.marked(ancestor))
+        if _stray(ancestor, own) > STRAY_CHARACTERS:
+            break
+        if images := ancestor.xpath(f"{_IMAGES} | .//*[@data-src]"):
+            if len(images) == 1 or len(own) == 1:
                 return ancestor
             break
-    if before is None or text_of(before) or not before.xpath("descendant-or-self::img"):
+        outermost = ancestor
+    before = _neighbour(outermost, -1)
+    parts = [before, outermost]
+    if before is not None and _is_credit_line(before):
+        parts.insert(0, before := _neighbour(before, -1))
+    if before is None or not is_small(before) or not before.xpath(_IMAGES) or _stray(before, []):
         return None
-    holder = caption.makeelement("figure")
-    holder.sourceline = before.sourceline
-    holder.tail, caption.tail = caption.tail, None
-    before.addprevious(holder)
-    holder.extend([before, caption])
+    return _joined(parts)
+
+
+def _stray(element: HtmlElement, own: list[HtmlElement]) -> int:
+    parts = {*own, *captions.marked_credits(element)}
+    return max(0, len(text_of(element)) - sum(len(text_of(part)) + 1 for part in parts))
+
+
+def _is_credit_line(element: HtmlElement) -> bool:
+    if not is_small(element) or element.xpath(_IMAGES):
+        return False
+    text = text_of(element)
+    is_named = "credit" in names(element).lower() and len(text) <= credits.LONGEST_CREDIT
+    return bool(text) and (is_named or not credits.part(text)[0])
+
+
+def _joined(parts: list[HtmlElement]) -> HtmlElement:
+    """One element in place of these neighbours, and of a credit that follows them."""
+    if (after := _neighbour(parts[-1], 1)) is not None and _is_credit_line(after):
+        after.set("class", "credit")
+        parts = [*parts, after]
+    holder = parts[0].makeelement("div")
+    holder.sourceline = parts[0].sourceline or 0
+    holder.tail, parts[-1].tail = parts[-1].tail, None
+    parts[0].addprevious(holder)
+    holder.extend(parts)
     return holder
 
 
@@ -104,95 +138,135 @@ def _over_headline(caption: HtmlElement) -> tuple[str, ...]:
     return ()
 
 
-def _take(element: HtmlElement, captions: list[HtmlElement]) -> Figure:
-    credit_parts = _credits(element)
-    caption, credit = _words([part for part in captions if part not in credit_parts], credit_parts)
-    if not caption and (stated := element.xpath("descendant-or-self::*/@data-caption")):
-        caption, stated_credit = _words([fragment_fromstring(stated[0], create_parent="div")])
-        credit = credit or stated_credit
+def _take(
+    element: HtmlElement, found: dict[HtmlElement, Figure], unmarked: HtmlElement | None = None
+) -> Figure:
     links = image_links.find(element)
+    images = element.xpath(_IMAGES)
     is_text = not links and element.xpath(".//blockquote | .//table | .//pre")
     is_player = element.xpath(".//video | .//audio | .//iframe | .//object | .//embed")
-    described = {alt for alt in element.xpath(".//img/@alt") if len(alt.split()) > 1}
-    slides = element.xpath(".//figure")
+    is_player = is_player or _PLAYER.search(names(element))
+    inner = element.xpath(".//figure")
+    has_slides = len(inner) > 1 or any(part in found for part in element.iterdescendants())
+    around = " ".join(map(names, [element, *islice(element.iterancestors(), 2), *images[:1]]))
+    stated = captions.marked_credits(element)
+    own = list(captions.marked(element)) if unmarked is None else [unmarked]
+    caption, credit = captions.take_words(own, stated)
+    if not caption and (written := element.xpath("descendant-or-self::*/@data-caption")):
+        fragment = markup.parse(f"<div>{written[0]}")
+        caption, its_credit = captions.take_words([fragment], captions.marked_credits(fragment))
+        credit = credit or its_credit
+    is_player = is_player or re.match(r"(?i)(?:video|watch|listen):", caption)
     figure = Figure(
-        caption,
+        "" if is_text else caption,
         credit,
         links,
         element.sourceline,
-        is_photo=bool((links or caption) and not (is_text or is_player or slides)),
-        is_shared=len(described) > 1,
+        is_photo=bool((links or caption) and not (is_text or is_player or has_slides)),
+        is_shared=_are_several(images),
+        is_for_one_screen=bool(_FOR_ONE_SCREEN.search(around)),
     )
-    for part in captions if is_text or slides else [element]:
+    for part in own if is_text or has_slides else [element]:
+        kept = {key: part.get(key) for key in ("class", "id") if part.get(key)}
         part.clear(keep_tail=True)
-    return replace(figure, is_photo=False, caption="") if is_text else figure
+        part.attrib.update(kept if part is element and element.tag != "img" else {})
+    return figure
 
 
-def _credits(element: HtmlElement) -> list[HtmlElement]:
-    """The outermost elements below it that are marked as credits, and wrap no caption or photo."""
-    marked = [
-        part
-        for part in element.iterdescendants()
-        if (part.tag == "cite" and not (part.tail or "").strip()) or _CREDIT.search(names(part))
-        if part.tag not in ("figcaption", "img") and part.find(".//img") is None
-        if all(inner.tag == "a" or _CREDIT.search(names(inner)) for inner in _captions(part))
-    ]
-    return [part for part in marked if not any(outer in marked for outer in part.iterancestors())]
+def _are_several(images: list[HtmlElement]) -> bool:
+    """Whether they are different photos, and not one with its icons, stand-ins and other sizes."""
+    described = {alt for image in images if len((alt := image.get("alt", "")).split()) > 1}
+    alike = {
+        (names(image), image_links.unsized(source))
+        for image in images
+        if re.search(r"\.jpe?g$", source := image.get("src", "")) and not image.get("alt")
+    }
+    return len(described) > 1 or len(alike) > len(dict(alike))
 
 
-def _words(captions: list[HtmlElement], marked: list[HtmlElement] | None = None) -> tuple[str, str]:
-    """The caption and the credit."""
-    if marked is None:
-        marked = [part for caption in captions for part in _credits(caption)]
-    stated = [credits.without_label(text_of(part)) for part in marked]
-    for part in marked:
-        part.clear(keep_tail=True)
-        part.text = " "
-    written = max(map(text_of, captions), key=len, default="")  # a page may add a shortened copy
-    caption, credit = credits.part(_CAPTION_LABEL.sub("", written))
-    return caption.strip(" |/"), "; ".join(dict.fromkeys(filter(None, stated))) or credit
+def _unmarked_caption(image: HtmlElement) -> tuple[HtmlElement, HtmlElement, bool] | None:
+    """Editors with no caption field set a line under the photo apart by its style.
+
+    Gives what holds the two, the line, and whether it is under several photos.
+    """
+    photo = image
+    while _holds_no_words(box := photo.getparent()):
+        photo = box
+    below, above = _neighbour(photo, 1), _neighbour(photo, -1)
+    is_shared = len(photo.xpath(_IMAGES)) > 1 or (
+        above is not None and is_small(above) and bool(above.xpath(_IMAGES)) and not text_of(above)
+    )
+    if box.tag == "html":
+        return None
+    is_block = below is not None and (
+        below.tag in markup.BLOCK_TAGS or not (below.tail or "").strip()
+    )
+    if is_block and _is_line(below) and not below.xpath(_IMAGES) and _is_set_apart(below, image):
+        return _joined([photo, below]), below, is_shared
+    if box.tag in ("body", "li") or not _is_line(box) or len(box.xpath(_IMAGES)) > 1:
+        return None
+    if next(markup.blocks(box, {photo}), None) is not photo or (box.text or "").strip():
+        return None
+    # Text that merely runs on from a floated photo is a paragraph.
+    following = photo.getnext()
+    is_under = not (photo.tail or "").strip() and following is not None
+    is_boxed = box.tag in ("figure", "dl", "table", "tbody") or (
+        box.tag != "p" and _PICTURE_BOX.search(names(box))
+    )
+    if _is_set_apart(box, image) or (is_under and is_boxed):
+        return box, box, False
+    return None
 
 
-def _take_unmarked_captions(root: HtmlElement, found: dict[HtmlElement, Figure]) -> None:
-    """Editors with no caption field write an italic line or a one-item list under the photo."""
-    bare = [element for element, figure in found.items() if figure.is_photo and not figure.caption]
-    photos = {_with_wrappers(element): element for element in bare + root.xpath("//img")}
-    for wrapper, element in photos.items():
-        below = _neighbour(wrapper, 1)
-        if below is None or below in found or not _is_set_as_caption(below):
-            continue
-        figure = found.get(element) or Figure(
-            links=image_links.find(wrapper), line=element.sourceline
-        )
-        caption, credit = _words([below])
-        found[element] = replace(
-            figure,
-            caption=caption,
-            credit=figure.credit or credit,
-            is_shared=_neighbour(wrapper, -1) in photos or len(wrapper.findall(".//img")) > 1,
-            is_inferred=True,
-        )
-        below.clear(keep_tail=True)
-
-
-def _is_set_as_caption(element: HtmlElement) -> bool:
-    text = text_of(element)
-    if not 0 < len(text) <= LONGEST_UNMARKED_CAPTION or element.xpath(".//img"):
+def _holds_no_words(element: HtmlElement) -> bool:
+    """Credits and a label such as "Enlarge" apart."""
+    if element.tag in ("html", "body") or not is_small(element):
         return False
-    if element.tag not in ("p", "div", "ul") and (element.tail or "").strip():
-        return False  # a sentence that only opens in italics
-    is_link = any(text_of(link) == text for link in element.iter("a"))
-    is_italic = any(text_of(part) == text for part in element.iter("em", "i", "small"))
-    is_one_item = element.tag == "ul" and len(element) == 1
-    return not is_link and (is_one_item or (is_italic and not re.fullmatch(r"h\d", element.tag)))
+    text = " ".join(element.text_content().split())
+    if not text or captions.CONTROL.fullmatch(text):
+        return True
+    is_credited = len(text) <= credits.LONGEST_CREDIT and captions.marked_credits(element)
+    return bool(is_credited) and not _stray(element, [])
 
 
-def _with_wrappers(element: HtmlElement) -> HtmlElement:
-    while (parent := element.getparent()) is not None and not any(
-        map(str.strip, parent.itertext())
+def _is_line(element: HtmlElement) -> bool:
+    if (
+        not is_small(element)
+        or next(element.iter(*HEADINGS, "blockquote", "form"), None) is not None
     ):
-        element = parent
-    return element
+        return False
+    lines = text_blocks(element)
+    is_brief = len(lines) <= 2 and sum(len(line.text) for line in lines) <= LONGEST_UNMARKED_CAPTION
+    return (
+        is_brief
+        and not any(line.text.startswith("By ") for line in lines)
+        and any(line.unlinked for line in lines)
+    )
+
+
+def _is_set_apart(line: HtmlElement, image: HtmlElement) -> bool:
+    text = text_of(line)
+    whole = [part for part in line.iter() if text_of(part) == text]
+    if any(_is_styled(part) for part in whole):
+        # Where the text that follows looks the same, that is just how the article is set.
+        after = _neighbour(line, 1)
+        is_text = after is not None and is_small(after) and not after.xpath(_IMAGES)
+        return not (is_text and _is_styled(after) and not _is_credit_line(after) and text_of(after))
+    return (
+        (line.tag == "ul" and len(line) == 1)
+        or any(part.tag in ("em", "i", "small", "cite", "sub") for part in whole)
+        or any("caption" in part.get("id", "").lower() for part in whole)
+        or markup.comparable(text) == markup.comparable(image.get("alt") or "") != ""
+        or all(credits.part(text))
+    )
+
+
+def _is_styled(element: HtmlElement) -> bool:
+    """Centred, or in small or italic type."""
+    style = f"{element.get('class', '')} {element.get('style', '')} {element.get('align', '')}"
+    return element.tag == "center" or bool(
+        _CENTRED.search(style) or _SMALL_TYPE.search(style) or "italic" in style
+    )
 
 
 def _neighbour(element: HtmlElement, step: int) -> HtmlElement | None:

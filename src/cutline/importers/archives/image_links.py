@@ -19,6 +19,10 @@ _LAZY = re.compile(r"data-?(?:[\w-]*-)?src(?:set)?|data-(?:original(?:-set)?|laz
 _STAND_IN = re.compile(r"placeholder|spacer|lazy|^(?:blank|loading|transparent|gr[ae]y)\b", re.I)
 # A link may hold commas. It ends at a space, or at a comma before one.
 _CANDIDATE = re.compile(r"([^\s,]\S*+)(?:(?<=,)|\s*+(\d{0,9})[^,]*+)")
+_SIZE = re.compile(
+    r"(?<![a-z\d])(?:\d{2,4}x\d{2,4}|[wh]\d{3,4}|\d{3,4}(?:w|px)|[1-9]\d{1,2}0|768|1024|2048|[23]x"
+    r"|mobile|desktop|tablet|small|medium|large|thumb(?:nail)?|scaled|wide|sm|md|lg|xl)(?![a-z\d])"
+)
 
 
 def find(figure: HtmlElement) -> tuple[str, ...]:
@@ -38,6 +42,14 @@ def find(figure: HtmlElement) -> tuple[str, ...]:
         " | .//meta[@itemprop='url' or @itemprop='contentUrl']/@content"
     )
     return tuple(dict.fromkeys(str(link) for link in links if link))
+
+
+def unsized(link: str) -> str:
+    """What the links to one photo's several sizes have in common."""
+    if link.startswith("data:"):
+        return link
+    path = re.sub(r"\.(?:jpe?g|png|webp|avif)\b(?:\?.*)?", "", link.lower())
+    return re.sub(r"[\W_]+", "", _SIZE.sub("", path))
 
 
 def _largest_first(srcset: str) -> list[str]:

@@ -1,24 +1,26 @@
 """From a page's tree to its headline, its paragraphs and the figures that stand among them."""
 
-import re
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
-from lxml import html
 from lxml.html import HtmlElement
-from readability import Document as Readability
 
 from cutline.importers import values
-from cutline.importers.archives.credits import part, tidy
+from cutline.importers.archives import headlines, story
+from cutline.importers.archives.credits import part
 from cutline.importers.archives.figures import Figure, take_figures
-from cutline.importers.archives.markup import Block, blocks, names, text_of
-
-_ELSEWHERE = re.compile(
-    r"related|recommend|promo|teaser|sidebar|most-?(?:read|popular)|newsletter|advert"
-    r"|\b(?:ads?|comments)\b",
-    re.I,
+from cutline.importers.archives.page_furniture import Furniture
+from cutline.importers.archives.image_links import unsized
+from cutline.importers.archives.markup import (
+    Block,
+    blocks,
+    comparable,
+    is_annotation,
+    is_small,
+    text_of,
 )
-_TITLE_PARTS = re.compile(r" [|·»–—-] | :: ")
+
+MOST_LINKS = 200
 _DATES = (
     "//meta[starts-with(@property, 'article:published') or @name='date']/@content"
     " | //*[contains(@itemprop, 'datePublished')]/@*[name()='content' or name()='datetime']"
@@ -35,94 +37,69 @@ class Document:
     date: str | None = None
     figures_elsewhere: int = 0
     """Captioned photos outside the article, as in a sidebar."""
+    figures_repeated: int = 0
+    furniture: int = 0
+    """Lines that were left out from among the paragraphs."""
+    annotations: int = 0
+    is_front: bool = False
+    """It lists stories, and is none itself."""
 
 
 def lay_out(root: HtmlElement, *, is_all_article: bool = False) -> Document:
-    headline, heading = _headline(root)
     date = next(filter(None, map(values.day, root.xpath(_DATES))), None)
+    marks = set(filter(is_annotation, root.iter()))
+    annotations = sum(mark.getparent() not in marks for mark in marks)
     figures = take_figures(root)
     flow = list(blocks(root, figures))
     texts = [block for block in flow if isinstance(block, Block)]
-    captions = {comparable(figure.caption) for figure in figures.values() if figure.caption}
-    article = [
-        block
-        for block in (texts if is_all_article else _main_text(root, texts))
-        if block.text != headline and not repeats_caption(block.text, captions)
-    ]
+    article = texts if is_all_article else story.core(root, texts)
+    opening = next((block.box for block in article if story.is_prose(block)), None)
+    headline, heading = headlines.headline(root, opening)
+    furniture = Furniture(root, [] if is_all_article else texts, article, heading)
+    if not is_all_article:
+        core = {block for block in article if not furniture.holds(block)}
+        article = story.completed(texts, core, heading, furniture)
+    captions = {comparable(figure.caption) for figure in figures.values() if figure.is_photo}
+    article = [b for b in article if b.text != headline and not repeats_caption(b.text, captions)]
     kept = set(article)
-    body = root if is_all_article or not article else _common_ancestor(article)
+    is_whole = is_all_article or not article
+    body = root if is_whole else story.common_ancestor(article[0].box, article[-1].box)
     adjoining = _leading(flow, kept, heading, body) | _trailing(flow, kept)
     placed: list[Figure] = []
-    position = elsewhere = 0
+    position = elsewhere = left_out = 0
     for entry in flow:
         if isinstance(entry, Block):
             position += entry in kept
+            left_out += entry not in kept and 0 < position < len(kept)
             continue
         figure = figures[entry]
         is_within = body in entry.iterancestors()
         parent = entry.getparent()
-        is_inset = is_within and parent.tag == "aside" and not text_of(parent)
+        is_inset = is_within and parent.tag == "aside" and is_small(parent) and not text_of(parent)
         is_near = is_within or bool(figure.caption and entry in adjoining)
-        if is_near and not _is_aside(parent.getparent() if is_inset else entry, body):
+        if is_near and not furniture.surrounds(parent.getparent() if is_inset else entry):
             placed.append(replace(figure, position=position))
         else:
             elsewhere += bool(figure.caption and figure.is_photo)
-    paragraphs = tuple(block.text for block in article)
-    return Document(headline, paragraphs, _once(placed, position), date, elsewhere)
-
-
-def comparable(text: str) -> str:
-    return re.sub(r"\W+", "", text).casefold()
+    distinct = _once(placed, position)
+    return Document(
+        headline,
+        tuple(block.text for block in article),
+        distinct,
+        date,
+        figures_elsewhere=elsewhere,
+        figures_repeated=sum(bool(f.caption) for f in placed)
+        - sum(bool(f.caption) for f in distinct),
+        furniture=left_out,
+        annotations=annotations,
+        is_front=story.is_front(texts, article, heading, furniture),
+    )
 
 
 def repeats_caption(paragraph: str, captions: set[str]) -> bool:
     """Whether it is one of these comparable captions, with or without a credit."""
     return bool(captions) and not captions.isdisjoint(
         filter(None, map(comparable, (paragraph, part(paragraph)[0])))
-    )
-
-
-def _headline(root: HtmlElement) -> tuple[str, HtmlElement | None]:
-    """The heading that the page's title repeats. A site's name is often a heading too."""
-    stated = root.xpath("//meta[@property='og:title']/@content") + root.xpath("//title/text()")
-    titles = [tidy(title) for title in stated if title.strip()]
-    # A title's longest part is the headline, and the others name the section and the site.
-    short = [max(_TITLE_PARTS.split(title), key=len) for title in titles]
-    headings = [(text, h) for h in root.xpath("//h1 | //h2") if comparable(text := text_of(h))]
-    for text, heading in headings:
-        plain = comparable(text)
-        if any(comparable(s) in plain in comparable(t) for s, t in zip(short, titles, strict=True)):
-            return text, heading
-    site_names = {piece for title in titles for piece in _TITLE_PARTS.split(title)} - {*short}
-    first = [(text, h) for text, h in headings if h.tag == "h1" and text not in site_names]
-    # In an <article>, even one that is shorter than the site's name is the headline.
-    first[:0] = [(text, h) for text, h in headings if h.xpath("self::h1[ancestor::article]")]
-    return first[0] if first else (short[0] if short else "", None)
-
-
-def _main_text(root: HtmlElement, texts: list[Block]) -> list[Block]:
-    """Those that readability keeps. It rebuilds the tree, so each carries its number through."""
-    for number, block in enumerate(texts):
-        written = getattr(block.element, block.side)
-        setattr(block.element, block.side, f"{written}\ue000{number}\ue000")
-    summary = Readability(html.tostring(root, encoding="unicode")).summary()
-    chosen = set(re.findall("\ue000([0-9]+)\ue000", summary))
-    kept = [block for number, block in enumerate(texts) if str(number) in chosen]
-    kept = [block for block in kept if not block.holder.xpath("ancestor-or-self::nav")]
-    if not kept:
-        return []
-    # On a short page readability gives up and keeps everything.
-    longest = max(kept, key=lambda block: len(block.text)).holder
-    return [block for block in kept if not _is_aside(block.holder, longest)]
-
-
-def _common_ancestor(article: list[Block]) -> HtmlElement:
-    first, last = article[0].holder, article[-1].holder
-    above_last = {last, *last.iterancestors()}
-    return next(
-        element
-        for element in (first, *first.iterancestors())
-        if element in above_last and element.tag != "p"
     )
 
 
@@ -136,7 +113,7 @@ def _leading(
     start = next((at for at, entry in enumerate(flow) if entry in kept), 0)
     under_heading = set() if heading is None else set(heading.iter())
     top = next(
-        (at for at, e in enumerate(flow) if isinstance(e, Block) and e.holder in under_heading),
+        (at for at, e in enumerate(flow) if isinstance(e, Block) and e.box in under_heading),
         start,
     )
     while top and not isinstance(flow[top - 1], Block):
@@ -156,25 +133,22 @@ def _trailing(flow: list[Block | HtmlElement], kept: set[Block]) -> set[HtmlElem
     return set(takewhile(lambda entry: not isinstance(entry, Block), flow[end:]))
 
 
-def _is_aside(element: HtmlElement, body: HtmlElement) -> bool:
-    """Whether something that does not also hold the article sets the element apart from it."""
-    around_body = {body, *body.iterancestors()}
-    return any(
-        outer.tag in ("nav", "aside")
-        or (outer.tag == "footer" and outer.getparent().tag != "blockquote")
-        or _ELSEWHERE.search(f"{names(outer)} {outer.get('id', '')}" if outer.tag == "div" else "")
-        for outer in (element, *element.iterancestors())
-        if outer not in around_body
-    )
-
-
 def _once(figures: list[Figure], length: int) -> tuple[Figure, ...]:
-    """A photo that a gallery repeats counts once: where it stands within the text, if it does."""
-    links_seen: dict[str, set[str]] = {}
-    distinct = []
+    """A photo that a page repeats counts once: where it stands within the text, if it does."""
+    distinct: list[Figure] = []
+    seen: dict[tuple[str, str], int] = {}  # by caption and link, and by caption alone
     for figure in sorted(figures, key=lambda figure: figure.position in (0, length)):
-        earlier = links_seen.get(figure.caption)
-        if earlier is None or (figure.links and earlier.isdisjoint(figure.links)):
+        caption = comparable(figure.caption)
+        keys = [(caption, unsized(link) if caption else link) for link in figure.links]
+        at = next((seen[key] for key in keys if key in seen), None)
+        if at is None and (last := seen.get((caption, ""))) is not None:
+            is_variant = figure.is_for_one_screen or distinct[last].is_for_one_screen
+            at = last if not keys or (caption and is_variant) else None
+        if at is None:
+            at = len(distinct)
             distinct.append(figure)
-        links_seen.setdefault(figure.caption, set()).update(figure.links)
+        else:  # a browser saves only the size that it shows
+            links = (*distinct[at].links, *figure.links)[:MOST_LINKS]
+            distinct[at] = replace(distinct[at], links=links)
+        seen |= dict.fromkeys([*keys, (caption, "")], at)
     return tuple(sorted(distinct, key=lambda figure: figure.position))

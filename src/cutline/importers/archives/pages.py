@@ -12,9 +12,13 @@ from cutline.importers.source import Source
 from cutline.support.errors import InputError
 
 NO_PHOTO = "Pages with no photo in their article"
-NOT_PHOTO = "Captioned videos and other embeds, left out"
+FRONT = "Section fronts and other lists of stories, left out"
+NOT_PHOTO = "Captions of videos and other embeds, or with no photo beside them, left out"
 ELSEWHERE = "Captioned photos outside their page's article, left out"
-INFERRED = "Captions taken from an italic line or a one-item list under a photo"
+INFERRED = "Captions taken from an unmarked line under a photo"
+REPEATED = "Repeats of a captioned photo within its page, left out"
+FURNITURE = "Adverts, prompts and links to other stories, left out of articles"
+ANNOTATIONS = "Footnote marks and ruby readings, left out"
 BUNDLED = 'Web archives, which are not read (save them as "Web page, complete")'
 
 
@@ -37,9 +41,11 @@ def read(source: Source) -> Iterator[Item]:
                 has_items = True
                 yield item
     if not has_items:
+        seen = "".join(f"{note.message} " for note in remarks.notes())
         raise InputError(
-            f"{source.path}: no saved page (.html) with a captioned photo was found. Save pages "
-            'as "Web page, complete", or add --format desk to take captions from the photos.'
+            f"{source.path}: no saved page (.html) with a captioned photo was found. {seen}Save "
+            'each story as "Web page, complete", or add --format desk to take captions from the '
+            "photos."
         )
     yield from remarks.notes()
 
@@ -50,6 +56,9 @@ def _page(file: Path, folder: Path, source: Source, remarks: Remarks) -> Iterato
         document = read_document(file)
     except InputError as error:
         yield Skip(Place(file), Reason.ARTICLE_UNREADABLE, name, _cause(error, file))
+        return
+    if document.is_front:
+        remarks.add([FRONT], name)
         return
     remarks.add(_remarks(document), name)
     photos = [figure for figure in document.figures if figure.is_photo]
@@ -91,6 +100,9 @@ def _remarks(document: Document) -> Iterator[str]:
     if not any(figure.is_photo for figure in document.figures):
         yield NO_PHOTO
     yield from [ELSEWHERE] * document.figures_elsewhere
+    yield from [REPEATED] * document.figures_repeated
+    yield from [FURNITURE] * document.furniture
+    yield from [ANNOTATIONS] * document.annotations
     for figure in document.figures:
         if figure.caption and not figure.is_photo:
             yield NOT_PHOTO
