@@ -203,3 +203,9 @@ def test_escape_sequences_go_and_spelling_stays(desk, run_command):
     assert spelling in printed
     assert not {"\x1b", "\x07", "\x9b"} & set(printed + notices)
     assert "\x1b" not in run_command("import", desk / "\x1b[2J.csv", "-o", desk.parent / "out")[2]
+
+
+def test_a_number_of_thousands_of_digits_is_refused(desk, imported):
+    (desk / "long.json").write_text('[{"id": %s}]' % ("9" * 70_000))
+    with pytest.raises(InputError, match="thousands of digits"):
+        imported(desk / "long.json")

@@ -15,6 +15,7 @@ SPECIAL_TOKEN = re.compile(
     r"|<[|｜](?!unk)[\w▁]{1,40}[|｜]>"
     r"|\[(?:CLS|SEP|PAD|[BES]OS|DEC|START|END|/?INST)\]"
     r"|\b(?:start|end)seq\b"
+    r"|\x1b\[[\d;]{0,40}m"  # a terminal's colours, in output that was piped to a file
 )
 """Those that stand for no word. `<unk>` does, and deleting it would flatter a model."""
 

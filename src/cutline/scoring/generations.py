@@ -10,6 +10,7 @@ from cutline.corpus.records import Place
 from cutline.corpus.sample import Entity
 from cutline.scoring import lmms_eval
 from cutline.scoring.cleaning import normalise
+from cutline.support import nesting
 from cutline.support.errors import InputError
 from cutline.support.files import atomic_path
 
@@ -201,7 +202,7 @@ def _mentions(record: dict[str, Any], name: str) -> tuple[Entity, ...]:
 def _record(line: str) -> dict[str, Any]:
     record, cause = None, ""
     try:
-        record = json.loads(line.rstrip())
+        record = nesting.loads(line.rstrip())
     except json.JSONDecodeError as error:
         if not line.endswith("\n") and line.lstrip().startswith("{"):
             raise ValueError(

@@ -7,6 +7,7 @@ from typing import Any
 
 from cutline.corpus.records import Place
 from cutline.scoring import generations as ours
+from cutline.support import nesting
 from cutline.support.errors import InputError
 
 LINE_SUFFIXES = (".jsonl", ".ndjson")
@@ -28,14 +29,12 @@ def read_records(file: Path) -> tuple[list[Row], list[Row]]:
         return list(ours.line_records(file)), []
     text = read_text(file)
     try:
-        content = json.loads(text)
+        content = nesting.loads(text)
     except json.JSONDecodeError as error:
         if error.msg == "Extra data" and "\n" not in text[: error.pos].strip():
             return list(ours.line_records(file)), []
         problem = f"not valid JSON ({error.msg}). If the file is cut short, write it again."
         raise InputError.at(file, error.lineno, problem) from None
-    except ValueError:
-        raise InputError(f"{file}: a number has thousands of digits. Write it as text.") from None
     if not isinstance(content, dict):
         return _listed(file, content), []
     if not _FIELDS.isdisjoint(content):

@@ -1,4 +1,4 @@
-"""A limit on how deeply JSON nests, beyond which parsers recurse or take memory without end."""
+"""Limits on JSON's nesting and numbers, beyond which parsers recurse, take all memory or crash."""
 
 import json
 from collections.abc import Callable
@@ -7,22 +7,28 @@ from typing import Any
 
 MAX_DEPTH = 100
 TOO_DEEP = f"lists and objects nest more than {MAX_DEPTH} deep"
+TOO_LONG = "a number has thousands of digits"
+_AS_NINES = bytes.maketrans(b"012345678", b"9" * 9)
 _OTHER_BYTES = bytes(set(range(256)) - set(b"[]{}"))
 _STEPS = dict(zip(b"[]{}", (1, -1, 1, -1), strict=True))
 
 
 class Shallow:
-    """JSON in UTF-8, whose `read` raises a JSONDecodeError where it nests too deeply."""
+    """JSON in UTF-8, whose `read` raises a JSONDecodeError at either limit."""
 
     def __init__(self, read: Callable[[int], bytes]) -> None:
         self._read = read
-        self._depth, self._in_string, self._escape = 0, 0, b""
+        self._depth, self._in_string, self._escape, self._digits = 0, 0, b"", b""
 
     def read(self, size: int = -1) -> bytes:
         chunk = self._read(size)
         plain = (self._escape + chunk).replace(b"\\\\", b"_").replace(b'\\"', b"_")
         pieces = plain.split(b'"')
-        brackets = b"".join(pieces[self._in_string :: 2]).translate(None, _OTHER_BYTES)
+        outside = b'"'.join(pieces[self._in_string :: 2]).translate(_AS_NINES)
+        if b"9" * 2000 in (digits := self._digits + outside):  # on which ijson's C parser crashes
+            raise json.JSONDecodeError(TOO_LONG, "", 0)
+        self._digits = digits[len(digits.rstrip(b"9")) :]
+        brackets = outside.translate(None, _OTHER_BYTES)
         depths = list(accumulate(map(_STEPS.__getitem__, brackets), initial=self._depth))
         if max(depths) > MAX_DEPTH:
             raise json.JSONDecodeError(TOO_DEEP, "", 0)
@@ -43,4 +49,4 @@ def loads(text: str, **options: Any) -> Any:
     except json.JSONDecodeError:
         raise
     except ValueError:
-        raise json.JSONDecodeError("a number has thousands of digits", "", 0) from None
+        raise json.JSONDecodeError(TOO_LONG, "", 0) from None

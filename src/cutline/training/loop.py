@@ -54,7 +54,7 @@ def train_together(
             shelf.cache.end_step()
             due = [trainee for trainee in active if trainee.is_validated_after(step)]
             wishes = (stop.is_set() or pacing.is_out_of_time, time.monotonic() >= next_save)
-            must_stop, is_time_to_save = np.any(team.gather(wishes), axis=0)
+            must_stop, is_time_to_save = map(any, zip(*team.gather(wishes), strict=True))
             advance(1, note)
             if not (due or must_stop or is_time_to_save):
                 continue

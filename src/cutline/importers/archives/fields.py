@@ -3,13 +3,13 @@
 Each reader raises ValueError for a damaged block.
 """
 
-import json
 import re
 from dataclasses import dataclass, replace
 
 from cutline.importers import values
 from cutline.importers.archives import charsets, credits
 from cutline.importers.archives.exiv2_process import Tags
+from cutline.support import nesting
 
 XMP = {
     "Xmp.dc.description": "caption",
@@ -105,7 +105,7 @@ def from_exif(tags: Tags) -> Fields:
 def from_json(text: str) -> Fields:
     """Google Takeout's record of a photo. Any other JSON says nothing."""
     try:
-        record = json.loads(text)
+        record = nesting.loads(text)
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
     is_takeout = isinstance(record, dict) and record.keys() & {"photoTakenTime", "title"}

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
@@ -26,7 +27,8 @@ def opens_with_record(file: Path, container: type, fields: set[str]) -> bool:
     with _opened(file) as (stream, opening), suppress(ijson.JSONError, ValueError, ArithmeticError):
         if opening != OPENINGS[container][0]:
             return False
-        events = ijson.basic_parse(io.BytesIO(stream.read(OPENING_BYTES)))
+        start = re.split(rb"\d{2000}", stream.read(OPENING_BYTES), maxsplit=1)[0]  # see Shallow
+        events = ijson.basic_parse(io.BytesIO(start))
         for event, value in islice(events, OPENING_EVENTS):
             depth += event.startswith("start_") - event.startswith("end_")
             if event == "map_key" and depth == 2:

@@ -1,6 +1,5 @@
 """One story as news agencies send it: ninjs 1 to 3, NewsML-G2, NewsML 1 or NITF."""
 
-import json
 import re
 from html import escape, unescape
 from typing import Any, NamedTuple
@@ -12,6 +11,7 @@ from cutline.importers.archives.credits import tidy
 from cutline.importers.archives.layout import comparable
 from cutline.importers.stories import shortcodes
 from cutline.importers.stories.reading import Reading
+from cutline.support import nesting
 
 OTHER_BODIES = "Further texts of a wire story, such as a summary, left out"
 _NOT_TEXT = re.compile("picture|photo|graphic|image|video|audio|caption", re.I)
@@ -28,7 +28,7 @@ class _Body(NamedTuple):
 def read_json(text: str) -> Reading:
     """Or ValueError with a remedy."""
     try:
-        found = _ninjs_items(json.loads(text, strict=False))
+        found = _ninjs_items(nesting.loads(text, strict=False))
     except RecursionError:
         raise ValueError(f"it is JSON that is nested too deeply. {_REMEDY}") from None
     except ValueError as error:
