@@ -15,7 +15,8 @@ PARTS = [
     f"<figure>{IMAGE}<figcaption><span>On the quay.<sup><a href='#n1'>1</a></sup></span>"
     "<span>Ana Reyes / Wire</span></figcaption></figure><p class=ad>Advertisement</p>",
     f"<figure>{IMAGE}</figure><div class=caption><ruby>港<rt>みなと</rt></ruby></div>"
-    "<div class=credit>Ana</div><p><b>Read more:</b> <a href='/b'>A bridge is not to be built</a></p>",
+    "<div class=credit>Ana</div><p><b>Read more:</b> <a href='/b'>No bridge is to be built now</a>"
+    "</p>",
     f"<p align=center>{IMAGE}</p><p align=center>At sea.</p><div class=photo>{IMAGE}<p>In port.</p>"
     "</div><img src=d.jpg data-caption='<p>At dawn.</p>'><table><caption>Fares</caption></table>",
     f"<div><figure>{IMAGE}</figure><h2><a href='//b.example/c'>Other</a></h2><p>So it is.</p></div>"

@@ -77,6 +77,7 @@ FURNITURE = [
     f"<p>[ {OTHER} ]</p>",
     f"<h3>Related stories</h3><ul><li>{OTHER}</li><li>{OTHER}</li></ul>",
     f"<div>{figure('The bridge.')}<h3>{OTHER}</h3><p>The council has no money for it.</p></div>",
+    "<div id=comentarios><p>I took this ferry once, and I did not like it at all.</p></div>",
     "<p>© 2024 The Post. All rights reserved.</p>",
 ]
 WRAPPERS = ["extra-wide", "media-body", "read-more", "paywall", "widget", "community", "c-9x"]
@@ -120,6 +121,12 @@ def test_text_that_merely_follows_a_photo_is_no_caption(written):
     document = read(page(written))
     assert not photos(document)
     assert document.paragraphs[3:5] == ("It left.", "It came back.")
+
+
+def test_a_short_paragraph_in_a_photos_wrapper_stays():
+    document = read(page(f"<div><p>It left at six, as planned.</p>{UNCREDITED[3]}</div>"))
+    assert photos(document) == [(CAPTION, "")]
+    assert document.paragraphs[3] == "It left at six, as planned."
 
 
 @pytest.mark.parametrize(

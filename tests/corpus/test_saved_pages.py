@@ -259,8 +259,8 @@ def test_front_matter_in_toml(tmp_path):
     assert (document.headline, document.date) == ("Ferry: back", "2024-05-01")
 
 
-# Model-labelled from each page's markup: its standfirst, paragraphs, subheadings and list items; then
-# for each captioned photo, how many of those come before it, and its caption's first and last word.
+# Model-labelled from each page's markup: its standfirst, paragraphs, subheadings and list items;
+# then for each captioned photo, how many come before it, and its caption's first and last word.
 REAL = {
     "bbc-1": (40, [(16, "The", "laws"), (32, "Kenya", "president")]),
     "cnet": (15, [(1, "Facebook", "plan.")]),

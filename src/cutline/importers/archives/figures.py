@@ -86,7 +86,10 @@ def _holder(caption: HtmlElement) -> HtmlElement | None:
         if not is_small(ancestor) or ancestor.find(".//h1") is not None:
             break
         own = list(captions.marked(ancestor))
-        if _stray(ancestor, own) > STRAY_CHARACTERS:
+        apart = {*own, *captions.marked_credits(ancestor)}
+        prose = [p for p in ancestor.iter("p") if apart.isdisjoint(markup.lineage(p))]
+        has_prose = any(markup.ends_sentence(text_of(paragraph)) for paragraph in prose)
+        if has_prose or _stray(ancestor, own) > STRAY_CHARACTERS:
             break
         if images := ancestor.xpath(f"{_IMAGES} | .//*[@data-src]"):
             if len(images) == 1 or len(own) == 1:

@@ -9,7 +9,6 @@ from cutline.importers import values
 from cutline.importers.archives import headlines, story
 from cutline.importers.archives.credits import part
 from cutline.importers.archives.figures import Figure, take_figures
-from cutline.importers.archives.page_furniture import Furniture
 from cutline.importers.archives.image_links import unsized
 from cutline.importers.archives.markup import (
     Block,
@@ -19,6 +18,7 @@ from cutline.importers.archives.markup import (
     is_small,
     text_of,
 )
+from cutline.importers.archives.page_furniture import Furniture
 
 MOST_LINKS = 200
 _DATES = (

@@ -24,6 +24,7 @@ SHORTEST_TITLE = 25
 _NAMED = re.compile(
     r"(?<![a-z])(?<!has-)(?<!with-)(?<!no-)(?:related|recommend|promo|teaser|sidebar|newsletter"
     r"|advert|sponsor|most-?(?:read|popular)|sign-?up|outbrain|taboola|recirc|breadcrumb|byline"
+    r"|comentari|commentaire|kommentar(?:e|er)\b|commenti\b|disqus"
     r"|bottom-of-(?:article|story)|copyright|footnotes|author-(?:bio|box|info)|about-(?:the-)?author|more-(?:stories|from)|read-next"
     r"|(?:ads?(?!-free)|dfp|comments?|subscribe|share|sharing|cta|donate|cookies?|trending|bio"
     r"|complementary|navigation|dialog|tags)(?![a-z]))"

@@ -8,8 +8,8 @@ from lxml import html
 from lxml.html import HtmlElement
 from readability import Document as Readability
 
-from cutline.importers.archives.page_furniture import Furniture
 from cutline.importers.archives.markup import HEADINGS, Block, ends_sentence, lineage, names
+from cutline.importers.archives.page_furniture import Furniture
 
 SHORTEST_SENTENCE = 20
 SURELY_PROSE = 100
