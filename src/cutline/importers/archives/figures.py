@@ -201,14 +201,20 @@ def _unmarked_caption(image: HtmlElement) -> tuple[HtmlElement, HtmlElement, boo
     )
     if box.tag == "html":
         return None
-    is_block = below is not None and (
-        below.tag in markup.BLOCK_TAGS or not (below.tail or "").strip()
-    )
-    if is_block and _is_line(below) and not below.xpath(_IMAGES) and _is_set_apart(below, image):
+    if (
+        below is not None
+        and (below.tag in markup.BLOCK_TAGS or not (below.tail or "").strip())
+        and _is_line(below)
+        and not below.xpath(_IMAGES)
+        and _is_set_apart(below, image)
+    ):
         return _joined([photo, below]), below, is_shared
     if box.tag in ("body", "li") or not _is_line(box) or len(box.xpath(_IMAGES)) > 1:
         return None
-    if next(markup.blocks(box, {photo}), None) is not photo or (box.text or "").strip():
+    if (
+        isinstance(next(markup.blocks(box, {photo}), None), markup.Block)
+        or (box.text or "").strip()
+    ):
         return None
     # Text that merely runs on from a floated photo is a paragraph.
     following = photo.getnext()
