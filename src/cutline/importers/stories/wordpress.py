@@ -213,5 +213,5 @@ def _fields(item: etree._Element) -> Iterator[tuple[str, str]]:
             yield "_thumbnail_id", child.findtext("{*}meta_value", "").strip()
         elif name == "encoded":
             yield "excerpt" if "excerpt" in space else "content", "".join(child.itertext())
-        elif not space or "wordpress.org" in space:
+        elif not space or child.prefix == "wp" or "wordpress.org" in space:
             yield name, (child.text or "").strip()
