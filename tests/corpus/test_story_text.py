@@ -184,7 +184,7 @@ def test_a_text_file_is_read_as_what_it_holds(tmp_path, content):
         ("a.json", '{"text": "Words."}', "JSON, but not a ninjs story"),
         ("a", '[{"text": "Words."}]', "JSON, but not a ninjs story"),
         ("a.txt", '{"body_text": "Wor', "JSON, but is damaged"),
-        pytest.param("a.json", "[" * 100_000, "nested too deeply", id="deep"),
+        pytest.param("a.json", "[" * 100_000, "nest more than 100 deep", id="deep"),
         ("a.xml", "<story>Words.</story>", "XML, but not a NewsML"),
         ("a.txt", '<?xml version="1.0"?><rss/>', "XML, but not a NewsML"),
         ("a.xml", "<rss><channel><wxr_version/></channel></rss>", "WordPress export"),

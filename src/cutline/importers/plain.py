@@ -48,7 +48,7 @@ def table_reader(path: Path) -> Reader | None:
 
 def read(rows: Reader, source: Source) -> Iterator[Item]:
     photos_seen: Counter[str] = Counter()
-    dates_noted = False
+    dates_noted = html_noted = False
     required = tuple(g for g in COLUMNS.required if source.needs_captions or g != ("caption",))
     for place, row in rows(
         source.path, replace(COLUMNS, required=required).renamed(source.columns)
@@ -77,6 +77,11 @@ def read(rows: Reader, source: Source) -> Iterator[Item]:
             yield Note(
                 f"Ambiguous or partial dates are kept as written, first {fields['date'][:40]!r} "
                 f"on {place}. Write YYYY-MM-DD to have them read."
+            )
+        if not html_noted and any(values.is_html(row.get(n)) for n in ("article", "paragraphs")):
+            html_noted = True
+            yield Note(
+                f"Articles in HTML lose their markup, figures and captions, first on {place}."
             )
         yield Record(
             place=place,

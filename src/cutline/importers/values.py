@@ -51,8 +51,8 @@ def paragraphs(value: Any) -> list[str]:
     if isinstance(value, str) and re.match(r"""\s*\[\s*["'\]]""", value):
         value = _printed_list(value.strip())
     if isinstance(value, list):
-        return [" ".join(html_paragraphs(one)) if _is_html(one) else one for one in article(value)]
-    return list(map(prose, html_paragraphs(_string(value)))) if _is_html(value) else article(value)
+        return [" ".join(html_paragraphs(one)) if is_html(one) else one for one in article(value)]
+    return list(map(prose, html_paragraphs(_string(value)))) if is_html(value) else article(value)
 
 
 def body(value: Any) -> list[str]:
@@ -60,7 +60,7 @@ def body(value: Any) -> list[str]:
     is_prose = isinstance(value, str) and not re.search(
         r"""["']\s*(,\s*)?]\Z""", value.rstrip()[-99:]
     )
-    return article(value) if is_prose and not _is_html(value) else paragraphs(value)
+    return article(value) if is_prose and not is_html(value) else paragraphs(value)
 
 
 def article(value: Any) -> list[str]:
@@ -143,7 +143,7 @@ def _stripped_lines(value: str) -> list[str]:
     return [line.strip() for line in value.splitlines()]
 
 
-def _is_html(value: Any) -> bool:
+def is_html(value: Any) -> bool:
     return isinstance(value, str) and bool(_BLOCK_TAG.search(value))
 
 

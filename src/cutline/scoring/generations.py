@@ -204,6 +204,8 @@ def _record(line: str) -> dict[str, Any]:
     try:
         record = nesting.loads(line.rstrip())
     except json.JSONDecodeError as error:
+        if error.msg in (nesting.TOO_DEEP, nesting.TOO_LONG):
+            raise ValueError(f"{error.msg}. Each line should be {_EXAMPLE}.") from None
         if not line.endswith("\n") and line.lstrip().startswith("{"):
             raise ValueError(
                 "the last line is cut short. Finish the job that wrote it, or remove the line."

@@ -14,6 +14,7 @@ from markdown_it import MarkdownIt
 from cutline.importers import fragments, values
 from cutline.importers.archives import folders, markup
 from cutline.importers.archives.layout import lay_out
+from cutline.importers.archives.remarks import ANNOTATIONS, FURNITURE
 from cutline.importers.stories import shortcodes, wire
 from cutline.importers.stories.reading import Reading
 from cutline.support.errors import InputError
@@ -154,25 +155,31 @@ def _text(text: str, *, is_markdown: bool, may_be_page: bool = True) -> Reading:
     else:
         paragraphs = tuple(filter(None, values.article(text)))
         reading = Reading(stated.headline, paragraphs, date=stated.date)
-    return replace(reading, left_out=(shortcodes.REMOVED,) * removed)
+    return replace(reading, left_out=reading.left_out + (shortcodes.REMOVED,) * removed)
 
 
 def _page(text: str) -> Reading:
     """A site's source files have shortcodes and front matter. What a browser saved has none."""
     if _WHOLE_PAGE.search(text) and "[/caption]" not in text:
-        return Reading(**vars(lay_out(markup.parse(text))))
+        return _laid_out(text)
     text = text.replace("\r\n", "\n")
     body, stated = _without_front_matter(text)
     shown, removed = shortcodes.replaced(body, fragments.as_figure)
     if body == text:
-        reading = Reading(**vars(lay_out(markup.parse(shown))))
+        reading = _laid_out(shown)
     else:
         reading = _fragment(fragments.with_breaks(shown), stated)
-    return replace(reading, left_out=(shortcodes.REMOVED,) * removed)
+    return replace(reading, left_out=reading.left_out + (shortcodes.REMOVED,) * removed)
+
+
+def _laid_out(html: str, *, is_all_article: bool = False) -> Reading:
+    document = lay_out(markup.parse(html), is_all_article=is_all_article)
+    left_out = (FURNITURE,) * document.furniture + (ANNOTATIONS,) * document.annotations
+    return Reading(**vars(document), left_out=left_out)
 
 
 def _fragment(html: str, stated: Reading) -> Reading:
-    reading = Reading(**vars(lay_out(markup.parse(html), is_all_article=True)))
+    reading = _laid_out(html, is_all_article=True)
     return replace(reading, headline=reading.headline or stated.headline, date=stated.date)
 
 

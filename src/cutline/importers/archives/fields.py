@@ -104,10 +104,7 @@ def from_exif(tags: Tags) -> Fields:
 
 def from_json(text: str) -> Fields:
     """Google Takeout's record of a photo. Any other JSON says nothing."""
-    try:
-        record = nesting.loads(text)
-    except RecursionError:
-        raise ValueError("it is nested too deeply") from None
+    record = nesting.loads(text)
     is_takeout = isinstance(record, dict) and record.keys() & {"photoTakenTime", "title"}
     caption = record.get("description") if is_takeout else None
     if not isinstance(caption, str) or _PLACEHOLDER.fullmatch(caption.strip()):

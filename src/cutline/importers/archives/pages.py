@@ -7,7 +7,7 @@ from cutline.corpus.records import Article, Item, Place, Reason, Record, Skip, U
 from cutline.importers.archives import folders, image_links
 from cutline.importers.archives.documents import read_document
 from cutline.importers.archives.layout import Document
-from cutline.importers.archives.remarks import Remarks
+from cutline.importers.archives.remarks import ANNOTATIONS, FURNITURE, Remarks
 from cutline.importers.source import Source
 from cutline.support.errors import InputError
 
@@ -17,8 +17,6 @@ NOT_PHOTO = "Captions of videos and other embeds, or with no photo beside them, 
 ELSEWHERE = "Captioned photos outside their page's article, left out"
 INFERRED = "Captions taken from an unmarked line under a photo"
 REPEATED = "Repeats of a captioned photo within its page, left out"
-FURNITURE = "Adverts, prompts and links to other stories, left out of articles"
-ANNOTATIONS = "Footnote marks and ruby readings, left out"
 BUNDLED = 'Web archives, which are not read (save them as "Web page, complete")'
 
 

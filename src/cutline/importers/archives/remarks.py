@@ -5,6 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from cutline.corpus.records import Note
 
+FURNITURE = "Adverts, prompts and links to other stories, left out of articles"
+ANNOTATIONS = "Footnote marks and ruby readings, left out"
+
 
 class Remarks:
     def __init__(self) -> None:

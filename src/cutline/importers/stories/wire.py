@@ -29,8 +29,6 @@ def read_json(text: str) -> Reading:
     """Or ValueError with a remedy."""
     try:
         found = _ninjs_items(nesting.loads(text, strict=False))
-    except RecursionError:
-        raise ValueError(f"it is JSON that is nested too deeply. {_REMEDY}") from None
     except ValueError as error:
         raise ValueError(f"it looks like JSON, but is damaged ({error}). {_REMEDY}") from None
     item = _only(found, "it is JSON, but not a ninjs story with a body")
