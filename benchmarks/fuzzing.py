@@ -82,7 +82,8 @@ def fuzz(name: str, target: Target, seconds: float, seed: int) -> int:
     (folder / "in").mkdir()
     seeds = {path: path.read_bytes() for path in target.seeds(folder / "in")}
     for path in seeds:  # each must be readable as it is, and pays for any import
-        target.read(path)
+        with redirect_stderr(io.StringIO()):
+            target.read(path)
     outcomes, failures = Counter[str](), set()
     started, cpu = time.monotonic(), time.process_time()
     while time.monotonic() - started < seconds:

@@ -13,6 +13,7 @@ from typing import Any
 from dateutil import parser as date_parser
 
 from cutline.corpus.sample import Box
+from cutline.importers import fragments
 from cutline.importers.fragments import html_paragraphs
 from cutline.importers.stories import wrapping
 from cutline.support import nesting
@@ -24,7 +25,7 @@ SPLIT_NAMES = {
 }
 BOX_OVERHANG = 0.01  # detectors' boxes often pass the frame by a hair
 NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-"})
-_BLOCK_TAG = re.compile(r"</(p|div|figure|li|h[1-6]|blockquote)>|<br ?/?>|^\s*<p[ >]", re.I)
+_STRUCTURE = re.compile(r"</(p|div|figure|li|h[1-6]|a|em|strong)>|<br ?/?>|^\s*<p[ >]", re.I)
 _LITERAL = re.compile(r"""'(?:[^'\\\n]|\\.)*+'?|"(?:[^"\\\n]|\\.)*+["]?""")
 NUMBERS = (int, float, Decimal)
 
@@ -144,7 +145,8 @@ def _stripped_lines(value: str) -> list[str]:
 
 
 def is_html(value: Any) -> bool:
-    return isinstance(value, str) and bool(_BLOCK_TAG.search(value))
+    """A lone tag is likelier to be quoted than to be markup."""
+    return isinstance(value, str) and fragments.is_html(value) and bool(_STRUCTURE.search(value))
 
 
 def _printed_list(written: str) -> Any:

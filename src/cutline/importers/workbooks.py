@@ -111,7 +111,7 @@ def _load(file: Path) -> dict[str, Sheet]:
             _check_size(file, archive)
         with warnings.catch_warnings(action="ignore"), file.open("rb") as opened:  # about styles
             book = openpyxl.load_workbook(opened, data_only=True, keep_links=False)
-    except (InputError, OSError, MemoryError):
+    except (InputError, PermissionError, FileNotFoundError, MemoryError):
         raise
     except Exception as error:  # openpyxl raises errors of many types on damaged files
         raise InputError(

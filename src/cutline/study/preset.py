@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from contextlib import suppress
 from importlib.resources import files
 from itertools import accumulate, chain
 from pathlib import Path
@@ -180,14 +181,17 @@ def load_preset(name: str) -> Preset:
         raise InputError.at(path, None, problem) from None
     except InputError as error:
         raise InputError.at(path, None, str(error)) from None
+    except (OSError, RuntimeError) as error:  # a name that no path could be, such as ~nobody
+        raise InputError.at(path, None, f"{str(error)[:80]}. Correct that name.") from None
 
 
 def _locate(name: str, folder: Path) -> Path:
     built_in = {path.stem: path for path in sorted(BUILT_IN.glob("*.toml"))}
     if name.lower() in built_in:
         return built_in[name.lower()]
-    if (path := folder / Path(name).expanduser()).is_file():
-        return path
+    with suppress(OSError, RuntimeError):
+        if (path := folder / Path(name).expanduser()).is_file():
+            return path
     raise InputError(
         f"Unknown preset {name!r}. Choose from {', '.join(built_in)}, or give a .toml file's path."
     )

@@ -165,10 +165,7 @@ def _page(text: str) -> Reading:
     text = text.replace("\r\n", "\n")
     body, stated = _without_front_matter(text)
     shown, removed = shortcodes.replaced(body, fragments.as_figure)
-    if body == text:
-        reading = _laid_out(shown)
-    else:
-        reading = _fragment(fragments.with_breaks(shown), stated)
+    reading = _laid_out(shown) if body == text else _fragment(fragments.with_breaks(shown), stated)
     return replace(reading, left_out=reading.left_out + (shortcodes.REMOVED,) * removed)
 
 
