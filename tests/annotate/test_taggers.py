@@ -129,3 +129,23 @@ def test_a_trimmed_spacy_pipeline_gives_the_answers_of_the_whole():
     assert tagger.tag(texts) == [Tagged(entities) for entities in whole]
     assert tagger.tag(texts, verbs=True) == list(map(Tagged, whole, [True, False, False]))
     assert set(nlp.pipe_names) - set(spacy_tagger._idle(nlp, verbs=False)) == {"ner"}
+
+
+def test_threads_that_ask_about_the_same_texts_tag_them_once():
+    from concurrent.futures import ThreadPoolExecutor
+    from time import sleep
+
+    from cutline.annotate.tagger import Tagger
+
+    class Slow(Tagger):
+        name = signature = "slow"
+        seen = ()
+
+        def _find(self, texts, verbs):
+            sleep(0.05)
+            self.seen += tuple(texts)
+            return [([], None)] * len(texts)
+
+    tagger = Slow()
+    list(ThreadPoolExecutor(4).map(tagger.tag, [["One.", "Two."]] * 4))
+    assert sorted(tagger.seen) == ["One.", "Two."]

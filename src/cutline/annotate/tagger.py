@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from cutline.annotate.cache import AnnotationCache
 from cutline.corpus.sample import Entity, Span
@@ -71,13 +72,10 @@ class Tagger(ABC):
 
     def _recall(self, texts: list[str], verbs: bool, label: str | None) -> list[Found]:
         """`_find`, for the texts that it has not seen before."""
-
-        def find(batch: list[str]) -> list[Found]:
-            with _ONE_AT_A_TIME:
-                return self._find(batch, verbs)
-
         cache = AnnotationCache("entities", f"{self.signature} verbs={verbs}")
-        return cache.get(texts, find, batch_size=self._batch_size, label=label)
+        find = partial(self._find, verbs=verbs)
+        with _ONE_AT_A_TIME:  # the cache's reading too, or threads would each tag the same texts
+            return cache.get(texts, find, batch_size=self._batch_size, label=label)
 
 
 def _place(found: Found, text: str, composed: str) -> Tagged:

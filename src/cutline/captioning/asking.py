@@ -94,8 +94,8 @@ class Asker:
         if any(team.gather(has_changed)):
             self.journal.set_aside()
             self._checks_left = 0
-            old = f"{self.journal.path}.superseded"
-            notice(f"{self.fit.name} now answers differently. Its old replies moved to {old}.")
+            aside = f"{self.journal.path}.superseded"
+            notice(f"{self.fit.name} now answers differently. Its old replies moved to {aside}.")
 
     def first_error(self) -> str | None:
         """Of any process, so all must ask."""

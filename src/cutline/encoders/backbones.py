@@ -45,7 +45,14 @@ class _TimmBackbone(Backbone):
 
         super().__init__()
         resize = {"img_size": size} if config.get("fixed_input_size") else {}
-        self.network = timm.create_model(f"local-dir:{folder}", pretrained=not is_random, **resize)
+        # By its file, since timm hands whatever it finds in a folder to `torch.load`.
+        weights = {"source": "", "file": str(folder / "model.safetensors")}
+        self.network = timm.create_model(
+            f"local-dir:{folder}",
+            pretrained=not is_random,
+            pretrained_cfg_overlay=weights,
+            **resize,
+        )
         self.mean, self.deviation = tuple(config["mean"]), tuple(config["std"])
 
     def forward(self, pixels: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """A vision-language model's chat: its prompt and a caption as tokens, and its reply as text."""
 
+import copy
 from typing import Any
 
 from PIL import Image
@@ -33,10 +34,14 @@ class Chat:
             for id, token in self.tokenizer.added_tokens_decoder.items()
             if token.special and "think" not in str(token).lower()
         }
+        # A copy, since loaders count on other threads while the original's settings change.
+        self._counter = copy.deepcopy(self.tokenizer.backend_tokenizer)
+        self._counter.no_truncation()
+        self._counter.no_padding()
         self._no_thought, self._before_reply, self._end = self._reply_format()
 
     def count_tokens(self, text: str) -> int:
-        return len(self.tokenizer.encode(self._defused(text), add_special_tokens=False))
+        return len(self._counter.encode(self._defused(text), add_special_tokens=False))
 
     def inputs(self, question: str, image: Image.Image | None) -> Any:
         """The processor's tensors for one row, up to where the caption begins."""

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from functools import cache
 from itertools import zip_longest
@@ -42,6 +42,8 @@ class Loader:
         coming: deque[Future[list[Batch]]] = deque()
         for requests in steps:
             coming.append(self._pool.submit(_load, requests))
+            if any(_shares_apples_gpu(model, view) for model, view, _ in requests):
+                wait(coming)
             if len(coming) > self._workers:
                 yield coming.popleft().result()
         while coming:
@@ -56,6 +58,11 @@ class Loader:
         loaded = self.ahead(list(asked.values()) for asked in rounds)
         for asked, batches in zip(rounds, loaded, strict=True):
             yield dict(zip(asked, batches, strict=True))
+
+
+def _shares_apples_gpu(model: Model, view: View) -> bool:
+    """With an annotator. Two threads must not use it at once."""
+    return bool(model.shelf and model.shelf.runtime.device.type == "mps" and view.is_annotated)
 
 
 def _load(requests: Sequence[Request]) -> list[Batch]:

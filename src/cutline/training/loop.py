@@ -1,6 +1,7 @@
 """The one training loop. Fits advance in lockstep, so that they share each encoded batch."""
 
 import time
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from itertools import islice
@@ -31,12 +32,12 @@ def train_together(
     spans = {trainee: range(trainee.step, trainee.plan.steps) for trainee in trainees}
     steps = range(min(s.start for s in spans.values()), max(s.stop for s in spans.values()))
 
-    def active_at(step: int) -> list[Trainee]:
-        return [trainee for trainee in trainees if step in spans[trainee]]
+    loading: deque[list[Trainee]] = deque()
 
     def requests() -> Iterator[list[Request]]:
         for step in steps:
-            yield [part for t in active_at(step) for part in t.requests(t.plan.batch(step))]
+            loading.append([t for t in trainees if step in spans[t] and t not in diverged])
+            yield [part for t in loading[-1] for part in t.requests(t.plan.batch(step))]
 
     shelf.cache.parts_per_step = max(trainee.settings.accumulation for trainee in trainees)
     next_save = time.monotonic() + 60 * pacing.checkpoint_minutes
@@ -47,10 +48,11 @@ def train_together(
         Loader() as loader,
     ):
         for step, batches in zip(steps, map(iter, loader.ahead(requests())), strict=True):
-            parts = {t: list(islice(batches, t.settings.accumulation)) for t in active_at(step)}
+            parts = {t: list(islice(batches, t.settings.accumulation)) for t in loading.popleft()}
             active = [trainee for trainee in parts if trainee not in diverged]
             step_together({trainee: parts[trainee] for trainee in active}, helper)
-            note_saved()  # as the step will be, before any stop
+            if active:
+                note_saved()  # as the step will be, before any stop
             shelf.cache.end_step()
             due = [trainee for trainee in active if trainee.is_validated_after(step)]
             wishes = (stop.is_set() or pacing.is_out_of_time, time.monotonic() >= next_save)
@@ -60,7 +62,7 @@ def train_together(
                 continue
             helper.settle()
             validated = _validation_losses(due, loader, shelf.cache) if due else {}
-            losses = {}
+            losses: dict[str, float] = {}
             for trainee in active:
                 try:
                     if trainee in validated:

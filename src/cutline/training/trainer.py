@@ -122,14 +122,16 @@ class Trainer:
         ]
         # Views take turns, which keeps the time remaining honest when some only hit the cache.
         requests = list(filter(None, chain.from_iterable(zip_longest(*shares))))
-        needed = ([r] if r[0].can_encode_ahead or r[1].is_annotated else [] for r in requests)
+        needed = ([r] if r[0].can_encode_ahead else [] for r in requests)
         total = sum(len(indices) for *_, indices in requests)
         with progress("Preparing inputs", total) as advance, Loader() as loader:
-            for (model, _, indices), batches in zip(requests, loader.ahead(needed), strict=True):
+            for (model, view, indices), batches in zip(requests, loader.ahead(needed), strict=True):
                 if self.job.pacing.is_out_of_time:
                     break
                 for batch in batches:
                     model.encode_ahead(batch)
+                if view.is_annotated and not batches:
+                    view.batch(indices)
                 advance(len(indices))
             for model, _ in models_and_views:
                 model.encode_ahead([])

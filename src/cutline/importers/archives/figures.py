@@ -69,7 +69,7 @@ def take_figures(root: HtmlElement) -> dict[HtmlElement, Figure]:
             holder = next(image.iterancestors("figure"), image)
             holder = holder if is_small(holder) and len(holder.xpath(_IMAGES)) == 1 else image
             found[holder] = _take(holder, found)
-        elif unmarked := _unmarked_caption(image):
+        elif unmarked := unmarked_caption(image):
             holder, caption, is_shared = unmarked
             figure = _take(holder, found, caption)
             found[holder] = replace(figure, is_inferred=True, is_shared=is_shared)
@@ -187,7 +187,7 @@ def _are_several(images: list[HtmlElement]) -> bool:
     return len(described) > 1 or len(alike) > len(dict(alike))
 
 
-def _unmarked_caption(image: HtmlElement) -> tuple[HtmlElement, HtmlElement, bool] | None:
+def unmarked_caption(image: HtmlElement) -> tuple[HtmlElement, HtmlElement, bool] | None:
     """Editors with no caption field set a line under the photo apart by its style.
 
     Gives what holds the two, the line, and whether it is under several photos.

@@ -14,7 +14,7 @@ from lxml import etree
 from cutline.corpus.records import Article, Item, Place, Reason, Record, Skip, UnusableImage
 from cutline.importers import fragments, values
 from cutline.importers.archives import credits, markup
-from cutline.importers.archives.figures import Figure
+from cutline.importers.archives.figures import Figure, unmarked_caption
 from cutline.importers.archives.layout import Document, lay_out
 from cutline.importers.archives.remarks import Remarks
 from cutline.importers.source import Source
@@ -136,7 +136,8 @@ class _Export:
         if featured not in ("", "0", "-1") and self.library.get(featured, 0) not in shown:
             root.find("body")[1:1] = markup.parse(figures([featured])).xpath("//figure")
         for image in root.xpath("//img[not(ancestor::figure)]"):
-            image.set("data-caption", image.get("data-caption", " "))  # so that it is a figure
+            if not unmarked_caption(image):  # it is a figure all the same
+                image.set("data-caption", image.get("data-caption", " "))
         document = lay_out(root, is_all_article=True)
         return replace(
             document, headline=headline, figures=tuple(map(self._filled, document.figures))
