@@ -209,3 +209,41 @@ def test_a_number_of_thousands_of_digits_is_refused(desk, imported):
     (desk / "long.json").write_text('[{"id": %s}]' % ("9" * 70_000))
     with pytest.raises(InputError, match="thousands of digits"):
         imported(desk / "long.json")
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "('One.', 'Two.')",
+        'c("One.", "Two.")',
+        '{"One.","Two."}',
+        "&lt;p&gt;One.&lt;/p&gt;&lt;p&gt;Two.&lt;/p&gt;",
+        "One.<br />\nTwo.",
+        '[caption id="a"]<img src="a.jpg" /> Ines waves.[/caption]\n\nOne.\n\n<em>Two.</em>',
+    ],
+)
+def test_other_programs_lists_and_markup(cell):
+    assert values.body(cell) == ["One.", "Two."]
+
+
+@pytest.mark.parametrize("text", ["Type <br> to break, if x<y or y>z.", '("Yes") is not ("no")'])
+def test_prose_that_quotes_markup_stays_whole(text):
+    assert values.body(text) == [text]
+
+
+def test_a_comma_is_noticed_in_a_row_that_omits_its_last_cell(table):
+    with pytest.raises(InputError, match="line 2: the row seems shifted"):
+        table(HEADER + "images/0.png,Jo Lind, left,Story.\n")
+
+
+def test_a_table_of_results_in_an_article_is_no_stray_quote(table):
+    rows = ["image", "caption", "article"], ["images/0.png", "A.", "Results:\nLeeds,3,1\nHull,0,1"]
+    assert table(as_csv(*rows))[0].paragraphs[-1] == "Hull,0,1"
+
+
+def test_a_datasets_article_is_divided_by_its_line_breaks_alone():
+    lines = [
+        "The council met on Monday night and it voted to",
+        "rebuild the market hall by next May.",
+    ]
+    assert values.dataset_article("\n".join(lines)) == lines != values.article("\n".join(lines))

@@ -4,6 +4,7 @@ import timm
 import torch
 import transformers
 from PIL import Image
+from safetensors.torch import load_file
 from timm.models._hub import save_for_hf
 from tiny import save_image_model
 from torchvision import transforms
@@ -49,8 +50,8 @@ def test_a_photo_that_arrived_cropped_is_not_cropped_again():
 
 def test_a_timm_id_gives_its_pretrained_grid_row_by_row():
     resnet, photos = encoder("resnet18.a1_in1k"), [Photo.of(noise(300, 260))]
-    folder = hub.fetch("timm/resnet18.a1_in1k")
-    plain = timm.create_model(f"local-dir:{folder}", pretrained=True).eval()
+    plain, folder = timm.create_model("resnet18").eval(), hub.fetch("timm/resnet18.a1_in1k")
+    plain.load_state_dict(load_file(folder / "model.safetensors"))
     grid = plain.forward_features(resnet.pixels(photos))[0]
     values = resnet(photos).values
     assert values.shape == (1, 49, 512)

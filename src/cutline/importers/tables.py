@@ -18,7 +18,7 @@ from cutline.support.errors import InputError
 
 SEPARATORS = ",;\t|"
 _QUOTED = re.compile(r'"[^"]*"')
-_PROSE = re.compile(r"[,;](?= )|,(?=\d{3}\b)|[,;][\"'’”)]* |[,;]$", re.M)
+_PROSE = re.compile(r"[,;](?= )|,(?=\d{3}\b|\d+(,|$))|[,;][\"'’”)]* |[,;]$", re.M)
 _PHOTO_THEN = r"(?im)^[^\s<>]{1,255}\.(jpe?g|png|webp|tiff?|gif|heic)\"? ?"
 
 
@@ -98,6 +98,7 @@ def delimited(file: Path, columns: Columns) -> Rows:
     is_spaced = any(
         f"{separator} " in _QUOTED.sub("", line) for line in islice(_lines(file), above - 1, above)
     )
+    prose = {cell_of.get(name) for name in ("caption", "article", "headline", "credit")}
     lone: Place | None = None  # a row of one cell, which only a footer may be
     first_of_width: dict[int, Place] = {}
     while True:
@@ -115,19 +116,17 @@ def delimited(file: Path, columns: Columns) -> Rows:
         filled = [at for at, cell in enumerate(cells) if cell.strip()]
         if not filled or cells == header:
             continue
-        if len(cells) > named_width and not is_spaced:  # as "Mara, left." becomes two cells
-            is_divided = f"{separator} " in _QUOTED.sub("", "".join(written)).rstrip(
-                f"{separator} \n"
-            )
-        else:
-            is_divided = False
+        # An unquoted "Mara, left." becomes two cells, of which the second begins with a space.
+        bare = _QUOTED.sub("", "".join(written)).split(separator)
+        spaced = (
+            [] if is_spaced else [at for at, cell in enumerate(bare) if re.match(r" +\S", cell)]
+        )
         has_surplus = len(cells) > len(header) or filled[-1] >= named_width
-        if (
-            filled[-1] >= len(header)
-            or 1 < len(cells) < named_width
-            or (is_divided and has_surplus)
-        ):
+        is_shifted = 1 not in spaced and any(at in prose and bare[at][1].islower() for at in spaced)
+        if filled[-1] >= len(header) or 1 < len(cells) < named_width or (spaced and has_surplus):
             raise _uneven(place, len(cells), len(header), separator)
+        if is_shifted:
+            raise _uneven(place, len(header), len(header), separator)
         if len(cells) > 1:  # a separator after the last cell is harmless only if every row has one
             first_of_width.setdefault(max(len(cells), len(header)), place)
             if len(first_of_width) > 1:
@@ -139,7 +138,7 @@ def delimited(file: Path, columns: Columns) -> Rows:
             raise place.error(
                 f"a quotation mark opens a cell that runs on over the next {len(written) - 1:,} "
                 "lines, which look like rows. Wrap a cell that has a quotation mark in quotation "
-                'marks, with its own doubled: """We won,"" he said."'
+                'marks, with its own doubled: """We won,"" he said." Or use JSON Lines.'
             )
         if len(cells) == 1 < named_width:
             lone = lone or place
@@ -153,7 +152,9 @@ def delimited(file: Path, columns: Columns) -> Rows:
 
 def _uneven(place: Place, cells: int, header: int, separator: str) -> InputError:
     count = (
-        f"has {cells} cells and the header {header}" if cells != header else "overruns its columns"
+        f"has {cells} cells and the header {header}"
+        if cells != header
+        else "seems shifted among its columns"
     )
     return place.error(
         f"the row {count}. Wrap cells that hold {separator!r} or a line break in quotation marks, "

@@ -1,6 +1,7 @@
 """One field's value, as people and their tools write it. Each raises ValueError with a remedy."""
 
 import ast
+import html
 import re
 import unicodedata
 import warnings
@@ -13,7 +14,6 @@ from typing import Any
 from dateutil import parser as date_parser
 
 from cutline.corpus.sample import Box
-from cutline.importers import fragments
 from cutline.importers.fragments import html_paragraphs
 from cutline.importers.stories import wrapping
 from cutline.support import nesting
@@ -25,7 +25,13 @@ SPLIT_NAMES = {
 }
 BOX_OVERHANG = 0.01  # detectors' boxes often pass the frame by a hair
 NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-"})
-_STRUCTURE = re.compile(r"</(p|div|figure|li|h[1-6]|a|em|strong)>|<br ?/?>|^\s*<p[ >]", re.I)
+_MARKUP = re.compile(
+    r"</(p|div|figure|li|h[1-6]|a|em|strong)>|\[/caption]|\A\s*(<|&lt;)p(>|&gt;| )"
+    r"|(?<=[^\sa-z])<br ?/?>|<br ?/?>(\n|<br)",
+    re.I,
+)
+_LIST_END = re.compile(r"""["']\s*(,\s*)?[])}]\Z""")
+_OTHER_LIST = re.compile(r"""(?s)(?:c?\(|\{)(["'].*)[)}]""")  # Python's tuple, R's and PostgreSQL's
 _LITERAL = re.compile(r"""'(?:[^'\\\n]|\\.)*+'?|"(?:[^"\\\n]|\\.)*+["]?""")
 NUMBERS = (int, float, Decimal)
 
@@ -48,20 +54,27 @@ def image(value: Any) -> str | bytes:
 
 
 def paragraphs(value: Any) -> list[str]:
-    """A list, or one as JSON, Python or NumPy prints it. Empty ones stay: positions count them."""
+    """A list, or one as a program prints it. Empty ones stay, since positions count them."""
     if isinstance(value, str) and re.match(r"""\s*\[\s*["'\]]""", value):
         value = _printed_list(value.strip())
+    elif isinstance(value, str) and (other := _OTHER_LIST.fullmatch(value.strip())):
+        with suppress(ValueError):  # it may be prose after all
+            value = _printed_list(f"[{other[1]}]")
     if isinstance(value, list):
-        return [" ".join(html_paragraphs(one)) if is_html(one) else one for one in article(value)]
-    return list(map(prose, html_paragraphs(_string(value)))) if is_html(value) else article(value)
+        return [" ".join(_from_html(one)) if is_html(one) else one for one in article(value)]
+    return _from_html(_string(value)) if is_html(value) else article(value)
 
 
 def body(value: Any) -> list[str]:
     """A table's `article`, which may be prose that opens with a bracket."""
-    is_prose = isinstance(value, str) and not re.search(
-        r"""["']\s*(,\s*)?]\Z""", value.rstrip()[-99:]
-    )
+    is_prose = isinstance(value, str) and not _LIST_END.search(value.rstrip()[-99:])
     return article(value) if is_prose and not is_html(value) else paragraphs(value)
+
+
+def dataset_article(value: str) -> list[str]:
+    """Blank lines divide paragraphs; in a text without any, line breaks do. Nothing is guessed."""
+    lines = _stripped_lines(_string(value).strip())
+    return list(map(prose, lines if all(lines) else re.split(r"\n{2,}", "\n".join(lines))))
 
 
 def article(value: Any) -> list[str]:
@@ -145,8 +158,16 @@ def _stripped_lines(value: str) -> list[str]:
 
 
 def is_html(value: Any) -> bool:
-    """A lone tag is likelier to be quoted than to be markup."""
-    return isinstance(value, str) and fragments.is_html(value) and bool(_STRUCTURE.search(value))
+    """A tag that nothing closes is likelier to be quoted than to be markup."""
+    return isinstance(value, str) and bool(_MARKUP.search(value))
+
+
+def _from_html(written: str) -> list[str]:
+    if written.lstrip().startswith("&lt;"):
+        written = html.unescape(written)
+    if not re.search(r"(?i)</p>|<br ?/?>\s*<br", written):  # so single breaks end its paragraphs
+        written = re.sub(r"(?i)<br ?/?>", "<br><br>", written)
+    return list(map(prose, html_paragraphs(written)))
 
 
 def _printed_list(written: str) -> Any:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from cutline.annotate.mentions import mentions, sentences
 from cutline.models.model import Model, Samples
+from cutline.support.printable import printable
 
 _ASIDE = re.compile(r"\s*[(\[][^()\[\]]*[)\]]")
 _CLAUSE_END = re.compile(r"[,;:]$|^[–—]$")
@@ -26,7 +27,7 @@ class Extractive(Model):
     most_words: int = 30
 
     def write(self, samples: Samples) -> list[str]:
-        return [self._best(sample.text) for sample in samples]
+        return [self._best(printable(sample.text)) for sample in samples]
 
     def _best(self, text: str) -> str:
         candidates = [

@@ -66,6 +66,10 @@ def marked_credits(element: HtmlElement) -> list[HtmlElement]:
 
 def _is_credit(part: HtmlElement) -> bool:
     if part.tag == "cite" and not (part.tail or "").strip():
+        sibling = part.getprevious()
+        before = part.getparent().text if sibling is None else sibling.tail
+        if re.search(r"\b(from|of|in|for|the|and) \Z", (before or "")[-9:]):  # a work's title
+            return False
         return not ends_sentence(text := text_of(part)) or _is_names(text)
     return bool(_CREDIT.search(names(part)))
 
@@ -101,12 +105,16 @@ def _parted(caption: HtmlElement) -> tuple[str, str]:
         before, after = credits.tidy(raw), credits.tidy("".join(pieces[at:])).lstrip("|/–—- ")
         is_over = ends_sentence(before) and not _ABBREVIATION.search(before[-9:])
         is_apart = is_over or before.endswith("|") or (raw[-1:] == "\n" and _is_agency(after))
-        if before and is_apart and _is_names(after) and (_is_agency(after) or after[-1] != "."):
+        is_one_name = after[-1:] != "." and not re.search(r", .+ and ", after)  # or those pictured
+        if before and is_apart and _is_names(after) and (_is_agency(after) or is_one_name):
             return before, after
     first = next((at for at, piece in enumerate(pieces) if piece.strip()), 0)
     opening, rest = (credits.tidy("".join(p)) for p in (pieces[: first + 1], pieces[first + 1 :]))
     is_labelled = rest[:1].isupper() and ":" in opening[:-1] and not credits.part(opening)[0]
-    if is_labelled or (_is_agency(opening) and _is_names(opening) and not rest[:1].islower()):
+    is_title = re.match(r"\w+/", opening) and credits.part(opening)[0]  # Frost/Nixon Revival
+    if is_labelled or (
+        _is_agency(opening) and not is_title and _is_names(opening) and not rest[:1].islower()
+    ):
         return rest, opening
     return credits.tidy("".join(pieces)), ""
 

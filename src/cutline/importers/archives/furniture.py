@@ -52,7 +52,7 @@ _OPENING = re.compile(
             rf"(?i:file (?:photo|picture|image))(?:{_DASH}|: )(?=.{{0,80}} [a-z]+ [a-z]+)",
             r"\*{2,3}[^*a-z]{1,200}\*{2,3} ?|(?:EDITORS NOTE: )?(?i:graphic content) / ",
             r"epa(?:select epa)?\d{8} |\d{6}-[A-Z]-\w{4,5}-\d{3,4} ",  # a photo's number
-            rf"[(\[](?:{_NOTE}|(?i:editor['’]?s['’]? note|editorial use)|[A-Z ,]+ OUT\b)"
+            rf"[(\[]-*(?:{_NOTE}|(?i:editor['’]?s['’]? note|editorial use)|[A-Z ,]+ OUT\b)"
             r"[^()\[\]]{0,300}[)\]]:? ?",
             rf"{_NOTE}(?:[^a-z]{{0,200}}?{_SEPARATOR}|{_NOTE_WORDS} {_SENTENCE_FOLLOWS})",
             r"Embargoed (?:to|until) [\w :,]{4,50}(?:\. ?| - )",
@@ -62,6 +62,8 @@ _OPENING = re.compile(
             # (240305) -- PARIS, March 5, 2024 (Xinhua) --
             rf"(?:\(\d{{6}}\){_DASH})?{_CAPITALS}(?:, {_PLACE})?"
             rf"(?:, {_WHEN} \([A-Z]\w+\)| \((?:Xinhua|AP|AFP|UPI|Reuters|Yonhap)\)){_DASH}",
+            # Berlin, Germany. 4th Mar, 2024.
+            rf"(?=[^,.]{{2,30}},){_PLACE}(?<=\.) {_NTH} {_MONTH},? \d{{4}}\. ",
             # NORFOLK, Va. (March 5, 2024)
             rf"{_CAPITALS}(?:, {_PLACE})? \({_DAY}\)(?:{_DASH}|:? )(?![a-z])",
             # PARIS, FRANCE:

@@ -138,7 +138,9 @@ def _captions(place: Place, document: Document) -> dict[str, Any]:
 
 def _article(place: Place, id: str, document: Document, is_dump: bool) -> Article:
     headline = values.prose(fields.field(place, fields.headline(place, document), "main", str))
-    paragraphs = tuple(filter(None, values.article(fields.field(place, document, "article", str))))
+    paragraphs = tuple(
+        filter(None, values.dataset_article(fields.field(place, document, "article", str)))
+    )
     article = Article(id=id, headline=headline, paragraphs=paragraphs)
     if not is_dump:
         return article

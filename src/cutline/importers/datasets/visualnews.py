@@ -94,4 +94,4 @@ def _article(place: Place, name: str, content: bytes) -> Article:
     except UnicodeError:
         raise place.error(f"the article {name} is not UTF-8. Save it as UTF-8.") from None
     id = name.replace("\\", "/").removeprefix("./").removesuffix(".txt")
-    return Article(id=id, paragraphs=tuple(filter(None, values.article(text))))
+    return Article(id=id, paragraphs=tuple(filter(None, values.dataset_article(text))))

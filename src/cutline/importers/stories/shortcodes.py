@@ -69,7 +69,12 @@ def _find(text: str) -> list[Shortcode]:
         if tag["square"]:
             # Reporters write [sic] and [the mayor], and Markdown [a link](...).
             is_link = text.startswith("(", tag.end()) and not code.arguments
-            is_known = code.name in closed or "_" in code.name or tag["square"] == "gallery"
+            is_inline = re.match(r" \w", text[tag.end() : tag.end() + 2])
+            is_known = (
+                code.name in closed
+                or ("_" in code.name and not is_inline)
+                or tag["square"] == "gallery"
+            )
             if not _ARGUMENTS.match(code.arguments) and (is_link or code.arguments or not is_known):
                 continue
         if not head[1]:

@@ -1,0 +1,36 @@
+"""Words that look like furniture and are not, and furniture that looks like words."""
+
+import pytest
+
+from cutline.importers.archives import credits, markup
+from cutline.importers.archives.layout import lay_out
+from cutline.importers.stories import shortcodes
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "The new council. <b>Ines Valdor, Jo Lind and Ann Poe</b>",
+        "<b>Frost/Nixon Revival</b> Michael Sheen rehearses on Monday.",
+        "A scene from <cite>The Third Man</cite>",
+    ],
+)
+def test_names_and_titles_stay_in_a_pages_caption(written):
+    page = f'<p>A story.</p><figure><img src="a.jpg"><figcaption>{written}</figcaption></figure>'
+    [figure] = lay_out(markup.parse(page), is_all_article=True).figures
+    assert (figure.caption, figure.credit) == (markup.parse(written).text_content(), "")
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        "Berlin, Germany. 4th Mar, 2024. ",
+        "ANKARA, TURKIYE - MARCH 04: (----EDITORIAL USE ONLY - NO MARKETING----) ",
+    ],
+)
+def test_an_agencys_opening_goes(opening):
+    assert credits.part(f"{opening}Ines Valdor speaks.")[0] == "Ines Valdor speaks."
+
+
+def test_a_user_name_in_brackets_is_no_shortcode():
+    assert shortcodes.replaced("So [jo_lind] wrote.\n[ad_slot]\n") == ("So [jo_lind] wrote.\n\n", 1)
