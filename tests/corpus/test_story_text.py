@@ -202,3 +202,8 @@ def test_other_kinds_are_refused_by_name(tmp_path, name, content, cause):
 def test_other_kinds_are_refused_from_a_pipe(text):
     with pytest.raises(InputError, match=r"PDF|RTF|JSON|XML"):
         read_stream(io.StringIO(text))
+
+
+def test_a_line_that_was_lengthened_by_hand_does_not_hide_the_wrapping():
+    text = textwrap.fill(STORY[0], 40).replace("Harwick,", "the old harbour town of Harwick,")
+    assert len(values.article(text)) == 1

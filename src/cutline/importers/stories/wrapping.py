@@ -74,7 +74,7 @@ def _width(lines: list[str]) -> int:
     # Verse and lists of headlines are regular too, but start each line with a capital.
     is_caseless = len(full) > 2 and all(line == line.upper() for line, _ in full[:3])
     runs_on = is_caseless or 5 * sum(_runs_on(*pair) for pair in full) >= len(full)
-    overhanging = sum(len(line) > width and line.count(" ") > 3 for line in lines)
+    overhanging = sum(len(line) > width and _is_finished(line) for line in lines)
     is_regular = is_regular and 10 * overhanging < len(lines)
     has_sentences = any(map(_is_finished, lines)) or len(full) == len(cut)
     return width if width in WIDTHS and is_regular and runs_on and has_sentences else 0
