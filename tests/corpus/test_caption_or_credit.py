@@ -34,3 +34,9 @@ def test_an_agencys_opening_goes(opening):
 
 def test_a_user_name_in_brackets_is_no_shortcode():
     assert shortcodes.replaced("So [jo_lind] wrote.\n[ad_slot]\n") == ("So [jo_lind] wrote.\n\n", 1)
+
+
+def test_figures_that_are_never_closed_are_refused_past_a_limit():
+    markup.parse("<figure><img src=a.jpg>" * 30)
+    with pytest.raises(ValueError, match="nest over 30 deep"):
+        markup.parse("<figure><img src=a.jpg>" * 31)

@@ -33,6 +33,7 @@ _SENTENCE_END = re.compile(r"[.!?…。！？؟।۔။።][\"'”’»«“)」
 _NAMING = frozenset({"class", "itemprop", "data-testid", "data-component", "role"})
 _RAISED = str.maketrans("0123456789-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻")
 _UNSEEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
+MOST_NESTED_FIGURES = 30
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -59,6 +60,8 @@ def parse(text: str) -> HtmlElement:
         return html.document_fromstring("<body>")
     if any(error.level == etree.ErrorLevels.FATAL for error in parser.error_log):
         raise ValueError("its markup cannot be read to the end. Save it again from a browser.")
+    if root.xpath(f"boolean(//figure/ancestor::figure[{MOST_NESTED_FIGURES}])"):
+        raise ValueError(f"its figures nest over {MOST_NESTED_FIGURES} deep. Close their tags.")
     # lxml parses control characters, but refuses to move text that holds one.
     for element in root.iter():
         for side in ("text", "tail"):
