@@ -61,6 +61,7 @@ def small(tmp_path_factory):
     backbone = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[8, 8], depths=[1, 1])
     sizes = {"d_model": 32, "encoder_ffn_dim": 16, "decoder_ffn_dim": 16, "num_queries": 3}
     config = transformers.DetrConfig(
+        **{"backbone": None, "use_timm_backbone": False, "use_pretrained_backbone": False},
         backbone_config=backbone,
         encoder_layers=1,
         decoder_layers=1,
