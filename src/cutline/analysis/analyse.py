@@ -1,5 +1,7 @@
 """From a finished study's generations files to its result."""
 
+from cutline.analysis.wanting import absent_tables, unpaired
+from cutline.annotate.further_metrics import FurtherMetrics
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -31,15 +33,17 @@ def analyse(
     tagger: Tagger,
     provenance: Provenance,
     design: Design | None = None,
+    further: FurtherMetrics | None = None,
 ) -> StudyResult:
     """Score every cell on `evidence`. Tables list the models in the order of `generations`."""
     if not evidence:
         raise InputError(f"{corpus.name} has no test photos. Put some in the split `test`.")
     if not any(generations.values()):
         raise InputError("The study has no captions to analyse. Give its preset a model.")
-    scores = CellScores(evidence, generations, tagger, provenance.oracles, design or Design())
+    design = design or Design()
+    scores = CellScores(evidence, generations, tagger, provenance.oracles, design, further)
     rates = achieved_rates(evidence)
-    specs = (*PAPER, *supplement(scores.subsets.labels))
+    specs = (*PAPER, *supplement(scores.subsets.labels, design))
     likelihoods, (failed, notes) = list(likelihood_tables(scores)), failures(scores)
     provenance = replace(provenance, notes=(*provenance.notes, *notes, *scores.notes()))
     uncertainty = _uncertainty(scores, max(map(len, generations.values())))
@@ -47,7 +51,7 @@ def analyse(
         shown = tuple(table for table in (*likelihoods, rates_table(rates), failed) if table.lines)
         return StudyResult(
             findings=tuple(likelihood_findings(likelihoods)),
-            rows=tuple(row for table in shown for row in rows_of(table, provenance)),
+            rows=tuple(row for table in shown for row in rows_of(table, provenance, design)),
             provenance=provenance,
             _exhibits=Exhibits(None, likelihoods[0], shown, Gallery("", ()), uncertainty, False),
         )
@@ -58,9 +62,12 @@ def analyse(
             advance()
     tables = [table for table in (*tables, rates_table(rates), failed) if table.lines]
     parts = (part for table in tables for part in table.parts)
+    found = (*likelihood_findings(likelihoods), *find(scores, rates), *noise_floors(scores))
+    leading = [one for one in found if design.is_outside or one.model == found[0].model]
     return StudyResult(
-        findings=(*likelihood_findings(likelihoods), *find(scores, rates), *noise_floors(scores)),
-        rows=tuple(row for part in parts for row in rows_of(part, provenance)),
+        findings=tuple(leading),
+        other_findings=tuple(one for one in found if one not in leading),
+        rows=tuple(row for part in parts for row in rows_of(part, provenance, design)),
         provenance=provenance,
         _exhibits=Exhibits(
             primary=scores.primary,
@@ -68,6 +75,8 @@ def analyse(
             tables=tuple(tables),
             gallery=choose_gallery(evidence, tagger, scores),
             uncertainty=uncertainty,
+            absent=tuple(absent_tables(specs, tables, scores)),
+            unasked=tuple(unpaired(scores)),
         ),
     )
 

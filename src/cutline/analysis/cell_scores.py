@@ -1,47 +1,28 @@
 """Every cell's per-sample statistics, and the estimates and paired tests made from them."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from statistics import fmean, stdev
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cutline.analysis import roles
 from cutline.analysis.exhibits import Quantity
+from cutline.analysis.file_scores import PRECISIONS, FileScores, Lines, Scorer, captions_of
 from cutline.analysis.measures import BUCKETS, Measure
 from cutline.analysis.reading import captioned, lined_up
 from cutline.analysis.subsets import ABOUT_PEOPLE, RECALLED_LABELS, Mask, Subsets
+from cutline.annotate.further_metrics import FurtherMetrics
 from cutline.annotate.tagger import Tagger
+from cutline.conditions.registry import CONDITIONS
 from cutline.runs.cells import FLOOR, REPEAT, Cell, Design, Evidence, Generations
 from cutline.scoring import pitfalls
 from cutline.scoring.cleaning import cleaning_for, without_special_tokens
-from cutline.scoring.entities import PERSON, matches
-from cutline.scoring.generations import ERROR, Generation, log_prob_of
+from cutline.scoring.generations import ERROR
 from cutline.scoring.statistic import Floats, Statistic, ratio
-from cutline.scoring.text import text_statistics
 from cutline.scoring.uncertainty import Bootstrap
 from cutline.support.progress import progress
-
-PRECISIONS = ("entity_precision", "person_precision")
-PARTS = ("all", "entity_words", "other_words")
-
-
-@dataclass(frozen=True)
-class FileScores:
-    """One generations file as numbers."""
-
-    text: dict[str, Statistic]
-    recalled: Mask
-    """(mentions,) of the references."""
-    written: NDArray[np.int32]
-    """(samples, PRECISIONS, 2): the caption's right mentions, and all of them."""
-    problems: list[str | None]
-    """Each sample's. One with no line counts as an error."""
-    log_probs: Floats
-    """(samples, PARTS) in nats, and NaN for a sample that was not scored or whose reply failed."""
 
 
 class CellScores:
@@ -54,18 +35,23 @@ class CellScores:
         tagger: Tagger,
         oracles: Collection[str],
         design: Design,
+        further: FurtherMetrics | None = None,
     ) -> None:
         run = [cell for cell, files in generations.items() if files]
         self.cells = roles.in_reading_order([cell for cell in run if cell.condition != REPEAT])
         self.design = design
         self.oracles = oracles
-        self.primary = roles.primary_cell(self.cells, oracles)
+        self.primaries = roles.primary_cells(self.cells, oracles)
+        self.primary = next(iter(self.primaries), None)
         self.bootstrap = Bootstrap([item.sample.article_id for item in evidence])
         self.subsets = Subsets(evidence)
         self.quantity = cache(self._quantity)  # tables share many of their values
-        self._evidence, self._generations, self._tagger = evidence, generations, tagger
-        self._references = [[without_special_tokens(item.sample.caption)] for item in evidence]
-        self._cleaning = cleaning_for(text for [text] in self._references)
+        self._evidence, self._generations = evidence, generations
+        self._references, self._cleaning = references_of(evidence)
+        scorer = Scorer(evidence, self._references, self._cleaning, tagger, design, further)
+        self.with_context: dict[str, Cell] = {}
+        """For each model that brought the context that it read, the first cell to have it."""
+        self._in_context: dict[Cell, Mask] = {}
         self._pitfalls: dict[str, list[str]] = {}
         swap = next((cell for cell in self.cells if roles.is_partial(cell)), None)
         self.with_sibling = captioned(min(generations[swap].values()), evidence) if swap else None
@@ -74,7 +60,10 @@ class CellScores:
             for cell, runs in self.files.items():
                 # In seed order, because differences pair two cells' runs by position.
                 for seed, path in sorted(generations[cell].items()):
-                    runs[seed] = self._score(lines := self._read(cell, path))
+                    runs[seed] = scorer.score(lines := self._read(cell, path))
+                    if cell not in self._in_context and _has_own_context(cell, lines):
+                        self._in_context[cell] = scorer.in_context(lines)
+                        self.with_context.setdefault(cell.model, cell)
                     if cell.model != FLOOR and not self._pitfalls.get(cell.model):
                         self._pitfalls[cell.model] = self._pitfalls_of(lines)
                     advance()
@@ -90,10 +79,12 @@ class CellScores:
         """How the captions' form moves the scores. One file speaks for its model."""
         if not self.design.has_captions:
             return []
+        own = " and ".join(self.with_context)
         written = (item.sample.caption for item in self._evidence)
         return [
             *pitfalls.about_references(self._references, self._cleaning, is_tagged=True),
             *(f"The corpus: {n}" for n in pitfalls.about_special_tokens(written, "references")),
+            *[f"For {own}, “in context” means in the `context` that its file gives."] * bool(own),
             *(f"{model}: {note}" for model, notes in self._pitfalls.items() for note in notes),
         ]
 
@@ -113,92 +104,84 @@ class CellScores:
 
     def per_sample(self, cell: Cell, measure: Measure) -> Floats:
         """(samples,) under the cell's lowest seed, NaN where undefined."""
-        return self._statistics(cell, measure)[0].per_sample()
+        return self._statistics(cell, measure, Cell(cell.model))[0].per_sample()
+
+    def lines(self, cell: Cell) -> Lines:
+        """Those of the cell's lowest seed, read afresh."""
+        return self._read(cell, self._generations[cell][min(self.files[cell])])
 
     def captions(self, cell: Cell) -> list[str]:
-        """Those of the cell's lowest seed, read afresh."""
-        return _captions(self._read(cell, self._generations[cell][min(self.files[cell])]))
+        return captions_of(self.lines(cell))
+
+    def context_cell(self, cell: Cell) -> Cell | None:
+        """Whose file holds the context that this cell read. None is the study's own selection."""
+        return cell if cell in self._in_context else self.with_context.get(cell.model)
 
     def _quantity(self, cell: Cell, measure: Measure, baseline: Cell | None = None) -> Quantity:
         """A score or, given a baseline, the paired difference from it."""
-        runs = self._statistics(cell, measure, baseline)
+        grouped_by = Cell((baseline or cell).model)
+        runs = self._statistics(cell, measure, grouped_by, baseline)
         # Seeds differ in how many entities they write, and in the buckets of Table 8.
         n = round(fmean(run.count() for run in runs))
         if baseline is None:
             score = self.bootstrap.estimate(runs)
             spread = None if score.value is None else _seed_sd(runs, [])
             return Quantity(score.value, score.low, score.high, n, seed_sd=spread)
-        others = self._statistics(baseline, measure, cell)
+        others = self._statistics(baseline, measure, grouped_by, cell)
         test = self.bootstrap.difference(runs, others)
         spread = None if test.difference is None else _seed_sd(runs, others)
         return Quantity(test.difference, test.low, test.high, n, test.p, test.detectable, spread)
 
     def _statistics(
-        self, cell: Cell, measure: Measure, paired_with: Cell | None = None
+        self, cell: Cell, measure: Measure, grouped_by: Cell, paired_with: Cell | None = None
     ) -> list[Statistic]:
-        runs = [self._statistic(cell, seed, measure) for seed in self.files[cell]]
+        runs = [self._statistic(cell, seed, measure, grouped_by) for seed in self.files[cell]]
         counted = self._counted[cell] & self._counted[paired_with or cell]
         return runs if counted.all() else [run.where(counted) for run in runs]
 
-    def _statistic(self, cell: Cell, seed: int, measure: Measure) -> Statistic:
+    def _statistic(self, cell: Cell, seed: int, measure: Measure, grouped_by: Cell) -> Statistic:
         run, samples = self.files[cell][seed], self.subsets.samples(measure.subset)
         chosen = samples
         if measure.subset == "with_sibling":
             chosen = np.array(self.with_sibling)
         elif measure.subset in BUCKETS:
-            text_only = self.files[Cell(cell.model)]
+            text_only = self.files[grouped_by]
             names = text_only.get(seed, text_only[min(text_only)]).written[:, 1, 1]
             chosen = samples & (np.minimum(names, 2) == BUCKETS.index(measure.subset))
         if measure.metric in PRECISIONS:
             return ratio(*run.written[:, PRECISIONS.index(measure.metric)].T).where(chosen)
         if measure.metric not in RECALLED_LABELS:
             return run.text[measure.metric].where(chosen)
-        mentions = self.subsets.mentions(measure)
+        own = self.context_cell(cell)
+        mentions = self.subsets.mentions(measure, own and self._in_context[own])
         wanted = self.subsets.count(mentions)
         if measure.metric == "name_share":
             return ratio(wanted * chosen, wanted * samples)
-        return ratio(self.subsets.count(mentions & run.recalled) * chosen, wanted * chosen)
+        recalled = run.named if measure.metric == "person_recall" else run.recalled
+        return ratio(self.subsets.count(mentions & recalled) * chosen, wanted * chosen)
 
-    def _read(self, cell: Cell, path: Path) -> list[Generation | None]:
+    def _read(self, cell: Cell, path: Path) -> Lines:
         required = self.with_sibling if roles.is_partial(cell) else [True] * len(self._evidence)
         return lined_up(path, self._evidence, None if ERROR in self.design.unscored else required)
 
-    def _pitfalls_of(self, lines: Sequence[Generation | None]) -> list[str]:
+    def _pitfalls_of(self, lines: Lines) -> list[str]:
         written = (line.generation for line in lines if line)
         return [
             *pitfalls.about_special_tokens(written, "generations in one file"),
-            *pitfalls.about_generations(self._references, _captions(lines), self._cleaning),
+            *pitfalls.about_generations(self._references, captions_of(lines), self._cleaning),
         ]
 
-    def _score(self, lines: Sequence[Generation | None]) -> FileScores:
-        recalled, written, captions = [], [], _captions(lines)
-        for item, tagged in zip(self._evidence, self._tagger.tag(captions), strict=True):
-            recalled += matches(item.caption_entities, tagged.entities)
-            right = matches(tagged.entities, item.caption_entities)
-            names = [
-                r for r, one in zip(right, tagged.entities, strict=True) if one.label == PERSON
-            ]
-            written.append(((sum(right), len(right)), (sum(names), len(names))))
-        # All references, even for a swap of some, so that CIDEr weighs words alike in every cell.
-        text = text_statistics(self._references, captions, self._cleaning)
-        return FileScores(
-            text,
-            np.array(recalled, bool),
-            np.array(written, np.int32),
-            [line.problem if line else ERROR for line in lines],
-            np.array(list(map(self._log_probs, lines, self._evidence))),
-        )
 
-    def _log_probs(self, line: Generation | None, item: Evidence) -> tuple[float, ...]:
-        if not (line and line.log_probs) or line.problem in self.design.unscored:
-            return (np.nan,) * len(PARTS)
-        whole = sum(value for _, _, value in line.log_probs)
-        named = log_prob_of(line.log_probs, [(one.start, one.end) for one in item.caption_entities])
-        return whole, named, whole - named
+def references_of(evidence: Sequence[Evidence]) -> tuple[list[list[str]], str]:
+    """With the cleaning that suits their script."""
+    references = [[without_special_tokens(item.sample.caption)] for item in evidence]
+    return references, cleaning_for(text for [text] in references)
 
 
-def _captions(lines: Sequence[Generation | None]) -> list[str]:
-    return [without_special_tokens(line.generation) if line else "" for line in lines]
+def _has_own_context(cell: Cell, lines: Lines) -> bool:
+    """Under a mask, “in context” stays true of the text before it was masked."""
+    is_as_selected = cell.condition != REPEAT and CONDITIONS[cell.condition].changes != "text"
+    return is_as_selected and all(line and line.context is not None for line in lines)
 
 
 def _seed_sd(runs: Sequence[Statistic], baseline: Sequence[Statistic]) -> float | None:

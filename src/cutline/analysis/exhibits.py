@@ -51,6 +51,15 @@ class Table:
 
 
 @dataclass(frozen=True)
+class Absent:
+    """A table that the run's cells cannot support."""
+
+    key: str
+    title: str
+    needs: str
+
+
+@dataclass(frozen=True)
 class Span:
     """A stretch of text: plain words, or one entity."""
 
@@ -116,3 +125,6 @@ class Exhibits:
     uncertainty: str
     """What the intervals cover."""
     has_captions: bool = True
+    absent: tuple[Absent, ...] = ()
+    unasked: tuple[str, ...] = ()
+    """Why a system has no findings on the photo, as sentences."""

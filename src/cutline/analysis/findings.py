@@ -1,6 +1,7 @@
 """The study's questions, each answered in sentences computed from a paired comparison."""
 
-from collections.abc import Iterable, Iterator
+from cutline.analysis.measures import CIDER
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import get_args
 
@@ -9,7 +10,7 @@ from cutline.analysis.cell_scores import CellScores
 from cutline.analysis.exhibits import Quantity
 from cutline.analysis.facts import AchievedRates
 from cutline.analysis.labels import model_label
-from cutline.analysis.questions import NO_PHOTO, OVER_FLOOR, QUESTIONS, Question, shown
+from cutline.analysis.questions import NO_PHOTO, OVER_FLOOR, QUESTIONS, Question, over_baseline, shown
 from cutline.analysis.remarks import cell_for, full_name, verdict, which_encoder
 from cutline.analysis.result import Finding, Role
 from cutline.analysis.wording import capitalised, interval, p_value, points
@@ -21,6 +22,7 @@ LEVEL = 0.05
 
 @dataclass(frozen=True)
 class Observation:
+    model: str
     question: Question
     effect: Quantity
     scores: str
@@ -31,16 +33,40 @@ class Observation:
 
 
 def find(scores: CellScores, rates: AchievedRates) -> tuple[Finding, ...]:
-    """Answer every question whose cells were run."""
-    asked = [*_about_the_photo(scores, rates), *_against_the_floor(scores)]
-    asked.sort(key=lambda one: get_args(Role).index(one.question.role))
-    adjusted = holm([one.effect.p if one.question.role == "question" else None for one in asked])
-    return tuple(map(answer, asked, adjusted))
+    """Answer every question whose cells were run, model by model."""
+    mains = {cell.model: cell for cell in roles.main_cells(scores.cells)}
+    subjects = {cell.model: cell for cell in scores.primaries}
+    subjects = mains | subjects if scores.design.is_outside else subjects
+    found = list(_against_the_first(list(mains.values()), scores))
+    for number, cell in enumerate(subjects.values() or list(mains.values())[:1]):
+        asked = list(_about_the_photo(cell, scores, rates)) if cell in scores.primaries else []
+        if scores.design.is_outside or not number:
+            asked += _against_the_floor(cell, scores)
+        asked.sort(key=lambda one: get_args(Role).index(one.question.role))
+        tests = [one.effect.p if one.question.role == "question" else None for one in asked]
+        found += map(answer, asked, holm(tests))
+    return tuple(sorted(found, key=lambda finding: finding.role == "comparison"))
 
 
-def _about_the_photo(scores: CellScores, rates: AchievedRates) -> Iterator[Observation]:
-    if (primary := scores.primary) is None:
-        return
+def _against_the_first(cells: Sequence[Cell], scores: CellScores) -> Iterator[Finding]:
+    asked = []
+    for cell in cells[1:] if scores.design.is_outside else ():
+        question, first = over_baseline(cell.model, cells[0].model), cells[0]
+        ours, theirs = (points(scores.quantity(one, CIDER).value) for one in (cell, first))
+        both = (
+            f"{full_name(cell, scores)} scores {ours} {CIDER.name}, and "
+            f"{full_name(first, scores)} {theirs}"
+        )
+        effect = scores.quantity(cell, CIDER, first)
+        asked.append(
+            Observation(cell.model, question, effect, both, remarks.on_lead(cell, first, scores))
+        )
+    return map(answer, asked, holm([one.effect.p for one in asked]))
+
+
+def _about_the_photo(
+    primary: Cell, scores: CellScores, rates: AchievedRates
+) -> Iterator[Observation]:
     model, answered = model_label(primary, scores.oracles), set()
     model += which_encoder(primary, scores)
     for question in QUESTIONS:
@@ -51,6 +77,7 @@ def _about_the_photo(scores: CellScores, rates: AchievedRates) -> Iterator[Obser
             answered.add(question.key)
             ours, theirs = (points(scores.quantity(one, measure).value) for one in (cell, baseline))
             yield Observation(
+                primary.model,
                 question,
                 scores.quantity(cell, measure, baseline),
                 f"For {model}, {measure.name} is {ours} "
@@ -72,13 +99,15 @@ def _matched_by(question: Question, primary: Cell, scores: CellScores) -> str | 
     return None
 
 
-def _against_the_floor(scores: CellScores) -> Iterator[Observation]:
+def _against_the_floor(cell: Cell, scores: CellScores) -> Iterator[Observation]:
     models = [cell for cell in scores.cells if cell.model != FLOOR and roles.is_original(cell)]
     floor, measure = Cell(FLOOR), OVER_FLOOR.measure
-    if models and floor in scores.cells:
-        cell = scores.primary or models[0]
+    if scores.design.is_outside:  # each has a finding of its own
+        models = [other for other in models if other.model == cell.model]
+    if floor in scores.cells:
         ours, theirs = (points(scores.quantity(one, measure).value) for one in (cell, floor))
         yield Observation(
+            cell.model,
             OVER_FLOOR,
             scores.quantity(cell, measure, floor),
             f"{full_name(cell, scores)} scores {ours} {measure.name}, and the floor, which copies "
@@ -114,6 +143,7 @@ def answer(comparison: Observation, p_adjusted: float | None) -> Finding:
         )
     return Finding(
         key=question.key,
+        model=comparison.model,
         role=question.role,
         question=question.text,
         verdict=outcome,

@@ -1,5 +1,8 @@
 """A seeded sample of test photos, with every cell's caption and its entities marked."""
 
+from dataclasses import replace
+from cutline.analysis.file_scores import own_contexts
+from cutline.conditions.registry import CONDITIONS
 from collections.abc import Sequence
 
 import numpy as np
@@ -35,27 +38,42 @@ def choose_gallery(evidence: Sequence[Evidence], tagger: Tagger, scores: CellSco
     chosen = list(drawn)
     for outcome in ("helped", "hurt") if outcomes else ():
         chosen += [index for index in order if outcomes[index] == outcome][:EXAMPLES_AN_OUTCOME]
+    shown = _as_read(scores.primary or scores.cells[0], chosen, evidence, tagger, scores)
     examples = tuple(
-        _example(evidence[index], captions, changes[index] if changes else None, index not in drawn)
+        _example(shown[index], captions, changes[index] if changes else None, index not in drawn)
         for index, captions in _captions(chosen, evidence, tagger, scores).items()
     )
     return Gallery(_method(len(evidence), outcomes, scores), examples)
+
+
+def _as_read(
+    cell: Cell, chosen: Sequence[int], evidence: Sequence[Evidence], tagger: Tagger, scores: CellScores
+) -> dict[int, Evidence]:
+    """With the context that the cell's model read."""
+    if (own := scores.context_cell(cell)) is None:
+        return {index: evidence[index] for index in chosen}
+    lines = scores.lines(own)
+    read = own_contexts([lines[index] for index in chosen], tagger)
+    return {
+        index: replace(evidence[index], context=text, context_entities=entities)
+        for index, (text, entities) in zip(chosen, read, strict=True)
+    }
 
 
 def _captions(
     chosen: Sequence[int], evidence: Sequence[Evidence], tagger: Tagger, scores: CellScores
 ) -> dict[int, list[Caption]]:
     captions: dict[int, list[Caption]] = {index: [] for index in chosen}
-    featured = _featured(scores)
+    featured, matching = _featured(scores), scores.design.scoring.matching
     for cell in scores.cells:
         siblings = scores.with_sibling if roles.is_partial(cell) else None
         indices = [index for index in captions if siblings is None or siblings[index]]
-        every = scores.captions(cell)
+        every, read = scores.captions(cell), _as_read(cell, indices, evidence, tagger, scores)
         peers = [other for other in scores.cells if other.model == cell.model]
         label = cell_label(cell, featured if cell in featured else peers)
         model = model_label(cell, scores.oracles)
         for index, tagged in zip(indices, tagger.tag([every[i] for i in indices]), strict=True):
-            spans = caption_spans(every[index], tagged.entities, evidence[index])
+            spans = caption_spans(every[index], tagged.entities, read[index], matching)
             captions[index].append(Caption(cell, model, label, spans, cell in featured))
     return captions
 
@@ -63,8 +81,11 @@ def _captions(
 def _featured(scores: CellScores) -> Sequence[Cell]:
     if (primary := scores.primary) is None:
         return scores.cells[:FEATURED_WITHOUT_A_PAIR]
-    with_photo = [roles.as_run(primary, name, scores.cells) for name in ("original", "cover", "em")]
-    return with_photo + [twin for cell in with_photo if (twin := roles.text_only_twin(cell))]
+    own = (cell.condition for cell in scores.cells if not CONDITIONS[cell.condition].is_built_in)
+    names = dict.fromkeys(["original", "cover", "em", *own])
+    with_photo = [roles.as_run(primary, name, scores.cells) for name in names]
+    twins = [twin for cell in with_photo if (twin := roles.text_only_twin(cell))]
+    return with_photo + twins + roles.main_cells(scores.cells) * scores.design.is_outside
 
 
 def _example(

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from cutline.analysis import questions, roles
-from cutline.analysis.cell_scores import PARTS, CellScores
+from cutline.analysis.cell_scores import CellScores
+from cutline.analysis.file_scores import PARTS
 from cutline.analysis.exhibits import Line, Quantity, Table
 from cutline.analysis.findings import Observation, answer
 from cutline.analysis.labels import cell_label
@@ -70,7 +71,7 @@ def likelihood_findings(tables: Sequence[Table]) -> Iterator[Finding]:
             shown = questions.shown(question.subject)
             start = f"The true caption's log-probability in nats, {shown} against no photo"
             parts = f"Entity words account for {briefly(named)}, and others for {briefly(other)}."
-            asked.append(Observation(question, whole, start, [parts]))
+            asked.append(Observation(line.cell.model, question, whole, start, [parts]))
     return map(answer, asked, holm([one.effect.p for one in asked]))
 
 

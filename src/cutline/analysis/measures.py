@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from cutline.annotate.further_metrics import FURTHER_METRICS
+
 METRIC_NAMES = {
     "bleu4": "BLEU-4",
     "rouge_l": "ROUGE-L",
@@ -11,7 +13,9 @@ METRIC_NAMES = {
     "person_precision": "name precision",
     "person_recall": "name recall",
 }
-STUDY_METRIC_NAMES = METRIC_NAMES | {
+STUDY_METRIC_NAMES = {
+    **METRIC_NAMES,
+    **FURTHER_METRICS,
     "place_recall": "place recall",
     "name_share": "share of names",
     "images_with_people": "photos with people",

@@ -31,7 +31,7 @@ def _with_photo(includes: Callable[[Cell], bool]) -> Callable[[Cell], bool]:
 
 def _for_extra(spec: TableSpec, key: str, includes: Callable[[Cell], bool]) -> TableSpec:
     title = f"{spec.title}: other architectures"
-    return replace(spec, key=key, title=title, includes=includes)
+    return replace(spec, key=key, title=title, includes=includes, needs=())
 
 
 QUALITY = TableSpec(
@@ -51,6 +51,7 @@ MASKED = TableSpec(
     "not when as many other words are masked, points to a choice among those entities.",
     measures=(measures.BLEU, *HEADLINE_PAIR),
     includes=_main("em"),
+    needs=("em",),
 )
 BY_CONTEXT = TableSpec(
     key="5",
@@ -73,6 +74,7 @@ BY_PEOPLE = TableSpec(
     measures=(measures.NAMES_WITH_PEOPLE, measures.NAMES_WITHOUT_PEOPLE),
     includes=_with_photo(_main("original", "cover")),
     baselines=(NO_PHOTO, RIGHT_PHOTO),
+    needs=("original",),
 )
 
 PAPER = (
@@ -84,6 +86,7 @@ PAPER = (
         "text-only twin divides the gap into the right photo's benefit and the wrong one's harm.",
         measures=HEADLINE_PAIR,
         includes=conditions("incongruent"),
+        needs=("incongruent",),
         beside=("original",),
         baselines=(NO_PHOTO, RIGHT_PHOTO),
     ),
@@ -94,6 +97,7 @@ PAPER = (
         "encoder still passes on colour and layout, so it can help where those matter.",
         measures=HEADLINE_PAIR,
         includes=conditions("incongruent", "blind", "blank", "rd_resnet"),
+        needs=("incongruent", "blind", "blank", "rd_resnet"),
         beside=("original",),
     ),
     TableSpec(
@@ -102,6 +106,7 @@ PAPER = (
         note="Each pair is trained and tested on the same degraded text.",
         measures=HEADLINE_PAIR,
         includes=conditions("nem", "eo"),
+        needs=("nem", "eo"),
         beside=("original", "em"),
     ),
     MASKED,
@@ -113,6 +118,7 @@ PAPER = (
         note="The names for which a look at the people should matter most.",
         measures=(measures.NAMES_WITH_PEOPLE_IN_CONTEXT,),
         includes=BY_PEOPLE.includes,
+        needs=("original",),
     ),
     TableSpec(
         key="8",
@@ -125,6 +131,7 @@ PAPER = (
             for bucket in BUCKETS
         ),
         includes=BY_PEOPLE.includes,
+        needs=("none",),
     ),
     _for_extra(QUALITY, "9", _extra("original")),
     replace(_for_extra(MASKED, "10", _extra("em")), measures=measures.SEVEN),

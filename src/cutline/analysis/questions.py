@@ -156,6 +156,19 @@ OVER_FLOOR = Question(
     not_detected="No difference from the floor was detected.",
 )
 
+
+def over_baseline(system: str, baseline: str) -> Question:
+    return Question(
+        key="baseline",
+        role="comparison",
+        text=f"Is {system} better than {baseline}?",
+        measure=measures.CIDER,
+        helps=f"{system} beats {baseline}.",
+        harms=f"{system} loses to {baseline}.",
+        not_detected=f"No difference between {system} and {baseline} was detected.",
+    )
+
+
 LIKELIHOOD_BENEFIT = Question(
     key="log_prob_benefit",
     role="question",

@@ -43,7 +43,8 @@ def failures(scores: CellScores) -> tuple[Table, tuple[str, ...]]:
         )
     else:
         scoring, lines = "They are scored as written.", lines if failed else []
-        warning = f"were empty, or cut off at decoding.max_tokens. {scoring}"
+        limit = "" if scores.design.is_outside else " at decoding.max_tokens"
+        warning = f"were empty, or cut off{limit}. {scoring}"
     note = f"Counts of replies, not percentages. {scoring}"
     measures = tuple(map(Measure, (*FAILURES, *["refusals"] * refuses)))
     table = Table("replies", "Failed replies", note, measures, tuple(lines))
@@ -62,4 +63,6 @@ def noise_floors(scores: CellScores) -> Iterator[Finding]:
         moved = difference(scores, again, first)
         remarks = [f"The log-probability moved by {briefly(moved)} nats."] if moved.n else []
         effect = scores.quantity(again, CIDER, first)
-        yield answer(Observation(NOISE_FLOOR, effect, f"{start} that is", remarks), None)
+        yield answer(
+            Observation(first.model, NOISE_FLOOR, effect, f"{start} that is", remarks), None
+        )

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from cutline.analysis import roles
+from cutline.analysis import measures, roles
 from cutline.analysis.cell_scores import CellScores
 from cutline.analysis.exhibits import Quantity
 from cutline.analysis.facts import AchievedRates
@@ -73,6 +73,14 @@ def on_floor(subject: Cell, models: list[Cell], scores: CellScores) -> Iterator[
             yield f"{len(others[outcome])} other cells beat the floor."
         elif others[outcome]:
             yield f"{heading}: {'; '.join(others[outcome])}."
+
+
+def on_lead(cell: Cell, first: Cell, scores: CellScores) -> Iterator[str]:
+    for measure in (measures.ENTITIES_IN_CONTEXT, measures.ENTITIES_OUT_OF_CONTEXT):
+        if (lead := scores.quantity(cell, measure, first)).value is not None:
+            yield f"In {measure.name}, its lead is {briefly(lead)}."
+    if scores.with_context.keys() & {cell.model, first.model}:
+        yield "Each is judged by its own context, so the two recalls can count different entities."
 
 
 def full_name(cell: Cell, scores: CellScores) -> str:

@@ -7,7 +7,7 @@ from cutline.analysis.exhibits import Exhibits
 from cutline.runs.cells import Curves, Provenance
 
 Verdict = Literal["helps", "harms", "not detected", "undetermined"]
-Role = Literal["question", "check", "control"]
+Role = Literal["question", "check", "control", "comparison"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +43,8 @@ class Finding:
     """The smallest effect that this test set could be relied on to show."""
     n: int
     seed_sd: float | None
+    model: str = ""
+    """The model or system that it is about."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,5 +78,8 @@ class StudyResult:
     findings: tuple[Finding, ...]
     rows: tuple[Row, ...] = field(repr=False)
     provenance: Provenance
+    other_findings: tuple[Finding, ...] = field(default=(), repr=False)
+    """A study's `findings` are about its first model, and these about the rest. Those of `analyse`
+    cover every system."""
     _exhibits: Exhibits = field(repr=False)
     _curves: tuple[Curves, ...] = field(default=(), repr=False)

@@ -1,5 +1,6 @@
 """Which cell plays which part in a comparison."""
 
+from dataclasses import replace
 from collections.abc import Collection, Sequence
 
 from cutline.conditions.registry import CONDITIONS
@@ -59,10 +60,29 @@ def floor_under(cell: Cell) -> Cell | None:
     return None if cell.model == FLOOR else Cell(FLOOR)
 
 
-def primary_cell(cells: Sequence[Cell], oracles: Collection[str]) -> Cell | None:
-    """The vision cell of the first model that was also run without the photo."""
+def primary_cells(cells: Sequence[Cell], oracles: Collection[str]) -> list[Cell]:
+    """The first vision cell of each model that was also run without the photo. Oracles are last."""
     paired = [cell for cell in cells if is_original(cell) and text_only_twin(cell) in cells]
-    return min(paired, key=lambda cell: cell.model in oracles, default=None)
+    firsts = {cell.model: cell for cell in reversed(paired)}.values()
+    return sorted(firsts, key=lambda cell: (cell.model in oracles, paired.index(cell)))
+
+
+def main_cells(cells: Sequence[Cell]) -> list[Cell]:
+    """What stands for each model: its cell with the photo or, if it has none, without."""
+    plain = [cell for cell in cells if is_original(cell) and cell.model != FLOOR]
+    return [
+        min((cell for cell in plain if cell.model == model), key=lambda cell: cell.vision == "none")
+        for model in dict.fromkeys(cell.model for cell in plain)
+    ]
+
+
+def in_first_system(cells: Sequence[Cell], cell: Cell) -> Cell | None:
+    """The same cell of the first model. Two main cells are compared even if one has no photo."""
+    first, *others = main_cells(cells)
+    if cell.model in (first.model, FLOOR):
+        return None
+    alike = replace(cell, model=first.model)
+    return first if alike not in cells and cell in others else alike
 
 
 def in_reading_order(cells: Sequence[Cell]) -> tuple[Cell, ...]:

@@ -12,8 +12,8 @@ CAPTION_CHARACTERS = 700
 CONTEXT_CHARACTERS = 5000
 
 
-def caption_spans(text: str, entities: Sequence[Entity], item: Evidence) -> tuple[Span, ...]:
-    verdicts = matches(entities, item.caption_entities)
+def caption_spans(text: str, entities: Sequence[Entity], item: Evidence, matching: str) -> tuple[Span, ...]:
+    verdicts = matches(entities, item.caption_entities, matching)
     return _spans(text, entities, verdicts, item, CAPTION_CHARACTERS)
 
 

@@ -55,14 +55,15 @@ class Subsets:
             return self._has_people == (subset in WITH_PEOPLE)
         return np.ones(len(self._has_people), bool)
 
-    def mentions(self, measure: Measure) -> Mask:
-        """(mentions,) those of the right label, in or out of context."""
+    def mentions(self, measure: Measure, in_context: Mask | None = None) -> Mask:
+        """(mentions,) those of the right label, in or out of the study's context or another."""
+        in_context = self._in_context if in_context is None else in_context
         labels, subset = RECALLED_LABELS[measure.metric], measure.subset
         if subset.startswith(LABEL):
             labels = (subset.removeprefix(LABEL),)
         wanted = np.array([labels is None or name in labels for name in self.labels], bool)
         if subset in (*IN_CONTEXT, "out_of_context"):
-            return wanted[self._label] & (self._in_context == (subset in IN_CONTEXT))
+            return wanted[self._label] & (in_context == (subset in IN_CONTEXT))
         return wanted[self._label]
 
     def count(self, mentions: Mask) -> Floats:

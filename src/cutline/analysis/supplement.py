@@ -1,5 +1,7 @@
 """The tables that the paper lacks."""
 
+from cutline.conditions.registry import CONDITIONS
+from cutline.runs.cells import Design
 from collections.abc import Sequence
 
 from cutline.analysis import measures, roles
@@ -30,6 +32,7 @@ COVERS = TableSpec(
         measures.CIDER,
     ),
     includes=conditions("random_cover", "silhouette", "people_only"),
+    needs=("random_cover", "silhouette", "people_only"),
     beside=("original", "cover"),
     baselines=(NO_PHOTO, RIGHT_PHOTO, COVER),
 )
@@ -41,6 +44,7 @@ SIBLINGS = TableSpec(
         Measure(metric, "with_sibling") for metric in ("cider", "entity_recall", "person_recall")
     ),
     includes=roles.is_partial,
+    needs=("same_article_swap",),
     beside=("original", "incongruent"),
     baselines=(NO_PHOTO, RIGHT_PHOTO),
 )
@@ -62,11 +66,42 @@ PROBES = TableSpec(
 )
 
 
-def supplement(labels: Sequence[str]) -> tuple[TableSpec, ...]:
+OWN_PROBES = TableSpec(
+    key="own_probes",
+    title="Under conditions of your own",
+    note="Where the text is changed, the gain is over a text-only model that reads the same text.",
+    measures=(*SUMMARY.measures, measures.ENTITY_RECALL),
+    includes=lambda cell: not CONDITIONS[cell.condition].is_built_in,
+    beside=("original",),
+    baselines=(NO_PHOTO, RIGHT_PHOTO),
+)
+BY_PHOTO = TableSpec(
+    key="people",
+    title="Photos with and without people",
+    note="Photos are split by whether the original shows anyone.",
+    measures=tuple(
+        Measure(metric, subset)
+        for metric in ("cider", "entity_recall", "person_recall")
+        for subset in ("with_people", "without_people")
+    ),
+    includes=roles.is_original,
+    needs=("original",),
+)
+
+
+def supplement(labels: Sequence[str], design: Design) -> tuple[TableSpec, ...]:
+    further = TableSpec(
+        key="further",
+        title="Further metrics",
+        note="A rare name is one that no training caption has. CLIPScore compares a caption with "
+        "the original photo, and uses no reference.",
+        measures=tuple(map(Measure, design.scoring.metrics)),
+        baselines=(NO_PHOTO, RIGHT_PHOTO),
+    )
     by_label = TableSpec(
         key="labels",
         title="Recall by entity label",
         note="The tagger's labels, the most frequent in the references first.",
         measures=tuple(Measure("entity_recall", LABEL + label) for label in labels),
     )
-    return COVERS, SIBLINGS, PROBES, by_label
+    return further, *[BY_PHOTO] * design.is_outside, OWN_PROBES, COVERS, SIBLINGS, PROBES, by_label

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from cutline.analysis import roles
 from cutline.analysis.cell_scores import CellScores
@@ -9,7 +10,7 @@ from cutline.analysis.exhibits import Line, Table
 from cutline.analysis.labels import cell_label, model_label
 from cutline.analysis.measures import Measure
 from cutline.analysis.result import Row
-from cutline.runs.cells import Cell, Provenance
+from cutline.runs.cells import Cell, Design, Provenance
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,11 @@ COVER = Baseline("_over_cover", "Lead over covered people", roles.with_people_co
 THE_FLOOR = Baseline("_over_floor", "Lead over the floor", roles.floor_under)
 
 
+def first_system(cells: Sequence[Cell]) -> Baseline:
+    title = f"Lead over {cells[0].model}"
+    return Baseline("_over_baseline", title, partial(roles.in_first_system, cells))
+
+
 @dataclass(frozen=True, kw_only=True)
 class TableSpec:
     key: str
@@ -37,6 +43,8 @@ class TableSpec:
     beside: Collection[str] = ()
     """Conditions under which the same models and encoders are shown for comparison."""
     baselines: tuple[Baseline, ...] = (NO_PHOTO,)
+    needs: tuple[str, ...] = ()
+    """The conditions, any one of which gives it a line. "none" is the text-only twin."""
 
 
 def conditions(*names: str) -> Callable[[Cell], bool]:
@@ -49,16 +57,17 @@ def fill(spec: TableSpec, scores: CellScores) -> Table:
     shown.update(subjects)
     twins = {roles.text_only_twin(cell) for cell in shown if cell in scores.cells}
     cells = [cell for cell in scores.cells if cell in shown or cell in twins]
+    baselines = (*spec.baselines, *[first_system(scores.cells)] * scores.design.is_outside)
     differences = tuple(
         Table(spec.key, baseline.title, "", spec.measures, lines, baseline.suffix)
-        for baseline in spec.baselines
+        for baseline in baselines
         if (lines := tuple(_lines(cells, spec.measures, scores, baseline)))
     )
     lines = tuple(_lines(cells, spec.measures, scores, None))
     return Table(spec.key, spec.title, spec.note, spec.measures, lines, differences=differences)
 
 
-def rows_of(table: Table, provenance: Provenance) -> Iterator[Row]:
+def rows_of(table: Table, provenance: Provenance, design: Design) -> Iterator[Row]:
     for line in table.lines:
         for measure, quantity in zip(table.columns, line.quantities, strict=True):
             if quantity is not None:
@@ -71,7 +80,7 @@ def rows_of(table: Table, provenance: Provenance) -> Iterator[Row]:
                     subset=measure.subset,
                     metric=measure.metric + table.suffix,
                     value=quantity.value,
-                    train_condition=line.cell.train_condition,
+                    train_condition="" if design.is_outside else line.cell.train_condition,
                     low=quantity.low,
                     high=quantity.high,
                     p=quantity.p,

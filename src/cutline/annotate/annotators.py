@@ -16,9 +16,9 @@ class Annotators:
         uses_bf16: Callable[[], bool] = bool,
     ) -> None:
         self._tagger = tagger
-        self._device = device
+        self.device = device
         self.detector = Detector(detector or DetectorSettings(), device, uses_bf16)
 
     @cached_property
     def tagger(self) -> Tagger:
-        return resolve_tagger(self._tagger, self._device)
+        return resolve_tagger(self._tagger, self.device)

@@ -1,16 +1,39 @@
 """A text encoder's tokenizer, used so that only cutline can write a special token."""
 
-from functools import lru_cache
+from collections.abc import Callable
+from functools import cache, lru_cache
 
 from tokenizers import Encoding, Tokenizer
 from tokenizers.pre_tokenizers import BertPreTokenizer, ByteLevel
 
+from cutline.support import hub
 from cutline.support.errors import InputError
 from cutline.support.pretrained import load_tokenizer
 
 REMEMBERED_LINES = 8192
 MASK = "\ufdd0"
 """Stands for the mask token. A Unicode noncharacter, so that `<mask>` in an article stays text."""
+
+
+def token_counter(name: str) -> Callable[[str], int]:
+    """As `Subwords.count`, but where it can without transformers, which would import torch."""
+    file = hub.fetch(name, weights=False) / "tokenizer.json"
+
+    @cache
+    def counter() -> Callable[[str], int]:
+        if not file.is_file():
+            return Subwords(name).count
+        tokenizer = _as_text(Tokenizer.from_file(str(file)))
+        return lambda text: len(tokenizer.encode_batch_fast([text], add_special_tokens=False)[0])
+
+    return lambda text: counter()(text)
+
+
+def _as_text(tokenizer: Tokenizer) -> Tokenizer:
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    tokenizer.encode_special_tokens = True
+    return tokenizer
 
 
 class Subwords:
@@ -24,10 +47,7 @@ class Subwords:
             )
         self.start, self.pad, self.end, self.mask = ids
         self.special: frozenset[int] = frozenset(loaded.all_special_ids)
-        self.tokenizer: Tokenizer = loaded.backend_tokenizer
-        self.tokenizer.no_padding()
-        self.tokenizer.no_truncation()
-        self.tokenizer.encode_special_tokens = True
+        self.tokenizer = _as_text(loaded.backend_tokenizer)
         self._line = lru_cache(REMEMBERED_LINES)(self._whole)
         words = self.tokenizer.pre_tokenizer
         self._splits_at_lines = isinstance(words, BertPreTokenizer) or (

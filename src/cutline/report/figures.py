@@ -51,7 +51,7 @@ def _scores(table: Table, kicker: str) -> Plot:
 
 
 def _gains(tables: dict[str, Table], primary: Cell) -> Iterator[Plot]:
-    (gains,) = tables["probes"].differences
+    gains = tables["probes"].differences[0]
     lines = [line for line in gains.lines if roles.under(line.cell, "original") == primary]
     cells, model = [line.cell for line in lines], lines[0].model
     if len(lines) > 1:
@@ -71,7 +71,7 @@ def _gains(tables: dict[str, Table], primary: Cell) -> Iterator[Plot]:
         )
         yield Plot("", "What is left of the gain under each probe", note, panels)
     if "labels" in tables:
-        (by_label,) = tables["labels"].differences
+        by_label = tables["labels"].differences[0]
         line = next(line for line in by_label.lines if line.cell == primary)
         dots = [
             (f"{measure.name} (n = {gain.n:,})", gain)

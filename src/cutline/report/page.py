@@ -24,6 +24,7 @@ def render_page(result: StudyResult, corpus: Corpus) -> str:
         image = filled(corpus.image(id), people, provenance.cover_colour)
         return markup.data_url("image/jpeg", markup.thumbnail(image))
 
+    models = preamble.by_model([*result.findings, *result.other_findings])
     is_comparable = exhibits.has_captions and not provenance.is_generated
     environment = markup.environment()
     environment.filters.update(
@@ -33,6 +34,8 @@ def render_page(result: StudyResult, corpus: Corpus) -> str:
         verdict=verdict,
         measure=lambda finding: Measure(finding.metric, finding.subset).name,
         photo=photo,
+        numbered=preamble.numbered,
+        heading=preamble.heading,
         dot_plot=cache(lambda panel: markup.data_url("image/svg+xml", plots.dot_plot(panel))),
         loss_plot=cache(lambda curves: markup.data_url("image/svg+xml", plots.loss_plot(curves))),
         effect_strip=cache(
@@ -40,7 +43,9 @@ def render_page(result: StudyResult, corpus: Corpus) -> str:
         ),
     )
     environment.globals.update(
-        findings=result.findings,
+        findings=next(iter(models.values()), []),
+        other_models=dict(list(models.items())[1:]),
+        comparisons=[one for one in result.findings if one.role == "comparison"],
         provenance=provenance,
         exhibits=exhibits,
         curves=result._curves,

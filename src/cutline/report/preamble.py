@@ -1,5 +1,9 @@
 """What every view says about the data before it gives a figure."""
 
+from collections import defaultdict
+from collections.abc import Iterable
+from cutline.analysis.exhibits import Absent
+from cutline.analysis.result import Finding
 from cutline.analysis.wording import counted
 from cutline.runs.cells import Provenance
 
@@ -10,6 +14,24 @@ def scope(provenance: Provenance) -> str:
     return f"{provenance.dataset}: {tested}" + (
         f", with {trained:,} for training" if trained else ""
     )
+
+
+def numbered(key: str) -> str:
+    """As the paper does, or empty for a table that it lacks."""
+    return f"Figure {key[1:]}" if key.startswith("F") else f"Table {key}" * key.isdigit()
+
+
+def heading(table: Absent) -> str:
+    return f"{number} ({table.title})" if (number := numbered(table.key)) else f"“{table.title}”"
+
+
+def by_model(findings: Iterable[Finding]) -> dict[str, list[Finding]]:
+    """Those that are about one model alone."""
+    groups = defaultdict(list)
+    for finding in findings:
+        if finding.role != "comparison":
+            groups[finding.model].append(finding)
+    return dict(groups)
 
 
 def caveats(provenance: Provenance) -> list[str]:

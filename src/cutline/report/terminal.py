@@ -10,7 +10,7 @@ from cutline.analysis.exhibits import Quantity, Table
 from cutline.analysis.measures import Measure
 from cutline.analysis.result import Finding, StudyResult
 from cutline.analysis.wording import capitalised, interval, points
-from cutline.report.preamble import caveats, scope
+from cutline.report.preamble import by_model, caveats, numbered, scope
 from cutline.support.printable import one_line
 
 WIDTH = 80
@@ -29,26 +29,38 @@ def print_study(result: StudyResult) -> None:
     say(scope(result.provenance), "bold")
     for caveat in caveats(result.provenance):
         say(caveat, "yellow")
-    role = None
-    for finding in sorted(result.findings, key=lambda found: found.role != "question"):
-        style = VERDICT_STYLES.get(finding.verdict, "bold")
-        if finding.role == "question":
+    groups = by_model(result.findings)
+    if comparisons := [finding for finding in result.findings if finding.role == "comparison"]:
+        groups["The systems compared"] = comparisons
+    for title, findings in groups.items():
+        if len(groups) > 1:
             say()
-            say(finding.question, "bold")
-            say(finding.answer, style, indent=2)
-            say(finding.sentence, indent=2)
-        elif finding.verdict != "undetermined":
-            if finding.role != role:
+            console.rule(Text(one_line(title), "bold"), align="left", style="dim")
+        role = None
+        for finding in sorted(findings, key=lambda found: found.role != "question"):
+            style = VERDICT_STYLES.get(finding.verdict, "bold")
+            if finding.role in ("question", "comparison"):
                 say()
-            role = finding.role
-            say(finding.answer, style)
-            say(_briefly(finding), indent=2)
+                say(finding.question, "bold")
+                say(finding.answer, style, indent=2)
+                say(finding.sentence, indent=2)
+            elif finding.low is not None:
+                if finding.role != role:
+                    say()
+                role = finding.role
+                say(finding.answer, style)
+                say(_briefly(finding), indent=2)
     exhibits = result._exhibits
     if exhibits.has_captions:
         console.print(Padding(_grid(exhibits.summary), (1, 0), expand=False))
     else:
         say()
     say(exhibits.uncertainty, "dim")
+    for sentence in exhibits.unasked:
+        say(sentence, "dim")
+    for table in exhibits.absent:
+        if table.key.isdigit():
+            say(f"{numbered(table.key)} needs {table.needs}.", "dim")
 
 
 def _briefly(finding: Finding) -> str:

@@ -1,5 +1,6 @@
 """What the analyses read: finished cells, and the test samples as the corpus knows them."""
 
+from cutline.runs.scoring import ScoringSettings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +13,8 @@ FLOOR = "Floor"
 """The model name of the row that copies a sentence and looks at nothing."""
 RANDOM = "rd_"
 """Begins the name of a randomly initialised image encoder."""
+OWN_VISION = "own"
+"""In place of an image encoder: whatever a ready-made model sees with."""
 REPEAT = "repeat"
 """In place of a condition: the original inputs, asked about a second time."""
 
@@ -42,6 +45,9 @@ class Design:
     """What differs between seeds, if not training."""
     has_captions: bool = True
     """If not, its files hold only the log-probabilities of the true captions."""
+    is_outside: bool = False
+    """Its models are systems whose training is unknown, and the first is the others' baseline."""
+    scoring: ScoringSettings = field(default_factory=ScoringSettings)
 
 
 @dataclass(frozen=True)

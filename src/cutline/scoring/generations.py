@@ -51,6 +51,8 @@ class Generation:
     """Why the caption is not whole, where the model was watched for that."""
     log_probs: tuple[TokenLogProb, ...] | None = None
     """Of the reference."""
+    context: str | None = None
+    """The text that the model read, where a file made elsewhere gives it."""
 
 
 def log_prob_of(tokens: Iterable[TokenLogProb], spans: Sequence[tuple[int, int]]) -> float:
@@ -79,6 +81,7 @@ def write_generations(path: str | Path, generations: Iterable[Generation]) -> No
                 "generation": item.generation,
                 "problem": item.problem,
                 "log_probs": item.log_probs,
+                "context": item.context,
             }
             known = {name: value for name, value in record.items() if value is not None}
             file.write(json.dumps(known, ensure_ascii=False) + "\n")
@@ -166,7 +169,19 @@ def from_record(given: dict[str, Any], stored_entities: bool = False) -> Generat
         tuple(_mentions(record, name) for name in _STORED_ENTITIES) if stored_entities else None,
         problem if isinstance(problem := record.get("problem"), str) else None,
         _log_probs(record.get("log_probs")),
+        context_of(record),
     )
+
+
+def context_of(record: dict[str, Any]) -> str | None:
+    """Text, or a list of paragraphs. Anything else is another program's field of that name."""
+    value = record.get("context")
+    if isinstance(value, list) and all(isinstance(paragraph, str) for paragraph in value):
+        value = "\n".join(value)
+    if not isinstance(value, str):
+        return None
+    _require_unicode(value)
+    return value
 
 
 def _log_probs(value: Any) -> tuple[TokenLogProb, ...] | None:
@@ -223,7 +238,7 @@ def _record(line: str) -> dict[str, Any]:
 def caption(value: Any, name: str) -> str:
     if not isinstance(value, str):
         remedy = 'Write "" for an empty one.' if name == "generation" else "Supply the caption."
-        raise ValueError(f"the {name} is {json.dumps(value)[:40]}, not text. {remedy}")
+        raise ValueError(f"the {name} is {json.dumps(value, default=str)[:40]}, not text. {remedy}")
     _require_unicode(value)  # JSON can spell half of a surrogate pair
     return normalise(value)
 
@@ -233,7 +248,7 @@ def identifier(record: dict[str, Any], name: str) -> str | None:
     if isinstance(value, float) and value.is_integer():  # as pandas writes a column with gaps
         value = int(value)
     if value is not None and type(value) not in (str, int):
-        raise ValueError(f"the {name} is {json.dumps(value)[:40]}. Use text or a whole number.")
+        raise ValueError(f"the {name} is {json.dumps(value, default=str)[:40]}. Use text or a whole number.")
     text = "" if value is None else str(value)
     _require_unicode(text)
     return text or None

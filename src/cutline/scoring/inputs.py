@@ -1,14 +1,18 @@
 """Captions to score, from whichever kind of file holds them. The suffix tells which."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+from cutline.corpus.records import Place
 
 from cutline.scoring import generations as ours
 from cutline.scoring.generations import Generation, collect, from_record
-from cutline.scoring.json_records import LINE_SUFFIXES, read_records, read_text
-from cutline.scoring.keyed import read_keyed
+from cutline.scoring.json_records import LINE_SUFFIXES, Row, read_records, read_text
+from cutline.scoring.keyed import read_keyed, result_by_id
+from cutline.scoring.sources import InMemory, Source
 from cutline.support.errors import InputError
 from cutline.support.progress import notice
 
@@ -17,59 +21,114 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
 REFERENCE_COLUMNS = ("reference", "raw_caption", *ours.NUMBERED_REFERENCES)
 BINARY_TABLE_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
 
+Parsed = TypeVar("Parsed")
 _is_printed_list = re.compile(r"""\s*\[\s*["'].*["']\s*\]\s*""", re.DOTALL).fullmatch
 
 
-def holds_references(file: Path) -> bool:
+def holds_references(file: Source) -> bool:
+    if isinstance(file, InMemory):
+        return file.suffix == ".json" and all(
+            ours.has_reference(row) for _, row in read_records(file)[0][:1]
+        )
     if file.suffix.lower() in LINE_SUFFIXES:
         return ours.has_reference(next((row for _, row in ours.line_records(file)), {}))
     return file.suffix.lower() in TABLE_SUFFIXES
 
 
 def read_captions(
-    file: Path, references: Sequence[Path] = (), *, stored_entities: bool = False
+    file: Source, references: Sequence[Source] = (), *, stored_entities: bool = False
 ) -> list[Generation]:
     """`references` serve only a file without its own: results by id, or lines of text."""
-    suffix = file.suffix.lower()
-    if suffix in BINARY_TABLE_SUFFIXES:
-        raise InputError(f"{file}: {suffix} files are not scored. Save the table as CSV in UTF-8.")
+    suffix = _suffix(file)
     is_apart = bool(references) and not holds_references(file)
     if stored_entities and (is_apart or suffix in TABLE_SUFFIXES):
         raise InputError(f"{file}: this kind of file holds no entities. Drop --stored-entities.")
     if is_apart:
         items = (_keyed if suffix in JSON_SUFFIXES else _text_lines)(file, references)
-    elif suffix in TABLE_SUFFIXES:
-        items = _table(file)
-    elif suffix == ".txt" and not read_text(file).lstrip().startswith("{"):
+    elif isinstance(file, Path) and suffix in TABLE_SUFFIXES:
+        items = _table(file, needs_references=True)
+    elif _is_text(file):
+        if isinstance(file, InMemory):
+            raise InputError(f"{file}: a list needs its true captions. Add references=[...].")
         raise InputError(f"{file}: a text file needs its true captions. Add --references FILE.")
     else:
-        rows = read_records(file)[0] if suffix == ".json" else ours.line_records(file)
-        items = collect(rows, lambda row: _whole(row, stored_entities))
+        items = collect(_records(file), lambda row: _whole(row, stored_entities))
+    return _some(file, items)
+
+
+def read_results(file: Source) -> list[Generation]:
+    """The same kinds of file, with or without references. A corpus has those."""
+    suffix = _suffix(file)
+    if isinstance(file, Path) and suffix in TABLE_SUFFIXES:
+        return _some(file, _table(file, needs_references=False))
+    if not _is_text(file, has_any_suffix=True):
+        return _some(file, collect(_records(file), _result))
+    lines = _captions_of(file)
+    return _some(file, [Generation(None, None, (), line) for line in lines])
+
+
+def _suffix(file: Source) -> str:
+    if (suffix := file.suffix.lower()) in BINARY_TABLE_SUFFIXES:
+        raise InputError(f"{file}: {suffix} files are not scored. Save the table as CSV in UTF-8.")
+    return suffix
+
+
+def _is_text(file: Source, *, has_any_suffix: bool = False) -> bool:
+    suffix = file.suffix.lower()
+    if suffix != ".txt" and (not has_any_suffix or suffix in JSON_SUFFIXES):
+        return False
+    return isinstance(file, InMemory) or not read_text(file).lstrip().startswith("{")
+
+
+def _records(file: Source) -> Iterable[Row]:
+    if isinstance(file, InMemory) or file.suffix.lower() == ".json":
+        return read_records(file)[0]
+    return ours.line_records(file)
+
+
+def _some(file: Source, items: list[Generation]) -> list[Generation]:
     if not items:
         raise InputError(f"{file}: the file holds no captions. Check the job that wrote it.")
     return items
 
 
+def _result(given: dict[str, Any]) -> Generation:
+    if ours.has_reference(given):
+        return from_record(given)
+    record = {name.strip().lower(): value for name, value in given.items()}
+    if "generation" in record:  # a `caption` beside it is then the true one
+        record.pop("caption", None)
+    return result_by_id(record)
+
+
 def _whole(record: dict[str, Any], stored_entities: bool) -> Generation:
-    if "image_id" in record and not ours.has_reference(record):
-        raise ValueError("results by id need their true captions. Add --references FILE.json.")
+    if not (record.keys().isdisjoint(("image_id", "id")) or ours.has_reference(record)):
+        raise ValueError(
+            "there is no 'reference' field, and results by id need their true captions. Add "
+            "--references FILE.json, or give the file and its corpus to `cutline analyse`."
+        )
     return from_record(record, stored_entities)
 
 
-def _table(file: Path) -> list[Generation]:
+def _table(file: Path, *, needs_references: bool) -> list[Generation]:
     # Slow to import, and needed only here.
     from cutline.importers.columns import Columns
     from cutline.importers.tables import delimited
 
     names = ("generation", "id", "article_id", "web_url", "image", "image_path")
-    required = ("reference", "raw_caption", "reference_1"), ("generation",)
-    columns = Columns((*names, *REFERENCE_COLUMNS), required)
+    keys: tuple[str, ...] = ("reference", "raw_caption", "reference_1")
+    captions: tuple[str, ...] = ("generation",)
+    if not needs_references:
+        names += ("image_id", "context", "prediction", "caption")
+        keys = ("id", "image_id", "image", "image_path", *keys)
+        captions += ("prediction", "caption")
+    columns = Columns((*names, *REFERENCE_COLUMNS), (keys, captions))
 
     def parse(row: dict[str, str]) -> Generation:
-        if "generation" not in row:
+        if row.keys().isdisjoint(captions):
             raise ValueError("the row is cut short. Fill in its other cells, or remove it.")
         record: dict[str, Any] = {name: row[name].strip() for name in names if name in row}
-        for name in {"id", "article_id"} & record.keys():
+        for name in {"id", "image_id", "article_id"} & record.keys():
             record[name] = re.sub(r"^(\d+)\.0$", r"\1", record[name])  # as pandas writes 7
         texts = [row[name] for name in REFERENCE_COLUMNS if name in row and row[name].strip()]
         if any(map(_is_printed_list, texts)):
@@ -77,52 +136,85 @@ def _table(file: Path) -> list[Generation]:
                 "the reference is a list in one cell. Put its captions in the columns reference, "
                 "reference_2 and so on, or save the table as JSON Lines."
             )
-        return from_record(record | {"reference": texts})
+        record["context"] = record.get("context") or None
+        if texts or needs_references:
+            return from_record(record | {"reference": texts})
+        return _result(record)
 
     return collect(delimited(file, columns), parse)
 
 
-def _keyed(file: Path, references: Sequence[Path]) -> list[Generation]:
+def _keyed(file: Source, references: Sequence[Source]) -> list[Generation]:
     for source in references:
         if source.suffix.lower() in (".txt", *TABLE_SUFFIXES):
+            kind = "is JSON" if isinstance(file, Path) else "is by id"
             raise InputError(
-                f"{source}: {file} is JSON, so its references must be too. Write them as "
+                f"{source}: {file} {kind}, so its references must be too. Write them as "
                 '[{"image_id": 7, "caption": "..."}].'
             )
     return read_keyed(file, references)
 
 
-def _text_lines(file: Path, references: Sequence[Path]) -> list[Generation]:
+def _text_lines(file: Source, references: Sequence[Source]) -> list[Generation]:
     """Line n of every file is sample n, so a blank line counts unless it trails them all."""
-    columns = []
     for source in references:
         if source.suffix.lower() in JSON_SUFFIXES + TABLE_SUFFIXES:
             raise InputError(
                 f"{source}: {file} is read as lines of text, so its references must be too. "
                 "If it holds COCO results, end its name in .json."
             )
-        columns.append(_lines(source, read_text(source).rstrip()))
+    columns = [_items(source, is_trimmed=True) for source in references]
     if not (count := len(columns[0])):
         raise InputError(f"{references[0]}: the file is empty. Put one caption on each line.")
-    lines = _lines(file, read_text(file))
-    while len(lines) > count and not lines[-1].strip():
+    lines = _captions_of(file)
+    while isinstance(file, Path) and len(lines) > count and not lines[-1]:
         lines.pop()
     for source, column in zip((*references, file), (*columns, lines), strict=True):
-        if len(column) != count:
+        if len(column) == count:
+            continue
+        if isinstance(source, InMemory):
             raise InputError(
-                f"{source} has {len(column):,} lines and {references[0]} has {count:,}. Put one "
-                "caption on each line, in the same order, with a blank line for an empty one."
+                f"{source} has {len(column):,} items and {references[0]} has {count:,}. Give one "
+                "for each photo, in the same order. A photo's several references go in one list."
             )
-    for source, column in zip(references, columns, strict=True):
-        for number, line in enumerate(column, 1):
-            try:
-                column[number - 1] = ours.reference(line)
-            except ValueError as error:
-                raise InputError.at(source, number, str(error)) from None
-    return [
-        Generation(str(number), None, tuple(texts), ours.caption(line, "generation"))
-        for number, (line, *texts) in enumerate(zip(lines, *columns, strict=True), 1)
+        raise InputError(
+            f"{source} has {len(column):,} lines and {references[0]} has {count:,}. Put one "
+            "caption on each line, in the same order, with a blank line for an empty one."
+        )
+    groups = [
+        _parsed(source, column, _references)
+        for source, column in zip(references, columns, strict=True)
     ]
+    return [
+        Generation(str(number), None, tuple(chain(*texts)), line)
+        for number, (line, *texts) in enumerate(zip(lines, *groups, strict=True), 1)
+    ]
+
+
+def _references(item: Any) -> list[str]:
+    return list(map(ours.reference, item if isinstance(item, list) and item else [item]))
+
+
+def _captions_of(source: Source) -> list[str]:
+    return _parsed(source, _items(source), lambda item: ours.caption(item, "generation"))
+
+
+def _items(source: Source, *, is_trimmed: bool = False) -> list[Any]:
+    if isinstance(source, InMemory):
+        return list(source.content)
+    text = read_text(source)
+    return _lines(source, text.rstrip() if is_trimmed else text)
+
+
+def _parsed(source: Source, items: list[Any], parse: Callable[[Any], Parsed]) -> list[Parsed]:
+    parsed = []
+    for number, item in enumerate(items, 1):
+        try:
+            parsed.append(parse(item))
+        except ValueError as error:
+            unit = "item" if isinstance(source, InMemory) else "line"
+            raise Place(Path(str(source)), number, unit).error(str(error)) from None
+    return parsed
 
 
 def _lines(file: Path, text: str) -> list[str]:

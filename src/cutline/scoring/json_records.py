@@ -1,5 +1,6 @@
 """The records of a JSON file, however another tool has wrapped them."""
 
+from cutline.scoring.sources import InMemory, Source
 import json
 from collections import Counter
 from pathlib import Path
@@ -23,8 +24,10 @@ _FIELDS = frozenset({"image_id", "caption", "generation", "filtered_resps"})
 Row = tuple[Place, Any]
 
 
-def read_records(file: Path) -> tuple[list[Row], list[Row]]:
+def read_records(file: Source) -> tuple[list[Row], list[Row]]:
     """Those with captions, and the descriptions of images that COCO keeps apart from them."""
+    if isinstance(file, InMemory):
+        return _unwrapped(Path(file.name), file.content, "[]")
     if file.suffix.lower() in LINE_SUFFIXES:
         return list(ours.line_records(file)), []
     text = read_text(file)
@@ -35,15 +38,29 @@ def read_records(file: Path) -> tuple[list[Row], list[Row]]:
             return list(ours.line_records(file)), []
         problem = f"not valid JSON ({error.msg}). If the file is cut short, write it again."
         raise InputError.at(file, error.lineno, problem) from None
+    return _unwrapped(file, content, text)
+
+
+def _unwrapped(file: Path, content: Any, text: str) -> tuple[list[Row], list[Row]]:
     if not isinstance(content, dict):
         return _listed(file, content), []
     if not _FIELDS.isdisjoint(content):
+        if rows := _by_column(content):
+            return _listed(file, rows), []
         return _listed(file, [content]), []
     for name, unit in WRAPPERS.items():
         if name in content:
             images = content.get("images", []) if name == "annotations" else []
             return _listed(file, content[name], unit), _listed(file, images, "image")
     return _by_id(file, content, text), []
+
+
+def _by_column(content: dict[str, Any]) -> list[dict[str, Any]]:
+    """The rows of a table that is written as one list a column."""
+    lengths = {len(column) if isinstance(column, list) else 0 for column in content.values()}
+    if len(lengths) > 1 or 0 in lengths:
+        return []
+    return [dict(zip(content, row, strict=True)) for row in zip(*content.values(), strict=True)]
 
 
 def _listed(file: Path, values: Any, unit: str = "record") -> list[Row]:

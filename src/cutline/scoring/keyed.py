@@ -1,10 +1,10 @@
 """Results and references in separate JSON files, which are joined by each image's id or name."""
 
+from cutline.scoring.sources import Source
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from cutline.scoring import generations as ours
@@ -52,7 +52,7 @@ class _Image:
     has_image_id: bool = False
 
 
-def read_keyed(file: Path, references: Sequence[Path]) -> list[Generation]:
+def read_keyed(file: Source, references: Sequence[Source]) -> list[Generation]:
     images: defaultdict[str, _Image] = defaultdict(_Image)
     for source in references:
         _add_references(source, images)
@@ -77,16 +77,21 @@ def read_keyed(file: Path, references: Sequence[Path]) -> list[Generation]:
 def _result(record: dict[str, Any]) -> Generation:
     if ours.has_reference(record):
         raise ValueError("this file holds its own references. Leave out --references.")
+    return result_by_id(record)
+
+
+def result_by_id(record: dict[str, Any]) -> Generation:
     id, texts = _id(record), _captions(record, RESULT_FIELDS)
     if len(texts) != 1:
         raise ValueError(
-            f"image {id!r} has {len(texts)} captions. Give one for each image, and the true "
-            "captions after --references."
+            f"image {id!r} has {len(texts)} captions. Give one for each image, with the true "
+            "captions kept apart."
         )
-    return Generation(id, None, (), ours.caption(_text(texts[0]), "generation"))
+    caption = ours.caption(_text(texts[0]), "generation")
+    return Generation(id, None, (), caption, context=ours.context_of(record))
 
 
-def _add_references(source: Path, images: defaultdict[str, _Image]) -> None:
+def _add_references(source: Source, images: defaultdict[str, _Image]) -> None:
     rows, described = read_records(source)
     if not rows:
         raise InputError(f"{source}: the file holds no captions. Give a split that has them.")

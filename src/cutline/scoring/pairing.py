@@ -1,9 +1,9 @@
 """Lining up several systems' samples, and deciding what the bootstrap draws."""
 
+from cutline.scoring.sources import Source
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from cutline.scoring.generations import Generation
 from cutline.support.errors import InputError
@@ -16,7 +16,7 @@ Key = tuple[tuple[str, ...], int]
 """What tells a sample apart, and how many like it came before."""
 
 
-def pair(files: Sequence[Path], systems: Sequence[list[Generation]]) -> list[list[Generation]]:
+def pair(files: Sequence[Source], systems: Sequence[list[Generation]]) -> list[list[Generation]]:
     """Each system's samples in the order of the first's, with article ids that any file gives."""
     everything = [item for items in systems for item in items]
     by_id = all(item.id is not None for item in everything)
@@ -61,7 +61,7 @@ def _keys(items: list[Generation], by_id: bool, by_image: bool) -> list[Key]:
 
 
 def _require_same_samples(
-    baseline: Path, wanted: dict[Key, Generation], file: Path, given: dict[Key, Generation]
+    baseline: Source, wanted: dict[Key, Generation], file: Source, given: dict[Key, Generation]
 ) -> None:
     changed = [
         key
@@ -86,7 +86,7 @@ def _some(keys: list[Key]) -> str:
 
 
 def _share_articles(
-    files: Sequence[Path], systems: list[list[Generation]]
+    files: Sequence[Source], systems: list[list[Generation]]
 ) -> list[list[Generation]]:
     """Files may name articles in their own ways, but must group the photos alike."""
     columns = [[item.article_id for item in items] for items in systems]

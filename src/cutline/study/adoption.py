@@ -1,73 +1,84 @@
-"""Generations files made elsewhere, as cells of a study."""
+"""Captions made elsewhere, as cells of a study."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from cutline.conditions.registry import CONDITIONS
+from cutline.conditions.registry import CONDITIONS, condition_named
 from cutline.conditions.source import Subset
 from cutline.conditions.view import entries_and_donors
+from cutline.corpus.sample import Sample
 from cutline.runs.cells import FLOOR, Cell, Generations
 from cutline.runs.folders import RunFolder
-from cutline.scoring.cleaning import normalise
-from cutline.scoring.generations import Generation, read_generations, write_generations
+from cutline.scoring.generations import Generation, write_generations
+from cutline.scoring.inputs import read_results
+from cutline.scoring.sources import Source, source_of
 from cutline.study.grid import file_stem
+from cutline.study.joining import Found, joined, require_all
 from cutline.study.preset import ReadyCell
 from cutline.support import team
 from cutline.support.errors import InputError
-from cutline.support.files import digest, file_digest
-from cutline.support.progress import notice
+from cutline.support.files import digest
+
+
+@dataclass(frozen=True)
+class Outside:
+    """One seed of one cell, read and matched to the corpus."""
+
+    cell: Cell
+    seed: int
+    source: Source
+    lines: Sequence[Generation]
+    found: Found
+
+    @classmethod
+    def read(cls, cell: Cell, seed: int, source: Source, samples: Sequence[Sample]) -> "Outside":
+        lines = read_results(source)
+        return cls(cell, seed, source, lines, joined(source, lines, samples))
+
+    def captions(self, subset: Subset, samples: Sequence[Sample]) -> list[Generation]:
+        """Of the samples that its condition applies to."""
+        if (condition := CONDITIONS[self.cell.condition]).is_partial:
+            ids = {entry.id for entry in entries_and_donors(subset, "test", condition)[0]}
+            samples = [sample for sample in samples if sample.id in ids]
+        lines = require_all(self.source, self.lines, self.found, samples)
+        if 0 < (without := sum(line.context is None for line in lines)) < len(lines):
+            raise InputError(
+                f"{self.source}: {without:,} of {len(lines):,} lines have no `context`. Give every "
+                "line the text that the model read, or none."
+            )
+        return [replace(line, log_probs=None) for line in lines]
+
+
+def samples_of(subset: Subset) -> list[Sample]:
+    return [subset.corpus.sample(entry.id) for entry in subset.entries["test"]]
 
 
 def adopt(
     ready: Sequence[ReadyCell], subset: Subset, run: RunFolder, taken: Collection[str]
 ) -> Generations:
-    """Copy each file's captions of the study's test photos into the run.
-
-    `taken` holds the file stems of the cells that the study makes itself.
-    """
-    files: dict[Cell, dict[int, Path]] = defaultdict(dict)
-    stems = set(taken)
+    """A preset's files. `taken` holds the file stems of the cells that the study makes itself."""
+    samples, stems, files = samples_of(subset) if ready else [], set(taken), {}
     for item in ready:
-        source = Path(item.file).expanduser()
-        cell = Cell(item.model, item.vision, item.train_condition, item.condition)
-        stem = file_stem(cell, item.seed)
-        if stem in stems or item.model == FLOOR:
-            raise InputError.at(
-                source, None, f"the study already has {stem}. Give it another model name or seed."
+        trained, tested = (condition_named(n).name for n in (item.train_condition, item.condition))
+        cell = Cell(item.model, item.vision, trained, tested)
+        if (stem := file_stem(cell, item.seed)) in stems or item.model == FLOOR:
+            raise InputError(
+                f"{item.file}: the study already has {stem}. Give it another model name or seed."
             )
         stems.add(stem)
-        captions = _line_up(source, subset, item.condition)
-        key = digest(file_digest(source), subset.corpus.fingerprint, subset.limit)
-        files[cell][item.seed] = run.claim(f"generations/{stem}.jsonl", key)
-        team.led(partial(write_generations, files[cell][item.seed], captions))
-    return files
+        outside = Outside.read(cell, item.seed, source_of(item.file, "file"), samples)
+        files[stem] = outside, outside.captions(subset, samples)
+    return copied(files, run)
 
 
-def _line_up(source: Path, subset: Subset, condition: str) -> list[Generation]:
-    """By id or, for lines without one, by a reference that no other line has."""
-    lines = read_generations(source)
-    by_id = {line.id: [line] for line in lines if line.id is not None}
-    by_reference = defaultdict(list)
-    for line in lines:
-        if line.id is None:
-            by_reference[line.references[0]].append(line)
-    applies_to = CONDITIONS[condition if CONDITIONS[condition].is_partial else "original"]
-    captions = []
-    for entry in entries_and_donors(subset, "test", applies_to, seed=0)[0]:
-        reference = subset.corpus.sample(entry.id).caption
-        found = by_id.get(entry.id) or by_reference[normalise(reference)]
-        if len(found) != 1 or normalise(reference) not in found[0].references:
-            raise InputError.at(
-                source,
-                None,
-                f"no single line captions the test photo {entry.id!r}. Give every test photo one "
-                "line, with its `id` and its `reference` as the corpus has them.",
-            )
-        named = replace(found[0], id=entry.id, article_id=entry.article_id)
-        captions.append(replace(named, references=(reference,), log_probs=None))
-    if len(lines) > len(captions):
-        notice(f"{source}: {len(lines) - len(captions)} lines are not of this study's test photos.")
-    return captions
+def copied(files: dict[str, tuple[Outside, list[Generation]]], run: RunFolder) -> Generations:
+    """Write each file's captions into the run, under its stem."""
+    paths: dict[Cell, dict[int, Path]] = defaultdict(dict)
+    for stem, (outside, lines) in files.items():
+        key = digest([(line.id, line.generation, line.context) for line in lines])
+        path = paths[outside.cell][outside.seed] = run.claim(f"generations/{stem}.jsonl", key)
+        team.led(partial(write_generations, path, lines))
+    return paths

@@ -1,5 +1,7 @@
 """Any study from start to result, be its fits trained here or ready-made."""
 
+from cutline.analysis.cell_scores import references_of
+from cutline.annotate.further_metrics import FurtherMetrics
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -11,7 +13,7 @@ from cutline.analysis.result import StudyResult
 from cutline.conditions.source import Subset
 from cutline.models.description import is_finished, read_description
 from cutline.models.floor import floor_caption
-from cutline.runs.cells import FLOOR, Cell, Curves, Design, Generations, Provenance
+from cutline.runs.cells import FLOOR, Cell, Curves, Design, Evidence, Generations, Provenance
 from cutline.runs.folders import VIEWS, RunFolder
 from cutline.scoring.generations import Generation, write_generations
 from cutline.study.evidence import Survey
@@ -51,6 +53,7 @@ def carry_out(
     run.describe(asdict(study.provenance) | study.configuration)
     # First, so that a tagger or detector that cannot work fails before hours of training.
     evidence = study.survey.evidence(pacing=pacing)
+    further = _further_metrics(study, evidence)
     failure = study.write()
     files = dict(study.files)
     if study.design.has_captions:
@@ -66,13 +69,40 @@ def carry_out(
             if (written := {n: path for n, path in seeds.items() if path.stem not in missing})
         }
         provenance, tagger = replace(study.provenance, missing=missing), reader.annotators.tagger
+        provenance = replace(provenance, details={**provenance.details, **_scoring(study, further)})
         with pacing.interruptible():
-            result = analyse(corpus, evidence, finished, tagger, provenance, study.design)
+            result = analyse(corpus, evidence, finished, tagger, provenance, study.design, further)
         result = replace(result, _curves=_curves(study.fits, run.path))
         team.led(lambda: publish(result))
     if failure:
         raise failure
     return result
+
+
+def _further_metrics(study: Study, evidence: Sequence[Evidence]) -> FurtherMetrics | None:
+    settings, reader = study.design.scoring, study.survey.reader
+    if not (settings.metrics and study.design.has_captions):
+        return None
+    references, cleaning = references_of(evidence)
+    return FurtherMetrics(
+        settings.metrics,
+        references=references,
+        tagger=reader.annotators.tagger,
+        matching=settings.matching,
+        cleaning=cleaning,
+        corpus=reader.subset.corpus,
+        ids=[item.sample.id for item in evidence],
+        clip_model=settings.clip_model,
+        device=reader.annotators.device,
+    )
+
+
+def _scoring(study: Study, further: FurtherMetrics | None) -> dict[str, str]:
+    """What the scores depend on, where it is not the usual."""
+    matching = study.design.scoring.matching
+    return ({} if matching == "tell" else {"matching": matching}) | (
+        further.signature if further else {}
+    )
 
 
 def _write_floor(subset: Subset, run: RunFolder) -> Path:

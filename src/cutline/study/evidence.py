@@ -1,7 +1,12 @@
 """Gathering what the analyses need to know of the test split."""
 
+from cutline.annotate.cache import AnnotationCache
+from cutline.corpus.sample import Box, Entity, Sample
+from cutline.support.files import digest
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from itertools import starmap
+from typing import Any
 
 from cutline.conditions.boxes import WHOLE_FRAME, clipped, visible_part
 from cutline.conditions.registry import CONDITIONS, Given, ProbeSettings
@@ -16,7 +21,10 @@ from cutline.support.errors import InputError
 from cutline.support.progress import notice, progress
 from cutline.training.pacing import Pacing
 
+RECIPE_VERSION = 1
+"""Raised by any change to what is found, so that what was kept is found again."""
 SAMPLES_AT_ONCE = 16
+BATCHES_BETWEEN_SAVES = 4
 WORDS_AT_ONCE = 32_000
 """Long articles are taken fewer at a time, so that progress shows."""
 
@@ -32,11 +40,15 @@ class Survey:
     covers_people: bool
     tags_articles: bool = True
     """Only what is said of written captions needs that."""
+    key: str | None = None
+    """Of everything that the answers depend on. With it, they are kept for later runs."""
 
     def evidence(self, split: str = "test", pacing: Pacing | None = None) -> list[Evidence]:
         entries = self.reader.subset.entries[split]
         words = sum(entry.article_length for entry in entries)
         size = max(1, min(SAMPLES_AT_ONCE, WORDS_AT_ONCE * len(entries) // (words or 1)))
+        if self.key:
+            return self._remembered(entries, size, f"Annotating the {split} split")
         share, done = team.my_batches(len(entries), size), []
         with (
             (pacing or Pacing()).interruptible(),
@@ -49,6 +61,16 @@ class Survey:
         if any("entities" in CONDITIONS[name].needs for name in self.conditions):
             _check_masked_labels(self.probes.masked_labels or (), evidence)
         return evidence
+
+    def _remembered(self, entries: Sequence[Entry], size: int, label: str) -> list[Evidence]:
+        by_id, corpus = {entry.id: entry for entry in entries}, self.reader.subset.corpus
+        stored = AnnotationCache("evidence", digest(RECIPE_VERSION, self.key)).get(
+            list(by_id),
+            lambda ids: list(map(_as_json, self.of([by_id[id] for id in ids]))),
+            batch_size=size * BATCHES_BETWEEN_SAVES,
+            label=label,
+        )
+        return [_from_json(corpus.sample(id), *one) for id, one in zip(by_id, stored, strict=True)]
 
     def of(self, entries: Sequence[Entry]) -> Iterator[Evidence]:
         reader, subset = self.reader, self.reader.subset
@@ -66,7 +88,8 @@ class Survey:
         for row, sample in enumerate(samples):
             context, visible, boxes = reader.context(sample.id).text, WHOLE_FRAME, None
             if people:
-                visible = visible_part(subset.photo(sample).load(), self.crop)
+                if self.crop is not None:
+                    visible = visible_part(subset.photo(sample).load(), self.crop)
                 boxes = clipped(people[row], visible)
             seed = sample_seed(sample.id)
             given = Given(probes=self.probes, seed=seed, entities=entities[row], people=boxes or ())
@@ -77,6 +100,21 @@ class Survey:
             }
             found = in_contexts[row], captions[row].entities
             yield Evidence(sample, context, *found, boxes, visible, in_articles[row], rates)
+
+
+def _as_json(item: Evidence) -> list[Any]:
+    mentions = (item.context_entities, item.caption_entities, item.article_entities)
+    boxes = None if item.boxes is None else list(map(astuple, item.boxes))
+    spans = [[(one.text, one.label, one.start, one.end) for one in some] for some in mentions]
+    return [item.context, spans, boxes, astuple(item.visible)]
+
+
+def _from_json(
+    sample: Sample, context: str, spans: list[Any], boxes: list[Any] | None, visible: list[float]
+) -> Evidence:
+    in_context, in_caption, in_article = (tuple(starmap(Entity, some)) for some in spans)
+    people = None if boxes is None else tuple(starmap(Box, boxes))
+    return Evidence(sample, context, in_context, in_caption, people, Box(*visible), in_article)
 
 
 def _check_masked_labels(wanted: Sequence[str], evidence: Sequence[Evidence]) -> None:

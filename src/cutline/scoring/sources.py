@@ -1,0 +1,114 @@
+"""Captions as a caller gives them: a file's path, or lists, records and data frames."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from cutline.support.errors import InputError
+
+Given = str | PathLike[str] | Iterable[Any]
+"""A path; a list of captions or of records; a mapping from ids to captions; a data frame."""
+FILE_SUFFIXES = (".json", ".jsonl", ".ndjson", ".txt", ".csv", ".tsv", ".tab")
+LONGEST_PATH = 1000
+
+
+@dataclass(frozen=True)
+class InMemory:
+    """What a file would hold, under a name for messages."""
+
+    name: str
+    content: list[Any] | dict[str, Any]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def suffix(self) -> str:
+        """Of the kind of file that it is read like."""
+        has_records = isinstance(self.content, dict) or any(
+            isinstance(item, dict) for item in self.content
+        )
+        return ".json" if has_records else ".txt"
+
+
+Source = Path | InMemory
+
+
+def source_of(given: Given, name: str) -> Source:
+    [source, *others] = sources_of(given, name) or [InMemory(name, [])]
+    if others:
+        raise InputError(f"{name} is a list of files. Give one file, or a list of captions.")
+    return source
+
+
+def sources_of(given: Given, name: str) -> list[Source]:
+    """One, unless it is a list of files."""
+    if isinstance(given, str | PathLike):
+        return [_existing(given)]
+    content = _plain(given, name)
+    if isinstance(content, list) and all(map(_is_path, content)):
+        return list(map(_existing, content))
+    return [InMemory(name, content)]
+
+
+def _is_path(item: Any) -> bool:
+    if not isinstance(item, str):
+        return isinstance(item, PathLike)
+    if item.lower().endswith(FILE_SUFFIXES):
+        return True
+    try:
+        return len(item) < LONGEST_PATH and Path(item).expanduser().is_file()
+    except (OSError, RuntimeError):  # a caption that no file could be named
+        return False
+
+
+def _existing(given: str | PathLike[str]) -> Path:
+    try:
+        if not (path := Path(given).expanduser()).is_dir() and path.exists():
+            return path
+    except (OSError, RuntimeError):
+        pass
+    hint = " Captions themselves go in a list." * (" " in str(given).strip())
+    raise InputError(f"{str(given)[:LONGEST_PATH]}: there is no such file. Check the path.{hint}")
+
+
+def _plain(given: Any, name: str) -> list[Any] | dict[str, Any]:
+    if hasattr(given, "to_pylist"):  # Arrow
+        given = given.to_pylist()
+    elif hasattr(given, "to_dicts"):  # Polars
+        given = given.to_dicts()
+    elif hasattr(given, "iloc"):
+        given = _from_pandas(given)
+    if not isinstance(given, Iterable) or isinstance(given, bytes | set | frozenset):
+        raise InputError(
+            f"{name} is of type {type(given).__name__}. Give a file's path, a list of captions or "
+            "of records, a dictionary from ids to captions, or a data frame."
+        )
+    return _value(given if isinstance(given, Mapping) else list(given))
+
+
+def _from_pandas(table: Any) -> Any:
+    """An index with a name, or of text, holds ids. Any other only numbers the rows."""
+    index = table.index
+    has_ids = index.nlevels == 1 and (index.name is not None or index.inferred_type == "string")
+    table = table.astype(object).where(table.notna(), None)
+    if table.ndim == 1:
+        pairs = table.items()
+        return [{"id": id, "caption": text} for id, text in pairs] if has_ids else table.tolist()
+    rows = table.to_dict("records")
+    key = index.name or "id"
+    return [{key: id} | row for id, row in zip(index, rows, strict=True)] if has_ids else rows
+
+
+def _value(value: Any) -> Any:
+    """As JSON would hold it."""
+    if hasattr(value, "tolist"):  # NumPy's scalars and arrays
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _value(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_value, value))
+    return None if isinstance(value, float) and math.isnan(value) else value

@@ -1,0 +1,148 @@
+"""Finding which photo of a corpus each line of a file made elsewhere is about."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from cutline.corpus.sample import Sample
+from cutline.scoring.cleaning import clean, without_special_tokens
+from cutline.scoring.generations import Generation
+from cutline.scoring.keyed import NAMINGS
+from cutline.scoring.sources import Source
+from cutline.support.errors import InputError
+from cutline.support.progress import notice
+
+EXAMPLES = 3
+Found = dict[str, Generation]
+"""Lines, by their photo's id."""
+
+
+def joined(source: Source, lines: Sequence[Generation], samples: Sequence[Sample]) -> Found:
+    """By the way that places the most photos, and by id where no other does better."""
+    if not any(line.id or line.image or line.references for line in lines):
+        return _in_order(source, lines, samples)
+    best: tuple[str, Found] = ("id", {})
+    for way, found in _readings(lines, samples):
+        if len(found) > len(best[1]):
+            best = way, found
+        if len(found) == min(len(samples), len(lines)):
+            break
+    if best[0] != "id":
+        notice(f"{source}: its lines are matched to the corpus by {best[0]}.")
+    return best[1]
+
+
+def require_all(
+    source: Source, lines: Sequence[Generation], found: Found, samples: Sequence[Sample]
+) -> list[Generation]:
+    """Each sample's line, under the corpus's ids and references."""
+    if lacking := [sample for sample in samples if sample.id not in found]:
+        raise InputError(f"{source}: {_mismatch(lines, found, lacking, len(samples))}")
+    if spare := len(lines) - len(samples):
+        notice(f"{source}: {spare:,} of its {len(lines):,} lines are not of the photos analysed.")
+    return [
+        replace(found[s.id], id=s.id, article_id=s.article_id, references=(s.caption,))
+        for s in samples
+    ]
+
+
+def _in_order(source: Source, lines: Sequence[Generation], samples: Sequence[Sample]) -> Found:
+    lines = list(lines)
+    while len(lines) > len(samples) and not lines[-1].generation:
+        lines.pop()
+    if len(lines) != len(samples):
+        raise InputError(
+            f"{source}: {len(lines):,} captions with no ids, for {len(samples):,} photos. Give "
+            'each its id, as in {"id": ' + f'"{samples[0].id}", "generation": "..."}}.'
+        )
+    notice(f"{source} has no ids, so its captions are taken to be in the corpus's order.")
+    return {sample.id: line for sample, line in zip(samples, lines, strict=True)}
+
+
+def _readings(
+    lines: Sequence[Generation], samples: Sequence[Sample]
+) -> Iterator[tuple[str, Found]]:
+    def by(theirs: Callable[[Generation], object], ours: Callable[[Sample], object]) -> Found:
+        return _paired(_grouped(lines, theirs), _grouped(samples, ours))
+
+    yield "id", by(lambda line: line.id, lambda sample: sample.id)
+    for way, name_of in list(NAMINGS.items())[1:]:
+
+        def theirs(line: Generation, name_of: Callable[[str], str] = name_of) -> str:
+            return name_of(line.image or line.id or "")
+
+        def ours(sample: Sample, name_of: Callable[[str], str] = name_of) -> str:
+            return name_of(sample.image_name or sample.id)
+
+        if "number" not in way or all((line.id or "").isdigit() for line in lines):
+            yield way, by(theirs, ours)
+    yield (
+        "reference",
+        by(lambda line: _bare(*line.references[:1] or [""]), lambda sample: _bare(sample.caption)),
+    )
+
+
+def _grouped(items: Iterable, key: Callable) -> dict[object, list]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return {name: group for name, group in groups.items() if name}
+
+
+def _paired(lines: dict[object, list[Generation]], samples: dict[object, list[Sample]]) -> Found:
+    """A name that several share tells them apart only together with the file's name or reference."""
+    found = {}
+    for name, alike in samples.items():
+        for sample in alike:
+            fitting = [line for line in lines.get(name, ()) if _agrees(line, sample)]
+            if len(fitting) > 1:
+                own = NAMINGS["file name without its suffix"]
+                names = {own(sample.image_name or ""), sample.id}
+                fitting = [line for line in fitting if own(line.image or "") in names]
+            elif len(alike) > 1 and fitting and sum(_agrees(fitting[0], s) for s in alike) > 1:
+                continue
+            if len(fitting) == 1:
+                found[sample.id] = fitting[0]
+    return found
+
+
+def _agrees(line: Generation, sample: Sample) -> bool:
+    references = line.references
+    return not references or sample.caption in references or _bare(sample.caption) in map(_bare, references)
+
+
+def _bare(caption: str) -> str:
+    """Other programs keep a reference in their own letter case and punctuation."""
+    return "".join(clean(without_special_tokens(caption)).casefold().split())
+
+
+def _mismatch(
+    lines: Sequence[Generation], found: Found, lacking: Sequence[Sample], wanted: int
+) -> str:
+    count = f"no single line captions {len(lacking):,} of the {wanted:,} photos."
+    by_id = {line.id: line for line in lines}
+    if other := [sample for sample in lacking if sample.id in by_id]:
+        theirs = _some(by_id[sample.id].references[0] for sample in other)
+        return (
+            f"{count} The ids {_some(sample.id for sample in other)} have the references {theirs} "
+            f"here, and {_some(sample.caption for sample in other)} in the corpus. Give the "
+            "corpus that the file was made from or, if the ids are right, remove the references."
+        )
+    placed = set(map(id, found.values()))
+    if not (unplaced := [line for line in lines if id(line) not in placed]):
+        return (
+            f"{count} It lacks {_some(sample.id for sample in lacking)}. Caption those too, or "
+            "analyse only the photos that every file has, with `cutline analyse --common`."
+        )
+    if all(line.id for line in unplaced):
+        ids = _some(str(line.id) for line in unplaced), _some(sample.id for sample in lacking)
+        sides = "Its ids are {}, and the corpus's {}.".format(*ids)
+    else:
+        theirs = _some((line.references or [line.generation])[0] for line in unplaced)
+        sides = f"Its references are {theirs}, and the corpus's {_some(s.caption for s in lacking)}."
+    return f"{count} {sides} Give each line the `id` that `cutline export` lists for its photo."
+
+
+def _some(texts: Iterable[str]) -> str:
+    shown = [repr(text[:60]) for text, _ in zip(texts, range(EXAMPLES + 1), strict=False)]
+    return ", ".join(shown[:EXAMPLES] + ["..."] * (len(shown) > EXAMPLES))
