@@ -1,26 +1,40 @@
 """`score` and `compare`. Neither loads a model unless captions have to be tagged."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
 from itertools import chain
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from cutline.annotate.taggers import resolve_tagger
+from cutline.annotate.taggers import Tagger, resolve_tagger
 from cutline.report.sample_scores import check_target, write_sample_scores
 from cutline.scoring.cleaning import CLEANINGS, cleaning_for, without_special_tokens
-from cutline.scoring.entities import MATCHINGS, Mentions, entity_statistics
+from cutline.scoring.entities import (
+    F1_METRICS,
+    MATCHINGS,
+    RARE_METRICS,
+    Mentions,
+    entity_statistics,
+    f1_statistics,
+)
 from cutline.scoring.evaluation import Evaluation, System
+from cutline.scoring.further import DEFAULT_CLIP_MODEL, metric_names
 from cutline.scoring.generations import Generation
 from cutline.scoring.inputs import holds_references, read_captions
 from cutline.scoring.pairing import pair
 from cutline.scoring.pitfalls import about_special_tokens
 from cutline.scoring.result import Comparison, Scores
+from cutline.scoring.statistic import Statistic
 from cutline.scoring.text import text_statistics
 from cutline.scoring.uncertainty import MIN_RESAMPLES
 from cutline.support.calling import passed_on
 from cutline.support.errors import InputError
 from cutline.support.progress import notice
+
+if TYPE_CHECKING:
+    from cutline.annotate.further_metrics import FurtherMetrics
 
 AnyPath = str | PathLike[str]  # as in api.inputs, which would import the corpus and pyarrow
 NO_TAGGER = "none"
@@ -36,6 +50,10 @@ def score(
     stored_entities: bool = False,
     matching: str = "tell",
     cleaning: str = AUTO,
+    metrics: str | Sequence[str] = (),
+    corpus: AnyPath | None = None,
+    images: AnyPath | None = None,
+    clip_model: str = DEFAULT_CLIP_MODEL,
     resamples: int = 1000,
     seed: int = 0,
     per_sample: AnyPath | None = None,
@@ -44,7 +62,8 @@ def score(
 
     `references` go with results by id or lines of text. `tagger="none"` leaves out the entity
     metrics. `cleaning="tell"` is Tell's exactly, whatever the script. `per_sample` names a .csv or
-    .jsonl file to write each sample's scores to.
+    .jsonl file to write each sample's scores to. `metrics` adds any of "f1", "rare", "meteor" and
+    "clip"; `corpus` holds the training captions for "rare", and the photos for "clip".
     """
     files, sources = _paths(file), _paths(references)
     target = None if per_sample is None else _paths(per_sample)[0]
@@ -66,6 +85,10 @@ def compare(
     stored_entities: bool = False,
     matching: str = "tell",
     cleaning: str = AUTO,
+    metrics: str | Sequence[str] = (),
+    corpus: AnyPath | None = None,
+    images: AnyPath | None = None,
+    clip_model: str = DEFAULT_CLIP_MODEL,
     resamples: int = 1000,
     seed: int = 0,
 ) -> Comparison:
@@ -99,8 +122,14 @@ def _prepare(
     resamples: int,
     seed: int,
     tagger: str | None = None,
+    metrics: Sequence[str] = (),
+    corpus: AnyPath | None = None,
+    images: AnyPath | None = None,
+    clip_model: str = DEFAULT_CLIP_MODEL,
 ) -> tuple[Evaluation, list[System]]:
     _check_settings(matching, cleaning, resamples, seed)
+    asked = metric_names(metrics)
+    corpus = _if_needed(asked, corpus, images, clip_model)
     if stored_entities and tagger is not None:
         raise InputError("--stored-entities uses no tagger. Give it or --tagger, not both.")
     for path in files + references:
@@ -117,7 +146,17 @@ def _prepare(
     removed = [[] if cleaning == "tell" else _remove_special_tokens(items) for items in captions]
     if cleaning == AUTO:
         cleaning = cleaning_for(text for item in captions[0] for text in item.references)
-    signature, mentions = _mentions(captions, tagger, stored_entities)
+    is_untagged = stored_entities or (tagger or "").lower() == NO_TAGGER
+    finder = None if is_untagged else resolve_tagger(tagger)
+    # Stored entities give F1 without a tagger.
+    from_stored = [name for name in asked if stored_entities and name in F1_METRICS]
+    names = [name for name in asked if name not in from_stored]
+    further = passed_on(_further, locals(), items=captions[0]) if names else None
+    signature, mentions = _mentions(captions, finder, stored_entities)
+    added: list[dict[str, Statistic]] = [{} for _ in captions]
+    if further:
+        with closing(further):
+            added = [further.statistics([item.generation for item in items]) for items in captions]
     systems = []
     for at, (file, items) in enumerate(zip(files, captions, strict=True)):
         statistics = text_statistics(
@@ -125,7 +164,10 @@ def _prepare(
         )
         if mentions:
             statistics |= entity_statistics(*mentions[at], matching)
-        systems.append(System(str(file), items, statistics, removed[at]))
+        if from_stored:
+            both = f1_statistics(*mentions[at], matching)
+            statistics |= {name: both[name] for name in from_stored}
+        systems.append(System(str(file), items, statistics | added[at], removed[at]))
     evaluation = Evaluation(
         captions[0],
         cleaning=cleaning,
@@ -134,8 +176,49 @@ def _prepare(
         matching=matching,
         resamples=resamples,
         seed=seed,
+        further=further.signature if further else None,
     )
     return evaluation, systems
+
+
+def _if_needed(
+    asked: Sequence[str], corpus: AnyPath | None, images: AnyPath | None, clip_model: str
+) -> AnyPath | None:
+    """The corpus, if a metric reads it. An option that serves nothing gets a notice."""
+    if images is not None and corpus is None:
+        raise InputError("--images is the folder of a corpus's photos. Add --corpus CORPUS.")
+    if clip_model != DEFAULT_CLIP_MODEL and "clip_score" not in asked:
+        notice("--clip-model is not used without --metric clip.")
+    if corpus is not None and {*RARE_METRICS, "clip_score"}.isdisjoint(asked):
+        notice("--corpus is not used without --metric rare or --metric clip.")
+        return None
+    return corpus
+
+
+def _further(
+    names: Sequence[str],
+    items: Sequence[Generation],
+    matching: str,
+    cleaning: str,
+    clip_model: str,
+    finder: Tagger | None = None,
+    corpus: AnyPath | None = None,
+    images: AnyPath | None = None,
+) -> "FurtherMetrics":
+    # Slow to import, and the seven metrics need none of it.
+    from cutline.annotate.further_metrics import FurtherMetrics
+    from cutline.api.inputs import open_source
+
+    return FurtherMetrics(
+        names,
+        references=[item.references for item in items],
+        tagger=finder,
+        matching=matching,
+        cleaning=cleaning,
+        corpus=None if corpus is None else open_source(corpus, images),
+        ids=[item.id or "" for item in items],
+        clip_model=str(clip_model),
+    )
 
 
 def _remove_special_tokens(items: list[Generation]) -> list[str]:
@@ -151,7 +234,7 @@ def _remove_special_tokens(items: list[Generation]) -> list[str]:
 
 
 def _mentions(
-    captions: list[list[Generation]], name: str | None, stored: bool
+    captions: list[list[Generation]], tagger: Tagger | None, stored: bool
 ) -> tuple[str, list[tuple[Mentions, Mentions]]]:
     """The tagger's signature, and each system's mentions in references and in generations."""
     if stored:
@@ -163,9 +246,8 @@ def _mentions(
                 "differently. Leave out --stored-entities to tag them alike."
             )
         return "stored", [(wanted[0], [both[1] for both in side]) for side in sides]
-    if name is not None and name.lower() == NO_TAGGER:
+    if tagger is None:
         return NO_TAGGER, []
-    tagger = resolve_tagger(name)
     texts = [text for item in chain(*captions) for text in (*item.references, item.generation)]
     tagged = tagger.tag(texts, label="Tagging captions")
     found = {text: result.entities for text, result in zip(texts, tagged, strict=True)}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 import cutline
-from cutline.cli.options import AsJson
+from cutline.cli.options import AsJson, Images
 from cutline.support.calling import passed_on
 from cutline.support.errors import InputError
 
@@ -39,6 +39,26 @@ Cleaning = Annotated[
     str,
     Option(help="auto (by the references' script), tell, marks or characters.", metavar="NAME"),
 ]
+Metrics = Annotated[
+    list[str] | None,
+    Option(
+        "--metric",
+        help="Add f1, rare (names), meteor or clip (CLIPScore). Repeat it, or use commas.",
+        metavar="NAME",
+    ),
+]
+Corpus = Annotated[
+    Path | None,
+    Option(
+        "--corpus",
+        help="Training captions for rare names, and photos by id for CLIPScore.",
+        metavar="CORPUS",
+    ),
+]
+ClipModel = Annotated[
+    str | None,
+    Option(help="CLIPScore's model, by hub id or folder. By default, ViT-B/32.", metavar="NAME"),
+]
 Resamples = Annotated[int, Option(help="Bootstrap resamples; 0 for no intervals.", metavar="N")]
 Seed = Annotated[int, Option(help="The bootstrap's seed.", metavar="N")]
 AsCsv = Annotated[bool, Option("--csv", help="Print CSV.")]
@@ -52,6 +72,10 @@ def score_command(
     stored_entities: Stored = False,
     matching: Matching = "tell",
     cleaning: Cleaning = "auto",
+    metrics: Metrics = None,
+    corpus: Corpus = None,
+    images: Images = None,
+    clip_model: ClipModel = None,
     resamples: Resamples = 1000,
     seed: Seed = 0,
     per_sample: Annotated[
@@ -75,6 +99,10 @@ def compare_command(
     stored_entities: Stored = False,
     matching: Matching = "tell",
     cleaning: Cleaning = "auto",
+    metrics: Metrics = None,
+    corpus: Corpus = None,
+    images: Images = None,
+    clip_model: ClipModel = None,
     resamples: Resamples = 1000,
     seed: Seed = 0,
     as_json: AsJson = False,

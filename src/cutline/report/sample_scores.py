@@ -8,7 +8,7 @@ from typing import Any
 
 from cutline.report.formulas import csv_text
 from cutline.report.score_formats import FORMAT_VERSION
-from cutline.scoring.evaluation import METRICS, System
+from cutline.scoring.evaluation import System
 from cutline.support.errors import InputError
 from cutline.support.files import write_text
 
@@ -28,7 +28,7 @@ def write_sample_scores(path: Path, system: System, signature: str) -> None:
     width = max(len(item.references) for item in system.items)
     columns = ["reference", *(f"reference_{number}" for number in range(2, width + 1))]
     rows = [record | dict(zip(columns, record["reference"], strict=False)) for record in records]
-    header = ["id", "article_id", "image", *columns, "generation", *METRICS]
+    header = ["id", "article_id", "image", *columns, "generation", *system.metrics]
     header += ["signature", "format_version"]
     write_text(path, csv_text(header, (map(row.get, header) for row in rows)))
 
@@ -42,7 +42,7 @@ def _records(system: System, signature: str) -> Iterator[dict[str, Any]]:
             "image": item.image,
             "reference": item.references,
             "generation": item.generation,
-            **dict.fromkeys(METRICS),
+            **dict.fromkeys(system.metrics),
             **{name: each[at] for name, each in values.items() if not math.isnan(each[at])},
             "signature": signature,
             "format_version": FORMAT_VERSION,

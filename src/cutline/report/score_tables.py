@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from cutline.analysis.measures import METRIC_NAMES
 from cutline.analysis.wording import capitalised, counted, interval, p_value, points
+from cutline.scoring.further import FURTHER_METRICS
 from cutline.scoring.result import Comparison, Contrast, Scores
 from cutline.scoring.text import TEXT_METRICS
 
@@ -55,11 +56,12 @@ def _shown(results: list[Scores]) -> list[str]:
     defined = {
         name for one in results for name in METRIC_NAMES if one.metrics[name].value is not None
     }
-    return list(METRIC_NAMES if defined - set(TEXT_METRICS) else TEXT_METRICS)
+    asked = [name for name in FURTHER_METRICS if name in results[0].metrics]
+    return [*(METRIC_NAMES if defined - set(TEXT_METRICS) else TEXT_METRICS), *asked]
 
 
 def _label(metric: str) -> str:
-    return capitalised(METRIC_NAMES[metric])
+    return capitalised((METRIC_NAMES | FURTHER_METRICS)[metric])
 
 
 def _notes(scores: Scores) -> list[str]:

@@ -1,20 +1,23 @@
-"""Precision and recall of named entities, and of people's names alone.
+"""Precision, recall and F1 of named entities, of people's names alone, and of rare names.
 
 Mentions are pooled over the samples, and repeats each count. For a photo with several
 references, pass all their mentions in one list: a generated mention is right if any reference
 has it, and recall weighs every reference by its number of mentions.
 """
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 
+import numpy as np
 from anyascii import anyascii
 
 from cutline.corpus.sample import Entity
 from cutline.scoring.cleaning import normalise
-from cutline.scoring.statistic import Statistic, ratio
+from cutline.scoring.statistic import Floats, Statistic, ratio
 from cutline.support.errors import InputError
 
 ENTITY_METRICS = ("entity_precision", "entity_recall", "person_precision", "person_recall")
+F1_METRICS = ("entity_f1", "person_f1")
+RARE_METRICS = ("rare_name_precision", "rare_name_recall")
 PERSON = "PERSON"
 
 MATCHINGS: dict[str, Callable[[Entity], Hashable]] = {
@@ -39,6 +42,43 @@ def entity_statistics(
         "entity_recall": recall(references, generations, matching),
         "person_precision": recall(people_named, people_wanted, matching),
         "person_recall": recall(people_wanted, people_named, matching),
+    }
+
+
+def f1_statistics(
+    references: Mentions, generations: Mentions, matching: str = "tell"
+) -> dict[str, Statistic]:
+    """The harmonic mean of pooled precision and recall, and 0 where only one side has mentions."""
+    parts = entity_statistics(references, generations, matching)
+    found = {}
+    for kind in ("entity", "person"):
+        given, wanted = parts[f"{kind}_precision"].columns, parts[f"{kind}_recall"].columns
+        columns = np.column_stack([given, wanted, given[:, -1] + wanted[:, -1]])
+        found[f"{kind}_f1"] = Statistic(columns, _f1, (0.0, 100.0))
+    return found
+
+
+def _f1(sums: Floats) -> Floats:
+    right, given, found, wanted, mentions = np.moveaxis(sums, -1, 0)
+    below = right * wanted + found * given
+    return np.where(mentions > 0, 200 * right * found / np.where(below > 0, below, 1), np.nan)
+
+
+def rare_statistics(
+    references: Mentions, generations: Mentions, known: Iterable[str], matching: str = "tell"
+) -> dict[str, Statistic]:
+    """Precision and recall of the names whose text is not among the `known`."""
+    key = MATCHINGS[matching]
+    common = {key(Entity(text, "")) for text in known}
+
+    def rare(samples: Mentions) -> Mentions:
+        return [
+            [one for one in names if key(Entity(one.text, "")) not in common] for names in samples
+        ]
+
+    return {
+        "rare_name_precision": recall(rare(generations), references, matching),
+        "rare_name_recall": recall(rare(references), generations, matching),
     }
 
 

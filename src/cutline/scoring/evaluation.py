@@ -24,6 +24,10 @@ _WHY_UNDEFINED = {
     "entity_recall": "no reference names an entity",
     "person_precision": "no generation names a person",
     "person_recall": "no reference names a person",
+    "entity_f1": "no caption names an entity",
+    "person_f1": "no caption names a person",
+    "rare_name_precision": "no generation has a name that the training captions lack",
+    "rare_name_recall": "no reference has a name that the training captions lack",
 }
 
 
@@ -32,9 +36,14 @@ class System:
     file: str
     items: Sequence[Generation]
     statistics: Mapping[str, Statistic]
-    """Without the entity metrics if nothing was tagged."""
+    """Without the entity metrics if nothing was tagged, and with any further ones asked for."""
     removed: Sequence[str] = ()
     """Notices of the special tokens that were taken out of `items`."""
+
+    @property
+    def metrics(self) -> list[str]:
+        """The seven, computed or not, and then the further ones."""
+        return list(dict.fromkeys([*METRICS, *self.statistics]))
 
 
 class Evaluation:
@@ -50,7 +59,9 @@ class Evaluation:
         matching: str,
         resamples: int,
         seed: int,
+        further: Mapping[str, str] | None = None,
     ) -> None:
+        """`further` is what the further metrics add to the signature."""
         self._cleaning, self._references = cleaning, [item.references for item in items]
         self._bootstrap = Bootstrap(resampling_units(items), resamples=resamples, seed=seed)
         settings = {
@@ -58,6 +69,7 @@ class Evaluation:
             "cleaning": cleaning + "+no-special-tokens" * has_removals,
             "tagger": tagger,
             "matching": matching,
+            **(further or {}),
             "samples": len(items),
             "articles": self._bootstrap.articles,
             "resamples": resamples,
@@ -87,12 +99,13 @@ class Evaluation:
 
     def compare(self, baseline: System, others: Sequence[System]) -> Comparison:
         plain = [self._differences(system, baseline) for system in others]
-        adjusted = {name: holm([found[name].p for found in plain]) for name in METRICS}
+        names = baseline.metrics
+        adjusted = {name: holm([found[name].p for found in plain]) for name in names}
         contrasts = tuple(
             Contrast(
                 scores=self.score(system),
-                metrics={name: replace(found[name], p=adjusted[name][at]) for name in METRICS},
-                unadjusted_p={name: found[name].p for name in METRICS},
+                metrics={name: replace(found[name], p=adjusted[name][at]) for name in names},
+                unadjusted_p={name: found[name].p for name in names},
             )
             for at, (system, found) in enumerate(zip(others, plain, strict=True))
         )
@@ -139,7 +152,7 @@ class Evaluation:
         if empty:
             yield f"empty generations, each scored 0: {empty:,} of {len(system.items):,}."
         expects_interval = self._bootstrap.resamples and self._bootstrap.articles >= MIN_ARTICLES
-        for name in ENTITY_METRICS:
+        for name in _WHY_UNDEFINED:
             if name not in system.statistics:
                 continue
             if metrics[name].value is None:

@@ -1,0 +1,131 @@
+"""Photos and texts in the one space of a CLIP-style model, kept in the cache by their content."""
+
+import base64
+import json
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from cutline.annotate.cache import AnnotationCache
+from cutline.support import hub
+from cutline.support.errors import InputError
+from cutline.support.pretrained import load_pretrained, load_tokenizer
+
+Vectors = NDArray[np.float32]
+PHOTOS_AT_ONCE, TEXTS_AT_ONCE = 16, 64
+_STORED = np.dtype("<f2")  # moves a cosine by about 1e-5
+_REMEDY = "Name a CLIP or SigLIP model, such as google/siglip-base-patch16-224, or its folder."
+
+
+class Matcher:
+    """Unit vectors, whose dot product says how well a text fits a photo.
+
+    The model is fetched at once, and loads on the first input that the cache does not know.
+    """
+
+    def __init__(self, name: str, device: str | None = None) -> None:
+        self.name = name
+        self._device = device
+        _require_two_towers(name)
+        hub.fetch(name, remedy=_REMEDY)
+        self._revision = hub.revision(name)
+        folder = Path(name).expanduser()
+        shown = folder.resolve().name if folder.is_dir() else name
+        self.signature = f"{shown}@{self._revision[:12]}"
+
+    def photos(
+        self, photos: Mapping[str, Callable[[], Image.Image]], *, label: str | None = None
+    ) -> Vectors:
+        """(photos, width). `photos` maps a hash of each one's pixels to a function that loads it."""
+        stored = AnnotationCache("photo-vectors", self._revision).get(
+            list(photos),
+            lambda keys: self._embed_photos([photos[key]().convert("RGB") for key in keys]),
+            batch_size=PHOTOS_AT_ONCE,
+            label=label,
+        )
+        return _unpacked(stored)
+
+    def texts(self, texts: Sequence[str], *, label: str | None = None) -> Vectors:
+        """(texts, width). A text is cut at the model's limit. `label` names a progress bar."""
+        distinct = sorted(dict.fromkeys(texts), key=len, reverse=True)  # for little padding
+        cache = AnnotationCache("text-vectors", self._revision)
+        stored = cache.get(distinct, self._embed_texts, batch_size=TEXTS_AT_ONCE, label=label)
+        by_text = dict(zip(distinct, stored, strict=True))
+        return _unpacked([by_text[text] for text in texts])
+
+    def _embed_photos(self, images: list[Image.Image]) -> list[str]:
+        inputs = self._processor(images=images, return_tensors="pt")
+        return self._embed(self._model.get_image_features, inputs)
+
+    def _embed_texts(self, texts: list[str]) -> list[str]:
+        config, tokenizer = self._model.config, self._tokenizer
+        inputs = tokenizer(
+            texts,
+            # SigLIP reads its last position, so it needs the padding that it was trained with.
+            padding="longest" if config.model_type == "clip" else "max_length",
+            truncation=True,
+            max_length=min(tokenizer.model_max_length, config.text_config.max_position_embeddings),
+            return_tensors="pt",
+        )
+        return self._embed(self._model.get_text_features, inputs)
+
+    def _embed(self, tower: Callable[..., Any], inputs: Any) -> list[str]:
+        import torch
+
+        with torch.inference_mode():
+            output = tower(**inputs.to(self._model.device))
+        features = getattr(output, "pooler_output", output)  # (batch, width)
+        vectors = torch.nn.functional.normalize(features.float(), dim=-1).cpu().numpy()
+        return [base64.b64encode(vector.tobytes()).decode() for vector in vectors.astype(_STORED)]
+
+    @cached_property
+    def _model(self) -> Any:
+        import torch
+
+        model = load_pretrained(self.name)
+        if not (hasattr(model, "get_text_features") and hasattr(model, "get_image_features")):
+            raise _not_a_matcher(self.name)
+        device = self._device or torch.accelerator.current_accelerator(check_available=True)
+        return model.to(device or "cpu").eval()
+
+    @cached_property
+    def _tokenizer(self) -> Any:
+        return load_tokenizer(self.name)
+
+    @cached_property
+    def _processor(self) -> Any:
+        from transformers import AutoImageProcessor
+
+        folder = hub.fetch_with(self.name, "preprocessor_config.json", "processor_config.json")
+        return AutoImageProcessor.from_pretrained(folder, trust_remote_code=False)
+
+
+def _require_two_towers(name: str) -> None:
+    """From the config alone, before any weights are downloaded."""
+    file = hub.fetch(name, weights=False, remedy=_REMEDY) / hub.CONFIG
+    with suppress(ValueError, TypeError, AttributeError):
+        config = json.loads(file.read_bytes())
+        generates = any("Generation" in kind for kind in config.get("architectures") or ())
+        if "text_config" in config and "vision_config" in config and not generates:
+            return
+    raise _not_a_matcher(name)
+
+
+def _not_a_matcher(name: str) -> InputError:
+    return InputError(f"{name} does not match photos with texts. {_REMEDY}")
+
+
+def _unpacked(stored: Sequence[str]) -> Vectors:
+    """(0, 0) for none."""
+    if not stored:
+        return np.empty((0, 0), np.float32)
+    vectors = np.array(
+        [np.frombuffer(base64.b64decode(one), _STORED) for one in stored], np.float32
+    )
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
