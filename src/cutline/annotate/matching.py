@@ -16,11 +16,14 @@ from cutline.annotate.cache import AnnotationCache
 from cutline.support import hub
 from cutline.support.errors import InputError
 from cutline.support.pretrained import load_pretrained, load_tokenizer
+from cutline.support.progress import notice
 
 Vectors = NDArray[np.float32]
 PHOTOS_AT_ONCE, TEXTS_AT_ONCE = 16, 64
 _STORED = np.dtype("<f2")  # moves a cosine by about 1e-5
 _REMEDY = "Name a CLIP or SigLIP model, such as google/siglip-base-patch16-224, or its folder."
+_CONVERTED = {"openai/clip-vit-base-patch32": "c237dc49a33fc61debc9276459120b7eac67e7ef"}
+"""Models whose main branch has only pickled weights, and the hub's commit with safetensors."""
 
 
 class Matcher:
@@ -32,9 +35,10 @@ class Matcher:
     def __init__(self, name: str, device: str | None = None) -> None:
         self.name = name
         self._device = device
-        _require_two_towers(name)
-        hub.fetch(name, remedy=_REMEDY)
-        self._revision = hub.revision(name)
+        self._source = _converted(name) or name
+        _require_two_towers(self._source)
+        hub.fetch(self._source, remedy=_REMEDY)
+        self._revision = hub.revision(self._source)
         folder = Path(name).expanduser()
         shown = folder.resolve().name if folder.is_dir() else name
         self.signature = f"{shown}@{self._revision[:12]}"
@@ -42,7 +46,7 @@ class Matcher:
     def photos(
         self, photos: Mapping[str, Callable[[], Image.Image]], *, label: str | None = None
     ) -> Vectors:
-        """(photos, width). `photos` maps a hash of each one's pixels to a function that loads it."""
+        """(photos, width). `photos` maps a hash of each one's pixels to its loader."""
         stored = AnnotationCache("photo-vectors", self._revision).get(
             list(photos),
             lambda keys: self._embed_photos([photos[key]().convert("RGB") for key in keys]),
@@ -88,7 +92,7 @@ class Matcher:
     def _model(self) -> Any:
         import torch
 
-        model = load_pretrained(self.name)
+        model = load_pretrained(self._source)
         if not (hasattr(model, "get_text_features") and hasattr(model, "get_image_features")):
             raise _not_a_matcher(self.name)
         device = self._device or torch.accelerator.current_accelerator(check_available=True)
@@ -96,14 +100,35 @@ class Matcher:
 
     @cached_property
     def _tokenizer(self) -> Any:
-        return load_tokenizer(self.name)
+        return load_tokenizer(self._source)
 
     @cached_property
     def _processor(self) -> Any:
         from transformers import AutoImageProcessor
 
-        folder = hub.fetch_with(self.name, "preprocessor_config.json", "processor_config.json")
+        folder = hub.fetch_with(self._source, "preprocessor_config.json", "processor_config.json")
         return AutoImageProcessor.from_pretrained(folder, trust_remote_code=False)
+
+
+def _converted(name: str) -> str | None:
+    """The folder of the model's conversion, if it needs one and that can be had."""
+    if name not in _CONVERTED or hub.local_folder(name):
+        return None
+    import huggingface_hub
+
+    commit = _CONVERTED[name]
+    needed = (hub.WEIGHTS, hub.CONFIG, "tokenizer.json", "preprocessor_config.json")
+    here = [huggingface_hub.try_to_load_from_cache(name, file, revision=commit) for file in needed]
+    if all(isinstance(file, str) for file in here):
+        return str(Path(str(here[0])).parent)
+    if not huggingface_hub.is_offline_mode():
+        notice(f"Downloading {name} as safetensors")
+        with suppress(Exception):  # fetching the main branch then says what is wrong
+            wanted = [hub.WEIGHTS, *hub.DATA_FILES]
+            return str(
+                huggingface_hub.snapshot_download(name, revision=commit, allow_patterns=wanted)
+            )
+    return None
 
 
 def _require_two_towers(name: str) -> None:
