@@ -21,6 +21,7 @@ from cutline.support.progress import notice
 Vectors = NDArray[np.float32]
 PHOTOS_AT_ONCE, TEXTS_AT_ONCE = 16, 64
 _STORED = np.dtype("<f2")  # moves a cosine by about 1e-5
+_PROCESSOR_FILES = ("preprocessor_config.json", "processor_config.json")
 _REMEDY = "Name a CLIP or SigLIP model, such as google/siglip-base-patch16-224, or its folder."
 _CONVERTED = {"openai/clip-vit-base-patch32": "c237dc49a33fc61debc9276459120b7eac67e7ef"}
 """Models whose main branch has only pickled weights, and the hub's commit with safetensors."""
@@ -38,6 +39,7 @@ class Matcher:
         self._source = _converted(name) or name
         _require_two_towers(self._source)
         hub.fetch(self._source, remedy=_REMEDY)
+        self._folder = hub.fetch_with(self._source, *_PROCESSOR_FILES)
         self._revision = hub.revision(self._source)
         folder = Path(name).expanduser()
         shown = folder.resolve().name if folder.is_dir() else name
@@ -106,8 +108,7 @@ class Matcher:
     def _processor(self) -> Any:
         from transformers import AutoImageProcessor
 
-        folder = hub.fetch_with(self._source, "preprocessor_config.json", "processor_config.json")
-        return AutoImageProcessor.from_pretrained(folder, trust_remote_code=False)
+        return AutoImageProcessor.from_pretrained(self._folder, trust_remote_code=False)
 
 
 def _converted(name: str) -> str | None:
