@@ -1,10 +1,16 @@
 """What a study found: the one object that every view renders."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import asdict, dataclass, field, fields
+from typing import TYPE_CHECKING, Literal
 
-from cutline.analysis.exhibits import Exhibits
+from cutline.analysis.exhibits import Exhibits, Quantity, Table
+from cutline.analysis.wording import capitalised, counted, interval, points
 from cutline.runs.cells import Curves, Provenance
+from cutline.support import notebook
+from cutline.support.errors import InputError
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 Verdict = Literal["helps", "harms", "not detected", "undetermined"]
 Role = Literal["question", "check", "control"]
@@ -78,3 +84,49 @@ class StudyResult:
     provenance: Provenance
     _exhibits: Exhibits = field(repr=False)
     _curves: tuple[Curves, ...] = field(default=(), repr=False)
+
+    def to_pandas(self, what: Literal["rows", "findings"] = "rows") -> "DataFrame":
+        """A row for each figure, as in `results.csv`, or for each finding."""
+        if what not in ("rows", "findings"):
+            raise InputError(f"to_pandas takes 'rows' or 'findings', and not {what!r}.")
+        label = {"is_generated": self.provenance.is_generated}
+        names = [one.name for one in fields(Row if what == "rows" else Finding)]
+        records = [asdict(one) | label for one in getattr(self, what)]
+        return notebook.frame(records, [*names, *label])
+
+    def _repr_html_(self) -> str:
+        provenance, exhibits = self.provenance, self._exhibits
+        findings = [
+            (one.question, one.answer, one.sentence)
+            for one in sorted(self.findings, key=lambda one: one.role != "question")
+        ]
+        tables = [
+            _shown(exhibits.summary),
+            notebook.Table(("Question", "Answer", "Evidence"), findings, "Findings", labels=3),
+        ]
+        tested = counted(provenance.samples.get("test", 0), "test photo")
+        notes = [exhibits.uncertainty, f"to_pandas() has {counted(len(self.rows), 'figure')}."]
+        title = f"{provenance.dataset}: {tested}"
+        return notebook.html(title, tables, _warnings(provenance), notes)
+
+
+def _warnings(provenance: Provenance) -> list[str]:
+    possible = (
+        (notebook.GENERATED, provenance.is_generated),
+        (f"Unfinished: it lacks {counted(len(provenance.missing), 'cell')}.", provenance.missing),
+        (f"Limited to {provenance.limit} of each split's photos.", provenance.limit),
+        (f"Told the true caption's template: {', '.join(provenance.oracles)}.", provenance.oracles),
+    )
+    return [*(warning for warning, applies in possible if applies), *provenance.notes]
+
+
+def _shown(table: Table) -> notebook.Table:
+    def figure(quantity: Quantity | None) -> str:
+        if quantity is None:
+            return ""
+        bounds = interval(quantity)
+        return points(quantity.value) + f" ({bounds})" * bool(bounds)
+
+    header = ("Model", "Input", *(capitalised(measure.name) for measure in table.columns))
+    rows = [(line.model, line.label, *map(figure, line.quantities)) for line in table.lines]
+    return notebook.Table(header, rows, table.title, labels=2)

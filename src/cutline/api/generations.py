@@ -3,18 +3,17 @@
 from collections import Counter
 from pathlib import Path
 
-from cutline.api.inputs import AnyPath, as_path, open_source
+from cutline.api.inputs import AnyPath, as_path, open_source, whole_number
+from cutline.api.loaded_model import AnyModel, model_name, options_from, ready_from
 from cutline.captioning.asking import Asker
 from cutline.captioning.journal import Journal
 from cutline.captioning.loop import Task, caption_all
 from cutline.conditions.source import Subset
 from cutline.corpus.sample import SPLITS
-from cutline.models.lookup import Options, make_ready
 from cutline.report import review
 from cutline.runs.folders import refuse_writing_to_input
 from cutline.scoring.generations import REFUSED, write_generations
 from cutline.support import nesting, team
-from cutline.support.calling import passed_on
 from cutline.support.errors import InputError, Interrupted
 from cutline.support.files import write_text
 from cutline.support.progress import notice
@@ -23,7 +22,7 @@ OTHER_TABLES = (".tsv", ".xlsx", ".parquet")
 
 
 def generate(
-    model: AnyPath,
+    model: AnyModel,
     corpus: AnyPath,
     output: AnyPath,
     *,
@@ -45,13 +44,13 @@ def generate(
     `output` is a generations file or, if it ends in .csv, a sheet for review. A model that a
     `module:factory` built is loaded only if `factory` names it again.
     """
-    file = as_path(output)
-    _check_output(file, as_path(model), as_path(corpus))
+    file, options = as_path(output, "The output"), options_from(locals())
+    _check_output(file, as_path(model_name(model)), as_path(corpus, "The corpus"))
+    limit = None if limit is None else whole_number("limit", limit)
     team.join(device)
     is_sheet = file.suffix.lower() == ".csv"
     subset = _chosen(corpus, images, split, limit, is_sheet)
-    options = passed_on(Options, locals())
-    ready = make_ready(str(model), options)
+    ready = ready_from(model, options)
     view = ready.view(ready.reader(subset))
     asker = Asker(ready, Journal(file.with_name(f"{file.name}.replies")))
     [generations] = caption_all([Task(asker, view)])

@@ -1,23 +1,56 @@
-"""Paths and corpora as callers give them."""
+"""Paths, numbers and corpora as callers give them."""
 
+import operator
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from cutline.conditions.source import Subset
 from cutline.corpus.store import Corpus
 from cutline.importers.importing import open_corpus
+from cutline.support.errors import InputError
 
 AnyPath = str | PathLike[str]
 
 
-def as_path(path: AnyPath) -> Path:
-    return Path(path).expanduser()
+def wrong_type(what: str, value: object, taken: str) -> InputError:
+    kind = "None" if value is None else f"of type {type(value).__name__}"
+    return InputError(f"{what} is {kind}. Give {taken}.")
+
+
+def as_path(path: AnyPath, what: str = "A file or folder") -> Path:
+    try:
+        return Path(path).expanduser()
+    except TypeError:
+        raise wrong_type(what, path, "its path, as a str or a pathlib.Path") from None
+    except RuntimeError:  # ~name is nobody's home, and so is left as it is by a shell too
+        return Path(path)
+
+
+def is_file(path: AnyPath) -> bool:
+    """False too for a string that no system would take as a path."""
+    try:
+        return as_path(path).is_file()
+    except (OSError, ValueError):
+        return False
+
+
+def whole_number(what: str, value: Any) -> int:
+    """NumPy's too, as a data frame gives them."""
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise wrong_type(what, value, "a whole number") from None
+
+
+def shortened(text: str, most: int = 200) -> str:
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-most // 2 :]}"
 
 
 def open_source(corpus: AnyPath, images: AnyPath | None, *, needs_captions: bool = True) -> Corpus:
-    folder = as_path(images) if images else None
-    return open_corpus(as_path(corpus), images=folder, needs_captions=needs_captions)
+    folder = as_path(images, "images") if images else None
+    return open_corpus(as_path(corpus, "The corpus"), images=folder, needs_captions=needs_captions)
 
 
 def open_subset(

@@ -1,13 +1,18 @@
 """`cutline stats`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING
 
 from cutline.api.inputs import AnyPath, open_subset
 from cutline.corpus.leaks import find_leaks
 from cutline.scoring.uncertainty import Estimate
 from cutline.study.corpus_measures import measure_corpus
 from cutline.study.preset import load_preset
+from cutline.support import notebook
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,42 @@ class CorpusStats:
     """The photos behind `measures`, by split."""
     tagger: str | None
     warnings: tuple[str, ...]
+
+    def to_pandas(self) -> "DataFrame":
+        """A row for each count and each measure. Only measures have an interval."""
+        counts = {name: Estimate(count) for name, count in self._counts().items()}
+        label = {"is_generated": self.is_generated}
+        return notebook.frame(
+            [
+                {"dataset": self.name, "measure": name, **asdict(estimate), **label}
+                for name, estimate in (counts | self.measures).items()
+            ]
+        )
+
+    def _counts(self) -> dict[str, int]:
+        return {
+            **{f"{split}_samples": count for split, count in self.samples.items()},
+            "articles": self.articles,
+            "images": self.images,
+            **{f"skipped: {reason}": count for reason, count in self.skipped.items()},
+        }
+
+    def _repr_html_(self) -> str:
+        counts = [(name, f"{count:,}") for name, count in self._counts().items()]
+        measures = [
+            (name, notebook.figure(one.value), notebook.bounds(one.low, one.high))
+            for name, one in self.measures.items()
+        ]
+        tables = [
+            notebook.Table(("", "Count"), counts),
+            notebook.Table(("Measure", "Value", "95% interval"), measures),
+        ]
+        notes = [
+            f"Measured on {count:,} of the {split} photos. Entities come from {self.tagger}."
+            for split, count in self.measured.items()
+        ]
+        warnings = [*[notebook.GENERATED] * self.is_generated, *self.warnings]
+        return notebook.html(self.name, tables, warnings, notes)
 
 
 def corpus_stats(

@@ -1,9 +1,14 @@
 """One caption, as `cutline caption` returns it."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from cutline.editorial.flags import IDENTITY_NOTE
 from cutline.explain.effects import Effect
+from cutline.support import notebook
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,3 +24,21 @@ class Draft:
     words: tuple[Effect, ...] | None = None
     """None unless it was explained."""
     entities: tuple[Effect, ...] | None = None
+
+    def to_pandas(self) -> "DataFrame":
+        """One row, so that the frames of many drafts can be concatenated."""
+        names = ("caption", "model", "flags", "is_cut_off", "note")
+        return notebook.frame([{name: getattr(self, name) for name in names}], names)
+
+    def _repr_html_(self) -> str:
+        warnings = [f"Not in the article: {'; '.join(self.flags)}"] * bool(self.flags)
+        warnings += ["The caption was cut off. Raise max_tokens."] * self.is_cut_off
+        tables = [
+            notebook.Table(
+                (kind, "What the photo adds (nats)"),
+                [(one.text, notebook.figure(one.change, signed=True)) for one in effects],
+            )
+            for kind, effects in (("Name or number", self.entities), ("Word", self.words))
+            if effects
+        ]
+        return notebook.html(self.caption, tables, warnings, [f"By {self.model}. {self.note}"])

@@ -28,6 +28,11 @@ def kept_ready(model: str, options: Options) -> Iterator[ReadyFit]:
                 _KEPT.clear()
                 gc.collect()
             _KEPT.append(((weights, options), make_ready(model, options)))
-        if shelf := _KEPT[0][1].model.shelf:
-            shelf.runtime.make_current()
-        yield _KEPT[0][1]
+        yield on_this_thread(_KEPT[0][1])
+
+
+def on_this_thread(ready: ReadyFit) -> ReadyFit:
+    """A model that is kept may have been loaded by another thread."""
+    if shelf := ready.model.shelf:
+        shelf.runtime.make_current()
+    return ready

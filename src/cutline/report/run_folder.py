@@ -7,11 +7,14 @@ from cutline.corpus.store import Corpus
 from cutline.report.exports import export_tables
 from cutline.report.page import render_page
 from cutline.report.spreadsheet import render_csv
+from cutline.report.stored_result import write_result
+from cutline.runs.folders import RESULT, ROWS
 from cutline.support.files import write_text
 
 
 def write_views(result: StudyResult, corpus: Corpus, folder: Path) -> None:
-    write_text(folder / "results.csv", render_csv(result))
+    write_result(folder / RESULT, result)  # first, so that rows without it are an older run's
+    write_text(folder / ROWS, render_csv(result))
     for name, text in export_tables(result):
         write_text(folder / "tables" / name, text)
     write_text(folder / "report.html", render_page(result, corpus))

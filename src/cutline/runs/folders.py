@@ -17,7 +17,11 @@ FORMAT_VERSION = 1
 CONFIGURATION = "run.json"
 FIT_KEY = "key.txt"
 KEYS = "keys"
-VIEWS = ("report.html", "results.csv", "tables")
+UNCLAIMED = "unclaimed"
+RESULT = "result.json"
+ROWS = "results.csv"
+SUPERSEDED = "superseded"
+VIEWS = ("report.html", ROWS, "tables", RESULT)
 
 
 def refuse_writing_to_input(output: Path, corpus: Path) -> None:
@@ -91,6 +95,16 @@ class RunFolder:
     def holds(self, name: str, key: str) -> bool:
         return (self.path / name).exists() and self._stamp(name) == key
 
+    def are_of_one_study(self, first: str, second: str) -> bool:
+        return self._stamp(first) == self._stamp(second)
+
+    def unwritten(self, folder: str) -> list[Path]:
+        """What the current study has claimed in `folder`, and no job has finished."""
+        stamps = sorted((self.path / KEYS / folder).glob("*.txt"))
+        names = (f"{folder}/{stamp.stem}" for stamp in stamps)
+        paths = (self.path / name for name in names if self._stamp(name) != UNCLAIMED)
+        return [path for path in paths if not path.exists()]
+
     @contextmanager
     def fit_lock(self, name: str) -> Iterator[None]:
         refusal = (
@@ -105,7 +119,7 @@ class RunFolder:
         """Leave in `folder` only the current study's work, and files that are not cutline's."""
         for stamp in team.led(lambda: sorted((self.path / KEYS / folder).glob("*.txt"))):
             if (name := f"{folder}/{stamp.stem}") not in self._claimed:
-                self.claim(name, "unclaimed")
+                self.claim(name, UNCLAIMED)
 
     def _stamp(self, name: str) -> str:
         stamp = self.path / KEYS / f"{name}.txt"
@@ -115,10 +129,10 @@ class RunFolder:
         path, previous = self.path / name, self._stamp(name)
         if previous != key:
             if path.exists():
-                _move(path, aside := self.path / "superseded" / previous / name)
+                _move(path, aside := self.path / SUPERSEDED / previous / name)
                 notice(f"{name} is not of these settings and data, and has moved to {aside}.")
             write_text(self.path / KEYS / f"{name}.txt", key)
-        if not path.exists() and (kept := self.path / "superseded" / key / name).exists():
+        if not path.exists() and (kept := self.path / SUPERSEDED / key / name).exists():
             _move(kept, path)
 
     def _check_version(self) -> None:

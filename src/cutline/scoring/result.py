@@ -1,9 +1,15 @@
 """What `score` and `compare` return: the objects that every view renders."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING
 
 from cutline.scoring.uncertainty import Difference, Estimate
+from cutline.support import notebook
+from cutline.support.notebook import bounds, figure
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +25,24 @@ class Scores:
     """Everything besides the captions that the figures depend on."""
     metrics: Mapping[str, Estimate]
     notices: tuple[str, ...]
+
+    def to_pandas(self) -> "DataFrame":
+        """A row a metric. What is undefined is NaN."""
+        shared = {"samples": self.samples, "signature": self.signature}
+        return notebook.frame(
+            [
+                {"file": self.file, "metric": name, **asdict(estimate), **shared}
+                for name, estimate in self.metrics.items()
+            ]
+        )
+
+    def _repr_html_(self) -> str:
+        rows = [
+            (name, figure(one.value), bounds(one.low, one.high))
+            for name, one in self.metrics.items()
+        ]
+        table = notebook.Table(("Metric", "Score", "95% interval"), rows)
+        return notebook.html(self.file, [table], self.notices, [_scale(self), self.signature])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,3 +60,52 @@ class Comparison:
     signature: str
     baseline: Scores
     comparisons: tuple[Contrast, ...]
+
+    def to_pandas(self) -> "DataFrame":
+        """A row for each metric of each system but the baseline. What is undefined is NaN."""
+        return notebook.frame(
+            [
+                {
+                    "file": contrast.scores.file,
+                    "baseline": self.baseline.file,
+                    "metric": name,
+                    "value": contrast.scores.metrics[name].value,
+                    "baseline_value": self.baseline.metrics[name].value,
+                    **asdict(change),
+                    "unadjusted_p": contrast.unadjusted_p[name],
+                    "samples": self.baseline.samples,
+                    "signature": self.signature,
+                }
+                for contrast in self.comparisons
+                for name, change in contrast.metrics.items()
+            ]
+        )
+
+    def _repr_html_(self) -> str:
+        systems = [self.baseline, *(contrast.scores for contrast in self.comparisons)]
+        notices = dict.fromkeys(notice for scores in systems for notice in scores.notices)
+        notes = [_scale(self.baseline), self.signature]
+        if (count := len(self.comparisons)) > 1:
+            notes.insert(1, f"p has Holm's correction for {count} systems; intervals have none.")
+        tables = [_against(self.baseline, contrast) for contrast in self.comparisons]
+        return notebook.html(f"Against {self.baseline.file}", tables, notices, notes)
+
+
+def _against(baseline: Scores, contrast: Contrast) -> notebook.Table:
+    rows = [
+        (
+            name,
+            figure(baseline.metrics[name].value),
+            figure(contrast.scores.metrics[name].value),
+            figure(change.difference, signed=True),
+            bounds(change.low, change.high, signed=True),
+            "" if change.p is None else f"{change.p:.3f}",
+        )
+        for name, change in contrast.metrics.items()
+    ]
+    header = ("Metric", "Baseline", "System", "Difference", "95% interval", "p")
+    return notebook.Table(header, rows, title=contrast.scores.file)
+
+
+def _scale(scores: Scores) -> str:
+    return f"Samples: {scores.samples:,}. Articles: {scores.articles:,}. Scores are times 100."

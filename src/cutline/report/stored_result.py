@@ -1,0 +1,52 @@
+"""A whole result as JSON, from which every view can be made again.
+
+The format follows the dataclasses. A field that is added needs a default, so that older files
+open; one that is renamed or changes its meaning needs a new version.
+"""
+
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from cutline.analysis.result import StudyResult
+from cutline.support.errors import InputError
+from cutline.support.files import write_text
+
+FORMAT_VERSION = 1
+
+
+class Versioned(BaseModel):
+    format_version: int
+
+
+class _Stored(Versioned):
+    # JSON has no NaN, and null would come back as another value or as none that a field takes.
+    model_config = ConfigDict(ser_json_inf_nan="strings")
+
+    result: StudyResult
+
+
+def write_result(file: Path, result: StudyResult) -> None:
+    stored = _Stored(format_version=FORMAT_VERSION, result=result)
+    write_text(file, stored.model_dump_json() + "\n")
+
+
+def read_result(file: Path) -> StudyResult:
+    content = file.read_bytes()
+    try:
+        require_known(file, Versioned.model_validate_json(content), FORMAT_VERSION)
+        return _Stored.model_validate_json(content).result
+    except ValidationError as error:
+        raise damaged(file, None, error) from None
+
+
+def require_known(file: Path, found: Versioned, newest: int) -> None:
+    if found.format_version > newest:
+        raise InputError.at(file, None, "a newer cutline wrote it. Upgrade cutline.")
+
+
+def damaged(file: Path, line: int | None, error: ValidationError) -> InputError:
+    first = error.errors()[0]
+    cause = ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))
+    remedy = "Run the run's command again, which keeps its finished work and rewrites this file."
+    return InputError.at(file, line, f"it is damaged ({cause}). {remedy}")
