@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from PIL import ExifTags, Image
 from pillow_heif import register_heif_opener
 
-from cutline.api.captions import _read_photo
+from cutline.api.given_photos import read_photo
 from cutline.corpus.photos import prepare
 from cutline.corpus.records import Reason
 from cutline.corpus.sample import SPLITS
@@ -167,7 +167,7 @@ def test_a_takeout_album(tmp_path):
 def test_a_sidecars_orientation_replaces_the_photos_own(tmp_path, suffix, own):
     file = photo(tmp_path / f"a.{suffix}", {ExifTags.Base.Orientation: own})
     file.with_suffix(".xmp").write_text(xmp("", 'tiff:Orientation="6"'))
-    image = _read_photo(file)
+    image = read_photo(file)
     assert image.size == (32, 64)
     assert image.getpixel((24, 16))[0] > 200
 

@@ -24,7 +24,7 @@ FEWEST_WORDS = 12
 _TAKEN = "a path, its text, a list of its paragraphs, or a file opened as text"
 _PATH_START = re.compile(r"(~\w*|\.\.?|[A-Za-z]:)?[/\\]|\w+://\S+$")
 _SUFFIX = re.compile(r"\S\.[A-Za-z]\w{0,7}$")
-_SENTENCE_END = re.compile(r"(\s.*[.!?…>}]|[。！？।؟])[\"'”’»」)\]]*$")  # noqa: RUF001
+_SENTENCE_END = re.compile(r"(\s.*[.!?…>}]|[。！？।؟])[\"'”’»」)\]]*$")
 
 
 def names_a_file(article: object) -> bool:

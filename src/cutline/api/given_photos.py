@@ -78,6 +78,8 @@ def _as_tiff(given: Image.Image) -> bytes:
         image = image.transpose(UPRIGHT[given.getexif()[ExifTags.Base.Orientation]])
     if image.mode in ("I", "F") and _has_8_bit_levels(image):
         image = image.convert("L")
+    if image.mode == "I;16N":  # which Pillow would clip
+        image = Image.frombytes("I;16", image.size, image.tobytes(), "raw", "I;16N")
     if image.mode == "La":  # which Pillow converts to nothing else
         image = image.convert("LA")
     if image.has_transparency_data:

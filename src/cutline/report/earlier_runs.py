@@ -15,7 +15,7 @@ from cutline.analysis.result import Row, StudyResult
 from cutline.analysis.supplement import SUMMARY
 from cutline.report import spreadsheet
 from cutline.report.formulas import inert
-from cutline.report.stored_result import Versioned, damaged, require_known
+from cutline.report.stored_result import REWRITE, Versioned, damaged, require_known
 from cutline.runs import folders
 from cutline.runs.cells import Cell, Provenance
 from cutline.support.errors import InputError
@@ -32,6 +32,8 @@ _MAY_BE_UNDEFINED = ("value", "low", "high", "p", "seed_sd")
 def rebuild_result(run: folders.RunFolder) -> StudyResult:
     provenance = _provenance(run.path / folders.CONFIGURATION)
     rows = tuple(_rows(run.path / folders.ROWS))
+    if not rows:
+        raise InputError.at(run.path / folders.ROWS, None, f"it holds no figures. {REWRITE}")
     missing = tuple(path.stem for path in run.unwritten("generations"))
     notice(ABSENT)
     return StudyResult(
@@ -61,9 +63,7 @@ def _rows(file: Path) -> Iterator[Row]:
     except ValidationError as error:
         raise damaged(file, lines.line_num, error) from None
     except (UnicodeError, csv.Error):
-        raise InputError.at(
-            file, None, "it is no longer UTF-8 CSV. Run the run's command again to rewrite it."
-        ) from None
+        raise InputError.at(file, None, f"it is no longer UTF-8 CSV. {REWRITE}") from None
 
 
 def _value(column: str, written: str | None) -> str | None:

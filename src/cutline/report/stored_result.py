@@ -13,6 +13,7 @@ from cutline.support.errors import InputError
 from cutline.support.files import write_text
 
 FORMAT_VERSION = 1
+REWRITE = "Repeat the command that made the run: it keeps finished work, and rewrites this file."
 
 
 class Versioned(BaseModel):
@@ -48,5 +49,4 @@ def require_known(file: Path, found: Versioned, newest: int) -> None:
 def damaged(file: Path, line: int | None, error: ValidationError) -> InputError:
     first = error.errors()[0]
     cause = ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))
-    remedy = "Run the run's command again, which keeps its finished work and rewrites this file."
-    return InputError.at(file, line, f"it is damaged ({cause}). {remedy}")
+    return InputError.at(file, line, f"it is damaged ({cause}). {REWRITE}")
