@@ -1,10 +1,13 @@
 """`probe`. Inputs are checked before torch is imported, which takes seconds."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from cutline.analysis.result import StudyResult
 from cutline.api.inputs import AnyPath, as_path, open_source
-from cutline.conditions.source import Reader, Subset
+from cutline.conditions.naming import selector_named
+from cutline.conditions.plugins import Named
+from cutline.conditions.source import Subset
 from cutline.corpus.store import Corpus
 from cutline.models.lookup import Options, make_ready
 from cutline.models.ready_fit import ReadyFit
@@ -25,7 +28,8 @@ def probe(
     *,
     images: AnyPath | None = None,
     limit: int | None = None,
-    conditions: Sequence[str] | None = None,
+    conditions: Sequence[Named] | None = None,
+    selector: Named | None = None,
     shuffles: int = 3,
     baseline: str = "blank",
     likelihood_only: bool = False,
@@ -39,16 +43,24 @@ def probe(
 ) -> StudyResult:
     """Measure how much a model relies on the photo, and write the run folder. It resumes.
 
-    `preset` gives only the tagger, the detector and the probes' settings.
+    `conditions` and `selector` take built-in names, `module:function`, or decorated functions.
+    `preset` gives only the tagger, the detector, the probes' settings and a selector of your own.
     `likelihood_only` scores the true captions and writes none, which is faster.
     """
-    probes = Probes.chosen(conditions, shuffles, baseline)
+    Probes.chosen(conditions, shuffles, baseline)
     settings = load_preset(str(preset))
+    selector = selector or next(iter(settings.context.plugins), None)
+    selection = selector_named(selector) if selector else None
     refuse_writing_to_input(as_path(output), as_path(corpus))
     opened = open_source(corpus, images)
     options = passed_on(Options, locals())
     Subset(opened, limit).require(["test"] if opened.states_splits else [])
     ready = make_ready(str(model), options)
+    # Again, since the preset and the model may have brought plug-ins of the same names.
+    probes = Probes.chosen(conditions, shuffles, baseline, ready.plugin)
+    if selection and selection != ready.context.selection:
+        notice(f"{ready.name} reads what {selection} selects, not {ready.context.selection}.")
+        ready = replace(ready, context=ready.context.model_copy(update={"selection": selection}))
     if baseline == "none" and ready.needs_photo:
         raise InputError(f"{model} was trained with photos, and needs one. Drop --baseline.")
     if likelihood_only and not ready.model.can_score:
@@ -57,7 +69,7 @@ def probe(
             "that does."
         )
     annotators = annotators_for(settings, opened, device)
-    reader = Reader(_tested(opened, limit, ready), ready.context, ready.count_tokens, annotators)
+    reader = ready.reader(_tested(opened, limit, ready), annotators)
     with RunFolder.open(as_path(output)) as run:
         from cutline.report.run_folder import write_views
 

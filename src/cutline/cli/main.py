@@ -14,6 +14,7 @@ from cutline.cli.checkups import doctor_command
 from cutline.cli.corpora import import_command, stats_command
 from cutline.cli.models import generate_command, train_command
 from cutline.cli.probes import probe_command
+from cutline.cli.samples import export_command
 from cutline.cli.scores import compare_command, score_command
 from cutline.cli.studies import demo_command, study_command
 from cutline.support import ranks, team
@@ -31,6 +32,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "study": study_command,
     "train": train_command,
     "generate": generate_command,
+    "export": export_command,
     "score": score_command,
     "compare": compare_command,
     "doctor": doctor_command,

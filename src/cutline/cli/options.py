@@ -36,6 +36,7 @@ Trackers = Annotated[
     Option("--tracker", help="Send losses to tensorboard, wandb or another.", metavar="NAME"),
 ]
 
+OWN = "NAME|module:function"
 MODEL_HELP = "A trained folder, extractive, a Hugging Face id, a URL, or module:factory."
 Model = Annotated[str, Argument(help=MODEL_HELP, metavar="MODEL")]
 Prompt = Annotated[
@@ -49,7 +50,12 @@ Concurrency = Annotated[
     int | None, Option(help="Requests at once: 8 for a URL, unless set.", metavar="N")
 ]
 Factory = Annotated[
-    str | None, Option(help="The module:factory that built a trained model.", metavar="NAME")
+    str | None,
+    Option(
+        help="The module:factory that built a trained model, and any plug-ins that it was trained "
+        "with, joined by commas.",
+        metavar="NAME",
+    ),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 

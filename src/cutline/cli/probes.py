@@ -19,7 +19,14 @@ def probe_command(
     limit: options.Limit = None,
     condition: Annotated[
         list[str] | None,
-        Option(help="Run only this probe, such as incongruent. May be repeated.", metavar="NAME"),
+        Option(
+            help="Run only this probe, such as incongruent or your own. May be repeated.",
+            metavar=options.OWN,
+        ),
+    ] = None,
+    selector: Annotated[
+        str | None,
+        Option(help="What chooses the text to read. By default, the model's.", metavar=options.OWN),
     ] = None,
     shuffles: Annotated[int, Option(help="How many wrong photos each gets.", metavar="N")] = 3,
     baseline: Annotated[

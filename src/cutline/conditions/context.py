@@ -9,6 +9,7 @@ from pydantic import Field, field_validator
 from cutline.conditions.conditioned import Photo
 from cutline.corpus.sample import Entity, Sample
 from cutline.support.settings import Settings
+from cutline.support.user_code import names_code
 
 SPECIAL_TOKENS = 2
 
@@ -25,9 +26,14 @@ class ContextSettings(Settings):
     @field_validator("selection")
     @classmethod
     def _is_registered(cls, name: str) -> str:
-        if name not in SELECTORS:
-            raise ValueError(f"choose from {', '.join(SELECTORS)}")
-        return name
+        """A plug-in is not looked for here, since a checkpoint's settings must import nothing."""
+        return name if names_code(name) else known_selector(name)
+
+    @property
+    def plugins(self) -> dict[str, str]:
+        """The user's code that selects, with its revision, once `selector_named` has found it."""
+        is_plugin = names_code(self.selection)
+        return {self.selection: SELECTORS[self.selection].revision} if is_plugin else {}
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,8 @@ class Reading:
     count_tokens: Callable[[str], int]
     photo: Photo | None = None
     """A selector that declares that it needs the photo gets it as the model is shown it."""
+    must_fit: bool = False
+    """The model does not cut its text at the limit itself."""
 
     @property
     def budget(self) -> int:
@@ -71,6 +79,7 @@ Select = Callable[[Reading], Context]
 class Selector(NamedTuple):
     select: Select
     needs_photo: bool
+    revision: str = ""
 
 
 SELECTORS: dict[str, Selector] = {}
@@ -84,6 +93,13 @@ def selector(*, needs_photo: bool = False) -> Callable[[Select], Select]:
         return select
 
     return register
+
+
+def known_selector(name: str) -> str:
+    if name not in SELECTORS:
+        built_in = (known for known in SELECTORS if not names_code(known))
+        raise ValueError(f"choose from {', '.join(built_in)}, or name your own as module:function")
+    return name
 
 
 def whole_article(sample: Sample) -> Context:

@@ -9,7 +9,6 @@ from pydantic import Field, field_validator
 
 from cutline.conditions.conditioned import Photo
 from cutline.corpus.sample import Box, Entity
-from cutline.support.errors import InputError
 from cutline.support.files import digest
 from cutline.support.settings import Settings
 
@@ -37,6 +36,7 @@ class Given:
     """What a condition knows of one sample. Entities and people are found only if it needs them."""
 
     probes: ProbeSettings = field(default_factory=ProbeSettings)
+    id: str = ""
     seed: int = 0
     mask: str = ""
     crop: float | None = None
@@ -67,6 +67,17 @@ class Condition:
     """From a model's list of entities as well."""
     took: Callable[..., Rates] | None = None
     """From the text or the visible part of the frame, and `given`, to how much was lost."""
+    is_built_in: bool = True
+    """Any other gives way to the next of its name, and belongs only to the run that names it."""
+    source: str = ""
+    """A plug-in's `module:function`."""
+    revision: str = ""
+    """Changes with a plug-in's code."""
+
+    @property
+    def plugins(self) -> dict[str, str]:
+        """The user's code that it runs, with its revision."""
+        return {self.source: self.revision} if self.source else {}
 
     @property
     def needs_vision(self) -> bool:
@@ -80,6 +91,9 @@ class Condition:
         """Its key holds just what the condition needs, so equal pictures are encoded once."""
         if self.spares_empty_photos and not given.people:
             return photo
+        if self.source:
+            key = digest(photo.key, self.plugins, given.seed)
+            return Photo(key, lambda: self.apply(photo.load(), given))
         colour = given.probes.colour
         if "photo" not in self.needs:
             return Photo(f"{self.name}/{colour}", lambda: self.apply(None, given))
@@ -113,7 +127,12 @@ def condition(
     return register
 
 
+def built_in_conditions() -> dict[str, Condition]:
+    return {name: one for name, one in CONDITIONS.items() if one.is_built_in}
+
+
 def condition_named(name: str) -> Condition:
-    if name not in CONDITIONS:
-        raise InputError(f"Unknown condition {name!r}. Choose from: {', '.join(CONDITIONS)}.")
-    return CONDITIONS[name]
+    """A plug-in, named as `module:function`, is then in `CONDITIONS` under its function's name."""
+    from cutline.conditions.naming import conditions_named  # which imports this module
+
+    return CONDITIONS.get(name) or conditions_named([name])[name]

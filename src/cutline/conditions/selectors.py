@@ -50,21 +50,21 @@ def outwards(reading: Reading) -> Context:
 def _nearest(reading: Reading) -> tuple[str, dict[int, str]]:
     """The headline, and paragraphs by index, outwards from the photo. The last is cut to fit."""
     sample, count_tokens = reading.sample, reading.count_tokens
-    headline = _fitting(sample.headline, reading.budget // 4, count_tokens, from_end=False)
+    headline = fitting(sample.headline, reading.budget // 4, count_tokens, from_end=False)
     budget = reading.budget - count_tokens(headline) - 1
     position = min(sample.image_position, len(sample.paragraphs))
     chosen: dict[int, str] = {}
     for index in sorted(range(len(sample.paragraphs)), key=lambda n: abs(n + 0.6 - position)):
         whole = " ".join(sample.paragraphs[index].split())
         is_further_back = bool(chosen) and index < position
-        chosen[index] = _fitting(whole, budget, count_tokens, from_end=is_further_back)
+        chosen[index] = fitting(whole, budget, count_tokens, from_end=is_further_back)
         budget -= count_tokens(chosen[index]) + 1  # the line break
         if chosen[index] != whole or budget <= 0:
             break
     return headline, chosen
 
 
-def _fitting(text: str, budget: int, count_tokens: Callable[[str], int], *, from_end: bool) -> str:
+def fitting(text: str, budget: int, count_tokens: Callable[[str], int], *, from_end: bool) -> str:
     """As much of one end of `text` as fits, in whole words where it has spaces."""
 
     def part(length: int) -> str:

@@ -18,6 +18,8 @@ from cutline.support.errors import InputError
 from cutline.support.files import digest
 
 REMEMBERED_SAMPLES = 4096
+NO_PHOTO = Photo("none", Image.Image)
+"""What a text-only model is shown."""
 _ONE_DETECTION = Lock()  # or each of a loader's threads would load the detector
 
 
@@ -67,8 +69,10 @@ class Reader:
         settings: ContextSettings,
         count_tokens: Callable[[str], int],
         annotators: Annotators,
+        *,
+        must_fit: bool = False,
     ) -> None:
-        self.subset = subset
+        self.subset, self._must_fit = subset, must_fit
         self.annotators = annotators
         self._settings = settings
         self._count_tokens = lru_cache(REMEMBERED_SAMPLES)(count_tokens)
@@ -80,6 +84,8 @@ class Reader:
         return self._remembered(id, shown if self._selector.needs_photo else None)[0]
 
     def caption(self, id: str) -> str:
+        if self._selector.needs_photo:  # which must not be run on a photo that is not shown
+            return self.subset.corpus.sample(id).caption
         return self._remembered(id, None)[1]
 
     def context_entities(
@@ -128,8 +134,8 @@ class Reader:
 
     def _read(self, id: str, shown: Photo | None) -> tuple[Context, str]:
         sample = self.subset.corpus.sample(id)
-        photo = shown or self.subset.photo(sample)
-        reading = Reading(sample, self._settings, self._count_tokens, photo)
+        photo = None if shown is NO_PHOTO else shown or self.subset.photo(sample)
+        reading = Reading(sample, self._settings, self._count_tokens, photo, self._must_fit)
         return self._selector.select(reading), sample.caption
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from cutline.conditions.conditioned import ConditionedSample, Photo
 from cutline.conditions.masks import entity_list
 from cutline.conditions.registry import Condition, Given, ProbeSettings
-from cutline.conditions.source import REMEMBERED_SAMPLES, Reader, Subset
+from cutline.conditions.source import NO_PHOTO, REMEMBERED_SAMPLES, Reader, Subset
 from cutline.conditions.swaps import Entries
 from cutline.support.files import derive_seed
 
@@ -88,7 +88,8 @@ class View:
         reader, wants = self._reader, self._wants
         entries = [self.entries[index] for index in indices]
         ids = [entry.id for entry in entries]
-        photos = self._photos(ids, [self._donors[index] for index in indices])
+        donors = [self._donors[index] for index in indices]
+        photos = self._photos(ids, donors) if wants.photo else [NO_PHOTO] * len(ids)
         texts = self._texts(ids, photos)
         listed = self._entity_lists(ids, photos) if wants.entities else None
         templates = reader.templates(ids) if wants.template else None
@@ -136,5 +137,5 @@ class View:
         return [entity_list(found, *hiding) for found in self._reader.context_entities(ids, photos)]
 
     def _given(self, step: Step, id: str) -> Given:
-        wants = self._wants
-        return Given(probes=step.probes, seed=sample_seed(id), mask=wants.mask, crop=wants.crop)
+        wants, seed = self._wants, sample_seed(id)
+        return Given(probes=step.probes, id=id, seed=seed, mask=wants.mask, crop=wants.crop)

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from cutline.models.settings import Blueprint
 from cutline.support import ranks
@@ -23,7 +23,8 @@ class Description(Settings):
     cutline_version: str = __version__
     name: str
     blueprint: Blueprint
-    condition: str
+    condition: str = Field(pattern=r"^\w+$")
+    """Never `module:function`, so that looking it up imports nothing."""
     seed: int
     revisions: dict[str, str]
     training: dict[str, Any]

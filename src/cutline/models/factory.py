@@ -1,7 +1,6 @@
 """A user's own model, named as `package.module:factory`."""
 
 import ast
-import importlib
 import inspect
 import sys
 import sysconfig
@@ -13,26 +12,14 @@ from weakref import WeakKeyDictionary
 
 from cutline.support.errors import InputError
 from cutline.support.files import digest, file_digest
+from cutline.support.user_code import CODE_NAME, imported
 
-FACTORY_NAME = r"^\w+(\.\w+)*:\w+$"
+FACTORY_NAME = CODE_NAME
 _revision_when_imported: WeakKeyDictionary[ModuleType, str] = WeakKeyDictionary()
 
 
-def _imported(name: str) -> Any:
-    module_name, _, attribute = name.partition(":")
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))  # as `python -m` would, but shadowing nothing
-    try:
-        module = importlib.import_module(module_name)
-    except (ImportError, SyntaxError) as error:
-        raise InputError(
-            f"{name}: {error}. Run cutline in the folder that holds the module, or install it."
-        ) from error
-    return getattr(module, attribute, None)
-
-
 def find_factory(name: str, *, is_trainable: bool = True) -> Callable[..., Any]:
-    factory, (module_name, _, attribute) = _imported(name), name.partition(":")
+    factory, (module_name, _, attribute) = imported(name), name.partition(":")
     arguments = {"vision": True, "options": {}} if is_trainable else {}
     try:
         inspect.signature(factory).bind(**arguments)
@@ -47,7 +34,7 @@ def find_factory(name: str, *, is_trainable: bool = True) -> Callable[..., Any]:
 
 def factory_revision(name: str) -> str:
     """A digest of the model's source, so that an edit retrains it."""
-    _imported(name)
+    imported(name)
     top = sys.modules[name.partition(":")[0].partition(".")[0]]
     places = list(getattr(top, "__path__", [])) or [getattr(top, "__file__", None)]
     if places[0] is None:

@@ -43,6 +43,7 @@ class Options:
     beams: int | None = None
     concurrency: int | None = None
     factory: str | None = None
+    """The code that a checkpoint names and the user trusts, joined by commas."""
     device: str | None = None
 
     def allow(self, model: str, *names: str) -> None:
@@ -196,9 +197,7 @@ def _trained(folder: Path, options: Options) -> ReadyFit:
     options.allow(str(folder), "max_tokens", "beams", "factory")
     description = read_description(folder)
     captioner = description.blueprint.captioner
-    if (wanted := captioner.factory) != options.factory:
-        remedy = f"If you trust that code, add --factory {wanted}" if wanted else "Drop --factory"
-        raise InputError(f"{folder} was built by {wanted or 'cutline itself'}. {remedy}.")
+    ReadyFit.import_trusted(folder, description, options.factory)
     captioner = captioner.model_copy(update={"decoding": options.decoding(captioner.decoding)})
     blueprint = description.blueprint.model_copy(update={"captioner": captioner})
     hub.fetch_all(blueprint.hub_models)

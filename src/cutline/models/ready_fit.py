@@ -8,13 +8,16 @@ from typing import TYPE_CHECKING
 
 from cutline.annotate.annotators import Annotators
 from cutline.conditions.context import ContextSettings
-from cutline.conditions.registry import ProbeSettings, condition_named
+from cutline.conditions.naming import conditions_named, selector_named
+from cutline.conditions.registry import CONDITIONS, Condition, ProbeSettings
 from cutline.conditions.source import Reader, Subset
 from cutline.conditions.view import Step, View, Wants
 from cutline.models.description import DESCRIPTION, WEIGHTS, Description
 from cutline.models.model import Model
 from cutline.models.shipped_settings import decoding_marks
+from cutline.support.errors import InputError
 from cutline.support.files import digest, file_digest
+from cutline.support.progress import notice
 
 if TYPE_CHECKING:
     from cutline.encoders.shelf import Shelf
@@ -47,6 +50,24 @@ class ReadyFit:
     seed: int = 0
     probes: ProbeSettings = field(default_factory=ProbeSettings)
     annotators: Annotators = field(default_factory=lambda: Annotators(None))
+    plugin: Condition | None = None
+    """Its condition, if that is a user's own, whose name a later run may give to another."""
+
+    @staticmethod
+    def import_trusted(folder: Path, description: Description, trusted: str | None) -> None:
+        """Find a checkpoint's plug-ins, if the user has named all its code again."""
+        blueprint, context = description.blueprint, description.blueprint.captioner.context
+        if set(blueprint.code) != {name.strip() for name in (trusted or "").split(",")} - {""}:
+            flag = f"--factory {','.join(blueprint.code)}"
+            remedy = f"If you trust that code, add {flag}" if blueprint.code else "Drop --factory"
+            maker = " and ".join(blueprint.code) or "cutline itself"
+            raise InputError(f"{folder} was built by {maker}. {remedy}.")
+        selector = selector_named(context.selection)
+        sources = [name for name in blueprint.plugins if name != selector]
+        own = conditions_named([*sources, description.condition])[description.condition]
+        for name, revision in (own.plugins | context.plugins).items():
+            if revision != blueprint.plugins.get(name):
+                notice(f"{name} has been edited since {folder} was trained with it.")
 
     @classmethod
     def load(cls, folder: Path, description: Description, shelf: "Shelf") -> "ReadyFit":
@@ -55,7 +76,7 @@ class ReadyFit:
         model, blueprint = load_trained(folder, description, shelf), description.blueprint
         captioner, revisions = blueprint.captioner, blueprint.revisions()
         files = [file_digest(folder / name) for name in (DESCRIPTION, WEIGHTS)]
-        decoding = captioner.decoding
+        decoding, condition = captioner.decoding, CONDITIONS[description.condition]
         marks = decoding_marks(captioner.pretrained, decoding)
         return cls(
             model=model,
@@ -69,6 +90,7 @@ class ReadyFit:
             needs_photo=blueprint.image_encoder is not None,
             trained_on=description.training.get("corpus"),
             condition=description.condition,
+            plugin=None if condition.is_built_in else condition,
             seed=description.seed,
             probes=blueprint.probes,
             annotators=Annotators(
@@ -79,10 +101,11 @@ class ReadyFit:
             ),
         )
 
-    def reader(self, subset: Subset) -> Reader:
-        return Reader(subset, self.context, self.count_tokens, self.annotators)
+    def reader(self, subset: Subset, annotators: Annotators | None = None) -> Reader:
+        annotators, must_fit = annotators or self.annotators, self.trained_on is None
+        return Reader(subset, self.context, self.count_tokens, annotators, must_fit=must_fit)
 
     def view(self, reader: Reader, *first: Step) -> View:
         """The test split under the steps given, and then under the fit's own condition."""
-        own = Step(condition_named(self.condition), reader, self.probes, self.seed)
+        own = Step(self.plugin or CONDITIONS[self.condition], reader, self.probes, self.seed)
         return View("test", self.wants, *first, own)

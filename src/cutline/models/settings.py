@@ -10,9 +10,10 @@ from cutline.conditions.registry import ProbeSettings
 from cutline.conditions.view import Wants
 from cutline.encoders.settings import TEXT_ENCODER_EMBEDDINGS, ImageEncoderSettings, Precision
 from cutline.models import prompts
-from cutline.models.factory import FACTORY_NAME, factory_revision
+from cutline.models.factory import factory_revision
 from cutline.support import hub
 from cutline.support.settings import ModelName, Settings, anchored
+from cutline.support.user_code import CODE_NAME, names_code
 
 
 class DecoderSettings(Settings):
@@ -72,7 +73,7 @@ class CaptionerSettings(Settings):
     context: ContextSettings = ContextSettings()
     decoder: DecoderSettings = DecoderSettings()
     decoding: DecodingSettings = DecodingSettings()
-    factory: str | None = Field(None, pattern=FACTORY_NAME)
+    factory: str | None = Field(None, pattern=CODE_NAME)
     """A user's own trainable, which replaces the encoders and the decoder."""
     options: dict[str, Any] = Field(default_factory=dict)
     pretrained: PretrainedSettings | None = None
@@ -108,6 +109,14 @@ class Blueprint(Settings):
     probes: ProbeSettings = ProbeSettings()
     is_image_encoder_random: bool = False
     precision: Precision = "auto"
+    plugins: dict[Annotated[str, Field(pattern=CODE_NAME)], str] = Field(default_factory=dict)
+    """The user's own condition and selector as `module:function`, each with its revision."""
+
+    @property
+    def code(self) -> list[str]:
+        """All that running it would import."""
+        names = [self.captioner.factory, self.captioner.context.selection, *self.plugins]
+        return [name for name in dict.fromkeys(names) if name and names_code(name)]
 
     @property
     def crop(self) -> float | None:

@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
@@ -53,6 +53,7 @@ def grid_study(
     for fit in fits:
         refresh(run.claim(fit.folder, fit_key(fit, readers)), fit.blueprint)
     provenance = provenance_of(name, preset, trials, readers, str(trainer.shelf.runtime))
+    provenance = replace(provenance, details={**provenance.details, **preset.plugins})
     # The jobs of one run may differ in their device.
     made_with = asdict(provenance) | {"details": {**provenance.details, "Device": None}}
     return Study(

@@ -78,6 +78,7 @@ def fit_of(preset: Preset, cell: Cell, seed: int, annotators: Annotators) -> Fit
         probes=preset.probes if is_probed else ProbeSettings(),
         is_image_encoder_random=is_random,
         precision=preset.precision,
+        plugins=condition.plugins | recipe.context.plugins,
     )
     name = file_stem(replace(cell, condition=cell.train_condition), seed)
     return Fit(

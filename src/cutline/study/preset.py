@@ -13,7 +13,8 @@ from pydantic import Field, NonNegativeInt, ValidationError, field_validator, mo
 from cutline.annotate.detector import DetectorSettings
 from cutline.annotate.spacy_tagger import package_folder
 from cutline.annotate.taggers import NEWSROOM
-from cutline.conditions.registry import ProbeSettings, condition_named
+from cutline.conditions.naming import conditions_named, selector_named
+from cutline.conditions.registry import CONDITIONS, ProbeSettings
 from cutline.encoders.settings import ImageEncoderSettings, Precision
 from cutline.models.settings import FAMILIES, CaptionerSettings
 from cutline.runs.cells import FLOOR
@@ -80,7 +81,24 @@ class Preset(Recipe, MachineSettings):
         return digest(
             self.model_dump(mode="json", exclude=aside | {"models": True}),
             {name: one.model_dump(mode="json", exclude=aside) for name, one in recipes.items()},
+            *filter(None, [self.plugins]),
         )
+
+    @property
+    def plugins(self) -> dict[str, str]:
+        """The user's own conditions and selectors as `module:function`, with their revisions."""
+        users = [CONDITIONS[name].plugins for name in self._conditions]
+        users += [recipe.context.plugins for recipe in self._recipes]
+        return {name: revision for found in users for name, revision in found.items()}
+
+    @property
+    def _conditions(self) -> list[str]:
+        names = [name for block in self.grid for name in block.conditions]
+        return names + [n for one in self.generations for n in (one.condition, one.train_condition)]
+
+    @property
+    def _recipes(self) -> list[Recipe]:
+        return [self, *map(self.recipe, self.models)]
 
     @property
     def crop(self) -> float | None:
@@ -92,12 +110,11 @@ class Preset(Recipe, MachineSettings):
     def covers_people(self) -> bool:
         names = [name for block in self.grid for name in block.conditions]
         names += [ready.condition for ready in self.generations]
-        return any("boxes" in condition_named(name).needs for name in names)
+        return any("boxes" in CONDITIONS[name].needs for name in names)
 
     @property
     def reads_shipped_annotations(self) -> bool:
-        recipes = [self, *map(self.recipe, self.models)]
-        return any(recipe.context.annotations == "shipped" for recipe in recipes)
+        return any(recipe.context.annotations == "shipped" for recipe in self._recipes)
 
     def model_name(self, typed: str) -> str:
         """The name as results spell it, from any letter case or punctuation."""
@@ -141,19 +158,30 @@ class Preset(Recipe, MachineSettings):
                 raise ValueError(f"these names must differ in letters or digits: {names}")
         if not (self.grid or self.generations):
             raise ValueError("there is nothing to study: add a [[grid]] or a [[generations]] table")
-        for ready in self.generations:
-            condition_named(ready.condition)
-            condition_named(ready.train_condition)
-        for name in self.models:
-            self.recipe(name)
+        for recipe in self._recipes:
+            selector_named(recipe.context.selection)
         for block in self.grid:
             for name in block.models:
                 self.recipe(self.model_name(name))
             for vision in block.vision:
                 self.image_encoder(vision)
-            for condition in block.conditions:
-                condition_named(condition)
+        self._shorten_plugins()
         return self
+
+    def _shorten_plugins(self) -> None:
+        """Find them, and from here on call each by its function's name, as results do."""
+        short = {typed: one.name for typed, one in conditions_named(self._conditions).items()}
+        grid = tuple(
+            block.model_copy(update={"conditions": tuple(short[n] for n in block.conditions)})
+            for block in self.grid
+        )
+        generations = tuple(
+            one.model_copy(
+                update={key: short[getattr(one, key)] for key in ("condition", "train_condition")}
+            )
+            for one in self.generations
+        )
+        vars(self).update(grid=grid, generations=generations)  # it is frozen once validated
 
 
 def slug(name: str) -> str:

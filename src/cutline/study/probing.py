@@ -9,7 +9,9 @@ from cutline.captioning.asking import Asker
 from cutline.captioning.journal import Journal
 from cutline.captioning.loop import Task, caption_all
 from cutline.captioning.replies import UNWRITTEN
-from cutline.conditions.registry import CONDITIONS
+from cutline.conditions.naming import conditions_named
+from cutline.conditions.plugins import Named, is_plugin
+from cutline.conditions.registry import CONDITIONS, Condition, built_in_conditions
 from cutline.conditions.source import Reader
 from cutline.conditions.view import Step, View
 from cutline.models.ready_fit import ReadyFit
@@ -47,17 +49,31 @@ class Probes:
     """What stands for no photo: "blank" or "none"."""
 
     @classmethod
-    def chosen(cls, conditions: Sequence[str] | None, shuffles: int, baseline: str) -> "Probes":
-        known = [name for name, one in CONDITIONS.items() if one.as_probe != "never"]
+    def chosen(
+        cls,
+        conditions: Sequence[Named] | None,
+        shuffles: int,
+        baseline: str,
+        own: Condition | None = None,
+    ) -> "Probes":
+        """`own` is a plug-in that the model was trained under."""
+        known = [name for name, one in built_in_conditions().items() if one.as_probe != "never"]
+        if isinstance(conditions, str) or callable(conditions):
+            conditions = [conditions]
         names = conditions or [name for name in known if CONDITIONS[name].as_probe == "default"]
         for name in names:
-            if name not in known:
-                raise InputError(f"Unknown condition {name!r}. Choose from: {', '.join(known)}.")
+            if not is_plugin(name) and name not in known:
+                raise InputError(
+                    f"Unknown condition {name!r}. Choose from: {', '.join(known)}, or name your "
+                    "own as module:function."
+                )
         if shuffles < 1:
             raise InputError(f"--shuffles is {shuffles}. Give 1 or more.")
         if baseline not in ("blank", "none"):
             raise InputError(f"--baseline is {baseline!r}. Give blank or none.")
-        return cls(tuple(name for name in known if name in names), shuffles, baseline)
+        plugins = conditions_named(filter(is_plugin, names), [own] if own else []).values()
+        chosen = [name for name in known if name in names] + [one.name for one in plugins]
+        return cls(tuple(dict.fromkeys(chosen)), shuffles, baseline)
 
     @property
     def covers_people(self) -> bool:
@@ -84,9 +100,14 @@ def probe_study(
     settings = preset.model_dump(include={"probes", "detector"})
     key = digest(asdict(provenance), configuration, settings)
     files: dict[Cell, dict[int, Path]] = defaultdict(dict)
+    plugins = {name: CONDITIONS[name].plugins for name in probes.conditions}
     for cell, seed in views:
         stem = f"{cell.vision}.{cell.condition}.seed{seed}"
-        files[cell][seed] = run.claim(f"generations/{stem}.jsonl", key)
+        own_key = digest(key, code) if (code := plugins.get(cell.condition)) else key
+        files[cell][seed] = run.claim(f"generations/{stem}.jsonl", own_key)
+    if used := {name: revision for code in plugins.values() for name, revision in code.items()}:
+        provenance = replace(provenance, details={**provenance.details, **used})
+        key = digest(key, used)
     tested = [name for name in sizes if name != REPEAT]
 
     def write() -> None:
@@ -144,6 +165,7 @@ def _provenance(fit: ReadyFit, reader: Reader, preset: Preset, probes: Probes) -
     subset, context = reader.subset, fit.context
     data = of_the_data(subset, reader.annotators, preset, probes.covers_people)
     details = {**fit.details, "Context": f"{context.selection}, at most {context.tokens} tokens"}
+    details |= context.plugins | CONDITIONS[fit.condition].plugins
     if seen := fit.model.resolution(subset.photo(subset.entries["test"][0]).load()):
         details["Photo as seen"] = seen
     stand_in = " “No photo” means a blank image." if probes.baseline == "blank" else ""

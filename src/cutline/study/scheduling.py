@@ -60,7 +60,7 @@ def _matching(trials: Sequence[Trial], pattern: str) -> list[Trial]:
     if slug(pattern) == slug(FLOOR):
         return []
     terms = set(map(slug, re.split(r"[.,]", pattern)))
-    found = [trial for trial in trials if terms <= set(trial.name.split("."))]
+    found = [trial for trial in trials if terms <= set(trial.name.lower().split("."))]
     if not found:
         words = dict.fromkeys(part for trial in trials for part in trial.name.split("."))
         raise InputError(

@@ -1,0 +1,63 @@
+"""The inputs as plain files."""
+
+import json
+
+import pytest
+from PIL import Image
+
+import cutline
+
+
+def lines(file):
+    return [json.loads(line) for line in file.read_text(encoding="utf-8").splitlines()]
+
+
+@pytest.mark.parametrize("condition", ["original", "incongruent", "cover", "em"])
+def test_the_files_are_what_a_study_would_show(tiny, tmp_path, condition):
+    options = {"condition": condition, "preset": tiny.preset_file(), "mask": "[?]", "seed": 1}
+    file = cutline.export_inputs(tiny.corpus.path, tmp_path, **options)
+    samples = cutline.conditioned_samples(tiny.corpus.path, **options)
+    for number, (line, sample) in enumerate(zip(lines(file), samples, strict=True), 1):
+        assert line == {"id": sample.id, "image": f"photos/{number:06}.png", "context": sample.text}
+        with Image.open(tmp_path / line["image"]) as image:
+            assert (image.tobytes(), image.info) == (sample.image.tobytes(), {})
+    assert json.loads((tmp_path / "export.json").read_text())["format_version"] == 1
+
+
+def test_the_command_says_how_to_come_back_and_overwrites_nothing(tiny, tmp_path, run_command):
+    def export(folder, *flags):
+        return run_command("export", corpus, "-o", folder, "--preset", preset, "--limit", 3, *flags)
+
+    corpus, preset, folder = tiny.corpus.path, tiny.preset_file(), tmp_path / "out"
+    code, out, _ = export(folder, "--condition", "cover")
+    back = f"cutline analyse {corpus} -o RUN --system NAME:cover=FILE --limit 3 --preset {preset}"
+    assert (code, out.splitlines()[-1]) == (0, back)
+    (folder / "photos/000002.png").unlink()
+    assert export(folder, "--condition", "cover")[0] == 0
+    assert len(list((folder / "photos").iterdir())) == 3
+    for place, flags, said in [
+        (folder, [], "an export with other settings"),
+        (tmp_path, [], "holds other files"),
+        (corpus / "out", [], "part of the corpus"),
+        (tmp_path / "new", ["--condition", "rd_resnet"], "changes a model"),
+        (tmp_path / "new", ["--condition", "gray"], "Unknown condition"),
+    ]:
+        code, _, errors = export(place, *flags)
+        assert (code, said in errors) == (2, True), errors
+
+
+def test_any_id_is_safe_and_captions_come_only_when_asked_for(tiny, tmp_path):
+    ids = ["../../up", "CON", "con", "a/b:c?", "x" * 300]
+    for number in range(len(ids)):
+        Image.new("RGB", (256, 256), (50 * number, 0, 0)).save(tmp_path / f"{number}.png")
+    records = (
+        {"id": id, "image": f"{n}.png", "caption": f"Red {n}", "article": id, "split": "train"}
+        for n, id in enumerate(ids)
+    )
+    (source := tmp_path / "source.jsonl").write_text("\n".join(map(json.dumps, records)))
+    options = {"split": "train", "captions": True, "preset": tiny.preset_file(tagger="newsroom")}
+    written = lines(cutline.export_inputs(source, tmp_path / "out", **options))
+    assert [(one["id"], one["caption"]) for one in written] == [
+        (id, f"Red {n}") for n, id in enumerate(ids)
+    ]
+    assert len(list((tmp_path / "out/photos").iterdir())) == len(ids)
