@@ -63,8 +63,10 @@ def _described(value: Any, reach: Reach, seen: dict[int, object]) -> Any:
 
 
 def _is_importable(value: FunctionType | type) -> bool:
-    has_file = value.__module__ != "__main__" and value.__module__ in sys.modules
-    return has_file and "<" not in value.__qualname__
+    module = sys.modules.get(value.__module__)
+    has_source = isinstance(value, type) or hasattr(module, "__file__")
+    is_nested = "<" in value.__qualname__
+    return bool(module) and has_source and value.__module__ != "__main__" and not is_nested
 
 
 def _parts(value: Any) -> list[Any] | None:
