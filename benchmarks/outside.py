@@ -1,4 +1,4 @@
-"""`cutline analyse` of two systems at the paper's size, against `cutline compare` of the same files.
+"""`cutline analyse` of two systems at the paper's size, against `compare` of the same files.
 
     python benchmarks/outside.py SOURCE.jsonl [--photos 23000] [--keep FOLDER]
 

@@ -102,7 +102,7 @@ def test_a_spacy_folder_is_cached_until_its_contents_change(tmp_path, monkeypatc
     assert first == [Tagged((Entity("Mara", "PERSON", 0, 4),))]
     assert tmp_path.name not in tagger.signature
     with monkeypatch.context() as patch:
-        patch.setattr(spacy_tagger, "_load", None)
+        patch.setattr(spacy_tagger, "load_pipeline", None)
         assert resolve_tagger(str(tmp_path)).tag(text) == first
     [changed] = resolve_tagger(save_rules(tmp_path, "Elin")).tag(text)
     assert changed.entities == (Entity("Elin", "PERSON", 9, 13),)
@@ -120,7 +120,7 @@ def test_a_pipeline_is_refused_for_what_it_cannot_find(tmp_path):
 def test_a_trimmed_spacy_pipeline_gives_the_answers_of_the_whole():
     tagger = resolve_tagger("en_core_web_sm")
     texts = ["Barack Obama spoke in Chicago on Friday.", "The harbor of Oslo in 2019.", "A street."]
-    nlp = spacy_tagger._load(tagger.name, tagger.signature)
+    nlp = spacy_tagger.load_pipeline(tagger.name, tagger.signature)
     whole = [
         tuple(Entity(span.text, span.label_, span.start_char, span.end_char) for span in doc.ents)
         for doc in nlp.pipe(texts)
@@ -128,7 +128,7 @@ def test_a_trimmed_spacy_pipeline_gives_the_answers_of_the_whole():
     assert Entity("Barack Obama", "PERSON", 0, 12) in whole[0]
     assert tagger.tag(texts) == [Tagged(entities) for entities in whole]
     assert tagger.tag(texts, verbs=True) == list(map(Tagged, whole, [True, False, False]))
-    assert set(nlp.pipe_names) - set(spacy_tagger._idle(nlp, verbs=False)) == {"ner"}
+    assert set(nlp.pipe_names) - set(spacy_tagger.idle_pipes(nlp, verbs=False)) == {"ner"}
 
 
 def test_threads_that_ask_about_the_same_texts_tag_them_once():

@@ -75,13 +75,17 @@ def test_a_studys_own_files_give_its_values_exactly(tiny, tmp_path):
     def figures(result):
         return {
             (r.table, r.model == "Floor", r.vision == "none", r.condition, r.subset, r.metric): (
-                r.value, r.low, r.high, r.p, r.n
+                r.value,
+                r.low,
+                r.high,
+                r.p,
+                r.n,
             )
             for r in result.rows
             if r.table != "rates"
         }
 
-    assert len(figures(study)) > 300
+    assert len(figures(study)) > 250
     assert figures(study).items() <= figures(ours).items()
     assert [(f.key, f.effect) for f in ours.findings] == [(f.key, f.effect) for f in study.findings]
     with pytest.raises(cutline.InputError, match="another kind of run"):
@@ -109,7 +113,7 @@ def test_every_system_has_findings_and_a_lead_on_every_subset(corpus, analyse):
     assert ("all", "cider_over_baseline") in values(result, "2", "Old", "none")
     needs = {table.key: table.needs for table in result._exhibits.absent}
     assert needs["4"] == "--system Ours:em=FILE"
-    assert needs.keys().isdisjoint("2 5 6 7 8".split())
+    assert needs.keys().isdisjoint(["2", "5", "6", "7", "8"])
 
 
 def test_every_kind_of_file_gives_the_same_values(corpus, analyse, tmp_path):

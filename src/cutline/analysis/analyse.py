@@ -1,7 +1,5 @@
 """From a finished study's generations files to its result."""
 
-from cutline.analysis.wanting import absent_tables, unpaired
-from cutline.annotate.further_metrics import FurtherMetrics
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -17,7 +15,9 @@ from cutline.analysis.reliability import failures, noise_floors
 from cutline.analysis.result import StudyResult
 from cutline.analysis.supplement import SUMMARY, supplement
 from cutline.analysis.tables import fill, rows_of
+from cutline.analysis.wanting import absent_tables, unpaired
 from cutline.analysis.wording import counted
+from cutline.annotate.further_metrics import FurtherMetrics
 from cutline.annotate.tagger import Tagger
 from cutline.corpus.store import Corpus
 from cutline.runs.cells import Design, Evidence, Generations, Provenance

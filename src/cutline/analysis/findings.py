@@ -1,6 +1,5 @@
 """The study's questions, each answered in sentences computed from a paired comparison."""
 
-from cutline.analysis.measures import CIDER
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import get_args
@@ -10,7 +9,15 @@ from cutline.analysis.cell_scores import CellScores
 from cutline.analysis.exhibits import Quantity
 from cutline.analysis.facts import AchievedRates
 from cutline.analysis.labels import model_label
-from cutline.analysis.questions import NO_PHOTO, OVER_FLOOR, QUESTIONS, Question, over_baseline, shown
+from cutline.analysis.measures import CIDER
+from cutline.analysis.questions import (
+    NO_PHOTO,
+    OVER_FLOOR,
+    QUESTIONS,
+    Question,
+    over_baseline,
+    shown,
+)
 from cutline.analysis.remarks import cell_for, full_name, verdict, which_encoder
 from cutline.analysis.result import Finding, Role
 from cutline.analysis.wording import capitalised, interval, p_value, points

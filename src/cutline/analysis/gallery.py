@@ -1,20 +1,20 @@
 """A seeded sample of test photos, with every cell's caption and its entities marked."""
 
-from dataclasses import replace
-from cutline.analysis.file_scores import own_contexts
-from cutline.conditions.registry import CONDITIONS
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from cutline.analysis import roles
 from cutline.analysis.cell_scores import CellScores
 from cutline.analysis.exhibits import Caption, Change, Example, Gallery, Outcome
+from cutline.analysis.file_scores import own_contexts
 from cutline.analysis.labels import cell_label, model_label
 from cutline.analysis.measures import CIDER, ENTITY_RECALL
 from cutline.analysis.spans import caption_spans, context_spans, reference_spans, shortened
 from cutline.analysis.wording import counted
 from cutline.annotate.tagger import Tagger
+from cutline.conditions.registry import CONDITIONS
 from cutline.runs.cells import Cell, Evidence
 from cutline.support.files import derive_seed
 
@@ -47,7 +47,11 @@ def choose_gallery(evidence: Sequence[Evidence], tagger: Tagger, scores: CellSco
 
 
 def _as_read(
-    cell: Cell, chosen: Sequence[int], evidence: Sequence[Evidence], tagger: Tagger, scores: CellScores
+    cell: Cell,
+    chosen: Sequence[int],
+    evidence: Sequence[Evidence],
+    tagger: Tagger,
+    scores: CellScores,
 ) -> dict[int, Evidence]:
     """With the context that the cell's model read."""
     if (own := scores.context_cell(cell)) is None:

@@ -7,8 +7,8 @@ import numpy as np
 
 from cutline.analysis import questions, roles
 from cutline.analysis.cell_scores import CellScores
-from cutline.analysis.file_scores import PARTS
 from cutline.analysis.exhibits import Line, Quantity, Table
+from cutline.analysis.file_scores import PARTS
 from cutline.analysis.findings import Observation, answer
 from cutline.analysis.labels import cell_label
 from cutline.analysis.measures import Measure

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from cutline.annotate.further_metrics import FURTHER_METRICS
+from cutline.scoring.further import FURTHER_METRICS
 
 METRIC_NAMES = {
     "bleu4": "BLEU-4",

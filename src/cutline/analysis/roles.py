@@ -1,7 +1,7 @@
 """Which cell plays which part in a comparison."""
 
-from dataclasses import replace
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from cutline.conditions.registry import CONDITIONS
 from cutline.runs.cells import FLOOR, RANDOM, Cell

@@ -12,7 +12,9 @@ CAPTION_CHARACTERS = 700
 CONTEXT_CHARACTERS = 5000
 
 
-def caption_spans(text: str, entities: Sequence[Entity], item: Evidence, matching: str) -> tuple[Span, ...]:
+def caption_spans(
+    text: str, entities: Sequence[Entity], item: Evidence, matching: str
+) -> tuple[Span, ...]:
     verdicts = matches(entities, item.caption_entities, matching)
     return _spans(text, entities, verdicts, item, CAPTION_CHARACTERS)
 

@@ -1,12 +1,12 @@
 """The tables that the paper lacks."""
 
-from cutline.conditions.registry import CONDITIONS
-from cutline.runs.cells import Design
 from collections.abc import Sequence
 
 from cutline.analysis import measures, roles
 from cutline.analysis.measures import LABEL, Measure
 from cutline.analysis.tables import COVER, NO_PHOTO, RIGHT_PHOTO, TableSpec, conditions
+from cutline.conditions.registry import CONDITIONS
+from cutline.runs.cells import Design
 
 SUMMARY = TableSpec(
     key="summary",

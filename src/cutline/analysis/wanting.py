@@ -50,4 +50,6 @@ def _cells(names: Sequence[str], model: str, is_outside: bool) -> str:
         flags = (f"--system {model}{f':{name}' * (name != 'original')}=FILE" for name in names)
         return " or ".join(flags)
     plain = {"none": "a model with no photo", "original": "a model with the photo"}
-    return " or ".join(plain.get(name) or f"the condition {CONDITIONS[name].name}" for name in names)
+    return " or ".join(
+        plain.get(name) or f"the condition {CONDITIONS[name].name}" for name in names
+    )

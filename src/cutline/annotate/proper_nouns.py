@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from cutline.annotate.mentions import TOKEN
-from cutline.annotate.spacy_tagger import SpacyTagger, _idle, _load, package_folder
+from cutline.annotate.spacy_tagger import SpacyTagger, idle_pipes, load_pipeline, package_folder
 from cutline.annotate.tagger import Found, Tagger
 from cutline.corpus.sample import Entity
 from cutline.scoring.entities import Mentions
@@ -41,8 +41,8 @@ class _PartsOfSpeech(SpacyTagger):
 
     def _find(self, texts: list[str], verbs: bool) -> list[Found]:
         source = self.name if self._is_package else self._folder
-        nlp = _load(source, self.signature.removesuffix(f" {PROPER_NOUN}"))
-        idle = _idle(nlp, verbs=True)
+        nlp = load_pipeline(source, self.signature.removesuffix(f" {PROPER_NOUN}"))
+        idle = idle_pipes(nlp, verbs=True)
         documents = nlp.pipe(texts, disable=idle and [*idle, "ner"])
         nouns = ([word for word in words if word.pos_ == PROPER_NOUN] for words in documents)
         return [

@@ -51,7 +51,7 @@ class SpacyTagger(Tagger):
         return f"{model}/spacy@{metadata.version('spacy')}"
 
     def _find(self, texts: list[str], verbs: bool) -> list[Found]:
-        nlp = _load(self.name if self._is_package else self._folder, self.signature)
+        nlp = load_pipeline(self.name if self._is_package else self._folder, self.signature)
         # spaCy's memory grows with the words in a batch; the first text is the longest.
         batch_size = max(1, 100_000 // len(texts[0]))
         return [
@@ -59,12 +59,12 @@ class SpacyTagger(Tagger):
                 [(entity.start_char, entity.end_char, entity.label_) for entity in document.ents],
                 any(token.pos_ == "VERB" for token in document) if verbs else None,
             )
-            for document in nlp.pipe(texts, batch_size=batch_size, disable=_idle(nlp, verbs))
+            for document in nlp.pipe(texts, batch_size=batch_size, disable=idle_pipes(nlp, verbs))
         ]
 
 
 @cache
-def _load(source: str | Path, signature: str) -> Any:
+def load_pipeline(source: str | Path, signature: str) -> Any:
     """`signature` only tells apart the pipelines that one folder has held."""
     from spacy.util import load_model_from_package, load_model_from_path
 
@@ -81,7 +81,7 @@ def _load(source: str | Path, signature: str) -> Any:
     return nlp
 
 
-def _idle(nlp: Any, verbs: bool) -> list[str]:
+def idle_pipes(nlp: Any, verbs: bool) -> list[str]:
     """The components that the answer does not need."""
     names = set(nlp.pipe_names)
     if not names <= {"ner"} | _EMBEDDERS | _FOR_VERBS | _UNUSED:

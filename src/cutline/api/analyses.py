@@ -44,7 +44,12 @@ def analyse(
     refuse_other_runs(folder, "systems")
     opened = open_source(corpus, images)
     name = usual_preset(opened) if preset is None else str(preset)
-    settings = load_preset(name).scored_with(tagger, metrics, matching, clip_model)
+    settings = load_preset(name)
+    if preset is None:  # the paper's presets insist on its tagger
+        settings = settings.model_copy(update={"tagger": None})
+    settings = settings.scored_with(
+        tagger=tagger, metrics=metrics, matching=matching, clip_model=clip_model
+    )
     subset, files = matched(cells, opened, split, limit, common)
     _announce(opened, people, len(subset.entries["test"]))
     annotators = annotators_for(settings, opened, device)

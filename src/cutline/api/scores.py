@@ -26,6 +26,7 @@ from cutline.scoring.inputs import holds_references, read_captions
 from cutline.scoring.pairing import pair
 from cutline.scoring.pitfalls import about_special_tokens
 from cutline.scoring.result import Comparison, Scores
+from cutline.scoring.sources import Given, Source, source_of, sources_of
 from cutline.scoring.statistic import Statistic
 from cutline.scoring.text import text_statistics
 from cutline.scoring.uncertainty import MIN_RESAMPLES
@@ -43,9 +44,9 @@ MAX_RESAMPLES = 100_000
 
 
 def score(
-    file: AnyPath,
+    file: Given,
     *,
-    references: AnyPath | Sequence[AnyPath] = (),
+    references: Given = (),
     tagger: str | None = None,
     stored_entities: bool = False,
     matching: str = "tell",
@@ -58,17 +59,19 @@ def score(
     seed: int = 0,
     per_sample: AnyPath | None = None,
 ) -> Scores:
-    """The seven metrics of a file of captions, with 95% intervals.
+    """The seven metrics of some captions, with 95% intervals.
 
-    `references` go with results by id or lines of text. `tagger="none"` leaves out the entity
-    metrics. `cleaning="tell"` is Tell's exactly, whatever the script. `per_sample` names a .csv or
-    .jsonl file to write each sample's scores to. `metrics` adds any of "f1", "rare", "meteor" and
+    `file` is a path, a list of captions or of records, a dictionary from ids to captions, or a data
+    frame. `references`, in the same forms, go with captions that have none.
+    `tagger="none"` leaves out the entity metrics. `cleaning="tell"` is Tell's exactly, whatever the
+    script. `per_sample` names a .csv or .jsonl file to write each sample's scores to.
+    `metrics` adds any of "f1", "rare", "meteor" and
     "clip"; `corpus` holds the training captions for "rare", and the photos for "clip".
     """
-    files, sources = _paths(file), _paths(references)
-    target = None if per_sample is None else _paths(per_sample)[0]
+    files, sources = [source_of(file, "captions")], sources_of(references, "references")
+    target = None if per_sample is None else Path(per_sample).expanduser()
     if target:
-        check_target(target, files + sources)
+        check_target(target, [one for one in files + sources if isinstance(one, Path)])
     evaluation, (system,) = passed_on(_prepare, locals(), references=sources)
     scores = evaluation.score(system)
     _announce([scores])
@@ -78,9 +81,9 @@ def score(
 
 
 def compare(
-    baseline: AnyPath,
-    *others: AnyPath,
-    references: AnyPath | Sequence[AnyPath] = (),
+    baseline: Given,
+    *others: Given,
+    references: Given = (),
     tagger: str | None = None,
     stored_entities: bool = False,
     matching: str = "tell",
@@ -95,7 +98,9 @@ def compare(
     """Each other file minus the baseline, paired by sample, with Holm's correction across files."""
     if not others:
         raise InputError("Give the baseline and at least one more file: cutline compare FILE FILE")
-    files, sources = _paths([baseline, *others]), _paths(references)
+    names = ["baseline", *(f"system {number}" for number, _ in enumerate(others, 1))]
+    files = list(map(source_of, [baseline, *others], names))
+    sources = sources_of(references, "references")
     evaluation, systems = passed_on(_prepare, locals(), references=sources)
     comparison = evaluation.compare(systems[0], systems[1:])
     _announce([comparison.baseline, *(contrast.scores for contrast in comparison.comparisons)])
@@ -108,14 +113,9 @@ def compare(
     return comparison
 
 
-def _paths(given: AnyPath | Sequence[AnyPath]) -> list[Path]:
-    several = [given] if isinstance(given, str | PathLike) else given
-    return [Path(path).expanduser() for path in several]
-
-
 def _prepare(
-    files: list[Path],
-    references: list[Path],
+    files: list[Source],
+    references: list[Source],
     stored_entities: bool,
     matching: str,
     cleaning: str,
@@ -132,9 +132,6 @@ def _prepare(
     corpus = _if_needed(asked, corpus, images, clip_model)
     if stored_entities and tagger is not None:
         raise InputError("--stored-entities uses no tagger. Give it or --tagger, not both.")
-    for path in files + references:
-        if path.is_dir() or not path.exists():
-            raise InputError(f"{path}: there is no such file. Check the path.")
     if references and all(map(holds_references, files)):
         raise InputError(
             f"{files[0]}: this kind of file holds its own references. --references goes with "

@@ -20,9 +20,7 @@ PRESET = "Gives the context, tagger and detector. By default the dataset's own, 
 def analyse_command(
     corpus: options.Corpus,
     output: Annotated[Path, options.output("RUN", "The folder for the report.")],
-    systems: Annotated[
-        list[str], Option("--system", help=SYSTEM, metavar="NAME[:CONDITION]=FILE")
-    ],
+    systems: Annotated[list[str], Option("--system", help=SYSTEM, metavar="NAME[:CONDITION]=FILE")],
     images: options.Images = None,
     split: Annotated[str, Option(help="train, val, test or all.", metavar="NAME")] = "test",
     limit: options.Limit = None,

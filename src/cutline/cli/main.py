@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from cutline.cli.analyses import analyse_command
 from cutline.cli.captions import caption_command
 from cutline.cli.checkups import doctor_command
 from cutline.cli.corpora import import_command, stats_command
@@ -33,6 +34,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "train": train_command,
     "generate": generate_command,
     "export": export_command,
+    "analyse": analyse_command,
     "score": score_command,
     "compare": compare_command,
     "doctor": doctor_command,

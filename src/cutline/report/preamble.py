@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+
 from cutline.analysis.exhibits import Absent
 from cutline.analysis.result import Finding
 from cutline.analysis.wording import counted

@@ -1,6 +1,5 @@
 """What the analyses read: finished cells, and the test samples as the corpus knows them."""
 
-from cutline.runs.scoring import ScoringSettings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from cutline.conditions.boxes import WHOLE_FRAME
 from cutline.conditions.registry import Rates
 from cutline.corpus.sample import Box, Entity, Sample
+from cutline.runs.scoring import ScoringSettings
 
 FLOOR = "Floor"
 """The model name of the row that copies a sentence and looks at nothing."""

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,14 @@ def refuse_writing_to_input(output: Path, corpus: Path) -> None:
     target, source = output.resolve(), corpus.resolve()
     if target == source or (is_stored and target.is_relative_to(source)):
         raise InputError(f"{output} is part of the corpus, which is never written to. Change -o.")
+
+
+def refuse_other_runs(folder: Path, own_field: str) -> None:
+    """A run whose configuration lacks that field was made by another command."""
+    with suppress(OSError, ValueError, TypeError):  # opening it says what is wrong
+        configuration = json.loads((folder / CONFIGURATION).read_bytes())
+        if "dataset" in configuration and own_field not in configuration:
+            raise InputError(f"{folder} holds another kind of run. Give -o a new folder.")
 
 
 @contextmanager

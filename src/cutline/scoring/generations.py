@@ -248,7 +248,9 @@ def identifier(record: dict[str, Any], name: str) -> str | None:
     if isinstance(value, float) and value.is_integer():  # as pandas writes a column with gaps
         value = int(value)
     if value is not None and type(value) not in (str, int):
-        raise ValueError(f"the {name} is {json.dumps(value, default=str)[:40]}. Use text or a whole number.")
+        raise ValueError(
+            f"the {name} is {json.dumps(value, default=str)[:40]}. Use text or a whole number."
+        )
     text = "" if value is None else str(value)
     _require_unicode(text)
     return text or None

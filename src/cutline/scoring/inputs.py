@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from cutline.corpus.records import Place
-
 from cutline.scoring import generations as ours
 from cutline.scoring.generations import Generation, collect, from_record
 from cutline.scoring.json_records import LINE_SUFFIXES, Row, read_records, read_text
@@ -104,7 +103,7 @@ def _result(given: dict[str, Any]) -> Generation:
 def _whole(record: dict[str, Any], stored_entities: bool) -> Generation:
     if not (record.keys().isdisjoint(("image_id", "id")) or ours.has_reference(record)):
         raise ValueError(
-            "there is no 'reference' field, and results by id need their true captions. Add "
+            "results by id need their true captions, and have no 'reference' field. Add "
             "--references FILE.json, or give the file and its corpus to `cutline analyse`."
         )
     return from_record(record, stored_entities)

@@ -1,6 +1,5 @@
 """The records of a JSON file, however another tool has wrapped them."""
 
-from cutline.scoring.sources import InMemory, Source
 import json
 from collections import Counter
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any
 
 from cutline.corpus.records import Place
 from cutline.scoring import generations as ours
+from cutline.scoring.sources import InMemory, Source
 from cutline.support import nesting
 from cutline.support.errors import InputError
 

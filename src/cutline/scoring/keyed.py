@@ -1,6 +1,5 @@
 """Results and references in separate JSON files, which are joined by each image's id or name."""
 
-from cutline.scoring.sources import Source
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -10,6 +9,7 @@ from typing import Any
 from cutline.scoring import generations as ours
 from cutline.scoring.generations import Generation, collect
 from cutline.scoring.json_records import Row, read_records
+from cutline.scoring.sources import Source
 from cutline.support.errors import InputError
 from cutline.support.progress import notice
 

@@ -1,11 +1,11 @@
 """Lining up several systems' samples, and deciding what the bootstrap draws."""
 
-from cutline.scoring.sources import Source
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 from cutline.scoring.generations import Generation
+from cutline.scoring.sources import Source
 from cutline.support.errors import InputError
 from cutline.support.progress import notice
 

@@ -44,8 +44,10 @@ def source_of(given: Given, name: str) -> Source:
     return source
 
 
-def sources_of(given: Given, name: str) -> list[Source]:
+def sources_of(given: Given | None, name: str) -> list[Source]:
     """One, unless it is a list of files."""
+    if given is None:
+        return []
     if isinstance(given, str | PathLike):
         return [_existing(given)]
     content = _plain(given, name)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from cutline.conditions.registry import CONDITIONS, condition_named
+from cutline.conditions.registry import CONDITIONS
 from cutline.conditions.source import Subset
 from cutline.conditions.view import entries_and_donors
 from cutline.corpus.sample import Sample
@@ -62,8 +62,7 @@ def adopt(
     """A preset's files. `taken` holds the file stems of the cells that the study makes itself."""
     samples, stems, files = samples_of(subset) if ready else [], set(taken), {}
     for item in ready:
-        trained, tested = (condition_named(n).name for n in (item.train_condition, item.condition))
-        cell = Cell(item.model, item.vision, trained, tested)
+        cell = Cell(item.model, item.vision, item.train_condition, item.condition)
         if (stem := file_stem(cell, item.seed)) in stems or item.model == FLOOR:
             raise InputError(
                 f"{item.file}: the study already has {stem}. Give it another model name or seed."

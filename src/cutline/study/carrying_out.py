@@ -1,7 +1,5 @@
 """Any study from start to result, be its fits trained here or ready-made."""
 
-from cutline.analysis.cell_scores import references_of
-from cutline.annotate.further_metrics import FurtherMetrics
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -9,7 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from cutline.analysis.analyse import analyse
+from cutline.analysis.cell_scores import references_of
 from cutline.analysis.result import StudyResult
+from cutline.annotate.further_metrics import FurtherMetrics
 from cutline.conditions.source import Subset
 from cutline.models.description import is_finished, read_description
 from cutline.models.floor import floor_caption
@@ -72,6 +72,8 @@ def carry_out(
         provenance = replace(provenance, details={**provenance.details, **_scoring(study, further)})
         with pacing.interruptible():
             result = analyse(corpus, evidence, finished, tagger, provenance, study.design, further)
+        if further:
+            further.close()
         result = replace(result, _curves=_curves(study.fits, run.path))
         team.led(lambda: publish(result))
     if failure:

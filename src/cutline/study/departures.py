@@ -10,6 +10,7 @@ from cutline.training.job import MACHINE_SETTINGS
 
 NO_BEARING_ON_SCORES: dict[str, Any] = MACHINE_SETTINGS | {
     **dict.fromkeys(["grid", "generations", "tagger", "detector", "precision"], True),
+    **dict.fromkeys(["metrics", "clip_model"], True),
     "models": {"__all__": MACHINE_SETTINGS},
 }
 

@@ -1,23 +1,23 @@
 """Gathering what the analyses need to know of the test split."""
 
-from cutline.annotate.cache import AnnotationCache
-from cutline.corpus.sample import Box, Entity, Sample
-from cutline.support.files import digest
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import astuple, dataclass
 from itertools import starmap
 from typing import Any
 
+from cutline.annotate.cache import AnnotationCache
 from cutline.conditions.boxes import WHOLE_FRAME, clipped, visible_part
 from cutline.conditions.registry import CONDITIONS, Given, ProbeSettings
 from cutline.conditions.source import Reader, entities_in
 from cutline.conditions.view import sample_seed
+from cutline.corpus.sample import Box, Entity, Sample
 from cutline.corpus.store import Entry
 from cutline.runs.cells import Evidence
 from cutline.scoring.cleaning import normalise
 from cutline.study.article_entities import found_in_articles
 from cutline.support import team
 from cutline.support.errors import InputError
+from cutline.support.files import digest
 from cutline.support.progress import notice, progress
 from cutline.training.pacing import Pacing
 

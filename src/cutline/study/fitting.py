@@ -16,7 +16,7 @@ from cutline.conditions.registry import CONDITIONS
 from cutline.conditions.view import Step
 from cutline.models.description import is_finished, read_description, refresh
 from cutline.models.ready_fit import ReadyFit
-from cutline.runs.cells import Cell, Generations
+from cutline.runs.cells import Cell, Design, Generations
 from cutline.runs.folders import RunFolder
 from cutline.runs.keys import fit_key
 from cutline.scoring.generations import write_generations
@@ -63,6 +63,7 @@ def grid_study(
         files=files,
         write=partial(_run_trials, mine, preset, trainer, run),
         survey=survey_of(preset, trials, trainer),
+        design=Design(scoring=preset.scoring),
         fits=fits,
     )
 

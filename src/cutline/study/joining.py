@@ -90,7 +90,7 @@ def _grouped(items: Iterable, key: Callable) -> dict[object, list]:
 
 
 def _paired(lines: dict[object, list[Generation]], samples: dict[object, list[Sample]]) -> Found:
-    """A name that several share tells them apart only together with the file's name or reference."""
+    """Those that share a name are told apart by their references, and then their photos' names."""
     found = {}
     for name, alike in samples.items():
         for sample in alike:
@@ -108,7 +108,11 @@ def _paired(lines: dict[object, list[Generation]], samples: dict[object, list[Sa
 
 def _agrees(line: Generation, sample: Sample) -> bool:
     references = line.references
-    return not references or sample.caption in references or _bare(sample.caption) in map(_bare, references)
+    return (
+        not references
+        or sample.caption in references
+        or _bare(sample.caption) in map(_bare, references)
+    )
 
 
 def _bare(caption: str) -> str:
@@ -139,7 +143,9 @@ def _mismatch(
         sides = "Its ids are {}, and the corpus's {}.".format(*ids)
     else:
         theirs = _some((line.references or [line.generation])[0] for line in unplaced)
-        sides = f"Its references are {theirs}, and the corpus's {_some(s.caption for s in lacking)}."
+        sides = (
+            f"Its references are {theirs}, and the corpus's {_some(s.caption for s in lacking)}."
+        )
     return f"{count} {sides} Give each line the `id` that `cutline export` lists for its photo."
 
 

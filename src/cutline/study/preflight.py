@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from cutline.annotate.annotators import Annotators
+from cutline.annotate.matching import Matcher
 from cutline.annotate.taggers import NEWSROOM
 from cutline.conditions.registry import CONDITIONS
 from cutline.conditions.source import Subset
@@ -74,6 +75,8 @@ def fetch_for_study(
     if preset.covers_people and (corpus is None or not corpus.supplies_boxes):
         names.append(preset.detector.name)
     hub.fetch_all(names)
+    if "clip_score" in preset.metrics:
+        names.append(Matcher(preset.clip_model).name)
     for source in {trial.fit.blueprint.captioner.external_vectors for trial in trials}:
         if source:
             from cutline.encoders.word_vectors import vectors_revision  # imports torch

@@ -15,9 +15,11 @@ from cutline.annotate.spacy_tagger import package_folder
 from cutline.annotate.taggers import NEWSROOM
 from cutline.conditions.naming import conditions_named, selector_named
 from cutline.conditions.registry import CONDITIONS, ProbeSettings
+from cutline.corpus.store import Corpus
 from cutline.encoders.settings import ImageEncoderSettings, Precision
 from cutline.models.settings import FAMILIES, CaptionerSettings
 from cutline.runs.cells import FLOOR
+from cutline.runs.scoring import ScoringSettings
 from cutline.support.errors import InputError
 from cutline.support.files import digest
 from cutline.support.nesting import MAX_DEPTH, TOO_DEEP
@@ -61,7 +63,7 @@ class ReadyCell(Settings):
     seed: NonNegativeInt = 0
 
 
-class Preset(Recipe, MachineSettings):
+class Preset(Recipe, MachineSettings, ScoringSettings):
     vision: dict[str, ImageEncoderSettings] = Field(default_factory=dict)
     models: dict[str, dict[str, Any]] = Field(default_factory=dict)
     """Changes to a family's settings, or new models, which may name a `base`."""
@@ -78,11 +80,26 @@ class Preset(Recipe, MachineSettings):
         recipes = {name: self.recipe(name) for name in FAMILIES | self.models}
         # The size of a batch can change a caption through rounding, so it is in their keys.
         aside: dict[str, Any] = MACHINE_SETTINGS | {"decoding": set()}
+        unset = dict.fromkeys(ScoringSettings.model_fields.keys() - self.scoring.changed, True)
         return digest(
-            self.model_dump(mode="json", exclude=aside | {"models": True}),
+            self.model_dump(mode="json", exclude=aside | unset | {"models": True}),
             {name: one.model_dump(mode="json", exclude=aside) for name, one in recipes.items()},
             *filter(None, [self.plugins]),
         )
+
+    @property
+    def scoring(self) -> ScoringSettings:
+        return ScoringSettings(**self.model_dump(include=set(ScoringSettings.model_fields)))
+
+    def scored_with(self, **given: Any) -> "Preset":
+        """With the settings of scoring, and the tagger, that a command's flags give."""
+        changes = {name: value for name, value in given.items() if value}
+        tagger = changes.pop("tagger", self.tagger)
+        try:
+            scoring = ScoringSettings(**self.scoring.model_dump() | changes)
+        except ValidationError as error:
+            raise InputError(f"--{describe(error)}.") from None
+        return self.model_copy(update=scoring.model_dump() | {"tagger": tagger})
 
     @property
     def plugins(self) -> dict[str, str]:
@@ -196,6 +213,13 @@ def _spelt(kind: str, typed: str, known: list[str]) -> str:
         if slug(name) == slug(typed):
             return name
     raise InputError(f"Unknown {kind} {typed!r}. Choose from: {', '.join(known)}.")
+
+
+def usual_preset(corpus: Corpus) -> str:
+    """The one made for this corpus."""
+    if corpus.is_generated:
+        return "demo"
+    return {"goodnews": "goodnews", "nytimes800k": "nytimes"}.get(corpus.name.lower(), "cpu")
 
 
 def load_preset(name: str) -> Preset:

@@ -15,7 +15,7 @@ from cutline.conditions.registry import CONDITIONS, Condition, built_in_conditio
 from cutline.conditions.source import Reader
 from cutline.conditions.view import Step, View
 from cutline.models.ready_fit import ReadyFit
-from cutline.runs.cells import FLOOR, REPEAT, Cell, Design, Provenance
+from cutline.runs.cells import FLOOR, OWN_VISION, REPEAT, Cell, Design, Provenance
 from cutline.runs.folders import RunFolder
 from cutline.scoring.generations import (
     CUT_OFF,
@@ -33,7 +33,6 @@ from cutline.support.errors import InputError
 from cutline.support.files import digest
 from cutline.support.progress import notice
 
-VISION = "own"
 RELIANCE = (
     "These are test-time probes. They measure how much this model relies on the photo, and not "
     "what a model retrained with or without photos would gain."
@@ -124,13 +123,12 @@ def probe_study(
             notice(f"The first error was {error}. Running again retries those samples.")
 
     survey = Survey(reader, preset.probes, tested, fit.wants.crop, probes.covers_people, writes)
-    design = Design(
-        (ERROR, EMPTY, CUT_OFF, REFUSED), sizes, "the shuffles of the wrong photos", writes
-    )
+    unscored, seeds = (ERROR, EMPTY, CUT_OFF, REFUSED), "the shuffles of the wrong photos"
+    design = Design(unscored, sizes, seeds, writes, scoring=preset.scoring)
     return Study(
         provenance=provenance,
         configuration=configuration,
-        key=key,
+        key=digest(key, scored) if (scored := preset.scoring.changed) else key,
         files=files,
         write=write,
         survey=survey,
@@ -150,7 +148,7 @@ def _views(
     shows_blank = fit.wants.photo and probes.baseline == "blank"
     twin = replace(fit, wants=replace(fit.wants, photo=shows_blank))
     for name in ("original", *probes.conditions):
-        condition, cell = CONDITIONS[name], Cell(model, VISION, "original", name)
+        condition, cell = CONDITIONS[name], Cell(model, OWN_VISION, "original", name)
         step = Step(condition, reader, preset.probes)
         is_shuffled = condition.changes == "pairing" and not condition.is_partial
         for seed in range(probes.shuffles if is_shuffled else 1):
@@ -158,7 +156,7 @@ def _views(
         if not condition.needs_vision:
             blank = replace(step, condition=CONDITIONS["blank"])
             yield replace(cell, vision=TEXT_ONLY), 0, twin.view(own, step, blank)
-    yield Cell(model, VISION, "original", REPEAT), 0, fit.view(own)
+    yield Cell(model, OWN_VISION, "original", REPEAT), 0, fit.view(own)
 
 
 def _provenance(fit: ReadyFit, reader: Reader, preset: Preset, probes: Probes) -> Provenance:

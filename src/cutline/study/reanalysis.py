@@ -52,9 +52,7 @@ def matched(
             samples = [sample for sample in samples if sample.id in shared]
     subset.key = digest(corpus.fingerprint, [sample.id for sample in samples])
     names = list(dict.fromkeys(cell.model for cell, *_ in cells))
-    return subset, {
-        _stem(one, names): (one, one.captions(subset, samples)) for one in read
-    }
+    return subset, {_stem(one, names): (one, one.captions(subset, samples)) for one in read}
 
 
 def _stem(one: Outside, names: list[str]) -> str:
@@ -102,8 +100,7 @@ def outside_study(
     paths = copied(files, run)
     contents = [file_digest(path) for seeds in paths.values() for path in seeds.values()]
     about = [context.model_dump(), hub.revision(preset.text_encoder), crop, data.details]
-    is_plug_in = ":" in context.selection  # whose code may change under the same name
-    kept_as = None if is_plug_in else digest(about, data.tagger)
+    kept_as = digest(about, context.plugins, data.tagger)
     return Study(
         provenance=provenance,
         configuration={"systems": list(dict.fromkeys(cell.model for cell in paths))},

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
-from cutline.conditions.registry import CONDITIONS, Condition, condition_named
+from cutline.conditions.registry import CONDITIONS, Condition, built_in_conditions, condition_named
 from cutline.runs.cells import FLOOR, OWN_VISION, RANDOM, REPEAT, Cell
 from cutline.scoring.sources import Given, Source, sources_of
 from cutline.study.preset import TEXT_ONLY
@@ -76,7 +76,7 @@ def _parsed(label: str, given: Given) -> Iterator[_Named]:
         raise InputError(f"{FLOOR} is the row that copies a sentence. Name the system otherwise.")
     if twin := _WITH_NO_PHOTO.fullmatch(typed):
         typed = twin[1] or twin[2] or ""
-    if (spelt := typed.lower().replace("-", "_")) in CONDITIONS:
+    if (spelt := typed.lower().replace("-", "_")) in built_in_conditions():
         typed = spelt
     sources = sources_of(given, label)
     if not sources:
@@ -87,7 +87,7 @@ def _parsed(label: str, given: Given) -> Iterator[_Named]:
 
 def _condition(typed: str, named: Sequence[_Named]) -> Condition:
     """A name that cutline does not know stands for a probe that was made elsewhere."""
-    known = [name for name, one in CONDITIONS.items() if one.is_built_in]
+    known = list(built_in_conditions())
     if ":" in typed or typed in known:
         return condition_named(typed)
     like = get_close_matches(typed.lower(), [*known, TEXT_ONLY, REPEAT], 1, 0.8)
