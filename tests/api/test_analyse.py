@@ -82,7 +82,6 @@ def test_a_studys_own_files_give_its_values_exactly(tiny, tmp_path):
                 r.n,
             )
             for r in result.rows
-            if r.table != "rates"
         }
 
     assert len(figures(study)) > 250

@@ -1,8 +1,7 @@
 from dataclasses import replace
 
 from cutline.annotate.taggers import resolve_tagger
-from cutline.conditions.context import whole_article
-from cutline.conditions.source import entities_in
+from cutline.conditions.context import entities_in, whole_article
 from cutline.scoring.entities import matches
 from cutline.study.article_entities import found_in_articles
 

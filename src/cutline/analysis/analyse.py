@@ -7,6 +7,7 @@ from cutline.analysis.cell_scores import CellScores
 from cutline.analysis.describe import achieved_rates
 from cutline.analysis.exhibits import Exhibits, Gallery
 from cutline.analysis.facts import corpus_table, rates_table
+from cutline.analysis.file_scores import Further
 from cutline.analysis.findings import find
 from cutline.analysis.gallery import choose_gallery
 from cutline.analysis.likelihood import likelihood_findings, likelihood_tables
@@ -17,7 +18,6 @@ from cutline.analysis.supplement import SUMMARY, supplement
 from cutline.analysis.tables import fill, rows_of
 from cutline.analysis.wanting import absent_tables, unpaired
 from cutline.analysis.wording import counted
-from cutline.annotate.further_metrics import FurtherMetrics
 from cutline.annotate.tagger import Tagger
 from cutline.corpus.store import Corpus
 from cutline.runs.cells import Design, Evidence, Generations, Provenance
@@ -33,7 +33,7 @@ def analyse(
     tagger: Tagger,
     provenance: Provenance,
     design: Design | None = None,
-    further: FurtherMetrics | None = None,
+    further: Further | None = None,
 ) -> StudyResult:
     """Score every cell on `evidence`. Tables list the models in the order of `generations`."""
     if not evidence:

@@ -9,11 +9,10 @@ import numpy as np
 
 from cutline.analysis import roles
 from cutline.analysis.exhibits import Quantity
-from cutline.analysis.file_scores import PRECISIONS, FileScores, Lines, Scorer, captions_of
+from cutline.analysis.file_scores import PRECISIONS, FileScores, Further, Lines, Scorer, captions_of
 from cutline.analysis.measures import BUCKETS, Measure
 from cutline.analysis.reading import captioned, lined_up
 from cutline.analysis.subsets import ABOUT_PEOPLE, RECALLED_LABELS, Mask, Subsets
-from cutline.annotate.further_metrics import FurtherMetrics
 from cutline.annotate.tagger import Tagger
 from cutline.conditions.registry import CONDITIONS
 from cutline.runs.cells import FLOOR, REPEAT, Cell, Design, Evidence, Generations
@@ -35,7 +34,7 @@ class CellScores:
         tagger: Tagger,
         oracles: Collection[str],
         design: Design,
-        further: FurtherMetrics | None = None,
+        further: Further | None = None,
     ) -> None:
         run = [cell for cell, files in generations.items() if files]
         self.cells = roles.in_reading_order([cell for cell in run if cell.condition != REPEAT])
@@ -153,7 +152,7 @@ class CellScores:
         if measure.metric not in RECALLED_LABELS:
             return run.text[measure.metric].where(chosen)
         own = self.context_cell(cell)
-        mentions = self.subsets.mentions(measure, own and self._in_context[own])
+        mentions = self.subsets.mentions(measure, self._in_context[own] if own else None)
         wanted = self.subsets.count(mentions)
         if measure.metric == "name_share":
             return ratio(wanted * chosen, wanted * samples)

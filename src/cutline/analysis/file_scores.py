@@ -1,16 +1,14 @@
 """One generations file as numbers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cutline.analysis.subsets import Mask
-from cutline.annotate.further_metrics import FurtherMetrics
 from cutline.annotate.tagger import Tagger
-from cutline.conditions.context import joined
-from cutline.conditions.source import entities_in
+from cutline.conditions.context import entities_in, joined
 from cutline.corpus.sample import Entity
 from cutline.runs.cells import Design, Evidence
 from cutline.scoring.cleaning import without_special_tokens
@@ -22,6 +20,8 @@ from cutline.scoring.text import text_statistics
 PRECISIONS = ("entity_precision", "person_precision")
 PARTS = ("all", "entity_words", "other_words")
 CONTEXTS_AT_ONCE = 2000
+Further = Callable[[Sequence[str]], Mapping[str, Statistic]]
+"""From a file's captions to the metrics beyond the seven."""
 Lines = Sequence[Generation | None]
 
 
@@ -48,7 +48,7 @@ class Scorer:
     cleaning: str
     tagger: Tagger
     design: Design
-    further: FurtherMetrics | None
+    further: Further | None
 
     def score(self, lines: Lines) -> FileScores:
         recalled, named, written, captions = [], [], [], captions_of(lines)
@@ -63,7 +63,7 @@ class Scorer:
         # All references, even for a swap of some, so that CIDEr weighs words alike in every cell.
         text = text_statistics(self.references, captions, self.cleaning)
         return FileScores(
-            text | (self.further.statistics(captions) if self.further else {}),
+            {**text, **(self.further(captions) if self.further else {})},
             np.array(recalled, bool),
             np.array(named, bool),
             np.array(written, np.int32),

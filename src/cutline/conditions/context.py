@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Literal, NamedTuple
 
 from pydantic import Field, field_validator
 
+from cutline.annotate.tagger import Tagger
 from cutline.conditions.conditioned import Photo
 from cutline.corpus.sample import Entity, Sample
 from cutline.support.settings import Settings
@@ -100,6 +102,12 @@ def known_selector(name: str) -> str:
         built_in = (known for known in SELECTORS if not names_code(known))
         raise ValueError(f"choose from {', '.join(built_in)}, or name your own as module:function")
     return name
+
+
+def entities_in(contexts: Sequence[Context], tagger: Tagger) -> list[tuple[Entity, ...]]:
+    sections = [text for context in contexts for _, text in context.sections]
+    found = (tagged.entities for tagged in tagger.tag(sections))
+    return [context.place(islice(found, len(context.sections))) for context in contexts]
 
 
 def whole_article(sample: Sample) -> Context:

@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, lru_cache, partial
-from itertools import islice
 from threading import Lock
 
 from PIL import Image
 
 from cutline.annotate.annotators import Annotators
-from cutline.annotate.taggers import Tagger
 from cutline.conditions.conditioned import IS_CROPPED, Photo
-from cutline.conditions.context import SELECTORS, Context, ContextSettings, Reading
+from cutline.conditions.context import SELECTORS, Context, ContextSettings, Reading, entities_in
 from cutline.conditions.templates import shipped_flags, template_flags
 from cutline.corpus.sample import SPLITS, Box, Entity, Sample
 from cutline.corpus.store import Corpus, Entry
@@ -145,12 +143,6 @@ class Readers:
     def __init__(self, subset: Subset, annotators: Annotators) -> None:
         self.subset, self.annotators = subset, annotators
         self.of = cache(partial(Reader, subset, annotators=annotators))
-
-
-def entities_in(contexts: Sequence[Context], tagger: Tagger) -> list[tuple[Entity, ...]]:
-    sections = [text for context in contexts for _, text in context.sections]
-    found = (tagged.entities for tagged in tagger.tag(sections))
-    return [context.place(islice(found, len(context.sections))) for context in contexts]
 
 
 def _seeded_sample(entries: Sequence[Entry], limit: int | None) -> Sequence[Entry]:

@@ -114,7 +114,7 @@ def _table(file: Path, *, needs_references: bool) -> list[Generation]:
     from cutline.importers.columns import Columns
     from cutline.importers.tables import delimited
 
-    names = ("generation", "id", "article_id", "web_url", "image", "image_path")
+    names: tuple[str, ...] = ("generation", "id", "article_id", "web_url", "image", "image_path")
     keys: tuple[str, ...] = ("reference", "raw_caption", "reference_1")
     captions: tuple[str, ...] = ("generation",)
     if not needs_references:

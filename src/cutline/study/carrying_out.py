@@ -71,7 +71,8 @@ def carry_out(
         provenance, tagger = replace(study.provenance, missing=missing), reader.annotators.tagger
         provenance = replace(provenance, details={**provenance.details, **_scoring(study, further)})
         with pacing.interruptible():
-            result = analyse(corpus, evidence, finished, tagger, provenance, study.design, further)
+            extra = further.statistics if further else None
+            result = analyse(corpus, evidence, finished, tagger, provenance, study.design, extra)
         if further:
             further.close()
         result = replace(result, _curves=_curves(study.fits, run.path))

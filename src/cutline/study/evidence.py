@@ -7,8 +7,9 @@ from typing import Any
 
 from cutline.annotate.cache import AnnotationCache
 from cutline.conditions.boxes import WHOLE_FRAME, clipped, visible_part
+from cutline.conditions.context import entities_in
 from cutline.conditions.registry import CONDITIONS, Given, ProbeSettings
-from cutline.conditions.source import Reader, entities_in
+from cutline.conditions.source import Reader
 from cutline.conditions.view import sample_seed
 from cutline.corpus.sample import Box, Entity, Sample
 from cutline.corpus.store import Entry
@@ -70,7 +71,7 @@ class Survey:
             batch_size=size * BATCHES_BETWEEN_SAVES,
             label=label,
         )
-        return [_from_json(corpus.sample(id), *one) for id, one in zip(by_id, stored, strict=True)]
+        return [_from_json(corpus.sample(id), one) for id, one in zip(by_id, stored, strict=True)]
 
     def of(self, entries: Sequence[Entry]) -> Iterator[Evidence]:
         reader, subset = self.reader, self.reader.subset
@@ -106,15 +107,15 @@ def _as_json(item: Evidence) -> list[Any]:
     mentions = (item.context_entities, item.caption_entities, item.article_entities)
     boxes = None if item.boxes is None else list(map(astuple, item.boxes))
     spans = [[(one.text, one.label, one.start, one.end) for one in some] for some in mentions]
-    return [item.context, spans, boxes, astuple(item.visible)]
+    return [item.context, spans, boxes, astuple(item.visible), item.rates]
 
 
-def _from_json(
-    sample: Sample, context: str, spans: list[Any], boxes: list[Any] | None, visible: list[float]
-) -> Evidence:
+def _from_json(sample: Sample, stored: list[Any]) -> Evidence:
+    context, spans, boxes, visible, rates = stored
     in_context, in_caption, in_article = (tuple(starmap(Entity, some)) for some in spans)
     people = None if boxes is None else tuple(starmap(Box, boxes))
-    return Evidence(sample, context, in_context, in_caption, people, Box(*visible), in_article)
+    found = in_context, in_caption, people, Box(*visible), in_article
+    return Evidence(sample, context, *found, rates)
 
 
 def _check_masked_labels(wanted: Sequence[str], evidence: Sequence[Evidence]) -> None:

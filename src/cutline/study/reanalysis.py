@@ -100,13 +100,15 @@ def outside_study(
     paths = copied(files, run)
     contents = [file_digest(path) for seeds in paths.values() for path in seeds.values()]
     about = [context.model_dump(), hub.revision(preset.text_encoder), crop, data.details]
-    kept_as = digest(about, context.plugins, data.tagger)
+    tested = {cell.condition for cell in paths}
+    rated = [name for name, one in CONDITIONS.items() if name in tested and one.took]
+    kept_as = digest(about, context.plugins, data.tagger, rated, preset.probes.model_dump())
     return Study(
         provenance=provenance,
         configuration={"systems": list(dict.fromkeys(cell.model for cell in paths))},
-        key=digest(asdict(provenance), contents, about, preset.scoring.model_dump()),
+        key=digest(asdict(provenance), contents, kept_as, preset.scoring.model_dump()),
         files=paths,
         write=lambda: None,
-        survey=Survey(reader, preset.probes, (), crop, people, key=kept_as),
+        survey=Survey(reader, preset.probes, rated, crop, people, key=kept_as),
         design=Design(is_outside=True, scoring=preset.scoring),
     )
