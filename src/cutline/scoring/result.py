@@ -99,12 +99,17 @@ def _against(baseline: Scores, contrast: Contrast) -> notebook.Table:
             figure(contrast.scores.metrics[name].value),
             figure(change.difference, signed=True),
             bounds(change.low, change.high, signed=True),
-            "" if change.p is None else f"{change.p:.3f}",
+            _p(change.p),
         )
         for name, change in contrast.metrics.items()
     ]
     header = ("Metric", "Baseline", "System", "Difference", "95% interval", "p")
     return notebook.Table(header, rows, title=contrast.scores.file)
+
+
+def _p(p: float | None) -> str:
+    """A thousand resamples cannot resolve anything under 0.002."""
+    return "" if p is None else "≤ 0.002" if p <= 0.002 else f"{p:.3f}"
 
 
 def _scale(scores: Scores) -> str:
