@@ -13,20 +13,20 @@ class UnstoredCorpus(Corpus):
     """All of it is the test split."""
 
     def __init__(self, pairs: Sequence[tuple[Sample, Image.Image]]) -> None:
-        self._samples = {sample.id: sample for sample, _ in pairs}
-        self._images = {sample.id: image for sample, image in pairs}
+        self._stories = {sample.id: sample for sample, _ in pairs}
+        self._photos = {sample.id: image for sample, image in pairs}
         self.name = self.fingerprint = digest([sample.image_hash for sample, _ in pairs])
         self._shipped = None
 
     def index(self, split: str) -> Sequence[Entry]:
-        samples = self._samples.values() if split == "test" else ()
+        samples = self._stories.values() if split == "test" else ()
         return [Entry(one.id, one.article_id, one.image_hash, 0, 0) for one in samples]
 
     def sample(self, id: str) -> Sample:
-        return self._samples[id]
+        return self._stories[id]
 
     def image(self, id: str) -> Image.Image:
-        return self._images[id].copy()
+        return self._photos[id].copy()
 
     def is_cropped(self, id: str) -> bool:
-        return self._samples[id].image_is_cropped
+        return self._stories[id].image_is_cropped
