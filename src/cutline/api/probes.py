@@ -5,24 +5,23 @@ from dataclasses import replace
 
 from cutline.analysis.result import StudyResult
 from cutline.api.inputs import AnyPath, as_path, open_source
+from cutline.api.loaded_model import AnyModel, options_from, ready_from
 from cutline.conditions.naming import selector_named
 from cutline.conditions.plugins import Named
 from cutline.conditions.source import Subset
 from cutline.corpus.store import Corpus
-from cutline.models.lookup import Options, make_ready
 from cutline.models.ready_fit import ReadyFit
 from cutline.runs.folders import RunFolder, refuse_writing_to_input
 from cutline.study.carrying_out import carry_out
 from cutline.study.preflight import annotators_for
 from cutline.study.preset import load_preset
 from cutline.study.probing import Probes, probe_study
-from cutline.support.calling import passed_on
 from cutline.support.errors import InputError
 from cutline.support.progress import notice
 
 
 def probe(
-    model: AnyPath,
+    model: AnyModel,
     corpus: AnyPath,
     output: AnyPath,
     *,
@@ -53,9 +52,9 @@ def probe(
     selection = selector_named(selector) if selector else None
     refuse_writing_to_input(as_path(output), as_path(corpus))
     opened = open_source(corpus, images)
-    options = passed_on(Options, locals())
+    options = options_from(locals())
     Subset(opened, limit).require(["test"] if opened.states_splits else [])
-    ready = make_ready(str(model), options)
+    ready = ready_from(model, options)
     # Again, since the preset and the model may have brought plug-ins of the same names.
     probes = Probes.chosen(conditions, shuffles, baseline, ready.plugin)
     if selection and selection != ready.context.selection:
