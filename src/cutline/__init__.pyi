@@ -7,6 +7,7 @@ from .api.checkups import doctor as doctor
 from .api.corpora import ImportSummary as ImportSummary
 from .api.corpora import import_corpus as import_corpus
 from .api.generations import generate as generate
+from .api.loaded_model import LoadedModel as LoadedModel
 from .api.loading import load_model as load_model
 from .api.loading import load_run as load_run
 from .api.models import train as train

@@ -61,7 +61,7 @@ def probe(
         notice(f"{ready.name} reads what {selection} selects, not {ready.context.selection}.")
         ready = replace(ready, context=ready.context.model_copy(update={"selection": selection}))
     if baseline == "none" and ready.needs_photo:
-        raise InputError(f"{model} was trained with photos, and needs one. Drop --baseline.")
+        raise InputError(f"{ready.name} was trained with photos, and needs one. Drop --baseline.")
     if likelihood_only and not ready.model.can_score:
         raise InputError(
             f"{ready.name} gives no log-probabilities. Drop --likelihood-only, or name a model "

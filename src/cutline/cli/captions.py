@@ -43,7 +43,7 @@ def caption_command(
     as_json: options.AsJson = False,
 ) -> None:
     """Draft a caption for one photo, and flag what its article does not contain."""
-    story = io.TextIOWrapper(sys.stdin.buffer, "utf-8-sig") if article == "-" else article
+    story = io.TextIOWrapper(sys.stdin.buffer, "utf-8-sig") if article == "-" else Path(article)
     draft = passed_on(cutline.caption, locals(), article=story)
     if as_json:
         print(json.dumps(asdict(draft), indent=2))
