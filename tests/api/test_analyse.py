@@ -82,6 +82,7 @@ def test_a_studys_own_files_give_its_values_exactly(tiny, tmp_path):
                 r.n,
             )
             for r in result.rows
+            if r.table != "replies"  # the marks on cut-off captions were cut from the files
         }
 
     assert len(figures(study)) > 250
@@ -150,7 +151,8 @@ def test_every_kind_of_file_gives_the_same_values(corpus, analyse, tmp_path):
 def test_in_context_is_true_of_a_system_that_brings_its_own(corpus, analyse):
     samples, given = list(corpus.samples("test")), captions(corpus, 0.5)
     told = [{"id": s.id, "generation": given[s.id], "context": [s.caption]} for s in samples]
-    result = analyse({"A": given, "Told": told, "Told:none": given})
+    twin = [line | {"context": "Nothing."} for line in told]
+    result = analyse({"A": given, "A:odd": twin, "Told": told, "Told:none": twin})
     counts = {
         (row.model, row.vision, row.subset): row.n
         for row in result.rows
@@ -174,6 +176,8 @@ def test_a_mismatch_shows_both_sides(corpus, analyse):
         analyse({"A": [{"id": id, "reference": "Another.", "generation": ""} for id in given]})
     with pytest.raises(cutline.InputError, match="59 captions with no ids, for 60 photos"):
         analyse({"A": list(given.values())[1:]})
+    with pytest.raises(cutline.InputError, match="ids are '0', '1', '2'"):
+        analyse({"A": dict(enumerate(given.values()))}, common=True)
     some = dict(list(given.items())[20:])
     with pytest.raises(cutline.InputError, match=f"20 of the 60 photos. It lacks '{first.id}'"):
         analyse({"A": given, "B": some})

@@ -18,7 +18,11 @@ def test_the_files_are_what_a_study_would_show(tiny, tmp_path, condition):
     file = cutline.export_inputs(tiny.corpus.path, tmp_path, **options)
     samples = cutline.conditioned_samples(tiny.corpus.path, **options)
     for number, (line, sample) in enumerate(zip(lines(file), samples, strict=True), 1):
-        assert line == {"id": sample.id, "image": f"photos/{number:06}.png", "context": sample.text}
+        assert line == {
+            "id": sample.id,
+            "image": f"photos/input-{number:06}.png",
+            "context": sample.text,
+        }
         with Image.open(tmp_path / line["image"]) as image:
             assert (image.tobytes(), image.info) == (sample.image.tobytes(), {})
     assert json.loads((tmp_path / "export.json").read_text())["format_version"] == 1
@@ -30,9 +34,10 @@ def test_the_command_says_how_to_come_back_and_overwrites_nothing(tiny, tmp_path
 
     corpus, preset, folder = tiny.corpus.path, tiny.preset_file(), tmp_path / "out"
     code, out, _ = export(folder, "--condition", "cover")
-    back = f"cutline analyse {corpus} -o RUN --system NAME:cover=FILE --limit 3 --preset {preset}"
+    systems = "--system NAME=CAPTIONS_OF_THE_ORIGINAL --system NAME:cover=FILE"
+    back = f"cutline analyse {corpus} -o RUN {systems} --limit 3 --preset {preset}"
     assert (code, out.splitlines()[-1]) == (0, back)
-    (folder / "photos/000002.png").unlink()
+    (folder / "photos/input-000002.png").unlink()
     assert export(folder, "--condition", "cover")[0] == 0
     assert len(list((folder / "photos").iterdir())) == 3
     for place, flags, said in [

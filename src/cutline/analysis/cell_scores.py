@@ -14,7 +14,6 @@ from cutline.analysis.measures import BUCKETS, Measure
 from cutline.analysis.reading import captioned, lined_up
 from cutline.analysis.subsets import ABOUT_PEOPLE, RECALLED_LABELS, Mask, Subsets
 from cutline.annotate.tagger import Tagger
-from cutline.conditions.registry import CONDITIONS
 from cutline.runs.cells import FLOOR, REPEAT, Cell, Design, Evidence, Generations
 from cutline.scoring import pitfalls
 from cutline.scoring.cleaning import cleaning_for, without_special_tokens
@@ -49,8 +48,8 @@ class CellScores:
         self._references, self._cleaning = references_of(evidence)
         scorer = Scorer(evidence, self._references, self._cleaning, tagger, design, further)
         self.with_context: dict[str, Cell] = {}
-        """For each model that brought the context that it read, the first cell to have it."""
-        self._in_context: dict[Cell, Mask] = {}
+        """For each model that brought the context that it read, the cell whose file has it."""
+        self._in_context: dict[str, Mask] = {}
         self._pitfalls: dict[str, list[str]] = {}
         swap = next((cell for cell in self.cells if roles.is_partial(cell)), None)
         self.with_sibling = captioned(min(generations[swap].values()), evidence) if swap else None
@@ -60,9 +59,10 @@ class CellScores:
                 # In seed order, because differences pair two cells' runs by position.
                 for seed, path in sorted(generations[cell].items()):
                     runs[seed] = scorer.score(lines := self._read(cell, path))
-                    if cell not in self._in_context and _has_own_context(cell, lines):
-                        self._in_context[cell] = scorer.in_context(lines)
-                        self.with_context.setdefault(cell.model, cell)
+                    # The twin comes first, so the cell with the photo has the last word.
+                    if seed == min(generations[cell]) and _has_own_context(cell, lines):
+                        self._in_context[cell.model] = scorer.in_context(lines)
+                        self.with_context[cell.model] = cell
                     if cell.model != FLOOR and not self._pitfalls.get(cell.model):
                         self._pitfalls[cell.model] = self._pitfalls_of(lines)
                     advance()
@@ -112,10 +112,6 @@ class CellScores:
     def captions(self, cell: Cell) -> list[str]:
         return captions_of(self.lines(cell))
 
-    def context_cell(self, cell: Cell) -> Cell | None:
-        """Whose file holds the context that this cell read. None is the study's own selection."""
-        return cell if cell in self._in_context else self.with_context.get(cell.model)
-
     def _quantity(self, cell: Cell, measure: Measure, baseline: Cell | None = None) -> Quantity:
         """A score or, given a baseline, the paired difference from it."""
         grouped_by = Cell((baseline or cell).model)
@@ -151,8 +147,7 @@ class CellScores:
             return ratio(*run.written[:, PRECISIONS.index(measure.metric)].T).where(chosen)
         if measure.metric not in RECALLED_LABELS:
             return run.text[measure.metric].where(chosen)
-        own = self.context_cell(cell)
-        mentions = self.subsets.mentions(measure, self._in_context[own] if own else None)
+        mentions = self.subsets.mentions(measure, self._in_context.get(cell.model))
         wanted = self.subsets.count(mentions)
         if measure.metric == "name_share":
             return ratio(wanted * chosen, wanted * samples)
@@ -178,9 +173,8 @@ def references_of(evidence: Sequence[Evidence]) -> tuple[list[list[str]], str]:
 
 
 def _has_own_context(cell: Cell, lines: Lines) -> bool:
-    """Under a mask, “in context” stays true of the text before it was masked."""
-    is_as_selected = cell.condition != REPEAT and CONDITIONS[cell.condition].changes != "text"
-    return is_as_selected and all(line and line.context is not None for line in lines)
+    """A model's cells are judged by one context, or a gain would count other entities."""
+    return roles.is_original(cell) and all(line and line.context is not None for line in lines)
 
 
 def _seed_sd(runs: Sequence[Statistic], baseline: Sequence[Statistic]) -> float | None:

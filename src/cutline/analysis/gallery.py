@@ -54,7 +54,7 @@ def _as_read(
     scores: CellScores,
 ) -> dict[int, Evidence]:
     """With the context that the cell's model read."""
-    if (own := scores.context_cell(cell)) is None:
+    if (own := scores.with_context.get(cell.model)) is None:
         return {index: evidence[index] for index in chosen}
     lines = scores.lines(own)
     read = own_contexts([lines[index] for index in chosen], tagger)

@@ -8,7 +8,7 @@ from cutline.corpus.store import Corpus
 from cutline.runs.folders import RunFolder, refuse_other_runs, refuse_writing_to_input
 from cutline.study.carrying_out import carry_out
 from cutline.study.preflight import annotators_for
-from cutline.study.preset import load_preset, usual_preset
+from cutline.study.preset import preset_for
 from cutline.study.reanalysis import matched, outside_study
 from cutline.study.systems import Systems, cells_named
 from cutline.support.progress import notice
@@ -43,10 +43,7 @@ def analyse(
     refuse_writing_to_input(folder, as_path(corpus))
     refuse_other_runs(folder, "systems")
     opened = open_source(corpus, images)
-    name = usual_preset(opened) if preset is None else str(preset)
-    settings = load_preset(name)
-    if preset is None:  # the paper's presets insist on its tagger
-        settings = settings.model_copy(update={"tagger": None})
+    name, settings = preset_for(opened, preset)
     settings = settings.scored_with(
         tagger=tagger, metrics=metrics, matching=matching, clip_model=clip_model
     )

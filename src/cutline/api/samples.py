@@ -15,7 +15,7 @@ from cutline.conditions.view import Step, View, Wants
 from cutline.encoders.subwords import Subwords
 from cutline.runs.folders import refuse_writing_to_input
 from cutline.study.preflight import annotators_for
-from cutline.study.preset import TEXT_ONLY, Preset, load_preset
+from cutline.study.preset import TEXT_ONLY, Preset, load_preset, preset_for
 from cutline.support.errors import InputError
 from cutline.support.files import digest
 
@@ -47,7 +47,7 @@ def export_inputs(
     *,
     condition: Named = "original",
     split: str = "test",
-    preset: AnyPath = "cpu",
+    preset: AnyPath | None = None,
     mask: str = "<mask>",
     images: AnyPath | None = None,
     limit: int | None = None,
@@ -58,12 +58,13 @@ def export_inputs(
 
     The condition "none" leaves the photos out. `captions` adds the true ones, for training.
     """
-    has_photos, settings = condition != TEXT_ONLY, load_preset(str(preset))
+    has_photos = condition != TEXT_ONLY
     [changes] = conditions_named([condition if has_photos else "original"]).values()
     if changes.changes == "encoder":
         raise InputError(f"{changes.name} changes a model, not its inputs. Drop --condition.")
     refuse_writing_to_input(as_path(output), as_path(corpus))
     subset = open_subset(corpus, images, limit, [split])
+    _, settings = preset_for(subset.corpus, preset)
     view = _view(subset, split, changes, settings, Wants(mask, has_photos, settings.crop), seed)
     if not len(view):
         raise InputError(

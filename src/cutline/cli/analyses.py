@@ -14,7 +14,6 @@ SYSTEM = (
     "A system's captions with the right photo; NAME:none with no photo; NAME:CONDITION under a "
     "probe. Repeat it. The first NAME is the baseline, and a cell named again gains a seed."
 )
-PRESET = "Gives the context, tagger and detector. By default the dataset's own, or else cpu."
 
 
 def analyse_command(
@@ -38,7 +37,7 @@ def analyse_command(
     tagger: Annotated[
         str | None, Option(help="A spaCy or Hugging Face model.", metavar="NAME")
     ] = None,
-    preset: Annotated[str | None, Option(help=PRESET, metavar="NAME|FILE")] = None,
+    preset: options.UsualPreset = None,
     device: options.Device = None,
 ) -> None:
     """Write the whole report for captions made anywhere, with no training."""

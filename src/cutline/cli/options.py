@@ -21,6 +21,13 @@ Preset = Annotated[
         metavar="NAME|FILE",
     ),
 ]
+UsualPreset = Annotated[
+    str | None,
+    Option(
+        help="Gives the context, tagger and detector. By default the dataset's own, or else cpu.",
+        metavar="NAME|FILE",
+    ),
+]
 Limit = Annotated[
     int | None, Option(help="Keep a seeded sample of at most N photos a split.", metavar="N")
 ]

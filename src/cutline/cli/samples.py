@@ -19,7 +19,7 @@ def export_command(
     output: Annotated[Path, options.output("DIR", "A new folder.")],
     condition: Annotated[str, Option(help=CONDITION, metavar=options.OWN)] = "original",
     split: Annotated[str, Option(help="train, val or test.", metavar="NAME")] = "test",
-    preset: options.Preset = "cpu",
+    preset: options.UsualPreset = None,
     mask: Annotated[str, Option(help="What a masked word becomes.", metavar="TEXT")] = "<mask>",
     images: options.Images = None,
     limit: options.Limit = None,
@@ -31,10 +31,11 @@ def export_command(
     """Write a model's inputs under any condition as photos and JSON Lines."""
     print(printable(f"The inputs are in {passed_on(cutline.export_inputs, locals())}."))
     if split != "train":
-        name = condition.rpartition(":")[2]
-        system = "NAME=FILE" if name == "original" else f"NAME:{name}=FILE"
-        words = ["cutline", "analyse", corpus, "-o", "RUN", "--system", system]
-        same = {"--images": images, "--limit": limit, "--preset": preset != "cpu" and preset}
+        words = ["cutline", "analyse", corpus, "-o", "RUN", "--system"]
+        if condition != "original":
+            words += ["NAME=CAPTIONS_OF_THE_ORIGINAL", "--system"]
+        words.append("NAME=FILE" if condition == "original" else f"NAME:{condition}=FILE")
+        same = {"--images": images, "--limit": limit, "--preset": preset}
         same["--split"] = split != "test" and split
         words += [word for flag, value in same.items() if value for word in (flag, value)]
         print("Write a FILE with an `id` and a `generation` on each line, and come back with:")

@@ -32,7 +32,7 @@ def write_inputs(view: View, folder: Path, settings: dict[str, Any], *, captions
 
     def line(number: int, sample: ConditionedSample) -> str:
         # By number alone: an id may be no file name, and a photo's own would give a swap away.
-        name = f"{PHOTOS}/{number:06}.png" if sample._photo else None
+        name = f"{PHOTOS}/input-{number:06}.png" if sample._photo else None
         if name and sample._photo and not (folder / name).is_file():
             image = sample._photo.load()
             with atomic_path(folder / name) as scratch:
@@ -68,7 +68,9 @@ def _claim(folder: Path, manifest: dict[str, Any]) -> None:
                     f"{folder} holds an export with other settings or data. Give -o a new folder, "
                     "or delete that one."
                 )
-            for photo in (folder / PHOTOS).glob("[0-9]" * 6 + "*.png"):  # of one that failed
+            for photo in (folder / PHOTOS).glob(
+                "input-" + "[0-9]" * 6 + "*.png"
+            ):  # of one that failed
                 photo.unlink()
     for place in (folder, folder / PHOTOS):
         remove_scratch(place)

@@ -95,7 +95,9 @@ def _result(given: dict[str, Any]) -> Generation:
     if ours.has_reference(given):
         return from_record(given)
     record = {name.strip().lower(): value for name, value in given.items()}
-    if "generation" in record:  # a `caption` beside it is then the true one
+    if (
+        "generation" in record or "prediction" in record
+    ):  # a `caption` beside it is then the true one
         record.pop("caption", None)
     return result_by_id(record)
 

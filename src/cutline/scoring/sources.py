@@ -45,15 +45,21 @@ def source_of(given: Given, name: str) -> Source:
 
 
 def sources_of(given: Given | None, name: str) -> list[Source]:
-    """One, unless it is a list of files."""
+    """One, unless it is a list of files or of data frames."""
     if given is None:
         return []
     if isinstance(given, str | PathLike):
         return [_existing(given)]
+    if isinstance(given, list | tuple) and given and all(map(_is_table, given)):
+        return [source_of(table, f"{name} {number}") for number, table in enumerate(given, 1)]
     content = _plain(given, name)
     if isinstance(content, list) and all(map(_is_path, content)):
         return list(map(_existing, content))
     return [InMemory(name, content)]
+
+
+def _is_table(item: Any) -> bool:
+    return hasattr(item, "columns")
 
 
 def _is_path(item: Any) -> bool:

@@ -31,25 +31,32 @@ class Outside:
     seed: int
     source: Source
     lines: Sequence[Generation]
+    matched_by: str
     found: Found
 
     @classmethod
-    def read(cls, cell: Cell, seed: int, source: Source, samples: Sequence[Sample]) -> "Outside":
+    def read(
+        cls, cell: Cell, seed: int, source: Source, subset: Subset, samples: Sequence[Sample]
+    ) -> "Outside":
         lines = read_results(source)
-        return cls(cell, seed, source, lines, joined(source, lines, samples))
+        return cls(cell, seed, source, lines, *joined(source, lines, _under(cell, subset, samples)))
 
     def captions(self, subset: Subset, samples: Sequence[Sample]) -> list[Generation]:
-        """Of the samples that its condition applies to."""
-        if (condition := CONDITIONS[self.cell.condition]).is_partial:
-            ids = {entry.id for entry in entries_and_donors(subset, "test", condition)[0]}
-            samples = [sample for sample in samples if sample.id in ids]
-        lines = require_all(self.source, self.lines, self.found, samples)
+        lines = require_all(self.source, self.lines, self.found, _under(self.cell, subset, samples))
         if 0 < (without := sum(line.context is None for line in lines)) < len(lines):
             raise InputError(
                 f"{self.source}: {without:,} of {len(lines):,} lines have no `context`. Give every "
                 "line the text that the model read, or none."
             )
         return [replace(line, log_probs=None) for line in lines]
+
+
+def _under(cell: Cell, subset: Subset, samples: Sequence[Sample]) -> Sequence[Sample]:
+    """Those that the cell's condition applies to."""
+    if not (condition := CONDITIONS[cell.condition]).is_partial:
+        return samples
+    ids = {entry.id for entry in entries_and_donors(subset, "test", condition)[0]}
+    return [sample for sample in samples if sample.id in ids]
 
 
 def samples_of(subset: Subset) -> list[Sample]:
@@ -68,7 +75,7 @@ def adopt(
                 f"{item.file}: the study already has {stem}. Give it another model name or seed."
             )
         stems.add(stem)
-        outside = Outside.read(cell, item.seed, source_of(item.file, "file"), samples)
+        outside = Outside.read(cell, item.seed, source_of(item.file, "file"), subset, samples)
         files[stem] = outside, outside.captions(subset, samples)
     return copied(files, run)
 

@@ -17,19 +17,22 @@ Found = dict[str, Generation]
 """Lines, by their photo's id."""
 
 
-def joined(source: Source, lines: Sequence[Generation], samples: Sequence[Sample]) -> Found:
-    """By the way that places the most photos, and by id where no other does better."""
+def joined(
+    source: Source, lines: Sequence[Generation], samples: Sequence[Sample]
+) -> tuple[str, Found]:
+    """The way that places the most photos, which is by id where no other does better."""
     if not any(line.id or line.image or line.references for line in lines):
-        return _in_order(source, lines, samples)
+        return "their order", _in_order(source, lines, samples)
     best: tuple[str, Found] = ("id", {})
     for way, found in _readings(lines, samples):
-        if len(found) > len(best[1]):
+        is_chance = way != "id" and 2 * len(found) <= min(len(samples), len(lines))
+        if len(found) > len(best[1]) and not is_chance:
             best = way, found
         if len(found) == min(len(samples), len(lines)):
             break
     if best[0] != "id":
         notice(f"{source}: its lines are matched to the corpus by {best[0]}.")
-    return best[1]
+    return best
 
 
 def require_all(
@@ -74,12 +77,19 @@ def _readings(
         def ours(sample: Sample, name_of: Callable[[str], str] = name_of) -> str:
             return name_of(sample.image_name or sample.id)
 
-        if "number" not in way or all((line.id or "").isdigit() for line in lines):
+        if "number" not in way or _are_numbered_by_photo(lines):
             yield way, by(theirs, ours)
     yield (
         "reference",
         by(lambda line: _bare(*line.references[:1] or [""]), lambda sample: _bare(sample.caption)),
     )
+
+
+def _are_numbered_by_photo(lines: Sequence[Generation]) -> bool:
+    """As COCO's are. Ids that only count the lines would fit some file names by chance."""
+    ids = [line.id or "" for line in lines]
+    counts = [list(map(str, range(first, first + len(ids)))) for first in (0, 1)]
+    return all(map(str.isdigit, ids)) and ids not in counts
 
 
 def _grouped(items: Iterable, key: Callable) -> dict[object, list]:

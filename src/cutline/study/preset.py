@@ -215,11 +215,13 @@ def _spelt(kind: str, typed: str, known: list[str]) -> str:
     raise InputError(f"Unknown {kind} {typed!r}. Choose from: {', '.join(known)}.")
 
 
-def usual_preset(corpus: Corpus) -> str:
-    """The one made for this corpus."""
-    if corpus.is_generated:
-        return "demo"
-    return {"goodnews": "goodnews", "nytimes800k": "nytimes"}.get(corpus.name.lower(), "cpu")
+def preset_for(corpus: Corpus, named: object = None) -> tuple[str, Preset]:
+    """The one named, or else the one made for this corpus, with whichever tagger is installed."""
+    if named is not None:
+        return str(named), load_preset(str(named))
+    datasets = {"goodnews": "goodnews", "nytimes800k": "nytimes"}
+    name = "demo" if corpus.is_generated else datasets.get(corpus.name.lower(), "cpu")
+    return name, load_preset(name).model_copy(update={"tagger": None})
 
 
 def load_preset(name: str) -> Preset:

@@ -1,5 +1,6 @@
 """`analyse` as a study whose cells are already written."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 
@@ -43,7 +44,7 @@ def matched(
     entries = corpus.entries() if split == "all" else corpus.index(split)
     subset = Subset(corpus, limit, tested=entries)
     samples = samples_of(subset)
-    read = [Outside.read(*one, samples) for one in cells]
+    read = [Outside.read(*one, subset, samples) for one in cells]
     if common:
         whole = [one.found for one in read if not CONDITIONS[one.cell.condition].is_partial]
         if shared := {s.id for s in samples if all(s.id in found for found in whole)}:
@@ -82,9 +83,13 @@ def outside_study(
     if context.selection == "opening":
         selection = f"the first {context.words} words"
     details = {"Context, where a system gives none": selection} | {
-        stem: f"made elsewhere: {shareable(str(one.source))}" for stem, (one, _) in files.items()
+        stem: f"made elsewhere: {shareable(str(one.source))}, matched by {one.matched_by}"
+        for stem, (one, _) in files.items()
     }
-    photos, whole = len(subset.entries["test"]), len(subset.whole["test"])
+    photos, whole = (
+        len(subset.entries["test"]),
+        min(len(subset.whole["test"]), subset.limit or math.inf),
+    )
     provenance = replace(
         data,
         preset=f"{shareable(preset_name)}, for its context, tagger and detector only",
@@ -95,7 +100,7 @@ def outside_study(
             "The captions were made elsewhere, by models that cutline knows nothing of.",
         ),
         notes=(f"Only the {photos:,} of {whole:,} photos that every file captions are analysed.",)
-        * (photos < min(whole, subset.limit or whole)),
+        * (photos < whole),
     )
     paths = copied(files, run)
     contents = [file_digest(path) for seeds in paths.values() for path in seeds.values()]

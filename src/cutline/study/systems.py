@@ -42,13 +42,15 @@ def cells_named(systems: Systems) -> list[tuple[Cell, int, Source]]:
         typed: _condition(typed, [one for one in named if one.condition == typed])
         for typed in dict.fromkeys(one.condition for one in named)
     }
+    for name, count in Counter(one.name for one in conditions.values()).items():
+        if count > 1:
+            raise InputError(f"Two conditions would both be called {name!r}. Name it in one way.")
     seeds: Counter[Cell] = Counter()
     cells: list[tuple[Cell, int, Source]] = []
     for one in named:
         cell = _cell(one, conditions[one.condition])
-        if isinstance(one.source, Path) and any(
-            (cell, one.source) == (other, source) for other, _, source in cells
-        ):
+        earlier = [one for other, _, one in cells if other == cell and isinstance(one, Path)]
+        if isinstance(one.source, Path) and any(map(one.source.samefile, earlier)):
             raise InputError(f"{one.source} is given twice for {one.system}. A seed is a new file.")
         cells.append((cell, seeds[cell], one.source))
         seeds[cell] += 1
