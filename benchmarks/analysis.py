@@ -28,7 +28,7 @@ MENTION = re.compile(r"([A-Z]+)\d+")
 WORDS, ENTITIES = 15, 3
 
 
-def tag(texts):
+def tag(texts, label=None):
     return [
         Tagged(tuple(Entity(found[0], found[1], *found.span()) for found in MENTION.finditer(text)))
         for text in texts

@@ -232,7 +232,7 @@ def test_a_rare_outcome_is_topped_up_outside_the_random_sample(desk):
     )
 
 
-def test_a_question_must_survive_holms_correction(desk):
+def test_a_question_must_survive_its_correction(desk):
     truth = [item.sample.caption for item in desk.evidence]
     # Five better captions are just enough for one test, and not for one of three.
     result = desk.study({TEXT: [""] * 5 + truth[5:], PHOTO: truth})
@@ -240,7 +240,7 @@ def test_a_question_must_survive_holms_correction(desk):
     assert benefit.low > 0
     assert benefit.p < 0.05 <= benefit.p_adjusted
     assert benefit.verdict == "not detected"
-    assert "Holm" in benefit.sentence
+    assert "does not survive" in benefit.sentence
 
 
 def test_without_boxes_nothing_is_said_about_people(desk):

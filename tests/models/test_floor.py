@@ -6,9 +6,11 @@ from cutline.models.floor import floor_caption
 from cutline.scoring.text import text_statistics
 
 
-@pytest.mark.parametrize(("position", "caption"), [(0, "One."), (1, "One."), (2, "U.S. three?")])
+@pytest.mark.parametrize(
+    ("position", "caption"), [(0, "One."), (1, "One."), (2, "U.S. Sen. Three?")]
+)
 def test_the_floor_is_the_first_sentence_before_the_photo(position, caption):
-    paragraphs = ("One. Two.", "U.S. three? Four.", "Five.")
+    paragraphs = ("One. Two.", "U.S. Sen. Three? Four.", "Five.")
     sample = Sample(
         id="a",
         article_id="a",
@@ -24,4 +26,4 @@ def test_the_floor_is_the_first_sentence_before_the_photo(position, caption):
 def test_the_floor_has_its_known_score_on_real_photos(shared):
     samples = list(open_corpus(shared / "corpus" / "samples.jsonl").samples("test"))
     scores = text_statistics([[s.caption] for s in samples], [floor_caption(s) for s in samples])
-    assert scores["cider"].value() == pytest.approx(12.6, abs=0.05)
+    assert scores["cider"].value() == pytest.approx(12.7, abs=0.05)

@@ -162,3 +162,32 @@ def test_holm():
     assert adjusted == pytest.approx([0.09, None, 0.04, 0.09, 0.025, 0.9])
     assert holm([0.6, 0.7]) == [1, 1]
     assert holm([]) == []
+
+
+@pytest.mark.parametrize("hits", [0, 2, 200])
+def test_a_share_of_rare_hits_or_misses_reaches_wilsons_bound(hits):
+    from scipy.stats import binomtest
+
+    from cutline.scoring.statistic import share
+
+    found = Bootstrap(list(map(str, range(200)))).estimate(
+        [share(np.arange(200) < hits, [1] * 200)]
+    )
+    low, high = binomtest(hits, 200).proportion_ci(method="wilson")
+    assert (found.low, found.high)[hits < 100] == pytest.approx(100 * (low, high)[hits < 100])
+
+
+def test_a_quotient_has_fiellers_interval():
+    from scipy.stats import t
+
+    rng, count = np.random.default_rng(0), 400
+    whole = rng.normal(0.3, 1, count)
+    part = 0.4 * whole + rng.normal(0, 1, count)
+    bootstrap = Bootstrap(list(map(str, range(count))), resamples=20_000)
+    terms = [[(1, [ratio(values, np.ones(count))])] for values in (part, whole, whole - 0.3)]
+    found = bootstrap.quotient(*terms[:2])
+    for bound in (found.low, found.high):  # where a t-test of part - bound * whole just rejects
+        rest = part - bound / 100 * whole
+        statistic = abs(rest.mean()) / (rest.std(ddof=1) / count**0.5)
+        assert statistic == pytest.approx(t.ppf(0.975, count - 1), rel=0.02)
+    assert bootstrap.quotient(terms[0], terms[2]).value is None

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from cutline.analysis.cell_scores import CellScores
+from cutline.analysis.concentration import concentration_table
+from cutline.analysis.coverage import what_intervals_cover
 from cutline.analysis.describe import achieved_rates
 from cutline.analysis.exhibits import Exhibits, Gallery
 from cutline.analysis.facts import corpus_table, rates_table
@@ -17,11 +19,9 @@ from cutline.analysis.result import StudyResult
 from cutline.analysis.supplement import SUMMARY, supplement
 from cutline.analysis.tables import fill, rows_of
 from cutline.analysis.wanting import absent_tables, unpaired
-from cutline.analysis.wording import counted
 from cutline.annotate.tagger import Tagger
 from cutline.corpus.store import Corpus
 from cutline.runs.cells import Design, Evidence, Generations, Provenance
-from cutline.scoring.uncertainty import MIN_ARTICLES
 from cutline.support.errors import InputError
 from cutline.support.progress import progress
 
@@ -46,11 +46,11 @@ def analyse(
     specs = (*PAPER, *supplement(scores.subsets.labels, design))
     likelihoods, (failed, notes) = list(likelihood_tables(scores)), failures(scores)
     provenance = replace(provenance, notes=(*provenance.notes, *notes, *scores.notes()))
-    uncertainty = _uncertainty(scores, max(map(len, generations.values())))
+    uncertainty = what_intervals_cover(scores)
     if not scores.design.has_captions:
         shown = tuple(table for table in (*likelihoods, rates_table(rates), failed) if table.lines)
         return StudyResult(
-            findings=tuple(likelihood_findings(likelihoods)),
+            findings=tuple(likelihood_findings(scores)),
             rows=tuple(row for table in shown for row in rows_of(table, provenance, design)),
             provenance=provenance,
             _exhibits=Exhibits(None, likelihoods[0], shown, Gallery("", ()), uncertainty, False),
@@ -60,9 +60,13 @@ def analyse(
         for spec in specs:
             tables.append(fill(spec, scores))
             advance()
-    tables = [table for table in (*tables, rates_table(rates), failed) if table.lines]
+    tables = [
+        table
+        for table in (*tables, concentration_table(scores), rates_table(rates), failed)
+        if table.lines
+    ]
     parts = (part for table in tables for part in table.parts)
-    found = (*likelihood_findings(likelihoods), *find(scores, rates), *noise_floors(scores))
+    found = (*likelihood_findings(scores), *find(scores, rates), *noise_floors(scores))
     leading = [one for one in found if design.is_outside or one.model == found[0].model]
     return StudyResult(
         findings=tuple(leading),
@@ -79,23 +83,3 @@ def analyse(
             unasked=tuple(unpaired(scores)),
         ),
     )
-
-
-def _uncertainty(scores: CellScores, seeds: int) -> str:
-    articles = counted(scores.bootstrap.articles, "article")
-    if scores.bootstrap.articles < MIN_ARTICLES:
-        return f"No intervals: the test set has {articles}, and they need {MIN_ARTICLES}."
-    method = f"Intervals (95%) come from resampling the test set's {articles}"
-    if scores.design.seeds:
-        cover = f"{method}. Seeds are {scores.design.seeds}, whose spread they include."
-    elif seeds > 1:
-        cover = (
-            f"Values are means over {seeds} training seeds, or all that a cell has. {method}, "
-            "and include the spread between seeds."
-        )
-    else:
-        cover = (
-            f"{method}. They cover test-set sampling only, not the luck of training: each model "
-            "was trained once."
-        )
-    return f"{cover} A value that rests on fewer than {MIN_ARTICLES} articles gets none."

@@ -18,8 +18,8 @@ from cutline.runs.cells import FLOOR, REPEAT, Cell, Design, Evidence, Generation
 from cutline.scoring import pitfalls
 from cutline.scoring.cleaning import cleaning_for, without_special_tokens
 from cutline.scoring.generations import ERROR
-from cutline.scoring.statistic import Floats, Statistic, ratio
-from cutline.scoring.uncertainty import Bootstrap
+from cutline.scoring.statistic import Floats, Statistic, ratio, share
+from cutline.scoring.uncertainty import Bootstrap, Terms
 from cutline.support.progress import progress
 
 
@@ -93,13 +93,26 @@ class CellScores:
             return False
         if measure.subset == "with_sibling":
             return self.with_sibling is not None
-        if measure.subset in BUCKETS and Cell(cell.model) not in self.files:
+        twins = len(self.files.get(Cell(cell.model), ()))
+        if measure.subset in BUCKETS and twins < 1 + measure.by_other_seed:
             return False
         if measure.metric == "name_share" and cell != Cell(cell.model):
             return False
         if measure.subset in ABOUT_PEOPLE and not self.subsets.knows_people:
             return False
         return not roles.is_partial(cell)
+
+    def seeds(self, *cells: Cell) -> int:
+        """The fewest that any has. The floor needs none."""
+        return min(len(self.files[cell]) for cell in cells if cell.model != FLOOR)
+
+    def gain(self, cell: Cell, measure: Measure, baseline: Cell) -> Terms:
+        """A paired difference, as the bootstrap takes it."""
+        grouped_by = Cell(baseline.model)
+        return [
+            (1, self._statistics(cell, measure, grouped_by, baseline)),
+            (-1, self._statistics(baseline, measure, grouped_by, cell)),
+        ]
 
     def per_sample(self, cell: Cell, measure: Measure) -> Floats:
         """(samples,) under the cell's lowest seed, NaN where undefined."""
@@ -114,15 +127,16 @@ class CellScores:
 
     def _quantity(self, cell: Cell, measure: Measure, baseline: Cell | None = None) -> Quantity:
         """A score or, given a baseline, the paired difference from it."""
-        grouped_by = Cell((baseline or cell).model)
-        runs = self._statistics(cell, measure, grouped_by, baseline)
+        if baseline is None:
+            runs: Sequence[Statistic] = self._statistics(cell, measure, Cell(cell.model))
+        else:
+            (_, runs), (_, others) = self.gain(cell, measure, baseline)
         # Seeds differ in how many entities they write, and in the buckets of Table 8.
         n = round(fmean(run.count() for run in runs))
         if baseline is None:
             score = self.bootstrap.estimate(runs)
             spread = None if score.value is None else _seed_sd(runs, [])
             return Quantity(score.value, score.low, score.high, n, seed_sd=spread)
-        others = self._statistics(baseline, measure, grouped_by, cell)
         test = self.bootstrap.difference(runs, others)
         spread = None if test.difference is None else _seed_sd(runs, others)
         return Quantity(test.difference, test.low, test.high, n, test.p, test.detectable, spread)
@@ -141,10 +155,12 @@ class CellScores:
             chosen = np.array(self.with_sibling)
         elif measure.subset in BUCKETS:
             text_only = self.files[grouped_by]
-            names = text_only.get(seed, text_only[min(text_only)]).written[:, 1, 1]
+            seeds = list(text_only)
+            place = seeds.index(seed) if seed in seeds else 0
+            names = text_only[seeds[(place + measure.by_other_seed) % len(seeds)]].written[:, 1, 1]
             chosen = samples & (np.minimum(names, 2) == BUCKETS.index(measure.subset))
         if measure.metric in PRECISIONS:
-            return ratio(*run.written[:, PRECISIONS.index(measure.metric)].T).where(chosen)
+            return share(*run.written[:, PRECISIONS.index(measure.metric)].T).where(chosen)
         if measure.metric not in RECALLED_LABELS:
             return run.text[measure.metric].where(chosen)
         mentions = self.subsets.mentions(measure, self._in_context.get(cell.model))
@@ -152,7 +168,7 @@ class CellScores:
         if measure.metric == "name_share":
             return ratio(wanted * chosen, wanted * samples)
         recalled = run.named if measure.metric == "person_recall" else run.recalled
-        return ratio(self.subsets.count(mentions & recalled) * chosen, wanted * chosen)
+        return share(self.subsets.count(mentions & recalled) * chosen, wanted * chosen)
 
     def _read(self, cell: Cell, path: Path) -> Lines:
         required = self.with_sibling if roles.is_partial(cell) else [True] * len(self._evidence)

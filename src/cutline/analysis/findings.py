@@ -1,42 +1,23 @@
 """The study's questions, each answered in sentences computed from a paired comparison."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import get_args
 
-from cutline.analysis import remarks, roles
+from cutline.analysis import measures, questions, remarks, roles
 from cutline.analysis.cell_scores import CellScores
+from cutline.analysis.concentration import on_spread
 from cutline.analysis.exhibits import Quantity
 from cutline.analysis.facts import AchievedRates
 from cutline.analysis.labels import model_label
 from cutline.analysis.measures import CIDER
-from cutline.analysis.questions import (
-    NO_PHOTO,
-    OVER_FLOOR,
-    QUESTIONS,
-    Question,
-    over_baseline,
-    shown,
-)
-from cutline.analysis.remarks import cell_for, full_name, verdict, which_encoder
+from cutline.analysis.questions import NO_PHOTO, OVER_FLOOR, QUESTIONS, Question, shown
+from cutline.analysis.remarks import briefly, cell_for, full_name, verdict, which_encoder
 from cutline.analysis.result import Finding, Role
-from cutline.analysis.wording import capitalised, interval, p_value, points
+from cutline.analysis.verdicts import Correction, Observation, Rival, answer
+from cutline.analysis.wording import points
 from cutline.runs.cells import FLOOR, Cell
 from cutline.scoring.uncertainty import holm
-
-LEVEL = 0.05
-
-
-@dataclass(frozen=True)
-class Observation:
-    model: str
-    question: Question
-    effect: Quantity
-    scores: str
-    """The two scores, as the start of a sentence."""
-    remarks: Iterable[str]
-    matched_by: str | None = None
-    """A control that learns nothing from the picture, and yet gains as much."""
 
 
 def find(scores: CellScores, rates: AchievedRates) -> tuple[Finding, ...]:
@@ -44,31 +25,35 @@ def find(scores: CellScores, rates: AchievedRates) -> tuple[Finding, ...]:
     mains = {cell.model: cell for cell in roles.main_cells(scores.cells)}
     subjects = {cell.model: cell for cell in scores.primaries}
     subjects = mains | subjects if scores.design.is_outside else subjects
-    found = list(_against_the_first(list(mains.values()), scores))
+    found = []
     for number, cell in enumerate(subjects.values() or list(mains.values())[:1]):
         asked = list(_about_the_photo(cell, scores, rates)) if cell in scores.primaries else []
         if scores.design.is_outside or not number:
             asked += _against_the_floor(cell, scores)
-        asked.sort(key=lambda one: get_args(Role).index(one.question.role))
-        tests = [one.effect.p if one.question.role == "question" else None for one in asked]
-        found += map(answer, asked, holm(tests))
-    return tuple(sorted(found, key=lambda finding: finding.role == "comparison"))
+        for one in sorted(asked, key=lambda one: get_args(Role).index(one.question.role)):
+            family = Correction.for_family(one.effect, questions.FAMILY)
+            found.append(answer(one, family if one.question.role == "question" else None))
+    return (*found, *_against_the_first(list(mains.values()), scores))
 
 
 def _against_the_first(cells: Sequence[Cell], scores: CellScores) -> Iterator[Finding]:
     asked = []
     for cell in cells[1:] if scores.design.is_outside else ():
-        question, first = over_baseline(cell.model, cells[0].model), cells[0]
+        first = cells[0]
         ours, theirs = (points(scores.quantity(one, CIDER).value) for one in (cell, first))
-        both = (
-            f"{full_name(cell, scores)} scores {ours} {CIDER.name}, and "
-            f"{full_name(first, scores)} {theirs}"
-        )
-        effect = scores.quantity(cell, CIDER, first)
         asked.append(
-            Observation(cell.model, question, effect, both, remarks.on_lead(cell, first, scores))
+            Observation(
+                cell.model,
+                questions.over_baseline(cell.model, first.model),
+                scores.quantity(cell, CIDER, first),
+                f"{full_name(cell, scores)} scores {ours} {CIDER.name}, and "
+                f"{full_name(first, scores)} {theirs}",
+                [*on_spread(cell, first, scores), *remarks.on_lead(cell, first, scores)],
+                caveat=_one_seed(scores, cell, first),
+            )
         )
-    return map(answer, asked, holm([one.effect.p for one in asked]))
+    reason = f"for {len(asked)} comparisons" * (len(asked) > 1)
+    return map(answer, asked, (Correction(p, reason) for p in holm([a.effect.p for a in asked])))
 
 
 def _about_the_photo(
@@ -79,31 +64,49 @@ def _about_the_photo(
     for question in QUESTIONS:
         measure, sides = question.measure, (question.subject, question.baseline)
         cell, baseline = (cell_for(primary, side, scores) for side in sides)
-        is_possible = scores.has(cell, measure) and scores.has(baseline, measure)
-        if is_possible and question.key not in answered:
-            answered.add(question.key)
-            ours, theirs = (points(scores.quantity(one, measure).value) for one in (cell, baseline))
-            yield Observation(
-                primary.model,
-                question,
-                scores.quantity(cell, measure, baseline),
-                f"For {model}, {measure.name} is {ours} "
-                f"{shown(question.subject)} and {theirs} {shown(question.baseline)}",
-                remarks.on_question(question, primary, scores, rates),
-                _matched_by(question, primary, scores),
-            )
+        needed = (cell, baseline, *(cell_for(primary, name, scores) for name in question.needs))
+        if question.key in answered or not all(scores.has(one, measure) for one in needed):
+            continue
+        answered.add(question.key)
+        said = list(remarks.on_question(question, primary, scores, rates))
+        if measure == CIDER:
+            said[:0] = on_spread(cell, baseline, scores)
+        if question.key == "words":
+            question, said = _by_context(question, cell, baseline, scores, said)
+        ours, theirs = (points(scores.quantity(one, measure).value) for one in (cell, baseline))
+        yield Observation(
+            primary.model,
+            question,
+            scores.quantity(cell, measure, baseline),
+            f"For {model}, {measure.name} is {ours} "
+            f"{shown(question.subject)} and {theirs} {shown(question.baseline)}",
+            said,
+            list(_rivals(question, primary, scores)),
+            _one_seed(scores, cell, baseline),
+        )
 
 
-def _matched_by(question: Question, primary: Cell, scores: CellScores) -> str | None:
-    if (question.subject, question.baseline) != ("original", NO_PHOTO):
-        return None
-    measure, text_only = question.measure, Cell(primary.model)
-    for name in ("blind", "blank"):
+def _rivals(question: Question, primary: Cell, scores: CellScores) -> Iterator[Rival]:
+    measure, subject = question.measure, cell_for(primary, question.subject, scores)
+    for name in question.needs:  # it takes the subject's place, and must show the effect too
+        sides = (cell_for(primary, side, scores) for side in (name, question.baseline))
+        yield Rival(shown(name), scores.quantity(next(sides), measure, next(sides)))
+    for name in questions.controls_of(question.subject) if question.baseline == NO_PHOTO else ():
         if scores.has(control := cell_for(primary, name, scores), measure):
-            gains = verdict(scores.quantity(control, measure, text_only)) == "helps"
-            if gains and verdict(scores.quantity(primary, measure, control)) != "helps":
-                return name
-    return None
+            yield Rival(shown(name), scores.quantity(subject, measure, control))
+
+
+def _by_context(
+    question: Question, cell: Cell, twin: Cell, scores: CellScores, said: list[str]
+) -> tuple[Question, list[str]]:
+    """The headline says which entities gain more only as far as a test of that shows."""
+    outside = scores.gain(cell, measures.ENTITIES_OUT_OF_CONTEXT, twin)
+    terms = [*scores.gain(cell, question.measure, twin), *((-w, runs) for w, runs in outside)]
+    test = scores.bootstrap.contrast(terms)
+    lead = Quantity(test.difference, test.low, test.high, 0)
+    if lead.value is not None:
+        said = [*said, f"The gain in context minus the gain out of context is {briefly(lead)}."]
+    return replace(question, helps=questions.WORDS_HELPED[verdict(lead)]), said
 
 
 def _against_the_floor(cell: Cell, scores: CellScores) -> Iterator[Observation]:
@@ -119,65 +122,12 @@ def _against_the_floor(cell: Cell, scores: CellScores) -> Iterator[Observation]:
             scores.quantity(cell, measure, floor),
             f"{full_name(cell, scores)} scores {ours} {measure.name}, and the floor, which copies "
             f"the first sentence of the paragraph before the photo, scores {theirs}",
-            remarks.on_floor(cell, models, scores),
+            [*on_spread(cell, floor, scores), *remarks.on_floor(cell, models, scores)],
+            caveat=_one_seed(scores, cell),
         )
 
 
-def answer(comparison: Observation, p_adjusted: float | None) -> Finding:
-    question, effect = comparison.question, comparison.effect
-    outcome = verdict(effect)
-    if effect.value is None:
-        name = capitalised(question.measure.name)
-        sentence = f"{name} is undefined: there is too little to count."
-    else:
-        sentence = f"{comparison.scores}: {_in_full(effect)}"
-    if outcome in ("helps", "harms") and p_adjusted is not None and p_adjusted >= LEVEL:
-        outcome = "not detected"
-        sentence += (
-            " The interval excludes zero, but that does not survive Holm's correction for asking "
-            f"several questions ({p_value(p_adjusted)})."
-        )
-    answers = {
-        "helps": question.helps,
-        "harms": question.harms,
-        "not detected": question.not_detected,
-        "undetermined": "This test set cannot tell.",
-    }
-    if comparison.matched_by:
-        answers["helps"] = (
-            f"Scores rise with the photo, but also {shown(comparison.matched_by)}: the picture may "
-            "not be the cause."
-        )
-    return Finding(
-        key=question.key,
-        model=comparison.model,
-        role=question.role,
-        question=question.text,
-        verdict=outcome,
-        answer=answers[outcome],
-        sentence=sentence,
-        remarks=" ".join(comparison.remarks),
-        subset=question.measure.subset,
-        metric=question.measure.metric,
-        effect=effect.value,
-        low=effect.low,
-        high=effect.high,
-        p=effect.p,
-        p_adjusted=p_adjusted,
-        detectable=effect.detectable,
-        n=effect.n,
-        seed_sd=effect.seed_sd,
-    )
-
-
-def _in_full(effect: Quantity) -> str:
-    difference = f"a difference of {points(effect.value, signed=True)}"
-    if verdict(effect) == "undetermined":
-        return f"{difference}, from too few articles for an interval."
-    test = f"95% interval {interval(effect, signed=True)}, {p_value(effect.p)}"
-    if effect.detectable:
-        smallest = points(effect.detectable)
-        power = f"The smallest effect that this test could reliably detect is {smallest}."
-    else:
-        power = "It is the same in every resample, so the smallest detectable effect is unknown."
-    return f"{difference} ({test}). {power}"
+def _one_seed(scores: CellScores, *cells: Cell) -> str:
+    """A probe is about one model as it is, so no luck of training bears on it."""
+    is_once = scores.design.seeds is None and scores.seeds(*cells) == 1
+    return "one training seed" * is_once

@@ -1,7 +1,7 @@
 """What the photo does to the log-probability of the true caption, where a model gives it."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -9,16 +9,16 @@ from cutline.analysis import questions, roles
 from cutline.analysis.cell_scores import CellScores
 from cutline.analysis.exhibits import Line, Quantity, Table
 from cutline.analysis.file_scores import PARTS
-from cutline.analysis.findings import Observation, answer
 from cutline.analysis.labels import cell_label
 from cutline.analysis.measures import Measure
-from cutline.analysis.remarks import briefly
+from cutline.analysis.remarks import briefly, cell_for
 from cutline.analysis.result import Finding
+from cutline.analysis.verdicts import Correction, Observation, Rival, answer
 from cutline.conditions.registry import CONDITIONS
 from cutline.runs.cells import Cell
 from cutline.scoring.statistic import ratio
-from cutline.scoring.uncertainty import holm
 
+LARGEST_EXPONENT = 700  # of a float
 NOTES = {
     "benefit": "with the photo as stated, minus with no photo",
     "harm": "with no photo, minus with a wrong one",
@@ -56,26 +56,40 @@ def likelihood_tables(scores: CellScores) -> Iterator[Table]:
         yield Table(
             "log_prob",
             f"The photo's {effect}, by likelihood",
-            f"The true caption's log-probability {note}, in nats a caption and not times 100.",
+            f"The natural logarithm of the true caption's probability {note}. It is not times 100: "
+            "0.7 means twice as likely, and 2.3 ten times.",
             tuple(Measure(f"log_prob_{effect}", part) for part in PARTS),
             tuple(lines),
         )
 
 
-def likelihood_findings(tables: Sequence[Table]) -> Iterator[Finding]:
-    lines, asked = {line.cell.condition: line for table in tables for line in table.lines}, []
-    for question in (questions.LIKELIHOOD_BENEFIT, questions.LIKELIHOOD_HARM):
-        if line := lines.get(question.subject):
-            sign = 1 if question.subject == "original" else -1  # a finding's harm is negative
-            whole, named, other = (_times(sign, found) for found in line.quantities if found)
-            shown = questions.shown(question.subject)
-            start = f"The true caption's log-probability in nats, {shown} against no photo"
-            parts = f"Entity words account for {briefly(named)}, and others for {briefly(other)}."
-            asked.append(Observation(line.cell.model, question, whole, start, [parts]))
-    return map(answer, asked, holm([one.effect.p for one in asked]))
+def likelihood_findings(scores: CellScores) -> Iterator[Finding]:
+    if (primary := scores.primary) is None:
+        return
+    asked, twin = (questions.LIKELIHOOD_BENEFIT, questions.LIKELIHOOD_HARM), Cell(primary.model)
+    for question in asked:
+        cell = cell_for(primary, question.subject, scores)
+        if cell not in scores.files or not (whole := difference(scores, cell, twin)).n:
+            continue
+        named, other = (briefly(difference(scores, cell, twin, part)) for part in PARTS[1:])
+        controls = {n: cell_for(primary, n, scores) for n in questions.controls_of(cell.condition)}
+        observed = Observation(
+            primary.model,
+            question,
+            whole,
+            f"The true caption is {_as_likely(whole)} {questions.shown(question.subject)} as with "
+            "no photo, and in log-probability that is",
+            [f"Entity words account for {named}, and others for {other}."],
+            [
+                Rival(questions.shown(name), difference(scores, cell, control))
+                for name, control in controls.items()
+                if control in scores.files
+            ],
+        )
+        yield answer(observed, Correction.for_family(whole, len(asked)))
 
 
-def _times(sign: int, found: Quantity) -> Quantity:
-    value, *bounds = (x and sign * x for x in (found.value, found.low, found.high))
-    low, high = bounds[::sign]
-    return replace(found, value=value, low=low, high=high)
+def _as_likely(change: Quantity) -> str:
+    """The geometric mean over the captions."""
+    times = math.exp(min(change.value or 0, LARGEST_EXPONENT))
+    return f"typically {times:.3g} times as likely"

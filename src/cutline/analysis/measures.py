@@ -26,9 +26,13 @@ STUDY_METRIC_NAMES = {
     "mask_rate": "words lost",
     "cover_rate": "area lost",
     "people_overlap": "people's area still hidden",
-    "log_prob": "nats a caption",
+    "log_prob": "log-probability",
     "log_prob_benefit": "benefit",
     "log_prob_harm": "harm",
+    "share_better": "photos that got better",
+    "share_worse": "photos that got worse",
+    "top_share": "share from the top 2%",
+    "cider_without_top": "difference without them",
     "errors": "errors",
     "empty_replies": "empty",
     "cut_off_replies": "cut off",
@@ -62,6 +66,8 @@ class Measure:
 
     metric: str
     subset: str = "all"
+    by_other_seed: bool = False
+    """Its bucket goes by what the text-only model wrote under another seed."""
 
     @property
     def name(self) -> str:

@@ -5,7 +5,16 @@ from dataclasses import replace
 
 from cutline.analysis import measures
 from cutline.analysis.measures import BUCKETS, Measure
-from cutline.analysis.tables import NO_PHOTO, RIGHT_PHOTO, THE_FLOOR, TableSpec, conditions
+from cutline.analysis.tables import (
+    BLANK,
+    BLIND,
+    NO_PHOTO,
+    RIGHT_PHOTO,
+    SECOND_SEED,
+    THE_FLOOR,
+    TableSpec,
+    conditions,
+)
 from cutline.runs.cells import FLOOR, Cell
 
 HEADLINE_PAIR = (measures.CIDER, measures.ENTITY_RECALL)
@@ -47,8 +56,8 @@ QUALITY = TableSpec(
 MASKED = TableSpec(
     key="4",
     title="With the article's entities masked",
-    note="Trained and tested on articles whose entities are masked. A gain that shrinks here, and "
-    "not when as many other words are masked, points to a choice among those entities.",
+    note="A gain that shrinks when the article's entities are masked, and not when as many other "
+    "words are, points to a choice among those entities.",
     measures=(measures.BLEU, *HEADLINE_PAIR),
     includes=_main("em"),
     needs=("em",),
@@ -69,8 +78,7 @@ BY_CONTEXT = TableSpec(
 BY_PEOPLE = TableSpec(
     key="6",
     title="Names, with and without people in the photo",
-    note="Photos are split by whether the original shows anyone. With people covered, the model "
-    "is trained and tested on photos whose person boxes are filled in.",
+    note="Photos are split by whether the original shows anyone.",
     measures=(measures.NAMES_WITH_PEOPLE, measures.NAMES_WITHOUT_PEOPLE),
     includes=_with_photo(_main("original", "cover")),
     baselines=(NO_PHOTO, RIGHT_PHOTO),
@@ -103,7 +111,7 @@ PAPER = (
     TableSpec(
         key="F3",
         title="With less of the article",
-        note="Each pair is trained and tested on the same degraded text.",
+        note="Both models of a pair read the same degraded text.",
         measures=HEADLINE_PAIR,
         includes=conditions("nem", "eo"),
         needs=("nem", "eo"),
@@ -124,7 +132,11 @@ PAPER = (
         key="8",
         title="By how many names the text-only model wrote",
         note="Table 7's names, split by the text-only model's caption, which therefore scores 0 "
-        "in the first column. A gain there can come from merely knowing that someone is pictured.",
+        "in the first column. These gains are biased, as the paper's are. The groups are "
+        "chosen by the luck of the very captions that the gain is over, so any other model seems "
+        "to gain where they have no name and to lose where they have several, even one shown a "
+        "blank (regression to the mean). The two tables on names that follow, where a run can "
+        "make them, are free of that.",
         measures=tuple(
             Measure(metric, bucket)
             for metric in ("person_recall", "name_share")
@@ -132,6 +144,26 @@ PAPER = (
         ),
         includes=BY_PEOPLE.includes,
         needs=("none",),
+    ),
+    TableSpec(
+        key="8_other_seed",
+        title="Table 8, grouped by another seed",
+        note="The groups come from the text-only model's captions under the next training seed, "
+        "whose luck neither side of the comparison shares.",
+        measures=tuple(Measure("person_recall", bucket, True) for bucket in BUCKETS),
+        includes=_with_photo(_main("original", "cover", "blind", "blank")),
+        needs=(SECOND_SEED,),
+    ),
+    TableSpec(
+        key="8_control",
+        title="Table 8, against a control",
+        note="A model that learns nothing from the picture regresses to the mean as much, so the "
+        "lead over it is the picture's own.",
+        measures=tuple(Measure("person_recall", bucket) for bucket in BUCKETS),
+        includes=_main("blind", "blank"),
+        needs=("blank", "blind"),
+        beside=("original",),
+        baselines=(BLANK, BLIND, NO_PHOTO),
     ),
     _for_extra(QUALITY, "9", _extra("original")),
     replace(_for_extra(MASKED, "10", _extra("em")), measures=measures.SEVEN),

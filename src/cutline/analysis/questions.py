@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from cutline.analysis import measures
 from cutline.analysis.measures import Measure
-from cutline.analysis.result import Role
+from cutline.analysis.result import Role, Verdict
 from cutline.conditions.registry import CONDITIONS
 
 NO_PHOTO = "none"
@@ -31,8 +31,39 @@ class Question:
     """Remarked on, for the same two cells."""
     other_gains: tuple[str, ...] = ()
     """Conditions whose gain over no photo is remarked on."""
+    needs: tuple[str, ...] = ()
+    """Conditions that must differ from the baseline as the subject does, for the claim to hold."""
+    doubt: str = (
+        "Scores {move} with the photo, but not detectably more than {rival}: the picture may not "
+        "be the cause."
+    )
+    """The headline where a rival explanation stands."""
 
 
+FAMILY = 3
+"""The paper's questions, whichever of them a run can ask."""
+CONTROLS = ("blind", "blank", "incongruent")
+"""Cells with a vision branch that learn nothing from the picture."""
+WORDS_HELPED: dict[Verdict, str] = {
+    "helps": "It helps most with entities that the context holds.",
+    "harms": "It helps with entities that the context holds, and more with others.",
+    "not detected": (
+        "It helps with entities that the context holds, but not detectably more than with others."
+    ),
+    "undetermined": "It helps with entities that the context holds.",
+}
+"""By the verdict on the gain in context minus the gain out of it."""
+
+
+def controls_of(subject: str) -> list[str]:
+    """A wrong photo is itself a control, and its effect must be one that the right photo lacks."""
+    return [name if name != subject else "original" for name in CONTROLS]
+
+
+_WRONG_PHOTO_DOUBT = (
+    "Scores {move} with a wrong photo, but not detectably more than {rival}: its being wrong may "
+    "not be the cause."
+)
 _PEOPLE = Question(
     key="people",
     role="question",
@@ -43,6 +74,8 @@ _PEOPLE = Question(
     harms="Seeing the people harms their naming.",
     not_detected="No effect of seeing the people was detected.",
     other_gains=("original", "cover"),
+    needs=("random_cover",),
+    doubt="Covering the people changes their naming, but so may covering any area.",
 )
 _RANDOM_COVER = Question(
     key="random_cover",
@@ -73,22 +106,29 @@ QUESTIONS = (
         role="question",
         text="Which words does the photo change?",
         measure=measures.ENTITIES_IN_CONTEXT,
-        helps="It helps to pick entities out of the article.",
-        harms="It harms the choice of entities from the article.",
-        not_detected="No effect on entities from the article was detected.",
+        helps=WORDS_HELPED["undetermined"],
+        harms="It harms the recall of entities that the context holds.",
+        not_detected="No effect on entities that the context holds was detected.",
         other_measures=(measures.ENTITIES_OUT_OF_CONTEXT,),
         other_gains=("em", "nem"),
     ),
     _PEOPLE,
     replace(
         _PEOPLE,
+        helps="Covering the people costs names; covering elsewhere was not tried.",
+        harms="Covering the people gains names; covering elsewhere was not tried.",
+        not_detected="No effect of covering the people was detected.",
+        needs=(),
+    ),
+    Question(
+        key="people",
+        role="question",
+        measure=measures.NAMES_WITH_PEOPLE,
         text="Does the photo help where it shows people?",
-        baseline=NO_PHOTO,
         helps="Photos with people help to name them.",
         harms="Photos with people harm their naming.",
         not_detected="No effect on the naming of people was detected.",
         other_measures=(measures.NAMES_WITHOUT_PEOPLE,),
-        other_gains=(),
     ),
     Question(
         key="harm",
@@ -99,6 +139,7 @@ QUESTIONS = (
         helps="Even a wrong photo beats no photo.",
         harms="A wrong photo is worse than none.",
         not_detected="No harm from a wrong photo was detected.",
+        doubt=_WRONG_PHOTO_DOUBT,
     ),
     _RANDOM_COVER,
     replace(
@@ -187,6 +228,7 @@ LIKELIHOOD_HARM = Question(
     helps="Even a wrong photo makes the true caption likelier.",
     harms="A wrong photo misleads the model.",
     not_detected="No effect of a wrong photo on the likelihood was detected.",
+    doubt=_WRONG_PHOTO_DOUBT,
 )
 NOISE_FLOOR = Question(
     key="noise_floor",

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 from cutline.analysis.cell_scores import CellScores
 from cutline.analysis.exhibits import Line, Quantity, Table
-from cutline.analysis.findings import Observation, answer
 from cutline.analysis.labels import cell_label, model_label
 from cutline.analysis.likelihood import difference
 from cutline.analysis.measures import CIDER, Measure
 from cutline.analysis.questions import NOISE_FLOOR
 from cutline.analysis.remarks import briefly
 from cutline.analysis.result import Finding
+from cutline.analysis.verdicts import Observation, answer
 from cutline.analysis.wording import counted
 from cutline.runs.cells import FLOOR, REPEAT
 from cutline.scoring.generations import CUT_OFF, EMPTY, ERROR, REFUSED
@@ -61,8 +61,6 @@ def noise_floors(scores: CellScores) -> Iterator[Finding]:
         changed = sum(a != b for a, b in zip(*map(scores.captions, (again, first)), strict=True))
         start = f"Asked again, {first.model} changed {counted(changed, 'caption')}, and in CIDEr"
         moved = difference(scores, again, first)
-        remarks = [f"The log-probability moved by {briefly(moved)} nats."] if moved.n else []
+        remarks = [f"The log-probability moved by {briefly(moved)}."] if moved.n else []
         effect = scores.quantity(again, CIDER, first)
-        yield answer(
-            Observation(first.model, NOISE_FLOOR, effect, f"{start} that is", remarks), None
-        )
+        yield answer(Observation(first.model, NOISE_FLOOR, effect, f"{start} that is", remarks))

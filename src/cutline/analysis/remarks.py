@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import astuple
 
 from cutline.analysis import measures, roles
 from cutline.analysis.cell_scores import CellScores
@@ -12,6 +13,7 @@ from cutline.analysis.questions import NO_PHOTO, OVER_FLOOR, Question, shown
 from cutline.analysis.result import Verdict
 from cutline.analysis.wording import capitalised, counted, interval, points
 from cutline.runs.cells import FLOOR, Cell
+from cutline.scoring.uncertainty import Estimate
 
 AGAINST_FLOOR: dict[Verdict, str] = {
     "harms": "Losing to the floor",
@@ -107,15 +109,23 @@ def _gains(question: Question, primary: Cell, scores: CellScores) -> Iterator[st
         gain = scores.quantity(cell, measure, twin)
         if gain.value is None:
             continue
-        share = None
+        share = ""
         # A share of a gain that may be zero would be noise.
-        if cell != primary and gain.value > 0 and whole.value and verdict(whole) == "helps":
-            share = f"{gain.value / whole.value:.0%} of the full gain"
+        if cell != primary and twin and verdict(whole) == "helps":
+            full = scores.gain(primary, measure, Cell(primary.model))
+            share = _as_share(scores.bootstrap.quotient(scores.gain(cell, measure, twin), full))
         if (condition, NO_PHOTO) != (question.subject, question.baseline):
             stated = f"{capitalised(shown(condition))}, the gain over no photo is {briefly(gain)}"
             yield f"{stated}, which is {share}." if share else f"{stated}."
         elif share:
             yield f"The difference is {share}."
+
+
+def _as_share(found: Estimate) -> str:
+    if found.value is None or found.low is None or found.high is None:
+        return ""
+    value, low, high = (f"{round(x)}%".replace("-", "−") for x in astuple(found))
+    return f"{value} ({low} to {high}) of the full gain"
 
 
 def briefly(effect: Quantity) -> str:

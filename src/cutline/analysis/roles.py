@@ -56,6 +56,10 @@ def with_people_covered(cell: Cell) -> Cell | None:
     return under(cell, "cover") if cell.condition in ("original", "random_cover") else None
 
 
+def control_of(condition: str, cell: Cell) -> Cell | None:
+    return under(cell, condition) if is_original(cell) and cell.vision != "none" else None
+
+
 def floor_under(cell: Cell) -> Cell | None:
     return None if cell.model == FLOOR else Cell(FLOOR)
 

@@ -10,6 +10,7 @@ from cutline.analysis.exhibits import Line, Table
 from cutline.analysis.labels import cell_label, model_label
 from cutline.analysis.measures import Measure
 from cutline.analysis.result import Row
+from cutline.conditions.registry import CONDITIONS
 from cutline.runs.cells import Cell, Design, Provenance
 
 
@@ -21,9 +22,13 @@ class Baseline:
     of: Callable[[Cell], Cell | None]
 
 
+SECOND_SEED = "second seed"
+"""Among what a table needs: of the text-only twin."""
 NO_PHOTO = Baseline("_gain", "Gain over no photo", roles.text_only_twin)
 RIGHT_PHOTO = Baseline("_over_right_photo", "Change from the right photo", roles.with_right_photo)
 COVER = Baseline("_over_cover", "Lead over covered people", roles.with_people_covered)
+BLANK = Baseline("_over_blank", "Lead over Blank", partial(roles.control_of, "blank"))
+BLIND = Baseline("_over_blind", "Lead over Blind", partial(roles.control_of, "blind"))
 THE_FLOOR = Baseline("_over_floor", "Lead over the floor", roles.floor_under)
 
 
@@ -64,7 +69,21 @@ def fill(spec: TableSpec, scores: CellScores) -> Table:
         if (lines := tuple(_lines(cells, spec.measures, scores, baseline)))
     )
     lines = tuple(_lines(cells, spec.measures, scores, None))
-    return Table(spec.key, spec.title, spec.note, spec.measures, lines, differences=differences)
+    note = spec.note + _on_training([line.cell for line in lines], scores.design)
+    return Table(spec.key, spec.title, note, spec.measures, lines, differences=differences)
+
+
+def _on_training(cells: Sequence[Cell], design: Design) -> str:
+    """Whether the models that were tested on changed inputs were trained on them too."""
+    changed = [cell for cell in cells if CONDITIONS[cell.condition].changes in ("text", "photo")]
+    trained = {cell.train_condition == cell.condition for cell in changed}
+    if not changed or design.is_outside:
+        return ""
+    if len(trained) > 1:
+        return " Of the models that are tested on changed inputs, only some were trained on them."
+    if trained.pop():
+        return " A model that is tested on changed inputs was trained on them too."
+    return " No model was trained on the changed inputs that it is tested on."
 
 
 def rows_of(table: Table, provenance: Provenance, design: Design) -> Iterator[Row]:

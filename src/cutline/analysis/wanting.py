@@ -6,7 +6,7 @@ from cutline.analysis import roles
 from cutline.analysis.cell_scores import CellScores
 from cutline.analysis.exhibits import Absent, Table
 from cutline.analysis.subsets import ABOUT_PEOPLE
-from cutline.analysis.tables import TableSpec
+from cutline.analysis.tables import SECOND_SEED, TableSpec
 from cutline.conditions.registry import CONDITIONS
 from cutline.runs.cells import FLOOR
 
@@ -46,6 +46,8 @@ def _wanted(spec: TableSpec, scores: CellScores) -> str:
 
 
 def _cells(names: Sequence[str], model: str, is_outside: bool) -> str:
+    if SECOND_SEED in names:
+        return f"two files for {model}:none" if is_outside else "a study with --seeds 2 or more"
     if is_outside:
         flags = (f"--system {model}{f':{name}' * (name != 'original')}=FILE" for name in names)
         return " or ".join(flags)

@@ -18,11 +18,13 @@ _ALSO_SURNAMES = frozenset({"He", "She", "You"})
 _NEXT_NAME = re.compile(r" [A-Z]")
 _PARTICLES = frozenset({"de", "del", "da", "di", "van", "von", "der", "bin", "al", "la", "le"})
 _ABBREVIATED = (
-    "Mr Mrs Ms Dr Prof St Mt Sen Rep Gov Gen Lt Col Sgt Capt Rev Jr Sr No vs "
-    "Jan Feb Aug Sept Oct Nov Dec"
+    "Mr Mrs Ms Mx Messrs Dr Drs Prof St Ste Mt Ft Sen Sens Rep Reps Gov Govs Pres Amb Hon Ald Atty "
+    "Gen Lt Col Maj Brig Adm Cmdr Sgt Cpl Pfc Pvt Spc Capt Det Insp Supt Rev Fr Msgr Jr Sr "
+    "No Nos Fig Vol v vs ca approx e.g i.e Jan Feb Mar Apr Aug Sep Sept Oct Nov Dec"
 )
 _SENTENCE_END = re.compile(
-    "".join(rf"(?<!\b{word})" for word in _ABBREVIATED.split())
+    "(?=[.!?])"  # first, or every character would be tried against every abbreviation
+    + "".join(rf"(?<!\b{re.escape(word)})" for word in _ABBREVIATED.split())
     + r"""(?<!\b[A-Z])[.!?]+["'”’)]*\s+(?=["'“‘(]*[^\W_a-z])"""
 )
 TOKEN = re.compile(r"\d+(?:[,.:]\d+)*|[^\W\d_]+(?:['’](?!s\b)[^\W\d_]+)*")

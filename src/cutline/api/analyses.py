@@ -47,8 +47,8 @@ def analyse(
     settings = settings.scored_with(
         tagger=tagger, metrics=metrics, matching=matching, clip_model=clip_model
     )
-    subset, files = matched(cells, opened, split, limit, common)
-    _announce(opened, people, len(subset.entries["test"]))
+    subset, samples, files = matched(cells, opened, split, limit, common)
+    _announce(opened, people, len(samples))
     annotators = annotators_for(settings, opened, device)
     # What part of the frame a model sees is known only from a preset that its user names.
     crop = None if preset is None and not opened.is_generated else settings.crop
@@ -56,7 +56,7 @@ def analyse(
         from cutline.report.run_folder import write_views
 
         study = outside_study(
-            files, subset, name, settings, annotators, run, crop=crop, people=people
+            files, subset, samples, name, settings, annotators, run, crop=crop, people=people
         )
         return carry_out(study, run, lambda result: write_views(result, opened, run.path))
 

@@ -8,7 +8,8 @@ from cutline.api.inputs import AnyPath, open_subset
 from cutline.corpus.leaks import find_leaks
 from cutline.scoring.uncertainty import Estimate
 from cutline.study.corpus_measures import measure_corpus
-from cutline.study.preset import load_preset
+from cutline.study.departures import shareable
+from cutline.study.preset import preset_for
 from cutline.support import notebook
 
 if TYPE_CHECKING:
@@ -36,6 +37,8 @@ class CorpusStats:
     """The photos behind `measures`, by split."""
     tagger: str | None
     warnings: tuple[str, ...]
+    context: str | None = None
+    """Which text `entities_in_context` is about."""
 
     def to_pandas(self) -> "DataFrame":
         """A row for each count and each measure. Only measures have an interval."""
@@ -78,18 +81,19 @@ def corpus_stats(
     corpus: AnyPath,
     *,
     images: AnyPath | None = None,
-    preset: AnyPath = "cpu",
+    preset: AnyPath | None = None,
     limit: int | None = 300,
     counts_only: bool = False,
     on_counts: Callable[[CorpusStats], object] | None = None,
 ) -> CorpusStats:
     """Count a corpus, check it for leaks, and measure at most `limit` of its test photos.
 
-    `preset` gives the context, tagger and detector. With no test split, the largest is measured.
+    `preset` gives the context, tagger and detector; by default it is the dataset's own, or else
+    "cpu". With no test split, the largest is measured.
     `on_counts` is given the counts as soon as they are known, since the rest takes time.
     """
-    settings = load_preset(str(preset))
     subset = open_subset(corpus, images, limit, ())
+    name, settings = preset_for(subset.corpus, preset)
     opened, counts = subset.corpus, subset.corpus.counts()
     counted = CorpusStats(
         name=opened.name,
@@ -115,5 +119,8 @@ def corpus_stats(
         measures=measures,
         measured={split: len(subset.entries[split])} if measures else {},
         tagger=tagger,
+        context=f"{settings.context.in_words}, as in the preset {shareable(name)}"
+        if measures
+        else None,
         warnings=tuple(find_leaks(opened).warnings()),
     )

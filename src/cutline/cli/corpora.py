@@ -53,7 +53,7 @@ def import_command(
 def stats_command(
     corpus: options.Corpus,
     images: options.Images = None,
-    preset: options.Preset = "cpu",
+    preset: options.UsualPreset = None,
     limit: Annotated[
         int, Option(metavar="N", help="Measure a seeded sample of at most N test photos.")
     ] = 300,
@@ -86,6 +86,7 @@ def stats_command(
                 interval = "" if found.low is None else f"  [{found.low:,.1f}, {found.high:,.1f}]"
                 print(f"  {label:<35}{value:>9}{interval}")
         print(f"  Entities come from {one_line(str(stats.tagger))}.")
+        print(f"  The context is {one_line(str(stats.context))}.")
 
 
 def _columns(pairs: list[str]) -> dict[str, str]:

@@ -25,6 +25,14 @@ class ContextSettings(Settings):
     annotations: Literal["tagger", "shipped"] = "tagger"
     """Whose entities and verbs a model is given. Scores always use the tagger's."""
 
+    @property
+    def in_words(self) -> str:
+        if self.selection == "opening":
+            return f"the first {self.words} words"
+        if self.selection == "location":
+            return f"some {self.tokens} tokens around the photo"
+        return f"what {self.selection} selects, with {self.tokens} tokens to fill"
+
     @field_validator("selection")
     @classmethod
     def _is_registered(cls, name: str) -> str:

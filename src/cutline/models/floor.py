@@ -1,10 +1,7 @@
 """The floor: a caption that takes no model and no photo."""
 
-import re
-
+from cutline.annotate.mentions import sentences
 from cutline.corpus.sample import Sample
-
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z])")  # so that "U.S. troops" stays whole
 
 
 def floor_caption(sample: Sample) -> str:
@@ -12,4 +9,4 @@ def floor_caption(sample: Sample) -> str:
     if not sample.paragraphs:
         return sample.headline
     index = min(max(sample.image_position, 1), len(sample.paragraphs)) - 1
-    return _SENTENCE_END.split(sample.paragraphs[index].strip(), maxsplit=1)[0]
+    return next(iter(sentences(sample.paragraphs[index].strip())), "")

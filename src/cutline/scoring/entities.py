@@ -12,7 +12,7 @@ from anyascii import anyascii
 
 from cutline.corpus.sample import Entity
 from cutline.scoring.cleaning import normalise
-from cutline.scoring.statistic import Floats, Statistic, ratio
+from cutline.scoring.statistic import Floats, Statistic, share
 from cutline.support.errors import InputError
 
 ENTITY_METRICS = ("entity_precision", "entity_recall", "person_precision", "person_recall")
@@ -88,7 +88,7 @@ def recall(references: Mentions, generations: Mentions, matching: str = "tell") 
         sum(matches(wanted, given, matching))
         for wanted, given in zip(references, generations, strict=True)
     ]
-    return ratio(found, [len(wanted) for wanted in references])
+    return share(found, [len(wanted) for wanted in references])
 
 
 def matches(

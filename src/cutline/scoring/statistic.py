@@ -18,6 +18,8 @@ class Statistic:
     """Summed columns (..., k) to the metric (...), scaled by 100 and NaN where undefined."""
     limits: tuple[float, float] = (-math.inf, math.inf)
     """No interval reaches beyond these."""
+    is_share: bool = False
+    """Its columns count hits, and all that could have been."""
 
     def __len__(self) -> int:
         return len(self.columns)
@@ -49,6 +51,10 @@ def ratio(numerators: ArrayLike, denominators: ArrayLike) -> Statistic:
         100.0 if (above <= below).all() else math.inf,
     )
     return Statistic(np.stack([above, below], axis=1), _percentage, limits)
+
+
+def share(hits: ArrayLike, counts: ArrayLike) -> Statistic:
+    return replace(ratio(hits, counts), is_share=True)
 
 
 def _percentage(sums: Floats) -> Floats:

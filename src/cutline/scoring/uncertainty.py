@@ -8,7 +8,7 @@ leave their range. Intervals are percentiles, stretched by Student's t for few a
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from statistics import NormalDist
 
@@ -21,6 +21,12 @@ MIN_ARTICLES = 10
 """With fewer articles behind a value, it gets no interval."""
 MIN_RESAMPLES = 40
 """One resample in this many lies beyond each end of a 95% interval, so fewer give none."""
+
+RARE_ARTICLES = 5
+"""With fewer articles that have a hit, or a miss, resampling understates a share's uncertainty."""
+
+Terms = Sequence[tuple[float, Sequence[Statistic]]]
+"""Weights, each with a statistic for every seed."""
 
 _Z_95 = NormalDist().inv_cdf(0.975)
 _Z_POWER = NormalDist().inv_cdf(0.8)
@@ -65,32 +71,70 @@ class Bootstrap:
         if values is None:
             return Estimate(None)
         value = float(values.mean())
-        draws = self._draws([(1, runs)], value, _variance_of_mean(values))
+        draws = self._draws([(1, runs)], value)
         if draws is None:
             return Estimate(value)
         lowest, highest = min(run.limits[0] for run in runs), max(run.limits[1] for run in runs)
         low, high = _interval(draws.clip(lowest, highest))
-        return Estimate(value, low, high)
+        below, above = self._unseen(runs, value)
+        return Estimate(value, min(low, value - below), max(high, value + above))
 
     def difference(self, system: Sequence[Statistic], baseline: Sequence[Statistic]) -> Difference:
         """System minus baseline, paired by article, and by seed if both have equally many."""
-        ours, theirs = self._values(system), self._values(baseline)
-        if ours is None or theirs is None:
+        found = self.contrast([(1, system), (-1, baseline)])
+        if found.difference is None or found.low is None or found.low != found.high:
+            return found
+        ends = [self._value([(1, runs)]) for runs in (system, baseline)]
+        if not all(end in (0, 100) for end in ends):
+            return found
+        ours, theirs = (
+            self._unseen(r, e or 0) for r, e in zip((system, baseline), ends, strict=True)
+        )
+        low, high = found.low - ours[0] - theirs[1], found.low + ours[1] + theirs[0]
+        return replace(found, low=low, high=high)
+
+    def contrast(self, terms: Terms) -> Difference:
+        """Any weighted sum, such as one gain minus another."""
+        if (centre := self._value(terms)) is None:
             return Difference(None)
-        difference = float(_mean(ours) - _mean(theirs))
-        if len(ours) == len(theirs):
-            luck = _variance_of_mean(ours - theirs)
-        else:
-            luck = _variance_of_mean(ours) + _variance_of_mean(theirs)
-        draws = self._draws([(1, system), (-1, baseline)], difference, luck)
-        if draws is None:
-            return Difference(difference)
+        if (draws := self._draws(terms, centre)) is None:
+            return Difference(centre)
         low, high = _interval(draws)
         tail = min(int((draws <= 0).sum()), int((draws >= 0).sum()))
         p = min(1.0, 2 * (tail + 1) / (len(draws) + 1))
         # Systems that never differ say nothing about the noise between two that do.
         detectable = (_Z_95 + _Z_POWER) * float(draws.std()) if high > low else None
-        return Difference(difference, low, high, p, detectable)
+        return Difference(centre, low, high, p, detectable)
+
+    def quotient(self, part: Terms, whole: Terms) -> Estimate:
+        """In percent, with Fieller's interval. Undefined if the whole may be zero."""
+        above, below = self._value(part), self._value(whole)
+        if above is None or not below:
+            return Estimate(None)
+        value, variances = above / below, []
+        # The variance of part - r * whole is quadratic in r, so three values of r give all.
+        for step in (-1, 0, 1):
+            terms = [*part, *((-(value + step) * weight, runs) for weight, runs in whole)]
+            if (sampled := self._sampled(terms, -step * below)) is None:
+                return Estimate(None)
+            deviations, _, articles = sampled
+            variances.append([(float(deviations.var()), articles - 1), *self._luck(terms)])
+        left, middle, right = (sum(variance for variance, _ in parts) for parts in variances)
+        squared = (_Z_95 * _student_stretch(variances[1])) ** 2
+        a = below**2 - squared * ((left + right) / 2 - middle)
+        if a <= 0:
+            return Estimate(None)
+        shift = squared * (right - left) / (4 * a)
+        reach = math.sqrt(shift**2 + squared * middle / a)
+        return Estimate(100 * value, 100 * (value + shift - reach), 100 * (value + shift + reach))
+
+    def _value(self, terms: Terms) -> float | None:
+        total = 0.0
+        for weight, runs in terms:
+            if (values := self._values(runs)) is None:
+                return None
+            total += weight * float(_mean(values))
+        return total
 
     def _values(self, runs: Sequence[Statistic]) -> Floats | None:
         """(seeds,), or None if any is undefined."""
@@ -99,13 +143,25 @@ class Bootstrap:
         values = [run.value() for run in runs]
         return None if None in values else np.array(values)
 
-    def _draws(
-        self,
-        terms: list[tuple[int, Sequence[Statistic]]],
-        centre: float,
-        luck: list[tuple[float, int]],
-    ) -> Floats | None:
-        """(resamples,) of a signed sum of means over seeds, or None with too little to go on."""
+    def _luck(self, terms: Terms) -> list[tuple[float, int]]:
+        """The variances that training adds. Terms with equally many seeds are paired by seed."""
+        sums: dict[int, Floats] = {}
+        for weight, runs in terms:
+            values = weight * np.array([run.value() for run in runs], np.float64)
+            sums[len(runs)] = sums.get(len(runs), 0) + values
+        return [found for values in sums.values() for found in _variance_of_mean(values)]
+
+    def _draws(self, terms: Terms, centre: float) -> Floats | None:
+        """(resamples,) of a weighted sum of means over seeds, or None with too little to go on."""
+        if (sampled := self._sampled(terms, centre)) is None:
+            return None
+        (deviations, defined, articles), luck = sampled, self._luck(terms)
+        stretch = _student_stretch([(float(deviations.var()), articles - 1), *luck])
+        deviations += math.sqrt(sum(variance for variance, _ in luck)) * self._normal[defined]
+        return centre + stretch * deviations
+
+    def _sampled(self, terms: Terms, centre: float) -> tuple[Floats, NDArray[np.bool_], int] | None:
+        """What drawing articles does to the sum, in which resamples, and on how many articles."""
         articles = min(
             int(np.count_nonzero(np.bincount(self._article, run.columns[:, -1])))
             for _, runs in terms
@@ -114,16 +170,29 @@ class Bootstrap:
         if articles < MIN_ARTICLES or self.resamples < MIN_RESAMPLES:
             return None
         draws = np.zeros(self.resamples)
-        for sign, runs in terms:
-            draws += sign * _mean(np.array([self._resample(run) for run in runs]))
+        for weight, runs in terms:
+            draws += weight * _mean(np.array([self._resample(run) for run in runs]))
         defined = ~np.isnan(draws)  # a resample can miss every article that has a mention
-        draws = draws[defined]
-        if len(draws) < MIN_RESAMPLES:
+        if defined.sum() < MIN_RESAMPLES:
             return None
-        deviations = (draws - centre) * math.sqrt(articles / (articles - 1))
-        stretch = _student_stretch([(float(deviations.var()), articles - 1), *luck])
-        deviations += math.sqrt(sum(variance for variance, _ in luck)) * self._normal[defined]
-        return centre + stretch * deviations
+        return (draws[defined] - centre) * math.sqrt(articles / (articles - 1)), defined, articles
+
+    def _unseen(self, runs: Sequence[Statistic], value: float) -> tuple[float, float]:
+        """How far below and above a share its interval must reach, where hits or misses are rare.
+
+        A resample cannot hold what the test set lacks. This is Wilson's bound, at the number of
+        mentions that would be independent if each article's went alike.
+        """
+        if not all(run.is_share for run in runs):
+            return 0, 0
+        pooled = np.mean([run.columns for run in runs], axis=0)  # (samples, 2)
+        hits, counts = (np.bincount(self._article, column) for column in pooled.T)
+        weight, p = _Z_95**2 * (counts**2).sum() / counts.sum() ** 2, value / 100
+        centre = (p + weight / 2) / (1 + weight)
+        reach = math.sqrt(max(weight * p * (1 - p), 0) + weight**2 / 4) / (1 + weight)
+        below = (p - centre + reach) * (np.count_nonzero(hits < counts) < RARE_ARTICLES)
+        above = (centre + reach - p) * (np.count_nonzero(hits) < RARE_ARTICLES)
+        return 100 * min(float(below), p), 100 * min(float(above), 1 - p)
 
     def _resample(self, run: Statistic) -> Floats:
         """(resamples,) the metric of each."""

@@ -57,7 +57,7 @@ def carry_out(
     failure = study.write()
     files = dict(study.files)
     if study.design.has_captions:
-        files[Cell(FLOOR)] = {0: _write_floor(reader.subset, run)}
+        files[Cell(FLOOR)] = {0: _write_floor(evidence, reader.subset, run)}
     run.set_aside_unclaimed("generations")
     # Jobs report in turn, so the last report to be written has seen every cell.
     with held(run.path, "report"):
@@ -108,12 +108,11 @@ def _scoring(study: Study, further: FurtherMetrics | None) -> dict[str, str]:
     )
 
 
-def _write_floor(subset: Subset, run: RunFolder) -> Path:
-    path = run.claim("generations/floor.jsonl", subset.key)
-    if not team.led(path.is_file):
-        samples = (subset.corpus.sample(entry.id) for entry in subset.entries["test"])
-        lines = (Generation(s.id, s.article_id, (s.caption,), floor_caption(s)) for s in samples)
-        team.led(lambda: write_generations(path, lines))
+def _write_floor(evidence: Sequence[Evidence], subset: Subset, run: RunFolder) -> Path:
+    """Afresh each time, which costs little and mends an earlier release's."""
+    path, samples = run.claim("generations/floor.jsonl", subset.key), (e.sample for e in evidence)
+    lines = (Generation(s.id, s.article_id, (s.caption,), floor_caption(s)) for s in samples)
+    team.led(lambda: write_generations(path, lines))
     return path
 
 

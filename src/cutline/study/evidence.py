@@ -43,6 +43,8 @@ class Survey:
     """Only what is said of written captions needs that."""
     key: str | None = None
     """Of everything that the answers depend on. With it, they are kept for later runs."""
+    samples: Sequence[Sample] = ()
+    """Those of the split, where they have been read already."""
 
     def evidence(self, split: str = "test", pacing: Pacing | None = None) -> list[Evidence]:
         entries = self.reader.subset.entries[split]
@@ -71,7 +73,8 @@ class Survey:
             batch_size=size * BATCHES_BETWEEN_SAVES,
             label=label,
         )
-        return [_from_json(corpus.sample(id), one) for id, one in zip(by_id, stored, strict=True)]
+        samples = self.samples or map(corpus.sample, by_id)
+        return list(starmap(_from_json, zip(samples, stored, strict=True)))
 
     def of(self, entries: Sequence[Entry]) -> Iterator[Evidence]:
         reader, subset = self.reader, self.reader.subset

@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 from cutline.annotate.annotators import Annotators
 from cutline.conditions.registry import CONDITIONS
 from cutline.conditions.source import Reader, Subset
-from cutline.corpus.sample import SPLITS
+from cutline.corpus.sample import SPLITS, Sample
 from cutline.corpus.store import Corpus
 from cutline.encoders.subwords import token_counter
 from cutline.runs.cells import Cell, Design
@@ -36,7 +36,7 @@ def matched(
     split: str,
     limit: int | None,
     common: bool,
-) -> tuple[Subset, Files]:
+) -> tuple[Subset, list[Sample], Files]:
     """The photos to analyse, and every file's captions of them."""
     if split not in (*SPLITS, "all"):
         raise InputError(f"Unknown split {split!r}. Choose from: {', '.join(SPLITS)}, all.")
@@ -53,7 +53,11 @@ def matched(
             samples = [sample for sample in samples if sample.id in shared]
     subset.key = digest(corpus.fingerprint, [sample.id for sample in samples])
     names = list(dict.fromkeys(cell.model for cell, *_ in cells))
-    return subset, {_stem(one, names): (one, one.captions(subset, samples)) for one in read}
+    return (
+        subset,
+        samples,
+        {_stem(one, names): (one, one.captions(subset, samples)) for one in read},
+    )
 
 
 def _stem(one: Outside, names: list[str]) -> str:
@@ -66,6 +70,7 @@ def _stem(one: Outside, names: list[str]) -> str:
 def outside_study(
     files: Files,
     subset: Subset,
+    samples: Sequence[Sample],
     preset_name: str,
     preset: Preset,
     annotators: Annotators,
@@ -79,10 +84,7 @@ def outside_study(
         hub.fetch(preset.detector.name, remedy="Check the network, or give --no-people.")
     data = of_the_data(subset, annotators, preset, people)
     reader = Reader(subset, context, token_counter(preset.text_encoder), annotators)
-    selection = f"{context.selection}, at most {context.tokens} tokens"
-    if context.selection == "opening":
-        selection = f"the first {context.words} words"
-    details = {"Context, where a system gives none": selection} | {
+    details = {"Context, where a system gives none": context.in_words} | {
         stem: f"made elsewhere: {shareable(str(one.source))}, matched by {one.matched_by}"
         for stem, (one, _) in files.items()
     }
@@ -114,6 +116,6 @@ def outside_study(
         key=digest(asdict(provenance), contents, kept_as, preset.scoring.model_dump()),
         files=paths,
         write=lambda: None,
-        survey=Survey(reader, preset.probes, rated, crop, people, key=kept_as),
+        survey=Survey(reader, preset.probes, rated, crop, people, key=kept_as, samples=samples),
         design=Design(is_outside=True, scoring=preset.scoring),
     )

@@ -1,0 +1,44 @@
+"""What a run's intervals and verdicts allow for, as far as its files bear that out."""
+
+from cutline.analysis.cell_scores import CellScores
+from cutline.analysis.wording import counted
+from cutline.runs.cells import FLOOR
+from cutline.scoring.uncertainty import MIN_ARTICLES
+
+VERDICTS = (
+    "Each question has one metric, fixed in advance, and a p-value with Bonferroni's correction. "
+    "An effect must also exceed that of any blank or wrong photo that was tried."
+)
+
+
+def what_intervals_cover(scores: CellScores) -> str:
+    articles = counted(scores.bootstrap.articles, "article")
+    if scores.bootstrap.articles < MIN_ARTICLES:
+        return f"No intervals: the test set has {articles}, and they need {MIN_ARTICLES}."
+    return (
+        f"Intervals (95%) come from resampling the test set's {articles}. {_of_seeds(scores)} A "
+        f"value that rests on fewer than {MIN_ARTICLES} articles gets none."
+        + f" {VERDICTS}"
+        * bool(scores.primaries)
+    )
+
+
+def _of_seeds(scores: CellScores) -> str:
+    counts = [len(files) for cell, files in scores.files.items() if cell.model != FLOOR] or [1]
+    fewest, most = min(counts), max(counts)
+    if scores.design.seeds:
+        shuffles = f" They include the spread between {scores.design.seeds} ({most})." * (most > 1)
+        return f"They are about this one model, as it is.{shuffles}"
+    if most == 1:
+        once = (
+            "each cell is one file" if scores.design.is_outside else "each model was trained once"
+        )
+        return f"They cover test-set sampling only, not the luck of training: {once}."
+    if fewest == most:
+        return f"Values are means over {most} training seeds, whose spread the intervals include."
+    return (
+        f"Values are means over a cell's {fewest} to {most} training seeds, whose spread the "
+        "intervals include."
+        + " For a cell with one, they leave out the luck of training."
+        * (fewest == 1)
+    )
