@@ -79,6 +79,11 @@ class Caption:
     is_featured: bool
     """One of those that the paper's Figure 4 shows."""
 
+    @property
+    def ticks(self) -> int:
+        """How many of its entities are marked as right."""
+        return sum(bool(span.is_right) for span in self.spans)
+
 
 @dataclass(frozen=True)
 class Change:
@@ -86,8 +91,6 @@ class Change:
 
     outcome: Outcome
     cider: float
-    entities: int
-    """How many more of the reference's it has."""
 
 
 @dataclass(frozen=True)
@@ -107,6 +110,9 @@ class Example:
     @property
     def outcome(self) -> Outcome | None:
         return self.change.outcome if self.change else None
+
+    def ticks(self, cell: Cell) -> int:
+        return next(caption.ticks for caption in self.captions if caption.cell == cell)
 
 
 @dataclass(frozen=True)

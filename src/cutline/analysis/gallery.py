@@ -10,7 +10,7 @@ from cutline.analysis.cell_scores import CellScores
 from cutline.analysis.exhibits import Caption, Change, Example, Gallery, Outcome
 from cutline.analysis.file_scores import own_contexts
 from cutline.analysis.labels import cell_label, model_label
-from cutline.analysis.measures import CIDER, ENTITY_RECALL
+from cutline.analysis.measures import CIDER
 from cutline.analysis.spans import caption_spans, context_spans, reference_spans, shortened
 from cutline.analysis.wording import counted
 from cutline.annotate.tagger import Tagger
@@ -33,7 +33,7 @@ def choose_gallery(evidence: Sequence[Evidence], tagger: Tagger, scores: CellSco
     order = sorted(
         range(len(evidence)), key=lambda i: derive_seed("gallery", evidence[i].sample.id)
     )
-    changes, drawn = _changes(evidence, scores), order[:RANDOM_EXAMPLES]
+    changes, drawn = _changes(scores), order[:RANDOM_EXAMPLES]
     outcomes = [change.outcome if change else None for change in changes]
     chosen = list(drawn)
     for outcome in ("helped", "hurt") if outcomes else ():
@@ -108,20 +108,13 @@ def _example(
     )
 
 
-def _changes(evidence: Sequence[Evidence], scores: CellScores) -> list[Change | None]:
+def _changes(scores: CellScores) -> list[Change | None]:
     """What the photo did to each caption of the primary model; empty where that is undefined."""
     primary = scores.primary
     if primary is None or scores.quantity(primary, CIDER).value is None:
         return []
-    cider, recall = (
-        scores.per_sample(primary, measure) - scores.per_sample(Cell(primary.model), measure)
-        for measure in (CIDER, ENTITY_RECALL)
-    )
-    entities = np.nan_to_num(recall) / 100 * [len(item.caption_entities) for item in evidence]
-    return [
-        None if np.isnan(points) else Change(_outcome(points), points, round(count))
-        for points, count in zip(cider.tolist(), entities.tolist(), strict=True)
-    ]
+    cider = scores.per_sample(primary, CIDER) - scores.per_sample(Cell(primary.model), CIDER)
+    return [None if np.isnan(one) else Change(_outcome(one), one) for one in cider.tolist()]
 
 
 def _outcome(change: float) -> Outcome:
@@ -130,15 +123,16 @@ def _outcome(change: float) -> Outcome:
 
 def _method(total: int, outcomes: list[Outcome | None], scores: CellScores) -> str:
     method = (
-        f"Drawn at random from the {counted(total, 'test photo')}, with a fixed seed and without "
-        "regard to their scores. Captions are those of the first seed."
+        f"Drawn at random from the {counted(total, 'test photo')}, the same in every run and "
+        "without regard to their scores."
     )
+    if any(len(files) > 1 for files in scores.files.values()):
+        method += " Where a cell has several sets of captions, these are its first."
     if not outcomes or scores.primary is None:
         return method
     return (
-        f"{method} The photo helped or hurt where it moved the CIDEr of "
-        f"{model_label(scores.primary, scores.oracles)}'s caption by more than "
-        f"{SMALLEST_CHANGE:g} point. In the whole test set it helped "
-        f"{counted(outcomes.count('helped'), 'caption')} and hurt {outcomes.count('hurt'):,}. "
-        f"Where the sample has under {EXAMPLES_AN_OUTCOME} of either, that filter draws more."
+        f"{method} The photo helped or hurt where {model_label(scores.primary, scores.oracles)}'s "
+        f"caption with it scores over {SMALLEST_CHANGE:g} CIDEr point more, or less, than the same "
+        "model's with no photo. In the whole test set it helped "
+        f"{counted(outcomes.count('helped'), 'caption')} and hurt {outcomes.count('hurt'):,}."
     )

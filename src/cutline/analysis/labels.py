@@ -5,7 +5,9 @@ from collections.abc import Collection
 from cutline.analysis.roles import encoder, usual_training
 from cutline.analysis.wording import capitalised
 from cutline.conditions.registry import CONDITIONS
-from cutline.runs.cells import FLOOR, REPEAT, Cell
+from cutline.runs.cells import FLOOR, OWN_VISION, REPEAT, Cell
+
+ENCODER_NAMES = {"resnet": "ResNet", "vit": "ViT", OWN_VISION: "its own encoder"}
 
 
 def model_label(cell: Cell, oracles: Collection[str]) -> str:
@@ -27,8 +29,11 @@ def cell_label(cell: Cell, cells: Collection[Cell]) -> str:
         if not CONDITIONS[cell.condition].needs_vision:
             parts.append("photo" if parts else condition)
         if len({encoder(other) for other in cells} - {"none"}) > 1:
-            parts.append(encoder(cell))
+            parts.append(ENCODER_NAMES.get(encoder(cell), encoder(cell)))
     is_alone = all(other.train_condition == "original" for other in cells)
     if cell.train_condition != usual_training(cell.condition) and not is_alone:
-        parts.append(f"trained on {cell.train_condition}")
+        training = CONDITIONS[cell.train_condition]
+        parts.append(
+            "not retrained" if training.changes == "nothing" else f"trained {training.phrase}"
+        )
     return capitalised(", ".join(parts))

@@ -17,7 +17,6 @@ from cutline.support.progress import notice
 
 if TYPE_CHECKING:
     from cutline.editorial.draft import Draft
-    from cutline.explain.effects import Effect
 
 ARTICLE = "Text, Markdown, Word, a saved page, ninjs or NewsML, or - for standard input."
 MODEL = f"{options.MODEL_HELP} By default, one that suits this machine."
@@ -59,21 +58,25 @@ def caption_command(
 
 
 def _print_explanation(draft: "Draft") -> None:
-    print("\nLog-probability with the photo, minus with a blank one (nats)")
+    from cutline.explain.effects import factor  # which loads numpy
+
+    print("\nWhat the photo does to each word's probability, against a blank photo")
     for word in draft.words or ():
-        print(f"  {word.change:+7.2f}  {one_line(word.text)}")
+        print(f"  {factor(word.change):>11}  {one_line(word.text)}")
     for entity in draft.entities or ():
-        print(f"\n{one_line(entity.text)}: {entity.change:+.2f}")
-        print(_map(entity) if entity.peak else "  No cover makes it less likely.")
+        print(f"\n{one_line(entity.text)}: {factor(entity.change)}")
+        if entity.peak and entity.heat:
+            print(_map(entity.heat, factor(-max(map(max, entity.heat)))))
+        else:
+            print("  No part of the photo is singled out.")
 
 
-def _map(entity: "Effect") -> str:
-    heat = entity.heat or ()
+def _map(heat: tuple[tuple[float, ...], ...], darkest: str) -> str:
     most, last = max(map(max, heat)), len(SHADES) - 1
     rows = ["".join(SHADES[round(max(cost, 0) / most * last)] * 3 for cost in row) for row in heat]
     rule = "─" * len(rows[0])
     framed = [
-        f"┌{rule}┐ the darkest cover costs {most:.2f}",
+        f"┌{rule}┐ with the darkest part covered: {darkest}",
         *(f"│{row}│" for row in rows),
         f"└{rule}┘",
     ]

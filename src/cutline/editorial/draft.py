@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from cutline.editorial.flags import IDENTITY_NOTE
-from cutline.explain.effects import Effect
+from cutline.explain.effects import Effect, factor
 from cutline.support import notebook
 
 if TYPE_CHECKING:
@@ -35,8 +35,8 @@ class Draft:
         warnings += ["The caption was cut off. Raise max_tokens."] * self.is_cut_off
         tables = [
             notebook.Table(
-                (kind, "What the photo adds (nats)"),
-                [(one.text, notebook.figure(one.change, signed=True)) for one in effects],
+                (kind, "Its probability with the photo, against a blank one"),
+                [(one.text, factor(one.change)) for one in effects],
             )
             for kind, effects in (("Name or number", self.entities), ("Word", self.words))
             if effects

@@ -1,5 +1,6 @@
 """How much each word of a caption owes to the photo, and to which part of it."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,6 +19,9 @@ STEPS = 5
 WINDOW = 1 / 3
 """The cover's side, as a share of the frame's. It takes STEPS overlapping places each way."""
 CENTRES = np.linspace(WINDOW / 2, 1 - WINDOW / 2, STEPS).tolist()
+SMALLEST_EFFECT = 0.1
+"""In nats: about a tenth more or less likely. Anything smaller points to no part of the photo."""
+LARGEST_FACTOR = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,17 @@ class Effect:
     heat: tuple[tuple[float, ...], ...] | None = None
     """For an entity: the nats that it loses under each cover, in rows from the top."""
     peak: tuple[float, float] | None = None
-    """The centre of the costliest cover, as fractions across and down. None if none costs."""
+    """The centre of the costliest cover, as fractions across and down. None if the photo or
+    that cover does next to nothing."""
+
+
+def factor(change: float) -> str:
+    """A change of log-probability as what the probability is multiplied or divided by."""
+    sign = "÷" if change < -0.05 else "×"
+    if abs(change) > math.log(LARGEST_FACTOR):
+        return f"{sign}{LARGEST_FACTOR:,}+"
+    times = float(f"{math.exp(abs(change)):.2g}")
+    return f"{sign}{times:.1f}" if times < 10 else f"{sign}{times:,.0f}"
 
 
 def explain(
@@ -61,7 +75,8 @@ def explain(
             return found
         heat = whole - np.reshape(partly, (STEPS, STEPS))  # (rows, columns)
         row, column = divmod(int(heat.argmax()), STEPS)
-        peak = (CENTRES[column], CENTRES[row]) if heat.max() > 0 else None
+        matters = min(abs(found.change), heat.max()) >= SMALLEST_EFFECT
+        peak = (CENTRES[column], CENTRES[row]) if matters else None
         return replace(found, heat=tuple(map(tuple, heat.tolist())), peak=peak)
 
     return (

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from cutline.editorial.draft import Draft
-from cutline.explain.effects import CENTRES, WINDOW, Effect
+from cutline.explain.effects import CENTRES, WINDOW, Effect, factor
 from cutline.report.markup import data_url, environment, thumbnail
 
 FULL_SCALE = 2.0
@@ -24,6 +24,7 @@ def render_explanation(draft: Draft, photo: Image.Image) -> str:
             photo=data_url("image/jpeg", thumbnail(photo.copy())),
             pieces=list(_pieces(draft)),
             scale=scale,
+            factor=factor,
             maps=[
                 (entity, data_url("image/jpeg", thumbnail(_heat_map(entity, photo))))
                 for entity in draft.entities or ()
@@ -45,6 +46,8 @@ def _heat_map(entity: Effect, photo: Image.Image) -> Image.Image:
     """The photo in grey, coloured where a cover costs, with the costliest cover outlined."""
     shrink = 400 / max(photo.size)
     grey = photo.resize([max(1, round(side * shrink)) for side in photo.size]).convert("L")
+    if not entity.peak:
+        return grey
     heat = np.array(entity.heat)  # (rows, columns)
     for length in grey.size:  # across, then down
         places = (np.arange(length) + 0.5) / length
@@ -52,11 +55,10 @@ def _heat_map(entity: Effect, photo: Image.Image) -> Image.Image:
     strength = (heat / max(FULL_SCALE, heat.max())).clip(0, 1)
     mask = Image.fromarray((strength * 190).astype(np.uint8))
     shown = Image.composite(Image.new("RGB", grey.size, HEAT_COLOUR), grey.convert("RGB"), mask)
-    if entity.peak:
-        corners = [
-            (centre + side * WINDOW / 2) * (length - 1)
-            for side in (-1, 1)
-            for centre, length in zip(entity.peak, grey.size, strict=True)
-        ]
-        ImageDraw.Draw(shown).rectangle(corners, outline="#b5401f", width=3)
+    corners = [
+        (centre + side * WINDOW / 2) * (length - 1)
+        for side in (-1, 1)
+        for centre, length in zip(entity.peak, grey.size, strict=True)
+    ]
+    ImageDraw.Draw(shown).rectangle(corners, outline="#b5401f", width=3)
     return shown

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 from cutline.analysis import measures, roles
 from cutline.analysis.exhibits import Exhibits, Line, Quantity, Table
-from cutline.analysis.labels import cell_label
+from cutline.analysis.labels import ENCODER_NAMES, cell_label
 from cutline.analysis.measures import Measure
 from cutline.analysis.remarks import verdict
 from cutline.analysis.wording import capitalised
+from cutline.conditions.registry import CONDITIONS
+from cutline.report.meanings import entity_kind
 from cutline.report.plots import BLUE, INK, MUTED, RED, VERDICT_COLOURS, Dot, Panel
-from cutline.runs.cells import FLOOR, Cell
+from cutline.runs.cells import FLOOR, RANDOM, Cell, Curves
 
 PROBED = (measures.CIDER, measures.NAMES_IN_CONTEXT, measures.PLACES)
 PLOTTED_LABELS = 8
@@ -33,6 +35,19 @@ def plots_of(exhibits: Exhibits) -> Iterator[Plot]:
     for key, table in tables.items():
         if key.startswith("F"):
             yield _scores(table, f"Figure {key[1:]}")
+
+
+def fit_title(curves: Curves) -> str:
+    """Its name, which ends in the keys of an encoder and a condition, in words."""
+    model, _, condition = curves.name.rpartition(", ")
+    if condition not in CONDITIONS:
+        return curves.name
+    words = [CONDITIONS[condition].label] * (condition != "original")
+    if not condition.startswith(RANDOM) or ", " + RANDOM in model:  # else the two keys are one
+        model, _, vision = model.rpartition(", ")
+        encoder = vision.removeprefix(RANDOM)
+        words.insert(0, "no photo" if vision == "none" else ENCODER_NAMES.get(encoder, encoder))
+    return ", ".join([model, *words])
 
 
 def _scores(table: Table, kicker: str) -> Plot:
@@ -74,11 +89,11 @@ def _gains(tables: dict[str, Table], primary: Cell) -> Iterator[Plot]:
         by_label = tables["labels"].differences[0]
         line = next(line for line in by_label.lines if line.cell == primary)
         dots = [
-            (f"{measure.name} (n = {gain.n:,})", gain)
+            (f"{entity_kind(measure.name)} (n = {gain.n:,})", gain)
             for measure, gain in zip(by_label.columns, line.quantities, strict=True)
             if gain
         ]
-        note = f"{model} with the photo against none, for the references' most frequent labels."
+        note = f"{model} with the photo against none, for the references' most frequent kinds."
         panel = _signed("Gain in recall", dots[:PLOTTED_LABELS])
         yield Plot("", "Which entities gain", note, (panel,))
 

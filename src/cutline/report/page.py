@@ -1,19 +1,28 @@
 """A result as one offline HTML page."""
 
+from collections.abc import Callable
 from functools import cache
+from math import ceil
+from typing import Any
 
 from cutline.analysis import wording
+from cutline.analysis.exhibits import Table
 from cutline.analysis.measures import Measure
 from cutline.analysis.remarks import verdict
 from cutline.analysis.result import StudyResult
 from cutline.conditions.boxes import filled
 from cutline.corpus.sample import Box
 from cutline.corpus.store import Corpus
-from cutline.report import markup, plots, preamble
-from cutline.report.figures import plots_of
+from cutline.report import markup, origin, plots, preamble
+from cutline.report.figures import fit_title, plots_of
+from cutline.report.glossary import terms_of
+from cutline.report.meanings import entity_kind
 from cutline.report.published import published_for
+from cutline.runs.cells import Cell
 
 MAX_BYTES = 10_000_000
+MOST_COLUMNS = 8
+"""As many as fit across a sheet of paper."""
 
 
 def render_page(result: StudyResult, corpus: Corpus) -> str:
@@ -36,11 +45,13 @@ def render_page(result: StudyResult, corpus: Corpus) -> str:
         photo=photo,
         numbered=preamble.numbered,
         heading=preamble.heading,
-        dot_plot=cache(lambda panel: markup.data_url("image/svg+xml", plots.dot_plot(panel))),
-        loss_plot=cache(lambda curves: markup.data_url("image/svg+xml", plots.loss_plot(curves))),
-        effect_strip=cache(
-            lambda found: markup.data_url("image/svg+xml", plots.effect_strip(found))
-        ),
+        fit_title=fit_title,
+        blocks=_blocks,
+        terms=lambda table: terms_of(table, provenance),
+        entity_kind=entity_kind,
+        dot_plot=_embedded(plots.dot_plot),
+        loss_plot=_embedded(plots.loss_plot),
+        effect_strip=_embedded(plots.effect_strip),
     )
     environment.globals.update(
         findings=next(iter(models.values()), []),
@@ -52,10 +63,29 @@ def render_page(result: StudyResult, corpus: Corpus) -> str:
         plots=list(plots_of(exhibits)),
         published=published_for(provenance.dataset) if is_comparable else None,
         scope=preamble.scope(provenance),
-        caveats=preamble.caveats(provenance),
+        caveats=[
+            *preamble.caveats(provenance),
+            *filter(None, [origin.miniature(provenance, exhibits)]),
+        ],
+        repeats=origin.repeats(provenance, exhibits),
+        has_spread=any(row.seed_sd is not None for row in result.rows),
+        twin=exhibits.primary and Cell(exhibits.primary.model),
     )
     template, examples = environment.get_template("report.html"), exhibits.gallery.examples
     # Only the gallery grows with the corpus, so it is what gives way.
     while len((page := template.render(examples=examples)).encode()) >= MAX_BYTES and examples:
         examples = examples[: len(examples) * 3 // 4]
     return page
+
+
+def _blocks(table: Table) -> list[list[int]]:
+    """The columns that hold a value, in even groups where they are too many for one table."""
+    used = [i for i in range(len(table.columns)) if any(one.quantities[i] for one in table.lines)]
+    if not used:
+        return []
+    size = ceil(len(used) / ceil(len(used) / MOST_COLUMNS))
+    return [used[start : start + size] for start in range(0, len(used), size)]
+
+
+def _embedded(draw: Callable[[Any], bytes]) -> Callable[[Any], str]:
+    return cache(lambda subject: markup.data_url("image/svg+xml", plots.on_paper(draw(subject))))

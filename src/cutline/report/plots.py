@@ -17,6 +17,7 @@ from cutline.runs.cells import Curves
 from cutline.support.printable import one_line
 
 INK, MUTED, RULE, BLUE, RED = "#1c1b19", "#67635c", "#e0dcd3", "#17629b", "#b5401f"
+PAPER = "#fdfcf9"
 VERDICT_COLOURS = {"helps": BLUE, "harms": RED}
 WIDTH_INCHES = 3.4
 ROW_INCHES = 0.42
@@ -114,6 +115,12 @@ def loss_plot(curves: Curves) -> bytes:
         axes.margins(y=0.1)
         axes.set_xlim(left=0)
         return _svg(figure)
+
+
+def on_paper(svg: bytes) -> bytes:
+    """With a ground of its own, since a browser may darken the page and leave its images alone."""
+    start = svg.index(b">", svg.index(b"<svg")) + 1
+    return svg[:start] + f'<rect width="100%" height="100%" fill="{PAPER}"/>'.encode() + svg[start:]
 
 
 def _fitted(label: str) -> str:

@@ -10,6 +10,7 @@ from cutline.analysis.exhibits import Quantity, Table
 from cutline.analysis.measures import Measure
 from cutline.analysis.result import Finding, StudyResult
 from cutline.analysis.wording import capitalised, interval, points
+from cutline.report.origin import miniature
 from cutline.report.preamble import by_model, caveats, numbered, scope
 from cutline.support.printable import one_line
 
@@ -27,7 +28,8 @@ def print_study(result: StudyResult) -> None:
             console.print(Text(" " * indent) + line)
 
     say(scope(result.provenance), "bold")
-    for caveat in caveats(result.provenance):
+    small = miniature(result.provenance, result._exhibits)
+    for caveat in filter(None, [*caveats(result.provenance), small]):
         say(caveat, "yellow")
     groups = by_model(result.findings)
     if comparisons := [finding for finding in result.findings if finding.role == "comparison"]:

@@ -1,0 +1,128 @@
+"""One line for each model, input, metric and entity label that cutline knows."""
+
+from cutline.runs.cells import FLOOR
+
+PAPERS_MODELS = {
+    "Tell(full)": "The paper's main captioner (Transform and Tell, Tran et al., 2020): a decoder "
+    "that writes while attending to the encoded article and photo. “Full” means that it mixes all "
+    "the text encoder's layers.",
+    "Tell": "Transform and Tell (Tran et al., 2020), reading only the text encoder's last layer "
+    "and the start of the article.",
+    "Tell(EG+SA)": "Transform and Tell with entity guidance (it is also given the article's "
+    "entities as a list) and self-attention in its decoder.",
+    "JoGANIC": "A captioner that first predicts which of who, when, where and so on the caption "
+    "should hold, and writes to that template (Yang et al., 2021).",
+    "JoGANIC(oracle)": "JoGANIC told the true caption's template: an upper bound, not a captioner.",
+    "LSTM+RoBERTa": "A recurrent decoder over the encoded article and photo.",
+    "Transformer+GloVe": "Transform and Tell's decoder, reading fixed word vectors in place of a "
+    "text encoder.",
+}
+MODELS = {FLOOR: "No model: a sentence copied from the article, which a captioner should beat."}
+
+NO_PHOTO = "The same model given the text alone: its text-only twin."
+INPUTS = {
+    "original": "The article with its own photo.",
+    "incongruent": "The same model, tested on a photo from another article.",
+    "blind": "Given another article's photo in training as well as in the test, so that it cannot "
+    "learn from what a photo shows.",
+    "blank": "Given one plain image in place of every photo.",
+    "rd_resnet": "Given the right photo, through an image encoder whose weights are random and "
+    "never trained.",
+    "em": "Every word of the article's entities (people, places, dates and so on) is hidden.",
+    "nem": "As many words are hidden as the entities have, but other ones.",
+    "eo": "The article is cut down to a list of its entities.",
+    "cover": "A plain box hides each person in the photo.",
+    "random_cover": "Boxes the size of the people hide other parts of the photo.",
+    "silhouette": "Only the people's boxes are shown, on a plain ground.",
+    "people_only": "Everything in the photo but the people is hidden.",
+    "same_article_swap": "The same model, tested on another photo of the same article.",
+    "repeat": "The same inputs a second time, to show how far replies vary unprompted.",
+}
+ENCODERS = {
+    "resnet": "The photo is read by a convolutional image encoder.",
+    "vit": "The photo is read by a vision transformer.",
+}
+
+METRICS = {
+    "bleu4": "How many of a caption's runs of one to four words are in the reference, the "
+    "published caption. From 0 to 100.",
+    "rouge_l": "The longest sequence of words that a caption shares, in order, with the "
+    "reference. From 0 to 100.",
+    "cider": "Wording shared with the reference, where rare words count for most. From 0 to "
+    "1,000, which takes an exact copy.",
+    "entity_precision": "Of the entities (people, places, dates and so on) that the captions "
+    "mention, the percentage that are in the reference.",
+    "entity_recall": "Of the references' entities (people, places, dates and so on), the "
+    "percentage that the captions mention.",
+    "person_precision": "Of the people that the captions name, the percentage that the reference "
+    "names.",
+    "person_recall": "Of the people that the references name, the percentage that the captions "
+    "name.",
+    "place_recall": "Of the places that the references name, the percentage that the captions "
+    "name.",
+    "entity_f1": "The harmonic mean of entity precision and recall.",
+    "person_f1": "The harmonic mean of name precision and recall.",
+    "rare_name_precision": "Name precision, counting only names that no training caption has.",
+    "rare_name_recall": "Name recall, counting only names that no training caption has.",
+    "meteor": "Words shared with the reference, allowing for their forms and their order.",
+    "clip_score": "How well a caption matches the photo, as judged by an image-text model.",
+    "name_share": "The percentage of the references' names that fall in this group.",
+    "share_better": "The percentage of photos whose caption scores higher than in the cell that "
+    "it is compared with.",
+    "share_worse": "The percentage of photos whose caption scores lower than in that cell.",
+    "top_share": "How much of the total comes from the few photos that contribute most.",
+    "cider_without_top": "CIDEr with those few photos left out.",
+    "images_with_people": "The percentage of photos that show at least one person.",
+    "people_area": "The percentage of such a photo that the people's boxes cover.",
+    "entity_match_rate": "The percentage of the references' entities that are found in the whole "
+    "article, or in the context: the part of it that a model is given.",
+    "article_words": "The mean length of an article.",
+    "entity_word_share": "The percentage of the references' words that belong to an entity.",
+    "mask_rate": "The percentage of the model's text that was hidden or dropped.",
+    "cover_rate": "The percentage of the photo that was hidden.",
+    "people_overlap": "The percentage of the people's area that the moved boxes still hide.",
+    "log_prob_benefit": "How much likelier the model finds the true caption with a photo than "
+    "with none, on a log scale: +0.7 is twice as likely.",
+    "log_prob_harm": "How much less likely the model finds the true caption with a wrong photo "
+    "than with none, on a log scale: +0.7 is half as likely.",
+    "errors": "Requests that failed.",
+    "empty_replies": "Replies with no caption.",
+    "cut_off_replies": "Captions that reached the length limit.",
+    "refusals": "Replies that declined to write a caption.",
+}
+_IN_CONTEXT = ("In-context", "Counting only what is mentioned in the text given to the model.")
+_BY_NAMES = ("0, 1, 2+ names", "How many people the caption that sorts the photos names.")
+SUBSETS = {
+    "in_context": _IN_CONTEXT,
+    "with_people_in_context": _IN_CONTEXT,
+    "out_of_context": ("Out-of-context", "Counting only what the text given to the model lacks."),
+    "entity_words": ("Entity words", "The true caption's people, places, dates and so on."),
+    **dict.fromkeys(["names_0", "names_1", "names_2plus"], _BY_NAMES),
+}
+
+ENTITY_LABELS = {
+    "PERSON": "People",
+    "PER": "People",
+    "NORP": "Nationalities, faiths and parties",
+    "FAC": "Buildings and roads",
+    "ORG": "Organisations",
+    "GPE": "Countries, states and cities",
+    "LOC": "Regions and other places",
+    "PRODUCT": "Products",
+    "EVENT": "Events",
+    "WORK_OF_ART": "Titles of works",
+    "LAW": "Laws",
+    "LANGUAGE": "Languages",
+    "DATE": "Dates",
+    "TIME": "Times of day",
+    "PERCENT": "Percentages",
+    "MONEY": "Sums of money",
+    "QUANTITY": "Measurements",
+    "ORDINAL": "First, second and so on",
+    "CARDINAL": "Other numbers",
+    "MISC": "Other names",
+}
+
+
+def entity_kind(label: str) -> str:
+    return ENTITY_LABELS.get(label, label.replace("_", " ").capitalize())
