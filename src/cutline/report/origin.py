@@ -45,7 +45,7 @@ def miniature(provenance: Provenance, exhibits: Exhibits) -> str:
     others = " So are the paper's other models." * (len(small) > 1)
     return (
         f"{name} here is a miniature of the paper's model, with a decoder {ours:,} wide where the "
-        f"paper's is {papers:,}.{others} Do not compare these scores with published ones."
+        f"paper's is {papers:,}.{others} The scores are not those of full-size models."
     )
 
 
