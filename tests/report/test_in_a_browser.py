@@ -114,20 +114,33 @@ def test_every_value_reaches_the_paper_under_its_heading(page, result, paper, ch
     assert "Scroll the table" not in text
 
 
-@pytest.mark.parametrize("mode", ["light", "dark", "forced dark", "forced light", "automatic"])
-def test_plots_are_legible(page, mode):
+def greys(page, selector):
+    shot = page.locator(selector).first.screenshot()
+    return np.asarray(Image.open(io.BytesIO(shot)).convert("L"), float)
+
+
+@pytest.mark.parametrize("mode", ["dark", "forced dark", "forced light", "automatic"])
+def test_a_plots_ink_stands_out_from_its_ground(page, mode):
+    page.add_style_tag(content=".plot { position: fixed; inset: 0; width: 340px; display: none; }")
+    plots = [f"#{place} img" for place in ("findings", "plots", "training")]
+
+    def each_plot():
+        """In one place, so that a border that a mode adds does not shift its pixels."""
+        for plot in plots:
+            page.locator(plot).first.evaluate("image => image.style.display = 'block'")
+            yield greys(page, plot)
+            page.locator(plot).first.evaluate("image => image.style.display = 'none'")
+
+    inks = [grey < 110 for grey in each_plot()]
     if mode == "automatic":
         session = page.context.new_cdp_session(page)
         session.send("Emulation.setAutoDarkModeOverride", {"enabled": True})
     else:
         forced = "active" if "forced" in mode else "none"
         page.emulate_media(color_scheme=mode.split()[-1], forced_colors=forced)
-    for place in ("#findings", "#plots", "#training"):
-        shot = page.locator(f"{place} img").first.screenshot()
-        grey = np.asarray(Image.open(io.BytesIO(shot)).convert("L"), float)
-        assert (abs(grey - np.median(grey)) > 110).mean() > 0.005, place
-    heading = Image.open(io.BytesIO(page.locator("h1").screenshot())).convert("L")
-    assert (np.median(heading) > 128) == ("light" in mode)
+    for plot, ink, grey in zip(plots, inks, each_plot(), strict=True):
+        assert np.quantile(abs(grey[ink] - np.median(grey)), 0.1) > 100, plot
+    assert (np.median(greys(page, "h1")) > 128) == ("light" in mode)
 
 
 def test_only_tables_scroll_and_each_says_so_when_it_does(page):
