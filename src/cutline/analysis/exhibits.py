@@ -1,6 +1,7 @@
 """The tables and examples behind a result. Internal: only the views read them."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 from cutline.analysis.measures import Measure
@@ -128,3 +129,5 @@ class Exhibits:
     absent: tuple[Absent, ...] = ()
     unasked: tuple[str, ...] = ()
     """Why a system has no findings on the photo, as sentences."""
+    scoring: Mapping[str, str] = field(default_factory=dict)
+    """The signature's `cleaning`, `articles`, `resamples` and `seed`, which no provenance has."""

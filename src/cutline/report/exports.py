@@ -1,12 +1,13 @@
 """Each table as a CSV and a LaTeX file, in the shape that the report shows."""
 
-from collections.abc import Iterator
-from itertools import groupby
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from cutline.analysis.exhibits import Line, Quantity, Table
+from cutline.analysis.exhibits import Quantity, Table
 from cutline.analysis.result import StudyResult
 from cutline.analysis.wording import capitalised, interval, points
-from cutline.report.latex import booktabs
+from cutline.report.latex import NEEDS_BOOKTABS, commented
+from cutline.report.latex_grid import TEXT_HEIGHT, TEXT_WIDTH, Entry, Grid, Row, altered_names
 from cutline.report.preamble import caveats, scope
 from cutline.report.spreadsheet import as_csv
 from cutline.runs.cells import Provenance
@@ -17,15 +18,21 @@ QUANTITY_FIELDS = ("value", "low", "high", "p", "n", "seed_sd")
 
 def export_tables(result: StudyResult) -> Iterator[tuple[str, str]]:
     """File names with their text."""
-    last = {table.key: table for table in result._exhibits.tables}
-    for table in result._exhibits.tables:
+    for stem, table in named_parts(result._exhibits.tables):
+        about = [f"{table.title}.", table.note, result._exhibits.uncertainty]
+        yield f"{stem}.csv", _csv(table, result.provenance)
+        yield f"{stem}.tex", _latex(table, about, result.provenance)
+
+
+def named_parts(tables: Sequence[Table]) -> Iterator[tuple[str, Table]]:
+    """Each table and its differences, titled to stand alone, with the stem of its files."""
+    last = {table.key: table for table in tables}
+    for table in tables:
         name = table.key if table is last[table.key] else table.columns[0].metric
-        for part in table.parts:
-            stem = f"table_{name}{part.suffix}"
-            title = table.title if part is table else f"{table.title}. {part.title}"
-            about = [f"{title}.", table.note, result._exhibits.uncertainty]
-            yield f"{stem}.csv", _csv(part, result.provenance)
-            yield f"{stem}.tex", _latex(part, about, result.provenance)
+        yield f"table_{name}{table.suffix}", table
+        for part in table.differences:
+            titled = replace(part, title=f"{table.title}. {part.title}", note=table.note)
+            yield f"table_{name}{part.suffix}", titled
 
 
 def _csv(table: Table, provenance: Provenance) -> str:
@@ -53,17 +60,19 @@ def _latex(table: Table, about: list[str], provenance: Provenance) -> str:
         bounds = interval(quantity, signed=signed)
         return points(quantity.value, signed=signed) + spread + f" ({bounds})" * bool(bounds)
 
-    def row(line: Line) -> list[str]:
-        return [line.model, line.label, *map(figure, line.quantities)]
-
-    return booktabs(
-        ["Model", "Input", *(capitalised(measure.name) for measure in table.columns)],
-        [list(map(row, lines)) for _, lines in groupby(table.lines, lambda line: line.model)],
-        align="ll" + "r" * len(table.columns),
-        comments=[
-            f"{scope(provenance)}.",
-            *caveats(provenance),
-            *about,
-            "After a value: its standard deviation between seeds, if several, and its interval.",
-        ],
-    )
+    rows = [
+        Row(line.model, line.label, [Entry((figure(one),)) for one in line.quantities])
+        for line in table.lines
+    ]
+    header = [capitalised(measure.name) for measure in table.columns]
+    comments = [
+        NEEDS_BOOKTABS,
+        f"{scope(provenance)}.",
+        *caveats(provenance),
+        *about,
+        "After a value: its standard deviation between seeds, if several, and its interval.",
+        *altered_names(rows),
+    ]
+    # The document's font is unknown, and LaTeX's own is wider than Times.
+    boxes = Grid(header, rows).boxes(0.92 * TEXT_WIDTH, 0.8 * TEXT_HEIGHT)
+    return "\n".join([*commented(comments), "\n\\par\\medskip\n".join(boxes), ""])

@@ -6,9 +6,10 @@ from cutline.analysis.result import StudyResult
 from cutline.corpus.store import Corpus
 from cutline.report.exports import export_tables
 from cutline.report.page import render_page
+from cutline.report.paper.folder import write_paper
 from cutline.report.spreadsheet import render_csv
 from cutline.report.stored_result import write_result
-from cutline.runs.folders import RESULT, ROWS
+from cutline.runs.folders import PAPER, RESULT, ROWS
 from cutline.support.files import write_text
 
 
@@ -18,3 +19,4 @@ def write_views(result: StudyResult, corpus: Corpus, folder: Path) -> None:
     for name, text in export_tables(result):
         write_text(folder / "tables" / name, text)
     write_text(folder / "report.html", render_page(result, corpus))
+    write_paper(result, folder / PAPER)

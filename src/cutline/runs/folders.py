@@ -18,10 +18,11 @@ CONFIGURATION = "run.json"
 FIT_KEY = "key.txt"
 KEYS = "keys"
 UNCLAIMED = "unclaimed"
+PAPER = "paper"
 RESULT = "result.json"
 ROWS = "results.csv"
 SUPERSEDED = "superseded"
-VIEWS = ("report.html", ROWS, "tables", RESULT)
+VIEWS = ("report.html", ROWS, "tables", PAPER, RESULT)
 
 
 def refuse_writing_to_input(output: Path, corpus: Path) -> None:

@@ -1,0 +1,1 @@
+"""The tables, figures, methods and references of a run, ready for a two-column paper."""

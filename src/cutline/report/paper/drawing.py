@@ -1,0 +1,146 @@
+"""A plot's panels, one below another in a column's width, as PDF and SVG.
+
+Everything is placed by hand in points: matplotlib's axes would take most of the time.
+"""
+
+import io
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import Affine2D
+
+from cutline.analysis.wording import points
+from cutline.report.latex_grid import COLUMN_WIDTH
+from cutline.report.lettering import width, wrapped
+from cutline.report.plots import INK, MUTED, RULE, Dot, Panel
+
+WIDTH = COLUMN_WIDTH * 72 / 72.27  # a PDF's point is larger than TeX's
+SIZE, LINE, AXIS, INDENT = 8, 10, 20, 6
+LABEL_WIDTH, VALUE_WIDTH = 92, 30
+STYLE: dict[Any, Any] = {
+    "font.family": "serif",
+    "font.serif": ["STIXGeneral", "Times New Roman", "Times"],  # matplotlib brings the first
+    "font.size": SIZE,
+    "pdf.fonttype": 42,  # publishers refuse Type 3
+    "svg.fonttype": "none",
+    "svg.hashsalt": "cutline",
+    "text.parse_math": False,
+}
+METADATA = {
+    "pdf": dict.fromkeys(["Creator", "Producer", "CreationDate"]),
+    "svg": dict.fromkeys(["Creator", "Date", "Format", "Type"]),
+}
+"""None, so that the same result gives the same file."""
+
+
+def paged(panels: Sequence[Panel], room: float) -> list[list[Panel]]:
+    """The panels in groups of at most that height, with any that is taller cut up."""
+    pages: list[list[Panel]] = []
+    for piece in (piece for panel in panels for piece in _pieces(panel, room)):
+        if not pages or sum(map(_height, [*pages[-1], piece])) > room:
+            pages.append([])
+        pages[-1].append(piece)
+    return pages
+
+
+def drawn(panels: Sequence[Panel], stamp: str) -> dict[str, bytes]:
+    """By file suffix. `stamp` is written across the top."""
+    files = {}
+    with matplotlib.rc_context():
+        matplotlib.rcdefaults()  # a user's settings could crop it, or call for LaTeX
+        matplotlib.rcParams.update(STYLE)
+        sheet = _Sheet(LINE * bool(stamp) + sum(map(_height, panels)))
+        if stamp:
+            sheet.write(WIDTH - 1, LINE / 2, stamp, MUTED, "right")
+        top = float(LINE * bool(stamp))
+        labels = (line for panel in panels for dot in panel.dots for line in _label(dot))
+        left = max(width(line, SIZE) for line in labels) + 2 * INDENT + 2
+        for panel in panels:
+            _draw(sheet, panel, top, left)
+            top += _height(panel)
+        for suffix, metadata in METADATA.items():
+            sheet.figure.savefig(file := io.BytesIO(), format=suffix, metadata=metadata)
+            files[suffix] = file.getvalue()
+    return files
+
+
+class _Sheet:
+    """Measured from the top left."""
+
+    def __init__(self, height: float) -> None:
+        self.figure = Figure(figsize=(WIDTH / 72, height / 72))
+        inches = Affine2D().translate(0, -height).scale(1 / 72, -1 / 72)
+        self._points = inches + self.figure.dpi_scale_trans
+
+    def write(self, x: float, y: float, text: str, colour: str = INK, align: str = "left") -> None:
+        self.figure.text(x, y + SIZE / 3, text, color=colour, ha=align, transform=self._points)
+
+    def line(self, xs: list[float], ys: list[float], colour: str, **style: Any) -> None:
+        style = {"linewidth": 0.5, "solid_capstyle": "butt"} | style
+        self.figure.add_artist(Line2D(xs, ys, color=colour, transform=self._points, **style))
+
+
+def _label(dot: Dot) -> list[str]:
+    return wrapped(dot.label, SIZE, LABEL_WIDTH, 3)
+
+
+def _rows(panel: Panel) -> Iterator[tuple[list[str], Dot | None]]:
+    """The lines of each heading, and of each dot's label."""
+    yield wrapped(panel.title, SIZE, WIDTH - 2, 2), None
+    for group, dots in groupby(panel.dots, lambda dot: dot.group):
+        if group:
+            yield wrapped(group, SIZE, WIDTH - 2, 2), None
+        yield from ((_label(dot), dot) for dot in dots)
+
+
+def _height(panel: Panel) -> float:
+    return LINE * sum(len(lines) for lines, _ in _rows(panel)) + AXIS
+
+
+def _pieces(panel: Panel, room: float) -> list[Panel]:
+    if _height(panel) <= room or len(panel.dots) < 2:
+        return [panel] * bool(panel.dots)
+    half = len(panel.dots) // 2
+    halves = (replace(panel, dots=dots) for dots in (panel.dots[:half], panel.dots[half:]))
+    return [piece for one in halves for piece in _pieces(one, room)]
+
+
+def _draw(sheet: _Sheet, panel: Panel, top: float, left: float) -> None:
+    scores = [dot.quantity for dot in panel.dots]
+    marks = [0, *(x for one in scores for x in (one.value, one.low, one.high) if x is not None)]
+    low, high = min(marks), max(marks) if any(marks) else 1
+    right, bottom = WIDTH - VALUE_WIDTH, top + _height(panel) - AXIS + 1
+
+    def at(value: float) -> float:
+        return left + (right - left) * (value - low) / (high - low)
+
+    y = top + LINE / 2
+    for row, (lines, dot) in enumerate(_rows(panel)):
+        for number, text in enumerate(lines):
+            sheet.write(
+                INDENT if dot else 1, y + LINE * number, text, INK if dot or not row else MUTED
+            )
+        if dot:
+            score = dot.quantity
+            sheet.line([left, right], [y, y], RULE)
+            if panel.is_signed:
+                sheet.line([at(0)] * 2, [y - 3.5, y + 3.5], INK)
+            if score.low is not None and score.high is not None:
+                sheet.line([at(score.low), at(score.high)], [y, y], dot.colour, linewidth=1.4)
+            if score.value is not None:
+                sheet.line([at(score.value)], [y], dot.colour, marker="o", markersize=3)
+            sheet.write(WIDTH - 1, y, points(score.value, signed=panel.is_signed), INK, "right")
+        y += LINE * len(lines)
+        if not row:
+            sheet.line([0, WIDTH], [y - LINE / 2] * 2, INK)
+    sheet.line([left, right], [bottom] * 2, MUTED)
+    for tick in MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(low, high):
+        if low <= tick <= high:
+            sheet.line([at(tick)] * 2, [bottom, bottom + 2], MUTED)
+            sheet.write(at(tick), bottom + 7, f"{tick + 0:g}".replace("-", "−"), MUTED, "center")

@@ -1,0 +1,128 @@
+"""A table as a compact float, with its significant differences marked and its best in bold."""
+
+import re
+from collections.abc import Collection, Iterator
+
+from cutline.analysis.exhibits import Line, Quantity, Table
+from cutline.analysis.measures import BUCKETS, METRIC_NAMES
+from cutline.analysis.wording import capitalised, points
+from cutline.report.latex import NEEDS_BOOKTABS, commented
+from cutline.report.latex_grid import COLUMN_WIDTH, TEXT_WIDTH, Entry, Grid, Row, altered_names
+from cutline.report.lettering import MARKS
+from cutline.report.paper.floats import caption, floats, room_above, shortened
+from cutline.runs.cells import Provenance
+from cutline.scoring.further import FURTHER_METRICS
+
+LEVEL = 0.05
+HIGHER_IS_BETTER = {*METRIC_NAMES, *FURTHER_METRICS, "place_recall"}
+COUNTS = {"errors", "empty_replies", "cut_off_replies", "refusals"}
+USUAL_SUFFIXES = ("_gain", "_over_right_photo", "_over_floor", "_over_baseline", "_over_cover")
+"""These keep the same mark in every table."""
+
+
+def table_float(stem: str, table: Table, provenance: Provenance) -> str:
+    tests = _tests(table)
+    best = [_best(table, column, provenance.oracles) for column in range(len(table.columns))]
+    rows = [
+        Row(line.model, line.label, list(_entries(table, line, tests, best)))
+        for line in table.lines
+    ]
+    legend = _legend(table, tests, rows, provenance)
+    title = ". ".join(map(shortened, table.title.split(". ")))
+    text = caption([f"{title}.", table.note, *legend], provenance)
+    grid = Grid([capitalised(measure.name) for measure in table.columns], rows)
+    kind, room = ("table", COLUMN_WIDTH) if grid.width <= COLUMN_WIDTH else ("table*", TEXT_WIDTH)
+    boxes = grid.boxes(room, room_above(text, room))
+    label = f"tab:cutline-{stem.removeprefix('table_')}"
+    comments = commented([NEEDS_BOOKTABS, *altered_names(rows)])
+    return "\n".join([*comments, floats(kind, label, boxes, text)])
+
+
+def _is_difference(table: Table) -> bool:
+    return bool(table.suffix) or any(one.p is not None for one in _quantities(table))
+
+
+def _quantities(table: Table) -> list[Quantity]:
+    return [one for line in table.lines for one in line.quantities if one]
+
+
+def _tests(table: Table) -> dict[str, Table]:
+    """By mark, the parts that have paired tests."""
+    parts = [part for part in table.parts if any(one.p is not None for one in _quantities(part))]
+    marks = list(MARKS)
+    usual = dict(zip(USUAL_SUFFIXES, marks, strict=False))
+    taken = {usual.get(part.suffix) for part in parts}
+    spare = (mark for mark in marks if mark not in taken)
+    return {usual.get(part.suffix) or next(spare): part for part in parts}
+
+
+def _best(table: Table, column: int, oracles: Collection[str]) -> list[Line]:
+    """The lines that tie for the highest value as printed, unless all do."""
+    measure = table.columns[column]
+    # Each model's buckets hold other photos, so their values do not compete.
+    if measure.metric not in HIGHER_IS_BETTER or measure.subset.startswith(BUCKETS):
+        return []
+    values = {
+        line: quantity.value
+        for line in table.lines
+        if (quantity := line.quantities[column]) and quantity.value is not None
+        if line.cell.model not in oracles
+    }
+    top = points(max(values.values(), default=None))
+    best = [line for line, value in values.items() if points(value) == top]
+    return [] if len(best) == len(values) or _is_difference(table) else best
+
+
+def _entries(
+    table: Table, line: Line, tests: dict[str, Table], best: list[list[Line]]
+) -> Iterator[Entry]:
+    signed = _is_difference(table)
+    significant = [
+        (mark, measure)
+        for mark, part in tests.items()
+        for tested in part.lines
+        if tested.cell == line.cell and (part is not table or tested is line)
+        for measure, one in zip(part.columns, tested.quantities, strict=True)
+        if one and one.p is not None and one.p < LEVEL
+    ]
+    for measure, one, winners in zip(table.columns, line.quantities, best, strict=True):
+        if one is None:
+            yield Entry()
+        elif measure.metric in COUNTS:
+            yield Entry((f"{one.value:,.0f}",))
+        else:
+            # Where a table mixes them, a share or a score has no sign.
+            is_signed = signed and (bool(table.suffix) or one.p is not None)
+            lines = [points(one.value, signed=is_signed)]
+            if signed and one.low is not None:
+                low, high = (points(x, signed=is_signed).lstrip("+") for x in (one.low, one.high))
+                lines.append(f"({low}, {high})")
+            marks = tuple(MARKS[mark] for mark, tested in significant if tested == measure)
+            yield Entry(tuple(lines), marks, line in winners)
+
+
+def _legend(
+    table: Table, tests: dict[str, Table], rows: list[Row], provenance: Provenance
+) -> Iterator[str]:
+    entries = [entry for row in rows for entry in row.entries]
+    if any(one.seed_sd is not None for one in _quantities(table)):
+        yield "Values are means over seeds."
+    if any(len(entry.lines) > 1 for entry in entries):
+        yield "In brackets: the 95% interval."
+    if any(entry.is_bold for entry in entries):
+        has_oracle = any(line.cell.model in provenance.oracles for line in table.lines)
+        yield f"Bold: the highest in its column{', oracles aside' * has_oracle}."
+    if tests:
+        against = ", ".join(
+            f"{mark} from {'zero' if part is table else _baseline(part)}"
+            for mark, part in tests.items()
+        )
+        yield (
+            f"Marked values differ, up or down, {against} (paired bootstrap, p < {LEVEL}, "
+            "uncorrected for multiple comparisons)."
+        )
+
+
+def _baseline(part: Table) -> str:
+    """Of "Gain over no photo", the last two words."""
+    return shortened(re.sub(r"^.*? (over|from) ", "", part.title))
