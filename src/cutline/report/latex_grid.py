@@ -11,6 +11,7 @@ from cutline.report.lettering import typesettable, width, wrapped
 COLUMN_WIDTH, TEXT_WIDTH, TEXT_HEIGHT = 219.0, 455.0, 690.0
 SIZE, LEADING = 9, 11  # \footnotesize in a document of 11 points
 GAP, MARK_WIDTH, RULE_HEIGHT = 7, 4.5, 6
+WIDEST_HEADING = 100
 STUB_WIDTHS = (90, 120)
 """At which a model's name and a line's label wrap."""
 
@@ -140,10 +141,13 @@ def altered_names(rows: Sequence[Row]) -> list[str]:
 
 
 def _figures(title: str, entries: list[Entry]) -> _Column:
-    """Its heading wraps to the width of its figures, or of its own longest word."""
+    """Its heading wraps to the width of its figures, or as much more as three lines need."""
     word = max((width(word, SIZE) for word in typesettable(title).split()), default=0)
     figure = max(width(line, SIZE) for entry in entries for line in entry.lines)
-    return _Column(wrapped(title, SIZE, max(figure, min(word, 80), SIZE * 3), 6), entries, "r")
+    room = max(figure, min(word, WIDEST_HEADING))
+    while len(heading := wrapped(title, SIZE, room)) > 3 and room < WIDEST_HEADING:
+        room += SIZE
+    return _Column(heading, entries, "r")
 
 
 def _width(columns: Sequence[_Column]) -> float:

@@ -10,6 +10,7 @@ from itertools import groupby
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
@@ -77,13 +78,19 @@ class _Sheet:
         self.figure = Figure(figsize=(WIDTH / 72, height / 72))
         inches = Affine2D().translate(0, -height).scale(1 / 72, -1 / 72)
         self._points = inches + self.figure.dpi_scale_trans
+        self._lines: dict[tuple[Any, ...], Line2D] = {}
 
     def write(self, x: float, y: float, text: str, colour: str = INK, align: str = "left") -> None:
         self.figure.text(x, y + SIZE / 3, text, color=colour, ha=align, transform=self._points)
 
     def line(self, xs: list[float], ys: list[float], colour: str, **style: Any) -> None:
-        style = {"linewidth": 0.5, "solid_capstyle": "butt"} | style
-        self.figure.add_artist(Line2D(xs, ys, color=colour, transform=self._points, **style))
+        """Lines that look alike are one artist with gaps, which is quicker to draw."""
+        if (look := (colour, *style.items())) not in self._lines:
+            style = {"linewidth": 0.5, "solid_capstyle": "butt"} | style
+            self._lines[look] = Line2D([], [], color=colour, transform=self._points, **style)
+            self.figure.add_artist(self._lines[look])
+        earlier_xs, earlier_ys = self._lines[look].get_data()
+        self._lines[look].set_data(np.r_[earlier_xs, xs, np.nan], np.r_[earlier_ys, ys, np.nan])
 
 
 def _label(dot: Dot) -> list[str]:
@@ -128,7 +135,7 @@ def _draw(sheet: _Sheet, panel: Panel, top: float, left: float) -> None:
             )
         if dot:
             score = dot.quantity
-            sheet.line([left, right], [y, y], RULE)
+            sheet.line([left, right], [y, y], RULE, zorder=0)
             if panel.is_signed:
                 sheet.line([at(0)] * 2, [y - 3.5, y + 3.5], INK)
             if score.low is not None and score.high is not None:

@@ -37,8 +37,9 @@ def _files(result: StudyResult) -> dict[str, str | bytes]:
     files: dict[str, str | bytes] = {}
     for plot in plots_of(result._exhibits):
         files |= figure_files(plot, provenance)
+    keys = {table.key for table in result._exhibits.tables}
     for stem, table in named_parts(result._exhibits.tables):
-        files[f"tables/{stem}.tex"] = table_float(stem, table, provenance)
+        files[f"tables/{stem}.tex"] = table_float(stem, table, provenance, keys)
     body = [r"\input{methods}", r"\bibliographystyle{plainnat}", r"\bibliography{references}"]
     waiting = 0
     for name, content in files.items():

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from cutline.analysis.exhibits import Line, Quantity, Table
 from cutline.analysis.measures import BUCKETS, METRIC_NAMES
 from cutline.analysis.wording import capitalised, points
-from cutline.report.latex import NEEDS_BOOKTABS, commented
+from cutline.report.latex import NEEDS_BOOKTABS, commented, prose
 from cutline.report.latex_grid import COLUMN_WIDTH, TEXT_WIDTH, Entry, Grid, Row, altered_names
 from cutline.report.lettering import MARKS
 from cutline.report.paper.floats import caption, floats, room_above, shortened
@@ -20,7 +20,8 @@ USUAL_SUFFIXES = ("_gain", "_over_right_photo", "_over_floor", "_over_baseline",
 """These keep the same mark in every table."""
 
 
-def table_float(stem: str, table: Table, provenance: Provenance) -> str:
+def table_float(stem: str, table: Table, provenance: Provenance, keys: Collection[str]) -> str:
+    """`keys` are those of the run's tables, to which its note may refer."""
     tests = _tests(table)
     best = [_best(table, column, provenance.oracles) for column in range(len(table.columns))]
     rows = [
@@ -35,7 +36,18 @@ def table_float(stem: str, table: Table, provenance: Provenance) -> str:
     boxes = grid.boxes(room, room_above(text, room))
     label = f"tab:cutline-{stem.removeprefix('table_')}"
     comments = commented([NEEDS_BOOKTABS, *altered_names(rows)])
-    return "\n".join([*comments, floats(kind, label, boxes, text)])
+    note = prose(table.note)
+    body = floats(kind, label, boxes, text).replace(note, _cross_referenced(note, keys))
+    return "\n".join([*comments, body])
+
+
+def _cross_referenced(note: str, keys: Collection[str]) -> str:
+    """Another paper numbers its tables otherwise."""
+    return re.sub(
+        r"Table (\d+)",
+        lambda found: rf"Table~\ref{{tab:cutline-{found[1]}}}" if found[1] in keys else found[0],
+        note,
+    )
 
 
 def _is_difference(table: Table) -> bool:
@@ -113,12 +125,12 @@ def _legend(
         has_oracle = any(line.cell.model in provenance.oracles for line in table.lines)
         yield f"Bold: the highest in its column{', oracles aside' * has_oracle}."
     if tests:
-        against = ", ".join(
-            f"{mark} from {'zero' if part is table else _baseline(part)}"
+        against = "; ".join(
+            f"{mark} differs from {'zero' if part is table else _baseline(part)}"
             for mark, part in tests.items()
         )
         yield (
-            f"Marked values differ, up or down, {against} (paired bootstrap, p < {LEVEL}, "
+            f"{against} (up or down; paired bootstrap, p < {LEVEL}, "
             "uncorrected for multiple comparisons)."
         )
 
