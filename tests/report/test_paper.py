@@ -98,6 +98,7 @@ def test_the_whole_grid_compiles_within_the_page(desk, tmp_path):
     result = desk.whole_grid(seeds=2)
     write_paper(result, tmp_path)
     assert problems(tmp_path) == []
+    assert (tmp_path / "tables" / "table_2.tex").read_text("utf-8").count(r"\toprule") == 1
     fonts = output("pdffonts", tmp_path / "main.pdf").splitlines()[2:]
     assert any("STIX" in font for font in fonts)
     assert all("Type 3" not in font and font.split()[-5] == "yes" for font in fonts)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from cutline.report.latex import escape
 from cutline.report.lettering import typesettable, width, wrapped
@@ -10,9 +11,9 @@ from cutline.report.lettering import typesettable, width, wrapped
 # An ACL page, in points: A4 with margins of 2.5 cm, and 0.6 cm between its two columns.
 COLUMN_WIDTH, TEXT_WIDTH, TEXT_HEIGHT = 219.0, 455.0, 690.0
 SIZE, LEADING = 9, 11  # \footnotesize in a document of 11 points
-GAP, MARK_WIDTH, RULE_HEIGHT = 7, 4.5, 6
+GAP, MARK_WIDTH, RULE_HEIGHT = 7, 4, 6
 WIDEST_HEADING = 100
-STUB_WIDTHS = (90, 120)
+STUB_WIDTHS, NARROW_STUBS = (90, 120), (65, 70)
 """At which a model's name and a line's label wrap."""
 
 
@@ -44,18 +45,24 @@ class _Column:
         return MARK_WIDTH * max(len(entry.marks) for entry in self.entries)
 
     @property
+    def gap(self) -> float:
+        return max(GAP, self.overhang + 2)
+
+    @property
     def width(self) -> float:
         lines = [*self.heading, *(line for entry in self.entries for line in entry.lines)]
-        return max(width(line, SIZE) for line in lines) + self.overhang + GAP
+        return max(width(line, SIZE) for line in lines) + self.gap
 
 
 class Grid:
-    def __init__(self, header: Sequence[str], rows: Sequence[Row]) -> None:
+    def __init__(
+        self, header: Sequence[str], rows: Sequence[Row], stubs: Sequence[int] = STUB_WIDTHS
+    ) -> None:
         self._models = [row.model for row in rows]
         names = {"Model": self._models, "Input": [row.label for row in rows]}
         self._stubs = [
             _Column([title], [Entry(tuple(wrapped(text, SIZE, room))) for text in texts], "l")
-            for (title, texts), room in zip(names.items(), STUB_WIDTHS, strict=True)
+            for (title, texts), room in zip(names.items(), stubs, strict=True)
             if any(texts)
         ]
         self._columns = [
@@ -84,14 +91,14 @@ class Grid:
         """As few parts as fit, of about as many columns each."""
         count = len(self._columns)
         for parts in range(1, count + 1):
-            step = math.ceil(count / parts)
-            split = [self._stubs + self._columns[at : at + step] for at in range(0, count, step)]
+            cuts = (math.ceil(count * part / parts) for part in range(parts + 1))
+            split = [self._stubs + self._columns[start:end] for start, end in pairwise(cuts)]
             if max(map(_width, split)) <= room:
                 break
         return split
 
     def _down(self, columns: list[_Column], height: float) -> Iterator[tuple[range, float]]:
-        head = LEADING * max(len(column.heading) for column in columns) + 2 * RULE_HEIGHT
+        head: float = LEADING * max(len(column.heading) for column in columns) + 2 * RULE_HEIGHT
         start, used = 0, head
         for row in range(len(self._models)):
             if row > start and used + self._height(columns, row, start) > height:
@@ -117,7 +124,7 @@ class Grid:
         )
 
     def _tabular(self, columns: list[_Column], rows: range) -> str:
-        gaps = [column.overhang + GAP * (column is not columns[-1]) for column in columns]
+        gaps = [*(column.gap for column in columns[:-1]), columns[-1].overhang]
         spec = "".join(
             column.align + rf"@{{\hspace{{{gap:g}pt}}}}" * (gap != GAP)
             for column, gap in zip(columns, gaps, strict=True)
@@ -136,7 +143,7 @@ def altered_names(rows: Sequence[Row]) -> list[str]:
     return [
         f"In full: {name}"
         for name in dict.fromkeys(name for row in rows for name in (row.model, row.label))
-        if typesettable(name) != name or "…" in wrapped(name, SIZE, min(STUB_WIDTHS))[-1]
+        if typesettable(name) != name or "…" in wrapped(name, SIZE, min(NARROW_STUBS))[-1]
     ]
 
 
@@ -151,7 +158,7 @@ def _figures(title: str, entries: list[Entry]) -> _Column:
 
 
 def _width(columns: Sequence[_Column]) -> float:
-    return sum(column.width for column in columns) - GAP
+    return sum(column.width for column in columns) - columns[-1].gap + columns[-1].overhang
 
 
 def _cell(entry: Entry, align: str) -> str:

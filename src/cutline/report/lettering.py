@@ -27,10 +27,12 @@ _EMS = {
     character: ems
     for ems, characters in {
         0.25: " .,",
-        0.34: "fijlrtI:;!'()[]/-|",
-        0.5: "0123456789abcdeghknopqsuvxyzJ_#$*?{}",
-        0.62: "EFLPSTZ=^~\\",
-        0.79: "mwABCDGHKNOQRUVXY&+<>−±×≤≥",
+        0.28: "ijlt:;/|",
+        0.34: "frI!'()[]-",
+        0.45: "acesz",
+        0.5: "0123456789bdghknopquvxyJ_#$*?{}",
+        0.62: "EFLPSTZ+=^~\\",
+        0.79: "mwABCDGHKNOQRUVXY&<>−±×≤≥",
     }.items()
     for character in characters
 }
@@ -75,6 +77,6 @@ def _fitting(text: str, size: float, room: float) -> int:
 def _spelt(character: str) -> str:
     if character.isascii() or character in _SIGNS or character in GREEK:
         return character
-    _, *marks = unicodedata.normalize("NFD", character)
+    marks = unicodedata.normalize("NFD", character)[1:]
     is_accented = character <= "ž" and marks and marks[0] in _ACCENTS
     return character if is_accented else anyascii(character)

@@ -86,7 +86,7 @@ class _Sheet:
     def line(self, xs: list[float], ys: list[float], colour: str, **style: Any) -> None:
         """Lines that look alike are one artist with gaps, which is quicker to draw."""
         if (look := (colour, *style.items())) not in self._lines:
-            style = {"linewidth": 0.5, "solid_capstyle": "butt"} | style
+            style = {"linewidth": 0.5, "solid_capstyle": "butt", **style}
             self._lines[look] = Line2D([], [], color=colour, transform=self._points, **style)
             self.figure.add_artist(self._lines[look])
         earlier_xs, earlier_ys = self._lines[look].get_data()

@@ -28,7 +28,7 @@ def caption(sentences: Iterable[str], provenance: Provenance) -> str:
 
 
 def shortened(name: str) -> str:
-    half = LONGEST_WORD // 2
+    name, half = name.strip(), LONGEST_WORD // 2
     return name if len(name) <= LONGEST_WORD + 1 else f"{name[:half]}…{name[-half:]}"
 
 

@@ -7,7 +7,15 @@ from cutline.analysis.exhibits import Line, Quantity, Table
 from cutline.analysis.measures import BUCKETS, METRIC_NAMES
 from cutline.analysis.wording import capitalised, points
 from cutline.report.latex import NEEDS_BOOKTABS, commented, prose
-from cutline.report.latex_grid import COLUMN_WIDTH, TEXT_WIDTH, Entry, Grid, Row, altered_names
+from cutline.report.latex_grid import (
+    COLUMN_WIDTH,
+    NARROW_STUBS,
+    TEXT_WIDTH,
+    Entry,
+    Grid,
+    Row,
+    altered_names,
+)
 from cutline.report.lettering import MARKS
 from cutline.report.paper.floats import caption, floats, room_above, shortened
 from cutline.runs.cells import Provenance
@@ -31,7 +39,10 @@ def table_float(stem: str, table: Table, provenance: Provenance, keys: Collectio
     legend = _legend(table, tests, rows, provenance)
     title = ". ".join(map(shortened, table.title.split(". ")))
     text = caption([f"{title}.", table.note, *legend], provenance)
-    grid = Grid([capitalised(measure.name) for measure in table.columns], rows)
+    header = [capitalised(measure.name) for measure in table.columns]
+    grid, narrow = Grid(header, rows), Grid(header, rows, NARROW_STUBS)
+    if narrow.width <= TEXT_WIDTH < grid.width:  # wrapped names read better than a split table
+        grid = narrow
     kind, room = ("table", COLUMN_WIDTH) if grid.width <= COLUMN_WIDTH else ("table*", TEXT_WIDTH)
     boxes = grid.boxes(room, room_above(text, room))
     label = f"tab:cutline-{stem.removeprefix('table_')}"
