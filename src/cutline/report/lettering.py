@@ -53,7 +53,8 @@ def width(text: str, size: float) -> float:
 
 def wrapped(text: str, size: float, room: float, most: int = 5) -> list[str]:
     """At most that many lines, losing the middle of a text that needs more."""
-    lines, rest = [], typesettable(text)
+    lines: list[str] = []
+    rest = typesettable(text)
     while (end := _fitting(rest, size, room)) < len(rest):
         if len(lines) == most - 1:  # names that begin alike differ at the end
             rest = "…" + rest[len(rest) - _fitting(rest[::-1], size, room - size) :]
