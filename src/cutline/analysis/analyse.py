@@ -53,7 +53,15 @@ def analyse(
             findings=tuple(likelihood_findings(scores)),
             rows=tuple(row for table in shown for row in rows_of(table, provenance, design)),
             provenance=provenance,
-            _exhibits=Exhibits(None, likelihoods[0], shown, Gallery("", ()), uncertainty, False),
+            _exhibits=Exhibits(
+                None,
+                likelihoods[0],
+                shown,
+                Gallery("", ()),
+                uncertainty,
+                False,
+                scoring=scores.settings,
+            ),
         )
     tables = [*likelihoods, corpus_table(evidence)]
     with progress("Resampling", len(specs)) as advance:
@@ -79,6 +87,7 @@ def analyse(
             tables=tuple(tables),
             gallery=choose_gallery(evidence, tagger, scores),
             uncertainty=uncertainty,
+            scoring=scores.settings,
             absent=tuple(absent_tables(specs, tables, scores)),
             unasked=tuple(unpaired(scores)),
         ),

@@ -74,6 +74,12 @@ class CellScores:
         }
         """A sample counts for a cell only if its reply under every seed does."""
 
+    @property
+    def settings(self) -> dict[str, str]:
+        """Its part of the signature."""
+        drawn = {name: getattr(self.bootstrap, name) for name in ("articles", "resamples", "seed")}
+        return {"cleaning": self._cleaning} | {name: str(value) for name, value in drawn.items()}
+
     def notes(self) -> list[str]:
         """How the captions' form moves the scores. One file speaks for its model."""
         if not self.design.has_captions:

@@ -7,7 +7,8 @@ from cutline.scoring.uncertainty import MIN_ARTICLES
 
 VERDICTS = (
     "Each question has one metric, fixed in advance, and a p-value with Bonferroni's correction. "
-    "An effect must also exceed that of any blank or wrong photo that was tried."
+    "An effect must also exceed that of any blank or wrong photo that was tried. The tables' "
+    "p-values are not corrected."
 )
 
 

@@ -46,7 +46,7 @@ def _for_extra(spec: TableSpec, key: str, includes: Callable[[Cell], bool]) -> T
 QUALITY = TableSpec(
     key="2",
     title="Caption quality",
-    note="An entity is right when the reference has the same text with the same label. Names are "
+    note="An entity is right when the reference has {same}. Names are "
     f"the entities labelled PERSON. The {FLOOR.lower()} copies the first sentence of the "
     "paragraph before the photo.",
     measures=measures.SEVEN,

@@ -8,7 +8,7 @@ from cutline.analysis import measures, roles
 from cutline.analysis.cell_scores import CellScores
 from cutline.analysis.exhibits import Quantity
 from cutline.analysis.facts import AchievedRates
-from cutline.analysis.labels import model_label
+from cutline.analysis.labels import ENCODER_NAMES, model_label
 from cutline.analysis.questions import NO_PHOTO, OVER_FLOOR, Question, shown
 from cutline.analysis.result import Verdict
 from cutline.analysis.wording import capitalised, counted, interval, points
@@ -95,7 +95,9 @@ def full_name(cell: Cell, scores: CellScores) -> str:
 def which_encoder(cell: Cell, scores: CellScores) -> str:
     """Empty unless the cell's model was run with several."""
     encoders = {roles.encoder(other) for other in scores.cells if other.model == cell.model}
-    return f" ({cell.vision})" if len(encoders - {"none"}) > 1 else ""
+    return (
+        f" ({ENCODER_NAMES.get(cell.vision, cell.vision)})" if len(encoders - {"none"}) > 1 else ""
+    )
 
 
 def _gains(question: Question, primary: Cell, scores: CellScores) -> Iterator[str]:

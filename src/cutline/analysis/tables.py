@@ -22,6 +22,11 @@ class Baseline:
     of: Callable[[Cell], Cell | None]
 
 
+SAME_ENTITY = {
+    "tell": "the same text with the same label",
+    "text": "the same text",
+    "lenient": "the same text, apart from letter case and accents",
+}
 SECOND_SEED = "second seed"
 """Among what a table needs: of the text-only twin."""
 NO_PHOTO = Baseline("_gain", "Gain over no photo", roles.text_only_twin)
@@ -69,7 +74,8 @@ def fill(spec: TableSpec, scores: CellScores) -> Table:
         if (lines := tuple(_lines(cells, spec.measures, scores, baseline)))
     )
     lines = tuple(_lines(cells, spec.measures, scores, None))
-    note = spec.note + _on_training([line.cell for line in lines], scores.design)
+    note = spec.note.replace("{same}", SAME_ENTITY[scores.design.scoring.matching])
+    note += _on_training([line.cell for line in lines], scores.design)
     return Table(spec.key, spec.title, note, spec.measures, lines, differences=differences)
 
 

@@ -70,8 +70,8 @@ METRICS = {
     "share_better": "The percentage of photos whose caption scores higher than in the cell that "
     "it is compared with.",
     "share_worse": "The percentage of photos whose caption scores lower than in that cell.",
-    "top_share": "How much of the total comes from the few photos that contribute most.",
-    "cider_without_top": "CIDEr with those few photos left out.",
+    "top_share": "The percentage of the difference that comes from the top 2% of photos.",
+    "cider_without_top": "The difference in CIDEr on the other 98%.",
     "images_with_people": "The percentage of photos that show at least one person.",
     "people_area": "The percentage of such a photo that the people's boxes cover.",
     "entity_match_rate": "The percentage of the references' entities that are found in the whole "
