@@ -111,8 +111,11 @@ def test_a_share_of_the_gain_has_an_interval_or_is_not_given(desk):
     part, whole = (row(result, "3", cell, "cider_gain").value for cell in (BLANK, PHOTO))
     value, low, high = map(int, re.search(r"(\d+)% \((\d+)% to (\d+)%\) of", remarks).groups())
     assert low < value == round(100 * part / whole) < high
-    undetected = {TEXT: 0.5, PHOTO: desk.captions(0.5, 1), BLANK: 0.9}
-    assert "full gain" not in findings(desk.study(undetected))["benefit"].remarks
+    same = desk.captions(0.5)
+    undetected = {TEXT: same, PHOTO: desk.captions(1)[:2] + same[2:], BLANK: 0.9}
+    benefit = findings(desk.study(undetected))["benefit"]
+    assert benefit.low <= 0 < benefit.effect
+    assert "full gain" not in benefit.remarks
 
 
 def test_a_few_copied_captions_are_seen_to_carry_a_result(desk):

@@ -19,6 +19,7 @@ SETTINGS = DetectorSettings(size=320)
 
 
 @pytest.mark.external
+@pytest.mark.slow
 def test_people_are_where_the_librarys_pipeline_finds_them(shared):
     corpus = open_corpus(shared / "corpus" / "samples.jsonl")
     speaker, flasks = (corpus.image(corpus.index("val")[row].id) for row in (0, 32))

@@ -67,6 +67,7 @@ def test_an_offline_run_lists_all_that_is_missing(tiny, tmp_path):
     assert_refused(process, "distilbert/distilroberta-base", "microsoft/resnet-50", "--download")
 
 
+@pytest.mark.slow
 def test_download_prepares_an_offline_run(tiny, tmp_path):
     preset = tiny.preset_file(vision={"resnet": {"name": "resnet18.a1_in1k"}}, tagger="newsroom")
     hub = {"HF_HUB_CACHE": str(tmp_path / "hub")}

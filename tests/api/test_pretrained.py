@@ -69,8 +69,20 @@ def test_the_template_predictor_beats_the_base_rate(demo):
 @pytest.mark.external
 def test_a_study_runs_on_real_photos(shared, tmp_path, run_command):
     source = shared / "corpus" / "samples.jsonl"
-    code, out, _ = run_command("study", source, "-o", tmp_path, "--preset", "cpu", "--limit", 24)
+    (preset := tmp_path / "short.toml").write_text(
+        """
+        extends = "cpu"
+        training.epochs = 1
+        training.validations = 1
+        [[grid]]
+        models = ["Tell(full)"]
+        vision = ["none", "resnet"]
+        conditions = ["original", "incongruent", "cover"]
+        """
+    )
+    run = tmp_path / "run"
+    code, out, _ = run_command("study", source, "-o", run, "--preset", preset, "--limit", 12)
     assert code == 0
     assert "floor" in out
-    lines = (tmp_path / "generations" / "tell-full.resnet.original.seed0.jsonl").read_text()
-    assert len({json.loads(line)["id"] for line in lines.splitlines()}) == 24
+    lines = (run / "generations" / "tell-full.resnet.original.seed0.jsonl").read_text()
+    assert len({json.loads(line)["id"] for line in lines.splitlines()}) == 12

@@ -78,3 +78,11 @@ def test_counts_come_before_any_measure(source, run_command, monkeypatch, option
     _, out, notices = run_command("stats", source(("red", "A quay", "Boats.", "test")), *options)
     assert "distinct images" in (notices if options else out)
     assert not (options and out)
+
+
+def test_the_context_is_named_and_a_dataset_with_a_preset_of_its_own_says_so(tiny, monkeypatch):
+    monkeypatch.setattr("cutline.api.stats.measure_corpus", lambda *_: ({"words": 1}, "newsroom"))
+    unasked = cutline.corpus_stats(tiny.corpus.path)
+    assert "256 tokens" in unasked.context
+    assert "give --preset demo" in unasked.warnings[-1]
+    assert not cutline.corpus_stats(tiny.corpus.path, preset="demo").warnings

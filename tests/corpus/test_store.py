@@ -160,6 +160,7 @@ def test_a_damaged_shard_is_named(imported, records):
 
 
 @pytest.mark.external
+@pytest.mark.slow
 def test_the_real_corpus_matches_its_source(shared, tmp_path):
     source = shared / "corpus/samples.jsonl"
     with source.open(encoding="utf-8") as lines:

@@ -99,7 +99,8 @@ def test_a_finding_has_no_p_value_but_its_sentences(page, result):
 
 
 def test_the_page_leaves_corrections_and_seeds_to_the_analysis(desk, result):
-    exhibits = replace(result._exhibits, uncertainty="All about the intervals.", tables=())
+    exhibits = replace(result._exhibits, uncertainty="All about the intervals.")
+    exhibits = replace(exhibits, tables=(), absent=())
     silent = {"answer": "", "sentence": "", "remarks": "", "question": "", "seed_sd": 1.0}
     findings = tuple(replace(one, **silent) for one in result.findings)
     exhibits = replace(exhibits, primary=None, gallery=replace(exhibits.gallery, examples=()))

@@ -49,6 +49,7 @@ def carries_on(study, unbroken, tmp_path):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")
+@pytest.mark.slow
 def test_a_study_killed_at_random_moments_writes_the_same_captions(
     tiny, preset, unbroken, tmp_path
 ):

@@ -53,6 +53,7 @@ def test_accumulation_gives_the_whole_batchs_weights(tiny, alone, tmp_path):
     assert not same_weights(tmp_path, alone / FIT)
 
 
+@pytest.mark.slow
 def test_two_processes_run_the_study_that_one_does(tiny, alone, tmp_path):
     printed = launch(
         TORCHRUN,
@@ -71,6 +72,7 @@ def test_two_processes_run_the_study_that_one_does(tiny, alone, tmp_path):
     assert (tmp_path / "results.csv").read_text() == (alone / "results.csv").read_text()
 
 
+@pytest.mark.slow
 def test_two_processes_caption_every_photo_once_and_in_order(tiny, alone, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as free:
         accelerate = [*ACCELERATE, f"--main_process_port={free.getsockname()[1]}"]
