@@ -1,0 +1,122 @@
+"""The people of a story, and what it says of each."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from cutline.annotate.mentions import sentences
+from cutline.annotate.numbers import value_of
+from cutline.corpus.sample import Sample
+from cutline.editorial.lexicon import is_plain
+from cutline.editorial.naming import SUFFIXES, Name, Reading, is_same_person, read
+
+Mention = tuple[Name, Reading]
+
+_SPEAKS = "said|says|told|tells|added|adds|wrote|writes|asked|explained|recalled|recalls|argued"
+_PERSON_AFTER = re.compile(
+    rf"(?:, [^,]{{2,60}},)? (?:{_SPEAKS}|believes?d?|died|was born|and (?:his|her))\b"
+    r"|, who\b| \((?:b\. )?\d{4}[–)-]|['’]s (?:wife|husband|son|daughter|mother|father)\b"
+)
+_PERSON_BEFORE = re.compile(
+    rf"(?:\b(?:{_SPEAKS}|wife|husband|son|daughter|brother|sister|mother|friend),?|year-old) $"
+)
+_THING_BEFORE = re.compile(r"(?i)\b(?:the|an?|in|at|near|across|outside|into|throughout) $")
+_PLACE_WORDS = "north south east west new san santa los las saint st fort port mount cape central"
+
+
+@dataclass(frozen=True)
+class Person:
+    name: str
+    """The fullest form, without a title."""
+    title: str
+    """As the story puts it before the name, or empty."""
+    role: str
+    """A short apposition, such as "director of the port", or empty."""
+    age: int | None
+    sentence: str
+    """Where the story introduces them."""
+
+
+def cast_of(sample: Sample) -> tuple[Person, ...]:
+    """The most mentioned first. Places and organisations are left out."""
+    return _cast(sample.paragraphs)
+
+
+@lru_cache(maxsize=10_000)
+def readings_of(paragraph: str) -> tuple[Reading, ...]:
+    lines = unicodedata.normalize("NFC", paragraph).splitlines()
+    return tuple(read(" ".join(one.split())) for line in lines for one in sentences(line))
+
+
+def years(name: Name) -> int | None:
+    return int(value_of(name.age.text.lower()) or 0) if name.age else None
+
+
+def could_be_person(name: Name) -> bool:
+    words = name.text.split()
+    is_place = len(words) > 1 and name.keys[0] in _PLACE_WORDS.split()
+    return not (name.is_thing or is_place or name.text.isupper() or len(words) > 5)
+
+
+@lru_cache(maxsize=256)
+def _cast(paragraphs: tuple[str, ...]) -> tuple[Person, ...]:
+    readings = [reading for paragraph in paragraphs for reading in readings_of(paragraph)]
+    found = [(name, one) for one in readings for name in one.names if could_be_person(name)]
+    people = [group for group in _grouped(found) if _is_person(group)]
+    return tuple(map(_person, sorted(people, key=len, reverse=True)))
+
+
+def _grouped(found: Sequence[Mention]) -> list[list[Mention]]:
+    """A lone surname or first name goes to the full name that was last given with it."""
+    groups: list[list[Mention]] = []
+    by_word: dict[str, list[list[Mention]]] = {}
+    for mention in sorted(found, key=lambda one: len(one[0].keys) == 1):
+        name = mention[0]
+        sharing = [group for word in name.keys for group in by_word.get(word, ())]
+        same = [group for group in sharing if is_same_person(group[0][0].keys, name.keys)]
+        if same:
+            max(same, key=len).append(mention)
+            continue
+        groups.append([mention])
+        for word in name.keys:
+            by_word.setdefault(word, []).append(groups[-1])
+    return groups
+
+
+def _is_person(group: Sequence[Mention]) -> bool:
+    full = group[0][0]
+    words = [word for word in full.keys if word not in SUFFIXES]
+    is_full = len(words) > 1
+    signs = against = 0.0
+    for name, reading in group:
+        before = reading.text[max(0, name.start - 20) : name.start]
+        is_owner = reading.text[name.end : name.end + 2] in ("'s", "’s")
+        signs += 2 * any(title.end <= name.start or is_full for title in name.titles)
+        signs += 2 * bool(name.age)
+        signs += bool(_PERSON_AFTER.match(reading.text, name.end) or _PERSON_BEFORE.search(before))
+        against += bool(_THING_BEFORE.search(before)) and not is_owner
+    if is_full and not any(map(is_plain, words[:-1])):
+        signs += any(name.keys == (words[-1],) for name, _ in group)
+        signs += 0.5 * (len(words) < 4 and not is_plain(words[-1]))
+    if all(map(is_plain, words)) or not is_full:
+        signs -= 1
+    return signs > against
+
+
+def _person(group: Sequence[Mention]) -> Person:
+    names = [name for name, _ in group]
+    titles = [
+        reading.text[before[0].start : before[-1].end]
+        for name, reading in group
+        if (before := [one for one in name.titles if one.end <= name.start])
+        and not any(one.is_plural or one.is_former or one.group == "courtesy" for one in before)
+    ]
+    return Person(
+        name=max(names, key=lambda name: len(name.keys)).text,
+        title=next(iter(titles), ""),
+        role=next((name.role for name in names if name.role), ""),
+        age=next((years(name) for name in names if name.age), None),
+        sentence=group[0][1].text,
+    )

@@ -1,0 +1,229 @@
+"""The names in one sentence, each parted from its title, with the age and role given beside it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from anyascii import anyascii
+
+from cutline.annotate.mentions import NAME, TOKEN, mentions
+from cutline.annotate.numbers import value_of
+from cutline.editorial.lexicon import FUNCTION_WORDS, is_common, is_plain, is_proper, lemma
+from cutline.editorial.titles import Title, titles_in
+
+WEEKDAY = r"(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day"
+MONTH = (
+    r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?"
+    r"|Sep(?:t|tember)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?)"
+)
+POSITION = (
+    r"(?:(?:far|front|back|top|bottom|second|third|2nd|3rd|at|on the|from|pictured|seated"
+    r"|standing)[ -]){0,3}(?:left|right|cent(?:er|re)|middle|[LRC])\b(?!['’.-]\w)"
+)
+SUFFIXES = frozenset({"jr", "sr", "jnr", "snr", "ii", "iii", "iv", "obe", "mbe", "kc", "qc"})
+_THING_NOUNS = """academy act administration agency airlines airport alliance army assembly
+association authority avenue award bank bay beach board boulevard bridge building bureau cathedral
+center centre channel church city club coalition college commission committee company conference
+congress convention corp corporation corps council county court cup day democrat democrats
+department district empire festival force forces foundation fund gallery games government group
+harbor harbour highway hospital hotel inc institute institution island islands journal kingdom lab
+lake league library ltd market media memorial ministry motors mountain mountains movement museum
+nations navy network news ocean office organisation organization palace park parliament party plaza
+police press prize program programme project province railway region republic republican republicans
+revolution river road school sea senate service services society square stadium state states station
+street studio supreme team theater theatre times tower treaty trust union united university valley
+war week"""
+THING_NOUNS = frozenset(_THING_NOUNS.split())
+"""A name that holds one of these is no person's."""
+_NO_NAME = re.compile(rf"(?i:{WEEKDAY}s?|left|right|file|photo|pictured)|[LRC]|I|[AP]M|BCE?|CE|AD")
+_ALSO_NAMES = re.compile(
+    "(?i)(king|queen|prince|duke|bishop|pope|dean|major|justice|judge|priest|lord|farmer|painter"
+    "|singer|sheikh|sultan|marshal|baron|cardinal|deacon|head|sheriff|chancellor|general|private)s?"
+)
+_YEARS = r"(\d{1,3}|[a-z]+(?:-[a-z]+)?)"
+_AGE_AFTER = re.compile(
+    rf"(?:,? \(?{POSITION}\)?)?(?:(?:, | \()(?:aged? |now |who is )?| is | aged ){_YEARS}"
+    r"(?= years old|\)|[,;.](?!\d)|$| and [A-Z]| (?:of|from) [A-Z])"
+    rf"|(?:,| is) an? {_YEARS}[ -]year[ -]old"
+)
+_AGE_BEFORE = re.compile(
+    rf"(?i:\b{_YEARS}[ -]year[ -]old),? (?:(?!and |of |with )[a-z]+,? ){{0,2}}$"
+)
+_ROLE = re.compile(
+    rf"(?:,? \(?{POSITION}\)?)?(?:, \d+)?, ([^,;:()“”\"]{{3,90}}?)(?=[,;]|\.?$| and )"
+)
+
+
+@dataclass(frozen=True)
+class Word:
+    text: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Name:
+    text: str
+    start: int
+    end: int
+    keys: tuple[str, ...]
+    """Its words as they are compared."""
+    is_opening: bool
+    """It begins the sentence, so its capital proves nothing."""
+    titles: tuple[Title, ...] = ()
+    """Those before it, nearest last, and then those in its role."""
+    role: str = ""
+    age: Word | None = None
+
+    @property
+    def is_thing(self) -> bool:
+        is_korean = self.keys[0] == "park" and len(self.keys) > 1
+        return not THING_NOUNS.isdisjoint(self.keys[is_korean:])
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One sentence. Offsets count from its start."""
+
+    text: str
+    runs: tuple[tuple[Word, ...], ...]
+    """Capitalised words in a row, titles and all."""
+    names: tuple[Name, ...]
+    titles: tuple[Title, ...]
+
+
+@lru_cache(maxsize=100_000)
+def key(word: str) -> str:
+    """Without case, accents or the choice of apostrophe."""
+    return (word if word.isascii() else anyascii(word)).lower()
+
+
+def keys_of(text: str) -> tuple[str, ...]:
+    return tuple(map(key, TOKEN.findall(text)))
+
+
+def is_same_person(one: Sequence[str], other: Sequence[str]) -> bool:
+    """Whether the words of one name are among the other's, where an initial stands for a word."""
+    short, full = sorted(([w for w in name if w not in SUFFIXES] for name in (one, other)), key=len)
+    if not any(len(word) > 1 and word in full for word in short):
+        return False
+    return all(any(word in (w, w[0]) or w == word[0] for w in full) for word in short)
+
+
+@lru_cache(maxsize=20_000)
+def read(sentence: str) -> Reading:
+    runs = tuple(
+        tuple(Word(w[0], *w.span()) for w in TOKEN.finditer(sentence, found.start, found.end))
+        for found in mentions(sentence)
+        if found.label == NAME
+    )
+    titles = tuple(one for one in titles_in(sentence) if not _is_in_name(one, runs, sentence))
+    parts = [part for run in runs for part in _parts(run, titles, sentence)]
+    return Reading(sentence, runs, tuple(_named(part, titles, sentence) for part in parts), titles)
+
+
+def opens(sentence: str, start: int) -> bool:
+    """Whether any word here would have a capital."""
+    before = sentence[:start].rstrip()
+    return not any(map(str.isalpha, before)) or before[-1] in ':“"‘.?!)—•'
+
+
+def _is_in_name(title: Title, runs: Sequence[Sequence[Word]], sentence: str) -> bool:
+    """As in "Stephen King", "General Motors" and "Prince William County"."""
+    run = next((run for run in runs if run[0].start < title.end <= run[-1].end + 1), ())
+    before = [word.text for word in run if word.end <= title.start]
+    after = [
+        word.text for word in run if word.start >= title.end and key(word.text) not in SUFFIXES
+    ]
+    if after and after[-1].lower() in THING_NOUNS - {"park", "day"}:
+        return True
+    if not run or not _ALSO_NAMES.fullmatch(title.text):
+        return False
+    if not after:
+        return not sentence[: title.start].lower().endswith("the ") and not (
+            before and is_plain(before[-1]) and not next(titles_in(before[-1]), None)
+        )
+    return all(map(is_plain, after)) or (title.text in ("Dean", "Duke") and len(after) == 1)
+
+
+def _parts(run: Sequence[Word], titles: Sequence[Title], sentence: str) -> Iterator[list[Word]]:
+    part: list[Word] = []
+    for word in (*run, None):
+        if word and not any(title.start <= word.start < title.end for title in titles):
+            is_initial = len(word.text) == 1 and len(run) > 1 and sentence[word.end :][:1] == "."
+            is_dated = re.fullmatch(MONTH, word.text) and (
+                re.match(r"\.? \d", sentence[word.end :]) or (word is run[-1] and not part)
+            )
+            if is_initial or not (_NO_NAME.fullmatch(word.text) or is_dated):
+                part.append(word)
+                continue
+        if part and opens(sentence, part[0].start) and _is_mere_opener(part, sentence):
+            del part[0]
+        if any(len(one.text) > 1 for one in part) or len(part) > 1:
+            yield part
+        part = []
+
+
+def _is_mere_opener(part: Sequence[Word], sentence: str) -> bool:
+    first, rest = part[0].text, [word.text for word in part[1:]]
+    if not rest:
+        is_unlisted_word = first.endswith(("ers", "ing", "ists")) and is_common(first[:-1])
+        return is_plain(first) or is_unlisted_word or sentence[part[0].end :][:1] == "-"
+    if not is_plain(first) or len(first) == 1 or first in ("He", "She", "You"):
+        return False
+    is_inflected = lemma(first) != first.lower() or first.lower() in FUNCTION_WORDS
+    return first.lower() in FUNCTION_WORDS or (
+        not is_plain(rest[0]) and (is_inflected or len(rest) > 1) and sentence[part[0].end] == " "
+    )
+
+
+def _named(words: Sequence[Word], titles: Sequence[Title], sentence: str) -> Name:
+    start, end = words[0].start, words[-1].end
+    if tail := re.match(r"(?:-[a-z]+)\b", sentence[end:]):  # Ban Ki-moon, but not Denver-based
+        end += tail.end() * (len(words) > 1 and len(words[-1].text) < 6 and tail.end() < 6)
+    held: list[Title] = []
+    is_owner = sentence[end : end + 2] in ("'s", "’s")
+    for title in reversed(titles):
+        gap = sentence[title.end : held[0].start if held else start]
+        is_apposed = gap == ", " and not held and not is_owner and _is_apposed(title, sentence, end)
+        if title.end <= start and (gap in (" ", "-elect ", " and " if held else " ") or is_apposed):
+            held.insert(0, title)
+    age = _age(sentence, held[0].start if held else start, end)
+    role = ""
+    if found := _ROLE.match(sentence, end):
+        inside = [one for one in titles if found.start(1) <= one.start < found.end(1)][:1]
+        lead = sentence[found.start(1) : inside[0].start] if inside else ""
+        is_of_another = inside and re.match(r" [A-Z]", sentence[inside[0].end :])
+        is_noun_phrase = FUNCTION_WORDS.isdisjoint(lead.split()[lead.startswith(("a ", "an ", "the ")) :])  # fmt: skip
+        if inside and is_noun_phrase and not is_of_another and not _has_verb(lead):
+            role, held = found[1], held + inside
+        elif re.match("an? [a-z]", found[1]):
+            role = found[1]
+    text = sentence[start:end]
+    return Name(text, start, end, keys_of(text), opens(sentence, start), tuple(held), role, age)
+
+
+def _has_verb(lead: str) -> bool:
+    first = lead.partition(" ")[0]
+    return first.islower() and lemma(first) != first and first not in ("retired", "founding")
+
+
+def _is_apposed(title: Title, sentence: str, end: int) -> bool:
+    """As in "the prime minister, Ana Reyes, said", and not "As mayor, Reyes said"."""
+    is_definite = re.search(r"(?:\b[Tt]he|['’]s) (?:\w+ ){0,2}$", sentence[: title.start])
+    return bool(is_definite) and not title.is_plural and sentence[end : end + 1] in ",.("
+
+
+def _age(sentence: str, start: int, end: int) -> Word | None:
+    found = _AGE_AFTER.match(sentence, end) or _AGE_BEFORE.search(sentence, 0, start)
+    if not found or not (group := found.lastindex):
+        return None
+    value = value_of(found[group].lower())
+    is_ordinal = found[group].endswith(("first", "second", "third", "th"))
+    is_age = value is not None and 0 < value < 120 and not is_ordinal
+    return Word(found[group], *found.span(group)) if is_age else None
+
+
+def is_name_like(word: str) -> bool:
+    return is_proper(word) or not is_common(word)
