@@ -41,13 +41,13 @@ class Person:
 
 def cast_of(sample: Sample) -> tuple[Person, ...]:
     """The most mentioned first. Places and organisations are left out."""
-    return _cast(sample.paragraphs)
+    return people_in(sample.paragraphs)
 
 
-@lru_cache(maxsize=10_000)
-def readings_of(paragraph: str) -> tuple[Reading, ...]:
+def sentences_of(paragraph: str) -> list[str]:
+    """With whole accented letters and single spaces."""
     lines = unicodedata.normalize("NFC", paragraph).splitlines()
-    return tuple(read(" ".join(one.split())) for line in lines for one in sentences(line))
+    return [one for line in lines for one in sentences(" ".join(line.split()))]
 
 
 def years(name: Name) -> int | None:
@@ -61,8 +61,8 @@ def could_be_person(name: Name) -> bool:
 
 
 @lru_cache(maxsize=256)
-def _cast(paragraphs: tuple[str, ...]) -> tuple[Person, ...]:
-    readings = [reading for paragraph in paragraphs for reading in readings_of(paragraph)]
+def people_in(paragraphs: tuple[str, ...]) -> tuple[Person, ...]:
+    readings = [read(sentence) for text in paragraphs for sentence in sentences_of(text)]
     found = [(name, one) for one in readings for name in one.names if could_be_person(name)]
     people = [group for group in _grouped(found) if _is_person(group)]
     return tuple(map(_person, sorted(people, key=len, reverse=True)))
@@ -100,7 +100,9 @@ def _is_person(group: Sequence[Mention]) -> bool:
     if is_full and not any(map(is_plain, words[:-1])):
         signs += any(name.keys == (words[-1],) for name, _ in group)
         signs += 0.5 * (len(words) < 4 and not is_plain(words[-1]))
-    if all(map(is_plain, words)) or not is_full:
+    if all(map(is_plain, words)):
+        signs -= 2
+    elif not is_full or " " not in full.text:
         signs -= 1
     return signs > against
 

@@ -1,0 +1,105 @@
+"""A photo's sources as sentences, indexed by word. A sentence is parsed only if a rule needs it."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from functools import cached_property, lru_cache
+
+from cutline.annotate.mentions import TOKEN, sentences
+from cutline.editorial.cast import Mention, people_in, sentences_of
+from cutline.editorial.lexicon import lemma
+from cutline.editorial.naming import Name, Word, is_same_person, key, keys_of, read
+
+
+def spelling(word: str) -> str:
+    """With its accents, but without case or the choice of apostrophe."""
+    return word.lower().replace("’", "'")
+
+
+class Sources:
+    def __init__(self, story: tuple[str, ...], facts: tuple[str, ...]) -> None:
+        """`story` is the paragraphs and the headline. `facts` may write a name in lower case."""
+        self.story, self.facts = story, facts
+        self.sentences = [one for text in (*story, *facts) for one in sentences_of(text)]
+        self.places: dict[str, list[int]] = {}
+        """The sentences that hold each word, by its key."""
+        self.capitalised: dict[str, str] = {}
+        """How each word that might be a name is written, by its spelling."""
+        for at, sentence in enumerate(self.sentences):
+            for word in dict.fromkeys(TOKEN.findall(sentence)):
+                self.places.setdefault(key(word), []).append(at)
+                if not word.islower() and not word[0].isdigit():
+                    self._keep(word)
+        for word in TOKEN.findall(unicodedata.normalize("NFC", " ".join(facts))):
+            if word.islower():
+                self._keep(word.capitalize())
+
+    def _keep(self, word: str) -> None:
+        if self.capitalised.setdefault(spelling(word), word).isupper():
+            self.capitalised[spelling(word)] = word  # a dateline's capitals are no spelling
+
+    @cached_property
+    def name_keys(self) -> dict[str, list[str]]:
+        """The spellings of the capitalised words, by key."""
+        spellings: dict[str, list[str]] = {}
+        for spelt in self.capitalised:
+            spellings.setdefault(key(spelt), []).append(spelt)
+        return spellings
+
+    @cached_property
+    def lemmas(self) -> frozenset[str]:
+        return frozenset(map(lemma, self.places))
+
+    @cached_property
+    def people_words(self) -> frozenset[str]:
+        return frozenset(word for one in people_in(self.story) for word in keys_of(one.name))
+
+    def holding(self, words: Iterable[str]) -> list[int]:
+        """The sentences with any of these keys, in order."""
+        return sorted({at for word in words for at in self.places.get(word, ())})
+
+    def runs_with(self, spelt: str) -> Iterator[tuple[tuple[Word, ...], int, str]]:
+        """Each run of capitalised words that has this spelling, its place there, the sentence."""
+        for at in self.holding([key(spelt)]):
+            for run in read(self.sentences[at]).runs:
+                for place, word in enumerate(run):
+                    if spelling(word.text) == spelt:
+                        yield run, place, self.sentences[at]
+
+    def mentions_of(self, name: Name) -> list[Mention]:
+        """Nothing, if a lone surname could be several people's."""
+        readings = (read(self.sentences[at]) for at in self.holding(name.keys))
+        sharing = [(other, one) for one in readings for other in one.names if not other.is_thing]
+        found = [pair for pair in sharing if is_same_person(pair[0].keys, name.keys)]
+        full = [other.keys for other, _ in found if len(other.keys) > 1]
+        if len(name.keys) == 1:
+            return found if all(is_same_person(full[0], keys) for keys in full) else []
+        others = [other.keys for other, _ in sharing if not is_same_person(other.keys, name.keys)]
+        shared = {word for keys in others if len(keys) > 1 for word in keys}
+        return [pair for pair in found if len(pair[0].keys) > 1 or pair[0].keys[0] not in shared]
+
+    def after(self, sentence: str) -> str:
+        return "".join(self.sentences[self.sentences.index(sentence) + 1 :][:1])
+
+    def without_copies_of(self, caption: str) -> "Sources":
+        """A story that reprints the caption would otherwise vouch for its mistakes."""
+        wanted = keys_of(caption)
+        if len(wanted) < 4 or not all(word in self.places for word in wanted):
+            return self
+        opening = keys_of(sentences(caption)[0])
+
+        def kept(texts: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(text for text in texts if not _is_copy(text, wanted, opening))
+
+        return sources_of(kept(self.story), kept(self.facts))
+
+
+def _is_copy(text: str, caption: tuple[str, ...], opening: tuple[str, ...]) -> bool:
+    """Allowing for a label before it and a credit after it."""
+    words = keys_of(re.sub(r"(?i)^\W*(?:image )?caption\W+", "", text))
+    return words == opening or (words[: len(caption)] == caption and len(words) < len(caption) + 9)
+
+
+@lru_cache(maxsize=64)
+def sources_of(story: tuple[str, ...], facts: tuple[str, ...]) -> Sources:
+    return Sources(story, facts)

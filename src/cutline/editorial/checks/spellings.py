@@ -1,0 +1,175 @@
+"""Names that are one slip away from how the sources spell them."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from cutline.editorial.checks.findings import Finding
+from cutline.editorial.checks.sources import Sources, spelling
+from cutline.editorial.lexicon import is_common, is_plain, is_proper, is_title
+from cutline.editorial.naming import MONTH, WEEKDAY, Reading, Word, is_name_like, key, opens, read
+
+_NEVER_MISSPELT = re.compile(rf".|[IVXL]+|[JS]n?r|{WEEKDAY}|BCE?|CE|AD")
+_SUBJECT = re.compile(r"['’]s |, (?:\d|an? |who |left|right)| (?:said|says|is|was|has|\w+[^s]s)\b")
+_REGIONAL = re.compile(r"(?<=\w\w)(?:ou?r|re|er|[cs]e|mme|m)$|[sz](?=ation|e[drs]?$)")
+
+
+def misspellings(reading: Reading, sources: Sources) -> Iterator[Finding]:
+    """One finding a name, however many of its words are wrong."""
+    for run in reading.runs:
+        mended = {
+            word: found
+            for at, word in enumerate(run)
+            if (found := _correction(run, at, reading, sources))
+        }
+        while mended:
+            first = next(iter(mended))
+            names = (one for one in reading.names if one.start <= first.start < one.end)
+            whole = next(names, first)
+            text, evidence = whole.text, mended[first][1]
+            for word in reversed([one for one in mended if one.end <= whole.end]):
+                right = mended.pop(word)[0]
+                right = right.upper() if word.text.isupper() and len(word.text) > 3 else right
+                text = text[: word.start - whole.start] + right + text[word.end - whole.start :]
+            yield Finding("misspelt_name", "error", whole.start, whole.end, text, evidence)
+
+
+def _correction(
+    run: Sequence[Word], at: int, reading: Reading, sources: Sources
+) -> tuple[str, str] | None:
+    """The right spelling, and a sentence that has it."""
+    word, spelt = run[at].text, spelling(run[at].text)
+    is_in_title = any(one.start <= run[at].start < one.end for one in reading.titles)
+    if _NEVER_MISSPELT.fullmatch(word) or is_in_title:
+        return None
+    is_held = spelt in sources.capitalised
+    if is_held and len(run) == 1:
+        return None
+    ranked = []
+    for distance, right in _near(word, sources):
+        for other, place, sentence in sources.runs_with(right):
+            anchors = _anchors(run, at, other, place)
+            if is_held:
+                is_slip = distance < 2 and _is_another_persons(run, at, anchors, sources)
+            elif distance == 2:
+                is_slip = any(map(is_name_like, anchors)) and not _is_listed(word)
+            elif anchors or not distance:
+                is_slip = _is_slip_in_company(run[at], right, anchors, reading, sources)
+            else:
+                is_slip = (
+                    _is_named(other[place], sentence)
+                    and not _is_somebody_else(run, at, right, sources)
+                    and _is_slip_alone(run[at], len(run), right, reading, sources)
+                )
+            if is_slip:
+                count = len(sources.places[key(right)])
+                ranked.append(((not anchors, distance, -count), right, sentence))
+    if not ranked:
+        return None
+    _, right, sentence = min(ranked, key=lambda one: one[0])
+    written = sources.capitalised[right]
+    return written.capitalize() if written.isupper() and word.istitle() else written, sentence
+
+
+def _near(word: str, sources: Sources) -> Iterator[tuple[int, str]]:
+    most = 2 if len(word) > 5 else 1
+    keys = list(sources.name_keys)
+    for near, distance, _ in process.extract(
+        key(word), keys, scorer=OSA.distance, score_cutoff=most, limit=None
+    ):
+        for right in sources.name_keys[near]:
+            # Wires drop accents, so a caption that has them is not wrong.
+            is_plainer = not distance and right.isascii()
+            if right != spelling(word) and not is_plainer and not _NEVER_MISSPELT.fullmatch(right):
+                yield int(distance), right
+
+
+def _sides(run: Sequence[Word], at: int) -> tuple[list[str], list[str]]:
+    """The keys on each side, nearest first, without initials."""
+    before, after = (reversed(run[:at]), run[at + 1 :])
+    return (
+        [key(word.text) for word in before if len(word.text) > 1],
+        [key(word.text) for word in after if len(word.text) > 1],
+    )
+
+
+def _anchors(run: Sequence[Word], at: int, other: Sequence[Word], place: int) -> list[str]:
+    """The neighbours that the word has in both the caption and the source."""
+    sides = zip(_sides(run, at), _sides(other, place), strict=True)
+    return [ours[0] for ours, theirs in sides if ours and ours[0] in theirs[:2]]
+
+
+def _is_another_persons(run: Sequence[Word], at: int, anchors: list[str], sources: Sources) -> bool:
+    """As "Jon" is in "Jon Reyes", where the story has John Reyes and Jon Baker."""
+    if not any(is_name_like(word) and word in sources.people_words for word in anchors):
+        return False
+    return all(
+        len(other) > 1 and not _anchors(run, at, other, place)
+        for other, place, _ in sources.runs_with(spelling(run[at].text))
+    ) and not any(key(run[at].text) in key(fact) for fact in sources.facts)
+
+
+def _is_slip_in_company(
+    word: Word, right: str, anchors: list[str], reading: Reading, sources: Sources
+) -> bool:
+    if key(word.text) == key(right):
+        return not is_plain(word.text)
+    if not _is_listed(word.text) and not _is_derived(right, spelling(word.text)):
+        return True
+    is_variant = _is_derived(*sorted((spelling(word.text), right), key=len)) or (
+        is_common(right) and _REGIONAL.sub("", word.text.lower()) == _REGIONAL.sub("", right)
+    )
+    is_ordinary = is_plain(word.text) and is_plain(right) and opens(reading.text, word.start)
+    return not (is_variant or is_ordinary) or key(right) in sources.people_words
+
+
+def _is_slip_alone(word: Word, words: int, right: str, reading: Reading, sources: Sources) -> bool:
+    spelt = spelling(word.text)
+    is_short = min(len(spelt), len(right)) < 3 or max(len(spelt), len(right)) < 4
+    if _is_derived(right, spelt) or re.fullmatch(MONTH, word.text) or is_title(right):
+        return False
+    if word.text.isupper() or sources.capitalised[right].isupper():
+        if len(right) < 5 or _is_listed(word.text):
+            return False
+    elif is_plain(right) and key(right) not in sources.people_words:
+        return not _is_listed(word.text) and len(right) > 5 and spelt[0] == right[0]
+    if not _is_listed(word.text):
+        return key(right) in sources.people_words if is_short else spelt not in sources.places
+    if is_common(spelt) and opens(reading.text, word.start):
+        is_subject = words == 1 and _SUBJECT.match(reading.text, word.end)
+        if not is_subject or spelt in sources.places or is_short:
+            return False
+    if key(right) in sources.people_words:
+        return words == 1 or not is_short
+    # Iran is no slip for Iraq, but "Dever" is for Denver, whatever else it may mean.
+    is_word = is_proper(spelt) or spelt in sources.places or _is_derived(spelt, right)
+    return words == 1 and not is_word and not is_short
+
+
+def _is_somebody_else(run: Sequence[Word], at: int, right: str, sources: Sources) -> bool:
+    """Jane Larsen is not Tom Larson misspelt."""
+    others = [_sides(other, place) for other, place, _ in sources.runs_with(right)]
+    for side, ours in enumerate(_sides(run, at)):
+        if ours and is_name_like(ours[0]) and not is_title(ours[0]):
+            if ours[0] not in sources.places and len(right) < 7:
+                return True
+            theirs = [one[side][0] for one in others if one[side] and is_name_like(one[side][0])]
+            if theirs and all(OSA.distance(ours[0], word) > 1 for word in theirs):
+                return True
+    return False
+
+
+def _is_named(word: Word, sentence: str) -> bool:
+    return any(name.start <= word.start < name.end for name in read(sentence).names)
+
+
+def _is_listed(word: str) -> bool:
+    return is_common(word) or is_proper(word)
+
+
+def _is_derived(stem: str, word: str) -> bool:
+    """A plural, or a people named after its land."""
+    is_people = word == f"{stem}n" and stem[-1] in "aeio" or word == f"{stem}i" and is_proper(word)
+    return word == f"{stem}s" or is_people
