@@ -38,7 +38,8 @@ def tables(folder: Path) -> list[Path]:
 
 
 def read_table(path: Path) -> None:
-    items = screen(choose_format(path, None).read(Source(path, ImageFolder(path, None))))
+    source = Source(path, ImageFolder(path, None))
+    items = screen(choose_format(path, None).read(source), source)
     count = sum(isinstance(item, Record | Skip) for item in items)
     if path.suffix in (".csv", ".tsv", ".jsonl"):
         lines = path.read_bytes().split(b"\n")

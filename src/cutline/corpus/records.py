@@ -98,6 +98,10 @@ class Record:
     """Which of `article.figures` this photo is, where those are given."""
     date: str | None = None
     credit: str | None = None
+    notes: str | None = None
+    people: str | None = None
+    where: str | None = None
+    """The sample's `place`."""
     image_is_cropped: bool = False
     boxes: tuple[Box, ...] | None = None
     annotation: Annotation | None = None

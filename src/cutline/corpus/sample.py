@@ -55,6 +55,11 @@ class Sample:
     date: str | None = None
     credit: str | None = None
     """Whose photo it is. No model reads it."""
+    notes: str | None = None
+    """What the photographer says of it. Only drafting, checking and selectors read these three."""
+    people: str | None = None
+    """Who is pictured, as a list that was written: `L-R: Ana Reyes; Tom Oyelaran`."""
+    place: str | None = None
     image_name: str | None = None
     """The name of the file that the photo came from, if it had one."""
     image_hash: str = ""

@@ -70,8 +70,8 @@ def choose_format(source: Path, name: str | None) -> Format:
         if name.lower() not in FORMATS:
             raise InputError(f"There is no format called {name!r}. Choose from {choices}.")
         return FORMATS[name.lower()]
-    if known := _recognise(source):
-        return known
+    if known := recognised(source):
+        return FORMATS[known]
     if not source.is_dir():
         raise InputError(
             f"{source}: the format is unknown. Save it as one of {', '.join(plain.TABLES)}, "
@@ -79,12 +79,12 @@ def choose_format(source: Path, name: str | None) -> Format:
         )
     # Files first: the table's own folder of images would pass for a desk's.
     shown = (path for path in source.iterdir() if not path.name.startswith("."))
-    inside = next(filter(_recognise, sorted(shown, key=lambda path: (path.is_dir(), path))), None)
+    inside = next(filter(recognised, sorted(shown, key=lambda path: (path.is_dir(), path))), None)
     raise InputError(
         f"{source}: this folder is not a whole corpus. Name the file that lists the photos"
         + (f", such as {inside}." if inside else f" ({choices}).")
     )
 
 
-def _recognise(source: Path) -> Format | None:
-    return next((known for known in FORMATS.values() if known.recognises(source)), None)
+def recognised(source: Path) -> str | None:
+    return next((name for name, known in FORMATS.items() if known.recognises(source)), None)

@@ -172,7 +172,7 @@ class _Source:
     def items(self, advance: Advance) -> Iterator[Item]:
         with self._reading():
             read = self.format.read(replace(self.given, advance=advance))
-            yield from screen(read, self.given.needs_captions)
+            yield from screen(read, self.given)
 
     def survey(self) -> tuple[int, str]:
         """Check every record, decoding no image. Gives their number and a digest of them."""

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,9 @@ FIELDS: dict[str, Callable[[Any], Any]] = {
     "date": values.day,
     "credit": values.prose,
     "boxes": values.boxes,
+    "notes": values.fact,
+    "people": values.fact,
+    "place": values.fact,
 }
 COLUMNS = Columns(tuple(FIELDS), required=(("image",), ("caption",), ("article", "paragraphs")))
 TABLES: dict[str, tuple[Reader, tuple[str, ...]]] = {
@@ -38,6 +42,7 @@ TABLES: dict[str, tuple[Reader, tuple[str, ...]]] = {
 }
 """Each kind of table's reader and suffixes."""
 _ERROR = re.compile(r"#(N/A|NAME\?|(REF|VALUE|DIV/0|NUM|NULL|SPILL|CALC)!)|Err:5\d\d")
+_MAY_BE_LOOKED_UP = ("date", "credit", "boxes", "headline", "notes", "people", "place")
 _POINTER = re.compile(r"https?://\S+|\S{1,255}\.(txt|md|html?|docx?|pdf|json)", re.I)
 
 
@@ -49,7 +54,8 @@ def table_reader(path: Path) -> Reader | None:
 def read(rows: Reader, source: Source) -> Iterator[Item]:
     photos_seen: Counter[str] = Counter()
     dates_noted = html_noted = False
-    required = tuple(g for g in COLUMNS.required if source.needs_captions or g != ("caption",))
+    needed = (True, source.needs_captions, source.needs_articles)
+    required = tuple(compress(COLUMNS.required, needed))
     for place, row in rows(
         source.path, replace(COLUMNS, required=required).renamed(source.columns)
     ):
@@ -93,6 +99,9 @@ def read(rows: Reader, source: Source) -> Iterator[Item]:
             image_position=position,
             date=fields["date"],
             credit=fields["credit"] or None,
+            notes=fields["notes"],
+            people=fields["people"],
+            where=fields["place"],
             boxes=fields["boxes"],
         )
 
@@ -101,12 +110,7 @@ def _without_errors(place: Place, row: dict[str, Any]) -> dict[str, Any]:
     """A formula's error is no value. It is refused where nothing else would tell of the gap."""
     errors = [name for name, v in row.items() if isinstance(v, str) and _ERROR.fullmatch(v)]
     for name in errors:
-        is_no_match = row[name].upper() == "#N/A" and name in (
-            "date",
-            "credit",
-            "boxes",
-            "headline",
-        )
+        is_no_match = row[name].upper() == "#N/A" and name in _MAY_BE_LOOKED_UP
         if not is_no_match and name not in ("image", "caption", "article", "paragraphs"):
             raise place.error(
                 f"`{name}` is {row[name]}, a spreadsheet's error. Correct the formula, or empty "

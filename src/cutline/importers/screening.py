@@ -6,6 +6,7 @@ from pathlib import Path
 
 from cutline.corpus import records
 from cutline.corpus.records import Item, Place, Reason, Record, Skip
+from cutline.importers.source import Source
 from cutline.support.errors import InputError
 
 PATIENCE = 1000  # records, all of them skipped, after which the rest are not read
@@ -53,7 +54,7 @@ REMEDIES = {
 }
 
 
-def screen(items: Iterable[Item], needs_captions: bool = True) -> Iterator[Item]:
+def screen(items: Iterable[Item], source: Source) -> Iterator[Item]:
     """Turn records without usable text into skips, and refuse ids that name two things."""
     samples: dict[str, Place] = {}
     articles: dict[str, tuple[int, Place]] = {}
@@ -62,7 +63,7 @@ def screen(items: Iterable[Item], needs_captions: bool = True) -> Iterator[Item]
             yield item
             continue
         place, article = item.place, item.article
-        if reason := _fault(item, needs_captions):
+        if reason := _fault(item, source):
             yield Skip(place, reason, item.id)
             continue
         if item.id in samples:
@@ -82,11 +83,11 @@ def screen(items: Iterable[Item], needs_captions: bool = True) -> Iterator[Item]
         yield item
 
 
-def _fault(record: Record, needs_captions: bool) -> Reason | None:
+def _fault(record: Record, source: Source) -> Reason | None:
     article = record.article
-    if needs_captions and not record.caption:
+    if source.needs_captions and not record.caption:
         return Reason.NO_CAPTION
-    if not article.paragraphs:
+    if source.needs_articles and not article.paragraphs:
         return Reason.NO_ARTICLE
     if len(record.caption) > records.MAX_CAPTION_CHARACTERS:
         return Reason.LONG_CAPTION

@@ -17,5 +17,6 @@ class Source:
     columns: Mapping[str, str] = field(default_factory=dict)
     """`--column`: the source's own name for some of our fields."""
     needs_captions: bool = True
+    needs_articles: bool = True
     advance: Advance = unwatched
     """A reader whose records are not counted beforehand tells it what share it has read."""

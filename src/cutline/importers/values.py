@@ -46,6 +46,16 @@ def prose(value: Any) -> str:
     return unicodedata.normalize("NFC", text(value)).replace("\N{NO-BREAK SPACE}", " ")
 
 
+def fact(value: Any) -> str | None:
+    """Notes, people or a place. Other datasets use those names for other things, which are none."""
+    items = value if isinstance(value, list) else [value]
+    if isinstance(value, str) and re.fullmatch(r"""(?s)\s*\[\s*(["'].*)?]\s*""", value):
+        with suppress(ValueError):
+            items = _printed_list(value.strip())
+    lines = [line for item in items if isinstance(item, str) for line in _string(item).splitlines()]
+    return "; ".join(prose(one) for one in lines if one.strip().casefold() not in NO_VALUE) or None
+
+
 def image(value: Any) -> str | bytes:
     """A path, or the file itself. Hugging Face writes a struct that holds either."""
     if isinstance(value, dict) and value.keys() & {"bytes", "path"}:

@@ -25,7 +25,7 @@ from cutline.support.progress import Advance
 from cutline.support.resources import cores
 
 SPLIT_BY_TENTH = ("train",) * 8 + ("val", "test")
-UNREAD = ("credit", "image_name")
+UNREAD = ("credit", "image_name", "people", "place")
 """No model reads these, so correcting one must not make a run train again."""
 
 
@@ -172,6 +172,9 @@ class _Tables:
                 "figure": figure,
                 "date": record.date,
                 "credit": record.credit,
+                "notes": record.notes,
+                "people": record.people,
+                "place": record.where,
                 "image_name": _name_of(record.image),
                 "image_hash": photo.pixel_hash,
                 "image_is_cropped": record.image_is_cropped,
@@ -225,5 +228,7 @@ class _Tables:
 
     def _digested(self, row: Row) -> Row:
         read = {name: value for name, value in row.items() if name not in UNREAD}
+        if read.get("notes", "") is None:  # as in corpora that were stored without the column
+            del read["notes"]
         self._content.update(json.dumps(read).encode())
         return row

@@ -1,16 +1,14 @@
 """A photo desk's archive: photos that carry their captions, joined to articles by file name."""
 
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
 from cutline.corpus.records import Article, Item, Place, Reason, Record, Skip, UnusableImage
 from cutline.importers import values
 from cutline.importers.archives import folders
-from cutline.importers.archives.documents import read_document
-from cutline.importers.archives.joins import Stories, Story, plain_name
+from cutline.importers.archives.joins import Story
 from cutline.importers.archives.layout import comparable, repeats_caption
-from cutline.importers.archives.metadata import Describer
+from cutline.importers.archives.photo_folder import PhotoFolder
 from cutline.importers.archives.remarks import Remarks
 from cutline.importers.source import Source
 from cutline.support.errors import InputError
@@ -35,55 +33,31 @@ def read(source: Source) -> Iterator[Item]:
 class _Desk:
     def __init__(self, source: Source, articles: Path) -> None:
         self.source = source
-        self.describe = Describer()
+        self.folder = PhotoFolder(source.path, articles, source.columns)
+        self.describe, self._id, self._skip = self.folder.describe, self.folder.id, self.folder.skip
         self.remarks = Remarks()
-        files = list(folders.walk(source.path))
-        self.forks = list(filter(folders.is_resource_fork, files))
-        self.photos = list(filter(folders.is_photo, files))
-        if not self.photos:
-            raise InputError(f"{source.path}: there are no photos in it. Name the photos' folder.")
-        sidecars = {f.resolve() for p in self.photos for f in self.describe.sidecars(p, ".txt")}
-        self.stories = Stories(articles, source.columns, sidecars)
 
     def items(self) -> Iterator[Item]:
-        readable = [p for p in self.photos if p.suffix.lower() in folders.READABLE_PHOTOS]
-        heic = {photo for photo in readable if photo.suffix.lower() in folders.HEIC}
-        names = {plain_name(self._id(photo)) for photo in readable if photo not in heic}
-        twins = {photo for photo in heic if plain_name(self._id(photo)) in names}
-        readable = [photo for photo in readable if photo not in twins]
-        names = {plain_name(self._id(photo)) for photo in readable}
-        namesakes = Counter(name.rpartition("/")[2] for name in names)
         joined: dict[str, tuple[Story, list[Path]]] = {}
         skips = []
-        for photo in readable:
-            stories, by_bare_name = self.stories.matching(self._id(photo))
-            if not stories:
-                skips.append(self._skip(photo, Reason.ARTICLE_UNMATCHED))
-            elif len(stories) > 1:
-                both = f"{stories[0].id} and {stories[1].id}"
-                skips.append(self._skip(photo, Reason.ARTICLE_AMBIGUOUS, f"it fits {both}"))
-            elif by_bare_name and namesakes[plain_name(self._id(photo)).rpartition("/")[2]] > 1:
-                detail = "a photo in another folder has the same name"
-                skips.append(self._skip(photo, Reason.ARTICLE_AMBIGUOUS, detail))
+        for photo in self.folder.readable:
+            if isinstance(story := self.folder.story_of(photo), Skip):
+                skips.append(story)
             else:
-                joined.setdefault(stories[0].id, (stories[0], []))[1].append(photo)
+                joined.setdefault(story.id, (story, []))[1].append(photo)
         for story, photos in joined.values():
             yield from self._story(story, photos)
         # Last, since an import gives up if it meets only skips for long.
         yield from skips
-        for photo in self.photos:
-            if photo.suffix.lower() in folders.OTHER_PHOTOS or photo in twins:
-                has_twin = plain_name(self._id(photo)) in names
-                yield self._skip(photo, Reason.COMPANION if has_twin else Reason.IMAGE_KIND)
-        yield from (self._skip(fork, Reason.COMPANION) for fork in self.forks)
-        for id in sorted(self.stories.ids - joined.keys()):
+        yield from (self._skip(photo, Reason.IMAGE_KIND) for photo in self.folder.raw)
+        yield from (self._skip(file, Reason.COMPANION) for file in self.folder.companions)
+        for id in sorted(self.folder.stories.keys() - joined.keys()):
             self.remarks.add([UNUSED], id)
         yield from self.remarks.notes()
 
     def _story(self, story: Story, photos: list[Path]) -> Iterator[Item]:
         try:
-            content = story.content
-            document = read_document(content) if isinstance(content, Path) else content
+            document = story.read()
         except InputError as error:
             yield from (self._skip(p, Reason.ARTICLE_UNREADABLE, str(error)) for p in photos)
             return
@@ -128,10 +102,7 @@ class _Desk:
                 split=story.split,
                 date=date,
                 credit=fields.credit or None,
+                notes=fields.notes or None,
+                people=fields.people or None,
+                where=fields.place or None,
             )
-
-    def _id(self, file: Path) -> str:
-        return folders.name_within(file, self.source.path)
-
-    def _skip(self, file: Path, reason: Reason, detail: str = "") -> Skip:
-        return Skip(Place(file), reason, self._id(file), detail)

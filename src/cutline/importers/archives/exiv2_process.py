@@ -26,7 +26,10 @@ _turn = Lock()
 
 
 def read_tags(file: Path, keys: Iterable[str]) -> tuple[Tags, list[str]]:
-    """Those of `keys` that a photo or an .xmp file has, and what could not be read."""
+    """Those of `keys` that a photo or an .xmp file has, and what could not be read.
+
+    A key of a structure brings all that is within it.
+    """
     request = json.dumps([str(file.absolute()), list(keys), SECONDS_A_FILE])
     with _turn:
         process, reply = _process(), ""
@@ -130,7 +133,7 @@ def _from_packet(packet: bytes, keys: list[str]) -> Tags:
 def _values(data: Iterable[Any], keys: list[str]) -> Tags:
     tags: Tags = {}
     for datum in data:
-        if (key := datum.key()) in keys:
+        if re.split(r"[/\[]", key := datum.key())[0] in keys:
             value, kind = datum.value(), datum.typeName()
             if kind == "LangAlt":
                 languages = sorted(value.items(), key=lambda item: item[0] != "x-default")

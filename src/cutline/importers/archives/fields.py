@@ -1,4 +1,4 @@
-"""A photo's caption, credit, headline and date, from one block of its metadata or a sidecar.
+"""A photo's caption and the facts about it, from one block of its metadata or a sidecar.
 
 Each reader raises ValueError for a damaged block.
 """
@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, replace
 
 from cutline.importers import values
-from cutline.importers.archives import charsets, credits
+from cutline.importers.archives import charsets, credits, people
 from cutline.importers.archives.exiv2_process import Tags
 from cutline.support import nesting
 
@@ -17,6 +17,11 @@ XMP = {
     "Xmp.photoshop.Credit": "credit",
     "Xmp.photoshop.Headline": "headline",
     "Xmp.photoshop.DateCreated": "date",
+    "Xmp.photoshop.Instructions": "notes",
+    "Xmp.iptc.Location": "sublocation",
+    "Xmp.photoshop.City": "city",
+    "Xmp.photoshop.State": "state",
+    "Xmp.photoshop.Country": "country",
 }
 IPTC = {
     "Iptc.Application2.Caption": "caption",
@@ -24,7 +29,16 @@ IPTC = {
     "Iptc.Application2.Credit": "credit",
     "Iptc.Application2.Headline": "headline",
     "Iptc.Application2.DateCreated": "date",
+    "Iptc.Application2.SpecialInstructions": "notes",
+    "Iptc.Application2.SubLocation": "sublocation",
+    "Iptc.Application2.City": "city",
+    "Iptc.Application2.ProvinceState": "state",
+    "Iptc.Application2.CountryName": "country",
 }
+PLACE = ("sublocation", "city", "state", "country")
+LOCATIONS = ("Xmp.iptcExt.LocationShown", "Xmp.iptcExt.LocationCreated")
+LOCATION_PARTS = ("Sublocation", "City", "ProvinceState", "CountryName")
+TAKEN = ("Exif.Photo.DateTimeOriginal", "Xmp.exif.DateTimeOriginal")
 EXIF_CAPTIONS = (
     *("Exif.Image.ImageDescription", "Xmp.tiff.ImageDescription", "Exif.Image.XPTitle"),
     *("Exif.Image.XPSubject", "Exif.Image.XPComment", "Exif.Photo.UserComment"),
@@ -32,12 +46,18 @@ EXIF_CAPTIONS = (
 CAMERA = ("Exif.Image.Make", "Exif.Image.Model", "Exif.Image.Software")
 CHARACTER_SET = "Iptc.Envelope.CharacterSet"
 ORIENTATION = "Xmp.tiff.Orientation"
-KEYS = (*XMP, *IPTC, *EXIF_CAPTIONS, *CAMERA, CHARACTER_SET, ORIENTATION)
+KEYS = (
+    *(*XMP, *IPTC, *EXIF_CAPTIONS, *CAMERA, CHARACTER_SET, ORIENTATION),
+    *(*LOCATIONS, *TAKEN, *people.KEYS),
+)
 TEXT_NAMES = {
     **dict.fromkeys(["caption", "description", "captionabstract"], "caption"),
     **dict.fromkeys(["creator", "byline", "photographer"], "creator"),
     **dict.fromkeys(["date", "datecreated"], "date"),
-    **{"credit": "credit", "headline": "headline"},
+    **dict.fromkeys(["notes", "instructions", "specialinstructions"], "notes"),
+    **dict.fromkeys(["people", "personinimage"], "people"),
+    **dict.fromkeys(["place", "location", "sublocation"], "sublocation"),
+    **{name: name for name in ("credit", "headline", "city", "state", "country")},
 }
 UNREAD_LINES = "Photos whose .txt sidecar has lines under other labels, which are not read"
 FROM_EXIF = "Captions that were only in EXIF, where cameras and programs also write"
@@ -61,6 +81,12 @@ _PLACEHOLDER = re.compile(
 _NOT_PROSE = re.compile(
     r"[!-~]*$|[\d ]*$|.*(?:[={}\\\0-\x08]|\w_\w|\w: ?[\d.-]+ ?[;,].*\w: ?[\d.-]+)"
 )
+# Instructions that are about using the photo, and the number that Facebook puts there.
+_NOT_FOR_CAPTIONS = re.compile(
+    r"^FBMD|\b(?:embargo\w*|editorial use|no (?:re)?sales?|no archiv\w+|mandatory credit|licen[cs]e"
+    r"|all rights|(?:do )?not (?:for|to be|crop|use|publish)|use only|restrict\w+|(?-i:OUT))\b",
+    re.I,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +95,10 @@ class Fields:
     credit: str = ""
     headline: str = ""
     date: str = ""
+    notes: str = ""
+    """Its instructions."""
+    people: str = ""
+    place: str = ""
     remarks: tuple[str, ...] = ()
 
 
@@ -85,7 +115,12 @@ def without_placeholders(tags: Tags) -> Tags:
 
 
 def from_xmp(tags: Tags) -> Fields:
-    return _fields({name: ", ".join(tags.get(key, [])) for key, name in XMP.items()})
+    found = {name: ", ".join(tags.get(key, [])) for key, name in XMP.items()}
+    for location in LOCATIONS:
+        if not any(map(found.get, PLACE)):
+            parts = (tags.get(f"{location}[1]/Iptc4xmpExt:{part}", []) for part in LOCATION_PARTS)
+            found |= dict(zip(PLACE, map("".join, parts), strict=True))
+    return _fields(found | {"people": people.listed(tags)})
 
 
 def from_iptc(tags: Tags) -> Fields:
@@ -100,6 +135,10 @@ def from_exif(tags: Tags) -> Fields:
             found = _decoded({"caption": text})
             return replace(found, remarks=(FROM_EXIF, *found.remarks))
     return Fields()
+
+
+def from_camera(tags: Tags) -> Fields:
+    return _fields({"date": next((tags[key][0] for key in TAKEN if tags.get(key)), "")})
 
 
 def from_json(text: str) -> Fields:
@@ -140,11 +179,16 @@ def _decoded(written: dict[str, str], declared: str = "") -> Fields:
 def _fields(found: dict[str, str], remarks: tuple[str, ...] = ()) -> Fields:
     caption, written_credit, had_furniture = credits.split(found.get("caption", ""))
     remarks += (FURNITURE,) * had_furniture + (CREDITED,) * bool(written_credit)
-    creator, credit, headline, date = (
-        credits.tidy(found.get(name, "")) for name in ("creator", "credit", "headline", "date")
+    creator, credit, headline, date, notes, pictured, *parts = (
+        credits.tidy(found.get(name, ""))
+        for name in ("creator", "credit", "headline", "date", "notes", "people", *PLACE)
     )
     if creator.casefold() not in credit.casefold():
         credit = "/".join(filter(None, [creator, credit]))
     date = re.sub(r"^(\d{4}):?(\d\d):?(\d\d)\b.*", r"\1-\2-\3", date)
-    date = "" if date.startswith("0000") else values.day(date) or ""
-    return Fields(caption, credit or written_credit, headline, date, remarks)
+    date = "" if re.match(r"0000|[ :]*$", date) else values.day(date) or ""
+    notes = "" if _NOT_FOR_CAPTIONS.search(notes) else notes
+    place = ", ".join(filter(None, parts))
+    return Fields(
+        caption, credit or written_credit, headline, date, notes, pictured, place, remarks
+    )

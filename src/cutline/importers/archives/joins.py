@@ -3,7 +3,8 @@
 import re
 import reprlib
 import unicodedata
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -34,26 +35,38 @@ class Story:
     content: Path | Reading
     split: str | None = None
 
+    def read(self) -> Reading:
+        content = self.content
+        return documents.read_document(content) if isinstance(content, Path) else content
+
 
 class Stories:
     def __init__(self, articles: Path, columns: Mapping[str, str], sidecars: Collection[Path]):
         """`sidecars` hold captions, so they are never articles."""
         self._named: dict[str, dict[str, Story]] = {}
+        self._only: list[Story] = []
         self._unread: dict[str, dict[str, Story]] = {}  # so that a photo's skip names the file
         if not articles.exists():
             raise InputError(f"{articles}: there is no such file or folder. Check --articles.")
         if articles.is_dir() and columns:
             raise InputError(f"{articles}: a folder has no columns. Leave --column out.")
-        found = _files(articles, sidecars) if articles.is_dir() else _rows(articles, columns)
-        self.ids: set[str] = set()
+        found: Iterable[tuple[str, Story]]
+        if articles.is_dir():
+            found = _files(articles, sidecars)
+        elif not columns and _is_one_story(articles):
+            self._only = [Story(articles.name, articles)]
+            found = [(articles.name, *self._only)]
+        else:
+            found = _rows(articles, columns)
+        self.by_id: dict[str, Story] = {}
         for name, story in found:
-            self.ids.add(story.id)
+            self.by_id[story.id] = story
             is_unread = isinstance(story.content, Path) and not documents.is_story(story.content)
             for ending in _endings(plain_name(name)):
                 (self._unread if is_unread else self._named).setdefault(ending, {})[story.id] = (
                     story
                 )
-        if not self.ids:
+        if not self.by_id:
             raise InputError(
                 f"{articles}: there are no articles in it. Give --articles a table with a row for "
                 "each, or a folder of .txt, .md, .html, .docx, ninjs or NewsML files. A .txt file "
@@ -72,13 +85,21 @@ class Stories:
             for ending in _endings(name.rpartition("/")[0]):
                 if stories := named.get(ending):
                     return _distinct(stories), False
-        return [], False
+        return self._only, False
 
 
 def plain_name(name: str) -> str:
     """A path without its suffix, letter case, or the spelling of one system."""
     path = PurePosixPath(unicodedata.normalize("NFC", name).casefold().replace("\\", "/"))
     return str(path.with_suffix("") if path.suffix in _SUFFIXES else path)
+
+
+def _is_one_story(file: Path) -> bool:
+    if file.suffix.lower() == ".json":  # ninjs, or else a table of stories
+        with suppress(InputError):
+            return documents.is_story(file) and bool(documents.read_document(file))
+        return False
+    return file.suffix.lower() in documents.SUFFIXES
 
 
 def _distinct(stories: dict[str, Story]) -> list[Story]:
@@ -112,8 +133,8 @@ def _files(folder: Path, sidecars: Collection[Path]) -> Iterator[tuple[str, Stor
 def _rows(table: Path, columns: Mapping[str, str]) -> Iterator[tuple[str, Story]]:
     if not (rows := plain.table_reader(table)):
         raise InputError(
-            f"{table}: --articles takes a table ({', '.join(plain.TABLES)}) or a folder of "
-            "articles. Name the folder that holds this file."
+            f"{table}: --articles takes a table ({', '.join(plain.TABLES)}), one story or a "
+            "folder of stories. Save it as text, Markdown, HTML or .docx."
         )
     seen: dict[str, tuple[Story, Place]] = {}
     for place, row in rows(table, COLUMNS.renamed(columns)):

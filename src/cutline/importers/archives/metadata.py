@@ -31,21 +31,22 @@ class Describer:
         found: list[Fields] = []
         for where, read in self._blocks(photo):
             if where == "EXIF" and any(block.caption for block in found):
-                break
+                continue
             try:
                 found.append(read())
             except (ValueError, OSError) as error:
                 self.faults.append(f"{where}: {error}")
-        caption, credit, headline, date = (
-            next(filter(None, (getattr(block, name) for block in found)), "")
-            for name in ("caption", "credit", "headline", "date")
-        )
+        first = {
+            name: next(filter(None, (getattr(block, name) for block in found)), "")
+            for name in ("caption", "credit", "headline", "date", "notes", "people", "place")
+        }
+        caption = first["caption"]
         remarks = [DAMAGED] * bool(self.faults)
         # IPTC cuts a long caption short, which is no disagreement.
         if not all(caption.startswith(block.caption) for block in found):
             remarks.append(DISAGREE)
         remarks += next((block.remarks for block in found if block.caption == caption), ())
-        return Fields(caption, credit, headline, date, tuple(remarks))
+        return Fields(**first, remarks=tuple(remarks))
 
     def orientation(self, photo: Path) -> int | None:
         """EXIF's code for how the photo is turned, where a sidecar overrules the photo's own."""
@@ -75,6 +76,7 @@ class Describer:
             yield "XMP", partial(fields.from_xmp, tags)
             yield "IPTC", partial(fields.from_iptc, tags)
             yield "EXIF", partial(fields.from_exif, tags)
+            yield "EXIF's date", partial(fields.from_camera, tags)
 
     def _tags(self, file: Path) -> Tags:
         tags, faults = read_tags(file, fields.KEYS)

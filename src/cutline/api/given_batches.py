@@ -1,0 +1,224 @@
+"""Photos with their facts and stories: one photo, a desk's folder, a table or a corpus."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from pathlib import Path
+
+from PIL import Image
+
+from cutline.api.given_photos import read_photo
+from cutline.api.inputs import AnyPath, as_path, open_source
+from cutline.conditions.source import Subset
+from cutline.corpus import layout
+from cutline.corpus.records import MAX_ARTICLE_CHARACTERS, Note, Reason, Record, Skip, UnusableImage
+from cutline.corpus.sample import Sample
+from cutline.corpus.store import Corpus
+from cutline.importers import plain
+from cutline.importers.archives import folders
+from cutline.importers.archives.fields import Fields
+from cutline.importers.archives.joins import Story
+from cutline.importers.archives.layout import comparable, repeats_caption
+from cutline.importers.archives.metadata import DAMAGED, Describer
+from cutline.importers.archives.photo_folder import PhotoFolder
+from cutline.importers.archives.remarks import Remarks
+from cutline.importers.formats import recognised
+from cutline.importers.image_folder import ImageFolder
+from cutline.importers.screening import Tally, screen
+from cutline.importers.source import Source
+from cutline.importers.stories.reading import Reading
+from cutline.support.errors import InputError
+from cutline.support.progress import notice
+
+NO_STORY = "Photos with no story, for which only their own facts are used"
+_NOTHING = Reading("", ())
+
+
+@dataclass(frozen=True)
+class Given:
+    sample: Sample
+    """Its `caption` is the one that it has, and in a folder its description."""
+    load: Callable[[], Image.Image]
+    """Raises InputError for a photo that cannot be read."""
+    file: Path | None = None
+
+
+class Batch:
+    """Each photo is read when it is asked for."""
+
+    ids: Sequence[str]
+    folder: Path | None = None
+    """Where the photos' files are."""
+    is_generated = False
+
+    def __getitem__(self, id: str) -> Given:
+        raise NotImplementedError
+
+    def __iter__(self) -> Iterator[Given]:
+        return map(self.__getitem__, self.ids)
+
+    def report(self) -> None:
+        """Say what was left out or missing, of the photos read so far."""
+
+
+def open_batch(
+    source: AnyPath, articles: AnyPath | None = None, images: AnyPath | None = None
+) -> Batch:
+    path = as_path(source, "The source")
+    if not path.exists():
+        raise InputError(f"{path}: there is no such file or folder. Check the path.")
+    if is_folder_of_photos(path, articles is not None):
+        if images is not None:
+            raise InputError(f"{path} holds its own photos. Leave --images out.")
+        return FolderBatch(path, None if articles is None else as_path(articles, "articles"))
+    if articles is not None:
+        raise InputError(
+            f"{path}: only a photo or a folder of them takes --articles. Leave it out."
+        )
+    if not layout.is_corpus(path) and recognised(path) in plain.TABLES.keys() - {"parquet"}:
+        return TableBatch(path, None if images is None else as_path(images, "images"))
+    return CorpusBatch(open_source(path, images, needs_captions=False))
+
+
+def is_folder_of_photos(path: Path, has_articles: bool) -> bool:
+    """Or a single photo."""
+    if not path.is_dir():
+        return folders.is_photo(path)
+    return not layout.is_corpus(path) and (has_articles or recognised(path) in (None, "desk"))
+
+
+def with_fields(sample: Sample, fields: Fields) -> Sample:
+    """The photo's metadata, wherever the sample is silent."""
+    found = {name: getattr(fields, name) for name in ("notes", "people", "place", "date", "credit")}
+    return replace(sample, **{n: getattr(sample, n) or fact or None for n, fact in found.items()})
+
+
+class CorpusBatch(Batch):
+    def __init__(self, corpus: Corpus) -> None:
+        self._corpus, self.is_generated = corpus, corpus.is_generated
+        self.ids = [entry.id for entry in corpus.entries()]
+
+    def __getitem__(self, id: str) -> Given:
+        sample = self._corpus.sample(id)
+        return Given(sample, Subset(self._corpus, tested=()).photo(sample).load)
+
+
+class TableBatch(Batch):
+    """Read in place, so that no photo is decoded unless it is looked at."""
+
+    def __init__(self, path: Path, images: Path | None) -> None:
+        found = ImageFolder(path, images)
+        source = Source(path, found, needs_captions=False, needs_articles=False)
+        rows, _ = plain.TABLES[str(recognised(path))]
+        self.folder, self._describe = found.root, Describer()
+        self._records: dict[str, Record] = {}
+        self._remarks, tally = Remarks(), Tally(path)
+        for item in screen(plain.read(rows, source), source):
+            if isinstance(item, Note):
+                notice(f"{path}: {item.message}")
+            elif isinstance(item, Skip):
+                tally.skip(item)
+                self._remarks.add([f"Rows left out, {item.reason}"], str(item.place))
+            else:
+                self._records[item.id], tally.kept = item, tally.kept + 1
+                self._remarks.add([NO_STORY] * (not item.article.paragraphs), str(item.place))
+        tally.check()
+        self.ids = list(self._records)
+
+    def __getitem__(self, id: str) -> Given:
+        record = self._records[id]
+        file = record.image if isinstance(record.image, Path) else None
+        sample = Sample(
+            **{
+                name: getattr(record, name) for name in ("id", "caption", "image_position", "boxes")
+            },
+            **{name: getattr(record, name) for name in ("date", "credit", "notes", "people")},
+            article_id=record.article.id,
+            split=record.split or "test",
+            paragraphs=record.article.paragraphs,
+            headline=record.article.headline,
+            place=record.where,
+            image_name=folders.name_within(file, self.folder) if file and self.folder else None,
+        )
+        if file:
+            fields = self._describe(file)
+            is_new = not (sample.caption or sample.notes)
+            sample = as_notes(sample, fields) if is_new else with_fields(sample, fields)
+        return Given(sample, partial(read_photo, record.image), file)
+
+    def report(self) -> None:
+        for note in self._remarks.notes():
+            notice(note.message)
+
+
+class FolderBatch(Batch):
+    def __init__(self, path: Path, articles: Path | None) -> None:
+        self.photos = PhotoFolder(path, articles, {})
+        self.folder = self.photos.path
+        files = [*self.photos.readable, *self.photos.raw]
+        self.files = dict(sorted((self.photos.id(file), file) for file in files))
+        self.ids = list(self.files)
+        self._remarked: dict[str, list[str]] = {}
+        self.read_story = lru_cache(64)(self._read_story)
+
+    def __getitem__(self, id: str) -> Given:
+        file, remarks = self.files[id], self._remarked.setdefault(id, [])
+        remarks.clear()
+        try:
+            ImageFolder(self.photos.path, None).locate(str(file.absolute()))
+        except UnusableImage as problem:
+            if problem.reason == Reason.IMAGE_OUTSIDE:
+                remarks.append("Links to photos outside the folder, which are not opened")
+                return Given(_sample(id, "", _NOTHING, Fields()), partial(_refuse, id))
+        fields, story, reading = self.photos.describe(file), self.photos.story_of(file), _NOTHING
+        remarks += [DAMAGED] * (DAMAGED in fields.remarks)
+        if isinstance(story, Skip):
+            is_unmatched = story.reason == Reason.ARTICLE_UNMATCHED
+            remarks.append(NO_STORY if is_unmatched else f"{NO_STORY}, since {story.detail}")
+        else:
+            try:
+                reading = self.read_story(story)
+            except InputError as error:
+                remarks.append(f"{NO_STORY}, since theirs is unreadable ({error})")
+        sample = _sample(id, "" if isinstance(story, Skip) else story.id, reading, fields)
+        return Given(sample, partial(read_photo, file), file)
+
+    def report(self) -> None:
+        remarks = Remarks()
+        for id, remarked in self._remarked.items():
+            remarks.add(remarked, id)
+        for file in self.photos.companions:
+            remarks.add([f"Left out: {Reason.COMPANION}"], self.photos.id(file))
+        for note in remarks.notes():
+            notice(note.message)
+
+    def _read_story(self, story: Story) -> Reading:
+        reading = story.read()
+        if sum(map(len, reading.paragraphs)) > MAX_ARTICLE_CHARACTERS:
+            raise InputError(f"{story.id}: {Reason.LONG_ARTICLE}")
+        return reading
+
+
+def as_notes(sample: Sample, fields: Fields) -> Sample:
+    """For a photo that is being captioned, whose description is what its photographer noted."""
+    notes = "; ".join(filter(None, [fields.caption, fields.notes]))
+    return with_fields(sample, replace(fields, notes=notes))
+
+
+def _sample(id: str, story: str, reading: Reading, fields: Fields) -> Sample:
+    """A story's copy of the caption is left out, or the caption would be checked against itself."""
+    captions = {comparable(fields.caption)} - {""}
+    sample = Sample(
+        id=id,
+        article_id=story,
+        split="test",
+        caption=fields.caption,
+        paragraphs=tuple(p for p in reading.paragraphs if p and not repeats_caption(p, captions)),
+        headline=reading.headline or fields.headline,
+        image_name=id,
+    )
+    return with_fields(sample, fields)
+
+
+def _refuse(id: str) -> Image.Image:
+    raise InputError(f"{id}: this link leaves the folder. Put the photo itself there.")
