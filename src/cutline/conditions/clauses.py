@@ -12,7 +12,7 @@ _ADDING = (
     "which who whom whose where when while whereas because after before since as including "
     "such_as especially particularly with"
 )
-_SUBORDINATING = f"{_ADDING} although though if unless until once whether to"
+_SUBORDINATING = f"{_ADDING} although though if unless until once whether to in_addition"
 _FINITE = (
     "is are was were has have had will would can could may might must should shall does do did "
     "became began broke came chose drew drove fell flew gave grew knew ran rose said says saw "
@@ -34,9 +34,11 @@ _VERB = re.compile(f"{_any_of(_FINITE)}|{_PAST}")
 _SURE_VERB = re.compile(rf"{_any_of(_FINITE)}|{_PAST} {_any_of('the a an its his her their')}")
 _ADJECTIVE = re.compile(rf"{_any_of('the a an its his her their of')} {_PAST}", re.I)
 _RELATIVE = re.compile(_any_of("who whom whose which that where when") + ".*")
-_SUBORDINATE = re.compile(rf"(?:(?:and|but|even) )?(?:{_any_of(_SUBORDINATING)}|{_PAST})", re.I)
+_SUBORDINATE = re.compile(rf"(?:(?:and|but|even|just) )?(?:{_any_of(_SUBORDINATING)}|{_PAST})", re.I)
 _ADDITION = re.compile(rf"{_any_of(_ADDING)}|(?!\w*thing|during)[a-z]{{3,}}ing\b")
 _SECOND_CLAUSE = re.compile(_any_of("and so"))
+_LIST = re.compile(_any_of("including such_as"))
+_UNFINISHED = re.compile(_any_of(f"that and or but which who {_FINITE}") + "$")
 _ATTRIBUTION = re.compile(_any_of(_ATTRIBUTING))
 _REVERSAL = re.compile(
     _any_of("but yet although though however unless if except until not never no denied denies")
@@ -109,15 +111,27 @@ def _without_an_ending(sentence: str) -> Iterator[str]:
 
 
 def _can_end(kept: list[tuple[str, str]], dropped: list[tuple[str, str]]) -> bool:
-    mark, first = dropped[0]
-    if _SECOND_CLAUSE.match(first) or mark == "; ":  # a clause, and not the last of a list
-        is_clause = _SURE_VERB.search(_RELATIVE.sub("", first))
-        return bool(is_clause and _has_main_verb(kept[-1:], _VERB) and _has_main_verb(kept, _VERB))
-    # With more after it, the addition may be an insertion that the main verb follows.
-    is_last = len(dropped) == 1
-    resumes = any(_VERB.match(words) or mark != ", " for mark, words in dropped[1:])
-    verb = _VERB if is_last else _SURE_VERB
-    return bool(_ADDITION.match(first)) and not resumes and _has_main_verb(kept, verb)
+    (mark, first), *later = dropped
+    if _UNFINISHED.search(kept[-1][1]):
+        return False
+    if _is_second_clause(mark, first):
+        return _has_main_verb(kept[-1:], _VERB)
+    if not _ADDITION.match(first):
+        return False
+    if not later:
+        return _has_main_verb(kept, _VERB)
+    # With more after it, the addition may be an insertion that the main clause follows.
+    is_list = _LIST.match(first) and later[-1][1].startswith(("and ", "or "))
+    only_adds = all(_ADDITION.match(part[1]) or _is_second_clause(*part) for part in later)
+    if is_list and not _VERB.search(_text(later)):
+        return _has_main_verb(kept, _SURE_VERB)
+    return only_adds and _has_main_verb(kept[-1:], _SURE_VERB)
+
+
+def _is_second_clause(mark: str, words: str) -> bool:
+    """And not the last item of a list."""
+    is_joined = mark == "; " or _SECOND_CLAUSE.match(words)
+    return bool(is_joined and _SURE_VERB.search(_RELATIVE.sub("", words)))
 
 
 def _has_main_verb(parts: list[tuple[str, str]], verb: re.Pattern[str]) -> bool:

@@ -1,4 +1,4 @@
-"""Which sentences of an article say most about a photo. benchmarks/selection.py fits the weights."""
+"""Which sentences of an article say most about a photo. benchmarks/selection.py fits weights."""
 
 import json
 from collections.abc import Mapping
