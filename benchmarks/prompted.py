@@ -12,14 +12,14 @@ from cutline.api.inputs import open_subset
 from cutline.models.chat import LONGEST_SIDE
 from cutline.models.lookup import SMALL_MODEL, Options, make_ready
 from cutline.models.model import Samples
-from cutline.models.prompts import PROMPT, filled
+from cutline.models.prompts import PROMPT, asked
 from cutline.models.settings import DecodingSettings
 
 
 def plain(network, processor, samples: Samples) -> list[str]:
     chats = []
     for sample in samples:
-        image, text = sample.image.copy(), filled(PROMPT, sample.text)
+        image, text = sample.image.copy(), asked(PROMPT, sample)
         image.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
         content = [{"type": "image", "image": image}, {"type": "text", "text": text}]
         chats.append([{"role": "user", "content": content}])

@@ -155,7 +155,7 @@ class Asker:
         if self._by_id:
             return sample.id
         photo = sample._photo.key if sample._photo else None
-        read = sample.text, photo, sample._entities, sample._template
+        read = sample._question or sample.text, photo, sample._entities, sample._template
         key = digest(self.fit.key, read, sample.caption if self._scores else None, attempt)
         return key if self._writes or self._has(key) else key + SCORED
 

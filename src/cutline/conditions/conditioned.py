@@ -40,6 +40,8 @@ class ConditionedSample:
     _photo: Photo | None = None
     _entities: tuple[str, ...] | None = None
     _template: tuple[bool, ...] | None = None
+    _question: str | None = None
+    """What a prompted model is asked in place of its prompt."""
 
     @classmethod
     def of(cls, text: str, image: Image.Image | None, caption: str = "") -> "ConditionedSample":

@@ -1,6 +1,6 @@
 """One split as a model is shown it, batch by batch."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from cutline.conditions.conditioned import ConditionedSample, Photo
@@ -8,6 +8,7 @@ from cutline.conditions.masks import entity_list
 from cutline.conditions.registry import Condition, Given, ProbeSettings
 from cutline.conditions.source import NO_PHOTO, REMEMBERED_SAMPLES, Reader, Subset
 from cutline.conditions.swaps import Entries
+from cutline.corpus.sample import Sample
 from cutline.support.files import derive_seed
 
 
@@ -21,6 +22,8 @@ class Wants:
     """Its centre crop as a share of the shorter side, or None if it sees the whole frame."""
     entities: bool = False
     template: bool = False
+    question: Callable[[Sample, str], str] | None = None
+    """From a sample and its selected context, in place of a prompted model's own prompt."""
 
 
 @dataclass(frozen=True)
@@ -85,7 +88,7 @@ class View:
         return [step for step in self._steps if step.condition.changes == what]
 
     def _make(self, indices: Sequence[int]) -> Iterator[ConditionedSample]:
-        reader, wants = self._reader, self._wants
+        reader, wants, ask = self._reader, self._wants, self._wants.question
         entries = [self.entries[index] for index in indices]
         ids = [entry.id for entry in entries]
         donors = [self._donors[index] for index in indices]
@@ -102,6 +105,7 @@ class View:
                 _photo=photos[row] if wants.photo else None,
                 _entities=listed[row] if listed else None,
                 _template=templates[row] if templates else None,
+                _question=ask(self.corpus.sample(entry.id), texts[row]) if ask else None,
             )
 
     def _photos(self, ids: Sequence[str], donors: Entries) -> list[Photo]:

@@ -13,6 +13,46 @@ ORDER = re.compile(
 )
 
 
+_PARTS = re.compile(r"\s*(?:;|\||\s[-–—]+\s|—|(?<=[a-z]{4})\. (?!\d))\s*(?![^()]*\))")
+_PROSE = frozenset({"a", "an", "the", "his", "her", "their", "is", "are"})
+SHORTEST_CAPTION = 7
+
+
+class Notes(NamedTuple):
+    parts: tuple[str, ...]
+    order: str
+    """Such as "from left" or "front row, from left", or empty."""
+    list_starts: int | None
+    """The part that the order stands before, which is a list of people."""
+
+
+def is_finished(text: str) -> bool:
+    """Whether it is a caption in whole sentences, and not notes for one."""
+    words = text.split()
+    is_sentence = text[:1].isupper() and text.rstrip('"”’)').endswith((".", "!", "?"))
+    is_terse = re.search(r"\bw/| \+ |^[^.]*;", text) or _PROSE.isdisjoint(map(str.lower, words))
+    return is_sentence and len(words) >= SHORTEST_CAPTION and not (is_terse and len(words) < 16)
+
+
+def read_notes(text: str) -> Notes:
+    order = ORDER.search(text)
+    # In "Reyes, second from left", it is one person's place.
+    if not order or re.search(r"(?i)(?:second|third|2nd|3rd|th) $", text[: order.start()]):
+        return Notes(_parts(text), "", None)
+    before, after = _parts(text[: order.start()]), _parts(text[order.end() :])
+    rows = re.match(
+        r"(?i)(?:clockwise|front|back|top|bottom|middle|from (?:top|bottom)).*", order["words"]
+    )
+    words = "from right" if _is_from_right(order) else "from left"
+    if rows:
+        words = re.sub(r"(?i),? l ?\W+ ?r$", ", from left", rows[0].lower())
+    follows_its_list = before and (not after or text[order.end() :].lstrip().startswith(";"))
+    follows_its_list = follows_its_list or (
+        before and order[0].startswith("(") and ":" not in order[0]
+    )
+    return Notes(before + after, words, len(before) - bool(follows_its_list))
+
+
 class Listed(NamedTuple):
     names: tuple[str, ...]
     is_ordered: bool
@@ -28,6 +68,11 @@ def listed_people(people: str | None) -> Listed:
     names = [re.sub(r"^\s*([^,]+), (?![JS]r\b)([^,]+?)\s*$", r"\2 \1", part) for part in parts]
     names = [name.strip() for name in names if name.strip()]
     return Listed(tuple(names[:: -1 if order and _is_from_right(order) else 1]), bool(order))
+
+
+def _parts(text: str) -> tuple[str, ...]:
+    parts = (re.sub(r"(?<=[a-z]{3})\.$", "", part.strip(" ,:")) for part in _PARTS.split(text))
+    return tuple(part for part in parts if any(map(str.isalnum, part)) or "?" in part)
 
 
 def _is_from_right(order: re.Match[str]) -> bool:

@@ -98,7 +98,9 @@ class Style(Settings):
                 ending = wanted[wanted.find(place.city) :]
                 is_there = re.search(rf"{re.escape(written)}(?!\w)", caption)
                 if is_there and place.city in wanted and written != ending:
-                    found.append((written, ending, f"{self.name} writes this place as {ending}."))
+                    found.append(
+                        (written, ending, tidied(f"{self.name} writes this place as {ending}."))
+                    )
                     break
         return found
 

@@ -8,7 +8,7 @@ from PIL import Image
 from cutline.models.special_tokens import defuser
 from cutline.models.thinking import without_thinking
 from cutline.support import hub
-from cutline.support.errors import InputError
+from cutline.support.errors import InputError, described
 
 LONGEST_SIDE = 1024
 """Models that take any size would spend thousands of tokens on a camera's frame."""
@@ -21,7 +21,10 @@ class Chat:
         from transformers import AutoProcessor
 
         folder = hub.fetch_with(name, "tokenizer.json")
-        self._processor = AutoProcessor.from_pretrained(folder, trust_remote_code=False)
+        try:
+            self._processor = AutoProcessor.from_pretrained(folder, trust_remote_code=False)
+        except ImportError as error:
+            raise InputError(f"{name} needs another package: {described(error)}") from None
         if not (template := getattr(self._processor, "chat_template", None)):
             raise InputError(f"{name} has no chat template. Name an instruction model.")
         if hasattr(self._processor.image_processor, "do_image_splitting"):

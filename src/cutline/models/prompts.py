@@ -1,5 +1,7 @@
 """What a prompted model is asked."""
 
+from cutline.conditions.conditioned import ConditionedSample
+
 ARTICLE = "{article}"
 PROMPT = (
     f"Article:\n{ARTICLE}\n\nWrite the one-sentence news caption that this photo would have in "
@@ -13,6 +15,6 @@ def checked(prompt: str) -> str:
     return prompt
 
 
-def filled(prompt: str, article: str) -> str:
+def asked(prompt: str, sample: ConditionedSample) -> str:
     """Plain replacement, so that braces in either are only text."""
-    return prompt.replace(ARTICLE, article)
+    return sample._question or prompt.replace(ARTICLE, sample.text)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from cutline.annotate.annotators import Annotators
 from cutline.conditions.context import ContextSettings
@@ -43,6 +43,8 @@ class ReadyFit:
     may_change_unseen: bool = False
     """Whether it may load weights that `key` knows nothing of."""
     needs_photo: bool = False
+    drafts: Literal["own", "describes", "whole"] = "own"
+    """For an editor, it writes its own kind of caption, says what it sees, or is told the facts."""
     trained_on: str | None = None
     """A corpus's fingerprint."""
     condition: str = "original"

@@ -12,8 +12,9 @@ from urllib.parse import unquote
 from PIL import Image
 from pydantic import BaseModel, Field, ValidationError
 
+from cutline.conditions.conditioned import ConditionedSample
 from cutline.models.model import CutOff, Model, Refusal, Samples
-from cutline.models.prompts import filled
+from cutline.models.prompts import asked
 from cutline.models.server import EXAMPLE, Rejected, ReplyError, Server
 from cutline.models.token_spans import spans_from_end
 from cutline.scoring.generations import TokenLogProb
@@ -72,23 +73,23 @@ class Served(Model):
         cause = ""
         try:
             if not self._server.is_openai:
-                return bool(self._scored("", None, "A photo."))
+                return bool(self._scored(ConditionedSample.of("", None, "A photo.")))
         except ReplyError as error:
             cause = f" ({error})"
         notice(f"{self.url} is generation-only{cause}. For likelihoods, serve with vLLM.")
         return False
 
     def write(self, samples: Samples) -> list[str]:
-        return [self._caption(sample.text, sample.image) for sample in samples]
+        return list(map(self._caption, samples))
 
     def score(self, samples: Samples) -> list[list[TokenLogProb]]:
-        return [self._scored(sample.text, sample.image, sample.caption) for sample in samples]
+        return list(map(self._scored, samples))
 
     def resolution(self, image: Image.Image) -> str:
         return f"sent whole, at most {LONGEST_SIDE} pixels; the server may scale it"
 
-    def _caption(self, text: str, image: Image.Image | None) -> str:
-        choice = self._complete([self._question(text, image)], self._max_tokens).choices[0]
+    def _caption(self, sample: ConditionedSample) -> str:
+        choice = self._complete([self._question(sample)], self._max_tokens).choices[0]
         if choice.message.refusal:
             return Refusal(self._server.quoted(choice.message.refusal))
         if choice.finish_reason in ("content_filter", "abort", "error"):
@@ -96,11 +97,11 @@ class Served(Model):
         caption = choice.message.text
         return CutOff(caption) if choice.finish_reason == "length" else caption
 
-    def _scored(self, text: str, image: Image.Image | None, caption: str) -> list[TokenLogProb]:
+    def _scored(self, sample: ConditionedSample) -> list[TokenLogProb]:
         """The caption is sent as a turn left open, so the prompt ends with its last token."""
-        if not (words := caption.strip()):  # as chat templates strip it
+        if not (words := sample.caption.strip()):  # as chat templates strip it
             return []
-        turns = [self._question(text, image), {"role": "assistant", "content": words}]
+        turns = [self._question(sample), {"role": "assistant", "content": words}]
         reply = self._complete(turns, 1, **SCORING)
         try:
             places = zip(reply.prompt_token_ids[::-1], reply.prompt_logprobs[::-1], strict=False)
@@ -111,13 +112,13 @@ class Served(Model):
             raise ReplyError("its reply has no prompt_logprobs with token ids") from None
         if spans is None:
             raise ReplyError("the tokens that the server scored do not spell the caption")
-        shift = caption.index(words)
+        shift = sample.caption.index(words)
         scored = zip(spans, values, strict=False)
         return [(start + shift, end + shift, value) for (start, end), value in scored][::-1]
 
-    def _question(self, text: str, image: Image.Image | None) -> dict[str, Any]:
-        content: list[Any] = [{"type": "text", "text": filled(self._prompt, text)}]
-        if image is not None:
+    def _question(self, sample: ConditionedSample) -> dict[str, Any]:
+        content: list[Any] = [{"type": "text", "text": asked(self._prompt, sample)}]
+        if (image := sample.image) is not None:
             content.insert(0, {"type": "image_url", "image_url": {"url": _data_url(image)}})
         return {"role": "user", "content": content}
 

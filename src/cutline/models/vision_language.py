@@ -14,7 +14,7 @@ from cutline.models.chat import Chat
 from cutline.models.model import CutOff, Samples
 from cutline.models.partly_frozen import PartlyFrozen
 from cutline.models.prefill import Prefill, Read
-from cutline.models.prompts import filled
+from cutline.models.prompts import asked
 from cutline.models.settings import DecodingSettings, PretrainedSettings
 from cutline.models.shipped_settings import drop_shipped_settings
 from cutline.scoring.generations import TokenLogProb
@@ -73,8 +73,8 @@ class VisionLanguageModel(PartlyFrozen):
                 weight.data = weight.data.float()  # bf16 would round small updates away
 
     def resolution(self, image: Image.Image) -> str:
-        inputs = self._inputs("", image)
-        tokens = inputs["input_ids"].shape[1] - self._inputs("", None)["input_ids"].shape[1]
+        inputs, without = (self._inputs(ConditionedSample.of("", one)) for one in (image, None))
+        tokens = inputs["input_ids"].shape[1] - without["input_ids"].shape[1]
         pixels = inputs["pixel_values"]
         is_picture = pixels.ndim >= 4 and pixels.shape[-3] == 3
         size = f"{pixels.shape[-1]} × {pixels.shape[-2]} pixels, " if is_picture else ""
@@ -112,7 +112,7 @@ class VisionLanguageModel(PartlyFrozen):
         values = []
         for sample in samples:
             ids, _ = self.chat.tokens(sample.caption)
-            inputs = _followed_by(self._inputs(sample.text, sample.image), ids[:-1])
+            inputs = _followed_by(self._inputs(sample), ids[:-1])
             values.append(_log_probs(self._logits(inputs, len(ids)), ids))
         return -torch.cat(values).sum() / math.log(2), sum(map(len, values))
 
@@ -121,7 +121,7 @@ class VisionLanguageModel(PartlyFrozen):
     ) -> tuple[list[TokenLogProb], int, Read | None]:
         """The true caption's tokens, the likeliest first token, and the state before either."""
         ids, spans = self.chat.tokens(sample.caption) if scores else ([], [])
-        prompt, keep, read = self._inputs(sample.text, sample.image), len(ids) or 1, None
+        prompt, keep, read = self._inputs(sample), len(ids) or 1, None
         inputs = _followed_by(prompt, ids[:-1])
         if self._is_known:
             with self._runtime.autocast():
@@ -146,7 +146,7 @@ class VisionLanguageModel(PartlyFrozen):
             return greedy(self._prefill.logits, prompts, ends, self._decoding.max_tokens)
 
     def _generated(self, sample: ConditionedSample) -> list[int]:
-        inputs, decoding = self._inputs(sample.text, sample.image), self._decoding
+        inputs, decoding = self._inputs(sample), self._decoding
         with self._runtime.autocast():
             output = self.network.generate(
                 **inputs,
@@ -161,8 +161,8 @@ class VisionLanguageModel(PartlyFrozen):
         caption = self.chat.caption(ids)
         return CutOff(caption) if len(ids) >= self._decoding.max_tokens else caption
 
-    def _inputs(self, text: str, image: Image.Image | None) -> dict[str, Any]:
-        inputs = self.chat.inputs(filled(self._settings.prompt, text), image)
+    def _inputs(self, sample: ConditionedSample) -> dict[str, Any]:
+        inputs = self.chat.inputs(asked(self._settings.prompt, sample), sample.image)
         return dict(inputs.to(self._runtime.device, self._runtime.compute_dtype))
 
 

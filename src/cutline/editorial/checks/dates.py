@@ -61,7 +61,9 @@ def misdatings(
         weekday = (found["weekday"] or "")[:3].title()
         is_photos = is_scene and taken not in dates and _is_when_taken(sentence, found)
         if taken and is_photos and not _is_in_story(day, sources):
-            is_close = abs((day - taken).days) < 366 or day.timetuple()[1:3] == taken.timetuple()[1:3]
+            is_close = (
+                abs((day - taken).days) < 366 or day.timetuple()[1:3] == taken.timetuple()[1:3]
+            )
             fits_photo = weekday == WEEKDAYS[taken.weekday()][:3] != WEEKDAYS[day.weekday()][:3]
             is_wrong = is_close and (is_sure or fits_photo or (day - taken).days > 1)
             if is_wrong or abs((day - taken).days) <= 1 or (is_close and not sample.paragraphs):

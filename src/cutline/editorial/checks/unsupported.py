@@ -24,7 +24,9 @@ def unsupported_names(reading: Reading, sources: Sources) -> Iterator[Finding]:
         words = [word for word in name.keys if len(word) > 1 and word not in SUFFIXES]
         is_held = bool(words) and all(_is_held(word, name, sources) for word in words)
         if not is_held or _is_spliced(words, sources):
-            yield Finding("unsupported_name", "note", name.start, name.end, None, _nearest(words, sources))
+            yield Finding(
+                "unsupported_name", "note", name.start, name.end, None, _nearest(words, sources)
+            )
 
 
 def _is_held(word: str, name: Name, sources: Sources) -> bool:
@@ -36,8 +38,13 @@ def _is_held(word: str, name: Name, sources: Sources) -> bool:
         return name.is_opening and word == name.keys[0] and len(name.keys) > 1
     stem = _PEOPLE_OF.sub("", word)  # Kenyans, of Kenya
     is_derived = re.search("(?:an|ese|ish|i|ic)s?$|s$", word) or len(name.keys) == 1
-    return bool(is_derived) and len(stem) > 3 and any(
-        other.startswith(stem) and _PEOPLE_OF.sub("", other) == stem for other in sources.name_keys
+    return (
+        bool(is_derived)
+        and len(stem) > 3
+        and any(
+            other.startswith(stem) and _PEOPLE_OF.sub("", other) == stem
+            for other in sources.name_keys
+        )
     )
 
 
@@ -76,7 +83,9 @@ def _is_abbreviation(name: Name, reading: Reading, sources: Sources) -> bool:
     return (
         len(initials) > 1
         and name.is_thing
-        and (sources.capitalised.get(initials, "").isupper() or _has_phrase(tuple(initials), sources))
+        and (
+            sources.capitalised.get(initials, "").isupper() or _has_phrase(tuple(initials), sources)
+        )
     )
 
 

@@ -1,0 +1,95 @@
+"""A caption's second sentence: one from the story that can stand alone beside this photo."""
+
+import re
+from collections.abc import Iterable
+
+from cutline.annotate.mentions import TOKEN
+from cutline.conditions.clauses import trimmed
+from cutline.editorial import verbs
+from cutline.editorial.lead import Lead
+from cutline.editorial.lexicon import FUNCTION_WORDS, lemma
+from cutline.editorial.naming import keys_of, read
+from cutline.editorial.pictured import completed
+from cutline.editorial.usage import Usage
+
+LONGEST, SHORTEST = 32, 7
+TRIED = 12
+"""Of the ranked sentences. One further down is less likely to be about the photo than none."""
+_LEANS_ON_ANOTHER = re.compile(
+    r"(?:He|She|They|It|His|Her|Their|Its|This|That|These|Those|Such|But|And|Or|So|Yet|Still|Then"
+    r"|Also|However|Instead|Meanwhile|Now|There|Here|Others?|Another|Both|Each|Some|Most|Many|Even"
+    r"|For (?:example|instance)|In (?:addition|fact|contrast)|As a result|Later|Finally|Next|If)\b"
+    r"|[^,]*\b(?:also|too|either|such|this|these|those)\b|.*, (?:s?he|they) (?:said|says|added)\b"
+)
+_NOT_FOR_A_CAPTION = re.compile(
+    r"""["“”?!:\[\]|*_<>{}=]|https?:|www\.|\b(?:I|[Ww]e|us|[Oo]ur|[Mm]y|me|[Yy]our?)\b"""
+    r"|(?i:\b(?:yesterday|today|tonight|tomorrow|(?:last|next|this) (?:night|week)|ago|below|above"
+    r"|click|here|please|figure \d)\b)"
+)
+
+
+def background(ranked: Iterable[str], lead: Lead, usage: Usage, most_words: int) -> str:
+    """Of a named person's photo, one about them if there is any. Empty where none will do."""
+    usable = [
+        (number, sentence)
+        for number, text in enumerate(ranked)
+        if (sentence := _usable(text, lead, usage, min(most_words, LONGEST)))
+    ]
+    surnames = {keys_of(one.name)[-1:] for one in lead.people}
+    about_them = [one for _, one in usable if surnames & {(key,) for key in keys_of(one)}]
+    topic = _content(lead.sentence)
+    near = [
+        one
+        for number, one in usable
+        if number < (TRIED if topic & _content(one) else 2) and not _is_about_another(one, usage)
+    ]
+    return next(iter(about_them + near), "")
+
+
+def _usable(text: str, lead: Lead, usage: Usage, most_words: int) -> str | None:
+    sentence = _as_second_mention(" ".join(text.split()), lead)
+    sentence = trimmed(completed(sentence, usage, list(lead.people)), most_words)
+    words = TOKEN.findall(sentence)
+    is_whole = sentence[:1].isupper() and sentence.endswith(".") and any(map(_is_finite, words))
+    if not is_whole or not SHORTEST <= len(sentence.split()) <= most_words:
+        return None
+    if _LEANS_ON_ANOTHER.match(sentence) or _NOT_FOR_A_CAPTION.search(sentence):
+        return None
+    content = _content(sentence)
+    return sentence if len(content - _content(lead.sentence)) > len(content) / 2 else None
+
+
+def _as_second_mention(sentence: str, lead: Lead) -> str:
+    """The lead has given their full names, titles and roles."""
+    for person in lead.people:
+        surname = re.sub(r",? (?:[JS]r\.?|I+)$", "", person.name).rpartition(" ")[2]
+        is_shared = sum(surname in other.name.split() for other in lead.people) > 1
+        name = next((one for one in read(sentence).names if one.text == person.name), None)
+        if not name or is_shared:
+            continue
+        start = min([name.start, *(one.start for one in name.titles if one.end <= name.start)])
+        before, after = sentence[:start], sentence[name.end :]
+        before = before.removesuffix("The ") if start < name.start else before
+        if start < name.start and re.search(r"(?:[A-Z]\S*|\b[Tt]he|,) $", before):
+            continue  # its title begins further back
+        if name.role and (person.role or person.title) and not before:
+            after = after.replace(f", {name.role},", "", after.count(", ") == 2)
+        sentence = before + surname + after
+    return sentence
+
+
+def _is_about_another(sentence: str, usage: Usage) -> bool:
+    """A reader would take its subject for the person in the photo."""
+    known = {one.name for one in usage.cast}
+    is_unnamed = re.search(r"\b(?:s?he|his|her|him|native|\d+-year-old)\b", sentence)
+    return bool(is_unnamed) or any(name.text in known for name in read(sentence).names)
+
+
+def _is_finite(word: str) -> bool:
+    return (
+        verbs.is_present(word) or verbs.is_past(word) or word in ("would", "could", "must", "may")
+    )
+
+
+def _content(text: str) -> set[str]:
+    return {lemma(word) for word in TOKEN.findall(text)} - FUNCTION_WORDS

@@ -1,0 +1,78 @@
+"""A caption put together from a photo's facts, its story, and what a model saw in it."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from cutline.conditions.sentence_choice import ranked_sentences
+from cutline.corpus.sample import Sample
+from cutline.editorial.background import background
+from cutline.editorial.lead import UNSEEN, Lead, lead_for
+from cutline.editorial.pictured import BLANK
+from cutline.editorial.scene import Scene, fitted
+from cutline.editorial.style import MONTHS, Style, day_of, listed
+from cutline.editorial.usage import usage_of
+
+MOST_CANDIDATES = 8
+LONGEST_NOTES = 2000
+"""In characters, as in IPTC's caption."""
+
+
+@dataclass(frozen=True)
+class Composed:
+    caption: str
+    alt_text: str
+    candidates: tuple[str, ...]
+    """The story's people, for a name that is left blank or that fits several."""
+
+
+def compose(
+    sample: Sample, scene: Scene, style: Style, preferred: Iterable[str] | None = None
+) -> Composed:
+    """The sentence of context is the first of `preferred` that will do, or else the story's."""
+    lead = lead_for(sample, scene, style)
+    facts = _unsaid(sample, lead.sentence)
+    parts = {"lead": lead.sentence, "who": lead.who, "action": lead.action}
+    room = style.max_words - len(style.written(facts, **parts, context="").split())
+    about = " ".join(filter(None, [sample.notes, *(one.name for one in lead.people)]))
+    ranked = [one.text for one in ranked_sentences(sample, notes=about or scene.sentence)]
+    context = lead.more or background([*(preferred or ()), *ranked], lead, usage_of(sample), room)
+    caption = style.written(facts, **parts, context=context)
+    rivals = [name for one in lead.people for name in one.rivals]
+    return Composed(
+        caption,
+        scene.alt_text or unseen_alt_text(sample, lead),
+        tuple(rivals) or candidates(sample, caption),
+    )
+
+
+def candidates(sample: Sample, caption: str) -> tuple[str, ...]:
+    if BLANK not in caption:
+        return ()
+    placed = caption.partition(". ")[0]
+    names = [one.name for one in usage_of(sample).cast if one.name not in placed]
+    return tuple(names[:MOST_CANDIDATES])
+
+
+def unseen_alt_text(sample: Sample, lead: Lead | None = None) -> str:
+    """All that can be said of a photo that no model described."""
+    names = [one.name for one in lead.people if one.name != BLANK] if lead else []
+    if names or (lead and not lead.people and lead.who != UNSEEN):
+        subject = listed(names) or re.sub(r"^(An?|The) ", lambda a: a[0].lower(), lead.who)  # type: ignore[union-attr]
+        return fitted(f"A photo of {subject}")
+    return fitted(f"A photo for the story “{sample.headline}”" if sample.headline else "A photo")
+
+
+def _unsaid(sample: Sample, lead: str) -> Sample:
+    """Without the place and the date that the lead already has."""
+    day, parts = day_of(sample), [part.strip() for part in (sample.place or "").split(",")]
+    month = MONTHS[day.month - 1][:3] if day else ""
+    has_date = day and re.search(rf"\b{month}[a-z]*\.? \d|\d {month}|\bin {month}", lead)
+    said = [
+        at for at, part in enumerate(parts) if part and re.search(rf"\b{re.escape(part)}\b", lead)
+    ]
+    is_located = said and re.search(rf"\bin {re.escape(parts[said[-1]])}\b", lead)
+    parts = [] if is_located else parts[said[:1] == [0] :]
+    has_the = parts and parts[0] and " " in parts[0] and usage_of(sample).takes_the(parts[0])
+    place = "the " * bool(has_the) + ", ".join(parts)
+    return replace(sample, date=None if has_date else sample.date, place=place or None)

@@ -1,0 +1,171 @@
+"""Noun phrases in telegraphic notes: their kind, their number, and the articles that they lack."""
+
+import re
+from itertools import pairwise
+
+from cutline.editorial import verbs
+from cutline.editorial.lexicon import FUNCTION_WORDS, is_title, lemma
+from cutline.editorial.usage import Usage
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+PREPOSITIONS = _set(
+    """about above aboard across after against ahead along alongside amid among around as at atop
+    before behind below beneath beside between by during for from in inside into near next of off
+    on onto outside over past through to toward towards under underneath with within without"""
+)
+_JOINERS = _set("and or but while where who which that when")
+DETERMINERS = _set(
+    """a an the this that these those his her its their our my your some any each every several
+    many most all both no another other one two three four five six seven eight nine ten"""
+)
+_NO_NOUNS = _set(
+    """out up down back away together outdoors indoors home left right center centre today there
+    here him them it himself herself themselves aloft ashore onstage offshore upstairs goodbye"""
+)
+_UNCOUNTED = _set(
+    """water soil sand snow rain ice mud smoke fog dust debris rubble wreckage damage food bread rice
+    grain wheat corn hay fruit produce coffee tea milk wine beer oil fuel gas coal steel wood timber
+    paper plastic concrete grass equipment gear machinery furniture luggage baggage cargo freight aid
+    rubbish trash garbage litter waste traffic weather music art research evidence testimony feedback
+    information data software legislation money cash work play staff police security livestock
+    cattle wildlife fish meat medicine blood health education justice peace violence change reform
+    support help pay protection construction maintenance progress training practice history power
+    energy land air sunset sunrise dawn dusk night noon midnight lunch dinner breakfast tobacco
+    compost silver gold cotton cloth graffiti paint mail jewelry jewellery merchandise cancer"""
+)
+_DEFINITE = _set(
+    """capitol harbour harbor port quay pier dock beach shore coast river sea sky sun ground floor
+    street road audience government media press public podium lectern stage pitch field city town
+    village council parliament courthouse airport border camera background foreground crew team"""
+)
+_RELATIONAL = _set(
+    """top bottom front back side edge end start opening launch middle center centre head base
+    entrance exterior interior remains ruins site scene aftermath anniversary signing results"""
+)
+_ORDINAL = re.compile(r"first|second|third|last|final|annual|main|same|only|\d+(?:st|nd|rd|th)")
+_IDIOM = re.compile(
+    r"(?:in (?:front|court|line|bed|hospital|prison|jail|class|school|session|uniform|protest|honou?r"
+    r"|memory|favou?r|\w+ grade)|on (?:top|board|deck|stage|strike|trial|display|fire|foot|duty"
+    r"|patrol|horseback|campus|behalf|\w+ day)|at (?:sea|school|church|anchor)|by \w+"
+    r"|(?:takes?|taking) (?:part|place|office|cover|shelter|aim)|(?:leaves?|leaving) court)$"
+)
+EVENTS = _set(
+    """meeting mtg session hearing rally march protest demonstration ceremony conference summit debate
+    briefing interview visit tour night party dinner gala reception festival parade vigil funeral
+    service wedding match game race final practice training workshop class lesson lecture talk talks
+    speech presentation panel launch opening reopening sailing crossing flight trial concert show
+    rehearsal performance event fair hackathon strike storm flood election vote count drill exercise
+    celebration demo keynote retreat sprint discussion tournament championship meetup"""
+)
+PLACES = _set(
+    """home house office building center centre hall school university college campus hospital clinic
+    farm ranch factory plant facility site warehouse store shop market park garden stadium arena
+    station terminal airport harbour harbor port quay pier dock church museum library court
+    courthouse capitol headquarters hotel restaurant cafe studio lab laboratory camp shelter"""
+)
+GROUPS = _set("crowd team group audience family crew class delegation band couple panel board")
+_PEOPLE = _set(
+    """people men women children police staff folks kids faces man woman person boy girl child baby
+    member son daughter wife husband mother father friend parent guest fan chef cook judge
+    advocate graduate delegate activist veteran native"""
+)
+
+
+def is_plural(noun: str) -> bool:
+    lower = noun.lower().strip(",.")
+    is_changed = lemma(lower) != lower and lower.endswith(("s", "men", "ren", "eet", "ice"))
+    is_unlisted = lower.endswith(("ers", "ees", "ists", "ants"))
+    return is_changed or is_unlisted or lower in ("people", "police", "cattle", "staff")
+
+
+def is_person(noun: str) -> bool:
+    """Whether it names a kind of person. The ending misleads now and then, as in "container"."""
+    lower = noun.lower().strip(",.")
+    has_ending = re.search(r"\w{3}(?:er|or|ist|ian|ant|ent|ee|man)$", lemma(lower))
+    return lower in _PEOPLE or lemma(lower) in _PEOPLE or is_title(noun) or bool(has_ending)
+
+
+def head_of(phrase: str) -> str:
+    """The noun that the phrase is about: the last word before any preposition."""
+    words = re.split(r"[,:(]", phrase)[0].split()
+    before = next((words[:at] for at, w in enumerate(words) if at and _ends_a_run(w)), words)
+    named = [word for word in before if not re.fullmatch(r"[IVX]+!?|#?\d+", word)]
+    return (named or before or [""])[-1].strip("!.")
+
+
+def with_articles(phrase: str, usage: Usage, before: str = "") -> str:
+    """`before` is the word that the phrase follows. Brackets and quotations are left alone."""
+    words, written, at = re.findall(r"""\([^()]*\)\S*|["“][^"”]*["”]\S*|\S+""", phrase), [], 0
+    while at < len(words):
+        previous = words[at - 1] if at else before
+        run = _run(words[at:], previous)
+        following = "".join(words[at + len(run) :][:1])
+        if run and (article := _article(run, previous, following, usage)):
+            written.append(article)
+        written += run or [words[at]]
+        at += len(run) or 1
+    return " ".join(written)
+
+
+def _ends_a_run(word: str) -> bool:
+    return word.rstrip(",") in PREPOSITIONS | _JOINERS or word[0] in '("“'
+
+
+def _run(words: list[str], previous: str) -> list[str]:
+    """The noun phrase that begins here, if one does."""
+    run: list[str] = []
+    for word, following in pairwise([*words, ""]):
+        bare = word.rstrip(",:")
+        is_modifier = bool(run) and run[-1] in DETERMINERS
+        is_verb = verbs.is_acting(bare, following) and not is_modifier
+        is_verb |= not run and previous == "to" and _is_infinitive(bare, following)
+        is_verb |= bool(run) and verbs.is_past(bare) and (not following or _ends_a_run(following))
+        is_verb |= not run and previous == "and" and lemma(bare) in verbs.USUAL
+        if _ends_a_run(word) or is_verb or (bare in _NO_NOUNS - {"home"} and not run):
+            break
+        run.append(word)
+        if word != bare:
+            break
+    return run
+
+
+def _is_infinitive(word: str, following: str) -> bool:
+    is_verb = verbs.is_verb(word) and lemma(word) == word
+    return is_verb and (word in verbs.USUAL or not _ends_a_run(following or "of"))
+
+
+def _article(run: list[str], previous: str, following: str, usage: Usage) -> str:
+    words = [word.rstrip(",:") for word in run]
+    owner = next((at for at, word in enumerate(words) if re.search(r"['’]s?$", word)), None)
+    if owner is not None:
+        words = [*words[:owner], re.sub(r"['’]s?$", "", words[owner])]
+    if not all(words):
+        return ""
+    first, head, text = words[0], words[-1], " ".join(words)
+    is_counted = first[0] in "$£€-[" or (first[0].isdigit() and is_plural(head))
+    if first.lower() in DETERMINERS | FUNCTION_WORDS or is_counted or first.isdigit():
+        return ""
+    if not head.islower() and not _ORDINAL.fullmatch(first):
+        return "the" * usage.takes_the(text, following)
+    if _IDIOM.match(f"{previous} {text}") or text in _NO_NOUNS or head in FUNCTION_WORDS:
+        return ""
+    if _ORDINAL.fullmatch(first) or (head in _RELATIONAL and following == "of"):
+        return "the"
+    if is_plural(head) or head in _UNCOUNTED or usage.is_uncounted(head):
+        return ""
+    if verbs.is_past(head) or head.endswith("ly") and head not in ("rally", "family", "assembly"):
+        return ""
+    if head.endswith("ing") and head not in verbs.NOUNS_IN_ING:
+        return ""
+    if text in _DEFINITE or not first.islower() or usage.is_definite(text):
+        return "the"
+    return indefinite(first)
+
+
+def indefinite(word: str) -> str:
+    has_vowel = re.match(r"(?i:[aeio]|u(?!ni|s[eu]|ti)|hour|hono|heir)|8|[FHLMNRSX][A-Z]", word)
+    return "an" if has_vowel and not word.lower().startswith(("eu", "one")) else "a"

@@ -1,0 +1,232 @@
+"""The people whom notes place in a photo, with their names and titles completed from the story."""
+
+import re
+from dataclasses import dataclass, replace
+
+from cutline.editorial import nouns, verbs
+from cutline.editorial.cast import Person
+from cutline.editorial.lexicon import FUNCTION_WORDS, is_common, is_plain, is_title
+from cutline.editorial.naming import THING_NOUNS, keys_of
+from cutline.editorial.titles import conflict, titles_in
+from cutline.editorial.usage import Usage
+
+BLANK = "[NAME?]"
+LONGEST_ROLE = 7
+_SIDES = {"l": "left", "r": "right", "c": "center", "ctr": "center"}
+_SIDE = r"(?:(?:far|front|back|top|second|2nd|from|at|on the) )*(?:left|right|cent(?:er|re)|middle)"
+_WORD = r"[^\W\d_][\w-]*(?:['’](?!s\b)\w+)*\.?"
+_BETWEEN = re.compile(r"\s*(?:[,/]\s*(?:and )?|and )")
+_KIN = r"(?:(?:his|her|their) )?(?:son|daughter|wife|husband|mother|father|brother|sister|partner)"
+
+
+@dataclass(frozen=True)
+class Pictured:
+    name: str
+    title: str = ""
+    role: str = ""
+    side: str = ""
+    age: str = ""
+    rivals: tuple[str, ...] = ()
+    """The story's people who share the name that the notes give."""
+
+    def phrase(self, with_side: bool = True) -> str:
+        after = [self.age, self.role, self.side * with_side]
+        return ", ".join(filter(None, [f"{self.title} {self.name}".strip(), *after]))
+
+
+def leading_people(text: str, usage: Usage, is_list: bool) -> tuple[list[Pictured], str]:
+    """Those that the text begins with, and the rest. In a list, any word can be a name."""
+    people, rest = [], text
+    while found := _person(text, usage, is_list, is_later=bool(people)):
+        person, rest = found
+        people.append(person)
+        if not (between := _BETWEEN.match(rest)):
+            break
+        text = rest[between.end() :]
+    return people, rest.lstrip(" ,:")
+
+
+def completed(text: str, usage: Usage, named: list[Pictured]) -> str:
+    """With the full name of anybody else whom the text calls by surname or initial."""
+
+    def full(found: re.Match[str]) -> str:
+        people = usage.people_called(found[0])
+        is_new = len(people) == 1 and all(one.name != people[0].name for one in named)
+        is_surname = is_new and people[0].name.endswith(found[0].split()[-1])
+        return people[0].name if is_surname and people[0] in usage.cast else found[0]
+
+    alone = r"(?<![A-Z\w.-])(?:[A-Z]\. ?)*[^\W\d_a-z][\w-]+(?![\w-]| [A-Z])"
+    return re.sub(alone, lambda one: one[0] if _follows_a_name(one) else full(one), text)
+
+
+def with_story_role(person: Pictured, usage: Usage) -> Pictured:
+    known = next((one for one in usage.cast if one.name == person.name), None)
+    if person.title or person.role or not known or len(known.role.split()) > LONGEST_ROLE:
+        return person
+    return replace(person, role=known.role)
+
+
+def _follows_a_name(found: re.Match[str]) -> bool:
+    return bool(re.search(r"[A-Z]\w+ $", found.string[: found.start()]))
+
+
+def _person(text: str, usage: Usage, is_list: bool, is_later: bool) -> tuple[Pictured, str] | None:
+    title, text = _title(text := text.lstrip(), is_later)
+    if blank := re.match(r"\[NAME\?]|\?+|(?i:unknown|unidentified|unid)\b(?! [a-z])", text):
+        return _described(Pictured(BLANK), text[blank.end() :], usage, None)
+    run = re.match(rf"{_WORD}(?:(?: |(?<=\.)){_WORD}){{0,4}}", text)
+    ends = [word.end() for word in re.finditer(_WORD, run[0])] if run else []
+    for end in reversed(ends):
+        name, rest = text[:end], text[end:]
+        if re.match(r"['’]s\b| [A-Z]", rest) and not re.match(r" [LRC]\b", rest):
+            continue
+        if not (is_list or _ends_a_name(rest)):
+            continue
+        name = re.sub(r"(?<=\w{3})\.$", "", name)
+        people = usage.people_called(name)
+        is_sure = is_list or bool(title)
+        if people and (is_sure or not is_plain(name) or _says_more(rest)):
+            known = people[0] if len(people) == 1 else None
+            rivals = () if known else tuple(one.name for one in people)
+            is_fuller = known and len(known.name) >= len(name.replace(".", ""))
+            full = known.name if known and is_fuller else _capitalised(name)
+            full = re.sub(r" ([JS]r)$", r" \1.", full)
+            return _described(Pictured(full, title, rivals=rivals), rest, usage, known)
+        if _is_a_name(name, rest, usage, is_sure, is_later):
+            return _described(Pictured(_capitalised(name), title), rest, usage, None)
+    return None
+
+
+def _title(text: str, is_later: bool) -> tuple[str, str]:
+    if is_later and (kin := re.match(rf"({_KIN}),? ", text)):
+        return kin[1], text[kin.end() :]
+    end = 0
+    for title in titles_in(text):
+        lead = text[end : title.start].split()
+        if title.is_plural or len(lead) > 3 or not all(word[0].isupper() for word in lead):
+            break
+        end = title.end + text.startswith(".", title.end)
+    is_before_name = (
+        end and re.match(r" [^\W\d]", text[end:]) and not is_plain(text[end:].split()[0])
+    )
+    if is_before_name or (end and text[end : end + 2].strip().isupper()):
+        return _as_title(text[:end]), text[end:].lstrip()
+    return "", text
+
+
+def _ends_a_name(rest: str) -> bool:
+    """Before a noun it only describes that, as in "Reyes campaign office"."""
+    word = "".join(rest.split()[:1]).rstrip(",")
+    is_verb = verbs.is_present(word) or verbs.is_past(word) or word in verbs.USUAL
+    return (
+        not (rest.startswith(" ") and word.isalpha())
+        or is_verb
+        or _says_more(rest)
+        or (word in nouns.PREPOSITIONS or word in ("left", "right", "who"))
+    )
+
+
+def _says_more(rest: str) -> bool:
+    """As after a person's name. "Cook speaks" is somebody, and "cook books" is not."""
+    word = "".join(rest.split()[:1]).rstrip(",")
+    is_verb = verbs.is_acting(word) or word in {verbs.present(v, False) for v in verbs.USUAL}
+    return not word or word[0] == "(" or is_verb or word in ("and", "with")
+
+
+def _is_a_name(name: str, rest: str, usage: Usage, is_sure: bool, is_later: bool) -> bool:
+    """Of somebody whom the story does not mention."""
+    words = [word for word in keys_of(name) if word not in ("de", "van", "von", "da", "al")]
+    if not words or not THING_NOUNS.isdisjoint(words[1:]) or words[-1] in nouns.EVENTS:
+        return False
+    if not FUNCTION_WORDS.isdisjoint(word for word in words if len(word) > 1):
+        return False
+    if len(words) == 1 and _says_more(rest) and rest and usage.capitalises(name):
+        return not nouns.is_person(name) and not usage.is_a_region(name.title())
+    is_capitalised = all(word[0].isupper() for word in name.split() if len(word) > 3)
+    if not is_capitalised and any(is_plain(word) for word in words if len(word) > 1):
+        return False
+    if is_sure:
+        return is_capitalised or len(words) < 4
+    role = re.match(r" ?[(,] ?([^(),]+)", rest)
+    if role and is_role(role[1], usage) and len(words) > 1:
+        return True
+    has_role = is_later or (_says_more(rest) and rest.strip())
+    is_rare = sum(not is_common(word) for word in words)
+    if (usage.names_a_thing(name) and is_rare < 2) or name.isupper():
+        return False
+    return (1 < len(words) < 4 and is_rare > (not has_role)) or bool(is_rare and has_role)
+
+
+def _described(
+    person: Pictured, rest: str, usage: Usage, known: Person | None
+) -> tuple[Pictured, str]:
+    """With what stands after the name, in brackets or between commas."""
+    while found := re.match(r" ?\(([^()]*)\)|,? ([^,;()]+)(?=[,;(]|$)", rest):
+        text, is_bracketed = (found[1] or found[2] or "").strip(), found[1] is not None
+        if re.fullmatch(_SIDE, text, re.I) or (text.lower() in _SIDES and not _is_party(found)):
+            person = replace(person, side=_SIDES.get(text.lower(), text.lower()))
+        elif re.fullmatch(r"(?:aged? )?\d{1,2}", text):
+            person = replace(person, age=text.split()[-1])
+        elif is_bracketed or (found[0][0] == "," and not person.role and is_role(text, usage)):
+            person = with_role(person, text, usage)
+        else:
+            break
+        rest = rest[found.end() :]
+    if known and known.title and _agree(person.title or person.role, known.title):
+        is_same = keys_of(person.role)[-1:] == keys_of(known.title)[-1:]
+        person = replace(person, title=known.title, role="" if is_same else person.role)
+    return person, rest
+
+
+def _is_party(found: re.Match[str]) -> bool:
+    return "(D)" in found.string
+
+
+def _agree(noted: str, title: str) -> bool:
+    pairs = [(one, other) for one in titles_in(noted) for other in titles_in(title)]
+    is_fuller = len(noted.split()) > len(title.split())
+    return not is_fuller and not any(conflict(*pair) for pair in pairs)
+
+
+def is_role(text: str, usage: Usage) -> bool:
+    words = text.split()
+    if not words or usage.people_called(text) or any(map(verbs.is_acting, words[:1])):
+        return False
+    head = nouns.head_of(text.replace("/", " "))
+    is_verbless = words[0] not in nouns.PREPOSITIONS and not verbs.is_present(words[0])
+    is_verbless = is_verbless and not verbs.is_past(head)
+    return is_verbless and (is_title(head) or (head.islower() and nouns.is_person(head)))
+
+
+def with_role(person: Pictured, text: str, usage: Usage) -> Pictured:
+    post, *where = [part.strip() for part in text.replace("/", " and ").split(",")]
+    if not post or len(post) == 1:
+        return replace(person, name=f"{person.name} ({post})") if post else person
+    if not is_role(post, usage):
+        is_body = post[0].isupper()
+        role = f"of {nouns.with_articles(text, usage)}" if is_body else text
+        return replace(person, role=f"who {role}" if verbs.is_past(post.split()[0]) else role)
+    titles = list(titles_in(post))
+    is_formal = titles and titles[-1].end == len(post.rstrip(".")) and titles[-1].group != "other"
+    if not where and not person.title and (post.istitle() or (is_formal and " " not in post)):
+        return replace(person, title=_as_title(post))
+    is_head = is_formal or post.endswith(("owner", "founder")) or " of " in post
+    is_bare = post.split()[0] in nouns.DETERMINERS or nouns.is_plural(nouns.head_of(post))
+    role = post if is_head or is_bare else f"{nouns.indefinite(post)} {post}"
+    if where:
+        role += f" {'of' if is_head else 'in' if usage.is_a_region(where[0]) else 'at'} "
+    return replace(person, role=role + " in ".join(where))
+
+
+def _as_title(text: str) -> str:
+    """An occupation, such as "farmer", keeps its small letter."""
+    is_occupation = all(title.group == "other" and len(title.text) > 4 for title in titles_in(text))
+    return text if is_occupation else _capitalised(text)
+
+
+def _capitalised(name: str) -> str:
+    def word(found: re.Match[str]) -> str:
+        is_particle = found.start() and found[0] in ("de", "van", "von", "der", "da", "of", "s")
+        return found[0].capitalize() if found[0].islower() and not is_particle else found[0]
+
+    return re.sub(r"[^\W\d_]+", word, name)

@@ -1,0 +1,164 @@
+"""How a story writes things, which is how notes about it are spelt out."""
+
+import re
+from collections import Counter
+from functools import cached_property, lru_cache
+
+from cutline.corpus.sample import Sample
+from cutline.editorial.cast import Person, cast_of, could_be_person, sentences_of
+from cutline.editorial.lexicon import FUNCTION_WORDS, is_common, is_plain, is_proper
+from cutline.editorial.naming import MONTH, SUFFIXES, WEEKDAY, Name, is_same_person, keys_of, read
+
+_SHORTHAND = {
+    **{"w/": "with", "w/o": "without", "b/w": "between", "&": "and", "+": "and", "@": "at"},
+    **{"mtg": "meeting", "govt": "government", "dept": "department", "bldg": "building"},
+    **{"univ": "university", "conf": "conference", "presser": "news conference", "nr": "near"},
+    **{"ctr": "center", "hq": "headquarters", "ppl": "people", "mgr": "manager", "gv": "view"},
+    **{"asst": "assistant", "dir": "director", "cttee": "committee", "natl": "national"},
+}
+_TAKES_THE = re.compile(
+    r"(?:Committee|Council|Department|Office|Capitol|House|Court|Commission|Board|Ministry|Senate"
+    r"|Assembly|Museum|Library|River|Institute|Association|Agency|Authority|Ordinance|Act|Party)$"
+)
+_REGION = re.compile(r"(?:County|Parish|City|Province|Valley|District|Park|Square)$")
+LONGEST_NAME = 6
+
+
+@lru_cache(64)
+def _usage(headline: str, paragraphs: tuple[str, ...]) -> "Usage":
+    story = Sample(
+        id="", article_id="", split="", caption="", headline=headline, paragraphs=paragraphs
+    )
+    return Usage(story)
+
+
+def usage_of(sample: Sample) -> "Usage":
+    return _usage(sample.headline, sample.paragraphs)
+
+
+class Usage:
+    def __init__(self, story: Sample) -> None:
+        self.cast = cast_of(story)
+        self._text = "\n".join(story.paragraphs)
+        self._readings = [read(one) for text in story.paragraphs for one in sentences_of(text)]
+
+    def people_called(self, name: str) -> list[Person]:
+        """Those whom it could mean: by surname before first name, and known people first."""
+        keys = tuple(word for word in keys_of(name) if word not in SUFFIXES)
+        for people in (self.cast, self._other_names):
+            same = [one for one in people if is_same_person(keys, keys_of(one.name))]
+            same = [one for one in same if len(keys) < 2 or _is_as_full(keys, one)]
+            by_surname = [one for one in same if keys[-1] in keys_of(one.name)[1:]]
+            if found := by_surname or (same if people is self.cast and len(keys) == 1 else []):
+                return found
+        return []
+
+    def names_a_thing(self, name: str) -> bool:
+        return keys_of(name) in self._spellings and not self.people_called(name)
+
+    def spelt_out(self, notes: str) -> str:
+        """With shorthand in full, and names in the story's own capitals."""
+        words = list(map(_in_full, re.sub(r"\bw/(?=[^\so])", "w/ ", notes).split()))
+        at = 0
+        while at < len(words):
+            for count in range(min(LONGEST_NAME, len(words) - at), 0, -1):
+                if capitals := self._capitals(words[at : at + count]):
+                    words[at : at + count] = capitals
+                    break
+            at += count
+        return " ".join(words)
+
+    def takes_the(self, name: str, following: str = "") -> bool:
+        before = re.findall(rf"(\S+) {re.escape(name)}(?![\w’']| [A-Z])", self._text)
+        if before and following != "of":
+            return 2 * sum(word.lower() == "the" for word in before) > len(before)
+        is_institution = (following == "of" or " of " in name) and is_common(name.split()[0])
+        return is_institution or bool(_TAKES_THE.search(name))
+
+    def is_a_region(self, name: str) -> bool:
+        """Whether things happen in it, as in a town, and not at it, as at a school."""
+        times = Counter(re.findall(rf"\b(in|at) (?:the )?{re.escape(name)}\b", self._text))
+        return times["in"] > times["at"] or (not times and bool(_REGION.search(name)))
+
+    def capitalises(self, word: str) -> bool:
+        """Whether it has the word with a capital, and never without."""
+        has = [
+            re.search(rf"\b{re.escape(one)}\b", self._text) for one in (word.title(), word.lower())
+        ]
+        return bool(has[0]) and not has[1]
+
+    def joins(self, first: str, second: str) -> bool:
+        """Whether a comma stands between them, as in "Fairbanks, Alaska"."""
+        return f"{first}, {second}" in self._text
+
+    def is_definite(self, phrase: str) -> bool:
+        """Whether the story is about one such thing, as "the ferry"."""
+        articles = Counter(re.findall(rf"(?i)\b(the|an?) {re.escape(phrase)}\b", self._text))
+        times = articles["the"] + articles["The"]
+        return times > 1 and times > 2 * (articles.total() - times)
+
+    def is_uncounted(self, noun: str) -> bool:
+        """Whether the story uses it bare, as "of marijuana.", and never in the plural."""
+        word = re.escape(noun)
+        bare = rf"\b(?:of|with|for|use[sd]?) {word}(?:[,.]| (?:and|in|to|is|for|that|from)\b)"
+        return bool(re.search(bare, self._text)) and not re.search(rf"\b{word}s\b", self._text)
+
+    def _capitals(self, words: list[str]) -> list[str] | None:
+        found = re.fullmatch(r"([(\"“]?)([^,;:()]+?)((?:['’]s)?[,;:.)\"”!]*)", " ".join(words))
+        if not found or not (typed := found[2]).islower():
+            return None
+        spelt = self._spellings.get(keys_of(typed), "")
+        if all(map(is_common, typed.split())):
+            is_only_a_name = spelt and not re.search(rf"\b{re.escape(typed)}\b", self._text)
+            spelt = spelt if is_only_a_name and typed not in FUNCTION_WORDS else ""
+        elif len(words) == 1 and not spelt and is_proper(typed):
+            spelt = typed.capitalize()
+        if re.fullmatch(f"{WEEKDAY}|{MONTH}", typed.title()) and typed not in (
+            "may",
+            "march",
+            "mar",
+        ):
+            spelt = typed.title()
+        is_whole = len(spelt.split()) == len(words)
+        return f"{found[1]}{spelt}{found[3]}".split() if is_whole else None
+
+    @cached_property
+    def _names(self) -> list[Name]:
+        return [name for reading in self._readings for name in reading.names]
+
+    @cached_property
+    def _spellings(self) -> dict[tuple[str, ...], str]:
+        """Every stretch of capitalised words, but a sentence's first word alone."""
+        spellings: dict[tuple[str, ...], str] = {}
+        for reading in self._readings:
+            for run in (run[:20] for run in reading.runs):
+                for start, first in enumerate(run):
+                    for last in run[start : start + LONGEST_NAME]:
+                        if first.start or last is not first or not is_plain(first.text):
+                            text = reading.text[first.start : last.end]
+                            spellings.setdefault(keys_of(text), text)
+        return spellings
+
+    @cached_property
+    def _other_names(self) -> list[Person]:
+        """Full names that may be people's, though the story gives no sign of it."""
+        names = {name.text: name for name in self._names if could_be_person(name)}
+        return [
+            Person(text, "", name.role, None, "")
+            for text, name in names.items()
+            if 1 < len(name.keys) < 4 and sum(map(is_common, name.keys)) < len(name.keys) - 1
+        ]
+
+
+def _is_as_full(keys: tuple[str, ...], person: Person) -> bool:
+    """Notes may add a middle name to the story's, and no more."""
+    known = keys_of(person.name)
+    has_same_ends = (keys[0], keys[-1]) == (known[0], known[-1]) and len(keys) == len(known) + 1
+    return len(known) > 1 and (len(keys) <= len(known) or has_same_ends)
+
+
+def _in_full(word: str) -> str:
+    bare = word.rstrip(",;:")
+    if not (full := _SHORTHAND.get(bare.lower().rstrip("."))):
+        return word
+    return (full.capitalize() if bare.istitle() else full) + word[len(bare) :]
