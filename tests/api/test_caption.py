@@ -102,7 +102,7 @@ def test_photos_with_no_caption_become_a_sheet_for_review(photo, run_command):
     assert run_command("generate", "extractive", source, "-o", sheet)[0] == 0
     rows = csv.DictReader(sheet.read_text("utf-8-sig").splitlines())
     assert [(row["photo"], row["id"], row["generation"]) for row in rows] == [
-        ("b.jpg", "8", "'=SUM is the sum"),
+        ("b.jpg", "8", "'=SUM(A1) is the sum"),
         ("photo.JPG", "007", STORY),
     ]
     assert "editor's changes" in run_command("generate", "extractive", source, "-o", sheet)[2]

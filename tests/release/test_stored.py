@@ -8,6 +8,8 @@ import pytest
 from release import stored
 from release.stored import HERE, KEPT, KEPT_LOSS, RELEASES, run
 
+import cutline
+
 SPOT_CHECKS = 3  # cutline cannot see the weights of a user's model, so it asks for a few again
 
 
@@ -15,11 +17,12 @@ def expected_of(release):
     return json.loads((HERE / release / stored.EXPECTED).read_bytes())
 
 
-def each(part):
+def each(part, but=()):
     cases = [
         pytest.param(release, case, id=f"{release}-{name}")
         for release in RELEASES
         for name, case in expected_of(release)[part].items()
+        if name not in but
     ]
     return pytest.mark.parametrize(("release", "case"), cases)
 
@@ -113,7 +116,7 @@ def test_a_studys_checkpoints_write_the_same_captions_afresh(case):
         assert_same(captions, case["cells"][name])
 
 
-@each("probes")
+@each("probes", but=["extractive"])
 def test_a_probe_is_rebuilt_from_its_replies(case, own):
     folder, is_own = Path(case["job"]["output"]), case["job"]["model"] == stored.COUNTING
     shutil.rmtree(folder / "generations")
@@ -123,6 +126,20 @@ def test_a_probe_is_rebuilt_from_its_replies(case, own):
     assert cells.keys() >= case["cells"].keys()
     for name, captions in case["cells"].items():
         assert_same(cells[name], captions, 0 if is_own else len(captions))
+
+
+@only("probes", "extractive")
+def test_an_earlier_extractives_run_opens_and_is_never_mixed_with_todays(case):
+    # It chooses its sentence differently now, so the stored replies are another model's.
+    folder = Path(case["job"]["output"])
+    assert cutline.load_run(folder).rows
+    replies, old_cells = (folder / "replies.jsonl").read_bytes(), stored.cells(folder)
+    assert KEPT.encode() in replies
+    run(case["job"])
+    run(case["job"], output="new")
+    assert stored.cells(folder) == stored.cells("new")
+    [aside] = folder.glob("superseded/*/replies.jsonl")
+    assert (aside.read_bytes(), stored.cells(aside.parent)) == (replies, old_cells)
 
 
 @only("probes")

@@ -5,6 +5,7 @@ from cutline.api.given_articles import AnyArticle
 from cutline.api.given_photos import AnyPhoto
 from cutline.api.inputs import AnyPath
 from cutline.api.loaded_model import AnyModel, options_from, turn_with
+from cutline.conditions.plugins import Named
 from cutline.editorial.draft import Draft
 
 
@@ -17,6 +18,7 @@ def caption(
     explain: bool = False,
     page: AnyPath | None = None,
     prompt: str | None = None,
+    selector: Named | None = None,
     context_tokens: int | None = None,
     max_tokens: int | None = None,
     factory: str | None = None,

@@ -8,6 +8,7 @@ from cutline.api.loaded_model import AnyModel, model_name, options_from, ready_f
 from cutline.captioning.asking import Asker
 from cutline.captioning.journal import Journal
 from cutline.captioning.loop import Task, caption_all
+from cutline.conditions.plugins import Named
 from cutline.conditions.source import Subset
 from cutline.corpus.sample import SPLITS
 from cutline.report import review
@@ -31,6 +32,7 @@ def generate(
     limit: int | None = None,
     beams: int | None = None,
     prompt: str | None = None,
+    selector: Named | None = None,
     context_tokens: int | None = None,
     max_tokens: int | None = None,
     concurrency: int | None = None,

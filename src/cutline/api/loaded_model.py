@@ -13,6 +13,7 @@ from cutline.api.drafting import draft_with, replies
 from cutline.api.given_articles import AnyArticle, read_context
 from cutline.api.given_photos import AnyPhoto, read_photo
 from cutline.api.inputs import AnyPath, whole_number, wrong_type
+from cutline.conditions.naming import selector_named
 from cutline.editorial.draft import Draft
 from cutline.models.kept import kept_ready, on_this_thread
 from cutline.models.lookup import Options, default_model, make_ready
@@ -93,6 +94,9 @@ def options_from(given: Mapping[str, Any]) -> Options:
     """Those among a function's arguments, with their types checked."""
     chosen: dict[str, Any] = {}
     for name in (field.name for field in fields(Options) if given.get(field.name) is not None):
+        if name == "selector":
+            chosen[name] = selector_named(given[name])
+            continue
         if name in _TEXT_OPTIONS and not isinstance(given[name], str):
             raise wrong_type(name, given[name], "a string")
         chosen[name] = given[name] if name in _TEXT_OPTIONS else whole_number(name, given[name])

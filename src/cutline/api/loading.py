@@ -5,6 +5,7 @@ from pathlib import Path
 from cutline.analysis.result import StudyResult
 from cutline.api.inputs import AnyPath, as_path
 from cutline.api.loaded_model import LoadedModel, model_name, options_from
+from cutline.conditions.plugins import Named
 from cutline.models.lookup import default_model
 from cutline.report.earlier_runs import rebuild_result
 from cutline.report.stored_result import read_result
@@ -17,6 +18,7 @@ def load_model(
     name: AnyPath | None = None,
     *,
     prompt: str | None = None,
+    selector: Named | None = None,
     context_tokens: int | None = None,
     max_tokens: int | None = None,
     beams: int | None = None,

@@ -1,7 +1,6 @@
 """`probe`. Inputs are checked before torch is imported, which takes seconds."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from cutline.analysis.result import StudyResult
 from cutline.api.inputs import AnyPath, as_path, open_source
@@ -11,6 +10,7 @@ from cutline.conditions.plugins import Named
 from cutline.conditions.source import Subset
 from cutline.corpus.store import Corpus
 from cutline.models.ready_fit import ReadyFit
+from cutline.models.reselecting import with_selector
 from cutline.runs.folders import RunFolder, refuse_writing_to_input
 from cutline.study.carrying_out import carry_out
 from cutline.study.preflight import annotators_for
@@ -52,14 +52,12 @@ def probe(
     selection = selector_named(selector) if selector else None
     refuse_writing_to_input(as_path(output), as_path(corpus))
     opened = open_source(corpus, images)
-    options = options_from(locals())
+    options = options_from(locals() | {"selector": None})  # a loaded model may be given one too
     Subset(opened, limit).require(["test"] if opened.states_splits else [])
     ready = ready_from(model, options)
     # Again, since the preset and the model may have brought plug-ins of the same names.
     probes = Probes.chosen(conditions, shuffles, baseline, ready.plugin)
-    if selection and selection != ready.context.selection:
-        notice(f"{ready.name} reads what {selection} selects, not {ready.context.selection}.")
-        ready = replace(ready, context=ready.context.model_copy(update={"selection": selection}))
+    ready = with_selector(ready, selection) if selection else ready
     if baseline == "none" and ready.needs_photo:
         raise InputError(f"{ready.name} was trained with photos, and needs one. Drop --baseline.")
     if likelihood_only and not ready.model.can_score:

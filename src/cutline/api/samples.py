@@ -72,6 +72,7 @@ def export_inputs(
             "Name another condition."
         )
     shaping = {"context", "text_encoder", "tagger", "detector", "probes"}
+    selecting = settings.context.revisions(has_photo=has_photos).values()
     manifest = {
         "corpus": subset.corpus.name,
         "fingerprint": subset.corpus.fingerprint,
@@ -84,7 +85,9 @@ def export_inputs(
         "captions": captions,
         "selection": settings.context.selection,
         "plugins": changes.plugins | settings.context.plugins,
-        "settings": digest(settings.model_dump(mode="json", include=shaping), settings.crop),
+        "settings": digest(
+            settings.model_dump(mode="json", include=shaping), settings.crop, *selecting
+        ),
     }
     return write_inputs(view, as_path(output), manifest, captions=captions)
 

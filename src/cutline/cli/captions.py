@@ -35,6 +35,7 @@ def caption_command(
         Path | None, Option(help="Also write the explanation as a page.", metavar="FILE.html")
     ] = None,
     prompt: options.Prompt = None,
+    selector: options.Selector = None,
     context_tokens: options.ContextTokens = None,
     max_tokens: options.MaxTokens = None,
     factory: options.Factory = None,

@@ -48,6 +48,7 @@ def generate_command(
         int | None, Option(help="Beam width; 1 is greedy. By default, the model's.", metavar="N")
     ] = None,
     prompt: options.Prompt = None,
+    selector: options.Selector = None,
     context_tokens: options.ContextTokens = None,
     max_tokens: options.MaxTokens = None,
     concurrency: options.Concurrency = None,

@@ -49,6 +49,13 @@ Model = Annotated[str, Argument(help=MODEL_HELP, metavar="MODEL")]
 Prompt = Annotated[
     str | None, Option(help="What to ask, with {article} where its text goes.", metavar="TEXT")
 ]
+Selector = Annotated[
+    str | None,
+    Option(
+        help="What chooses the text to read, such as by_photo. By default, the model's.",
+        metavar=OWN,
+    ),
+]
 ContextTokens = Annotated[
     int | None, Option(help="Read at most N tokens, those nearest the photo.", metavar="N")
 ]

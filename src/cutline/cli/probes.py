@@ -24,10 +24,7 @@ def probe_command(
             metavar=options.OWN,
         ),
     ] = None,
-    selector: Annotated[
-        str | None,
-        Option(help="What chooses the text to read. By default, the model's.", metavar=options.OWN),
-    ] = None,
+    selector: options.Selector = None,
     shuffles: Annotated[int, Option(help="How many wrong photos each gets.", metavar="N")] = 3,
     baseline: Annotated[
         str, Option(help="What stands for no photo.", metavar="blank|none")

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pydantic import Field, field_validator
 
 from cutline.annotate.tagger import Tagger
 from cutline.conditions.conditioned import Photo
 from cutline.corpus.sample import Entity, Sample
+from cutline.support import hub
 from cutline.support.settings import Settings
 from cutline.support.user_code import names_code
 
@@ -44,6 +45,17 @@ class ContextSettings(Settings):
         """The user's code that selects, with its revision, once `selector_named` has found it."""
         is_plugin = names_code(self.selection)
         return {self.selection: SELECTORS[self.selection].revision} if is_plugin else {}
+
+    @property
+    def hub_models(self) -> tuple[str, ...]:
+        """What a built-in selector runs when it is given a photo."""
+        return () if names_code(self.selection) else SELECTORS[self.selection].hub_models
+
+    def revisions(self, *, has_photo: bool = True) -> dict[str, str]:
+        """Of a built-in selector's weights and models. Most have none."""
+        own = "" if names_code(self.selection) else SELECTORS[self.selection].revision
+        models = {name: hub.revision(name) for name in self.hub_models if has_photo}
+        return models | ({self.selection: own} if own else {})
 
 
 @dataclass(frozen=True)
@@ -90,16 +102,19 @@ class Selector(NamedTuple):
     select: Select
     needs_photo: bool
     revision: str = ""
+    hub_models: tuple[str, ...] = ()
+    is_ranked: bool = False
+    """It gives a sentence a line, the best first."""
 
 
 SELECTORS: dict[str, Selector] = {}
 
 
-def selector(*, needs_photo: bool = False) -> Callable[[Select], Select]:
+def selector(*, needs_photo: bool = False, **declared: Any) -> Callable[[Select], Select]:
     """Register a function under its own name."""
 
     def register(select: Select) -> Select:
-        SELECTORS[select.__name__] = Selector(select, needs_photo)
+        SELECTORS[select.__name__] = Selector(select, needs_photo, **declared)
         return select
 
     return register

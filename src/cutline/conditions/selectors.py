@@ -3,7 +3,9 @@
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 
+from cutline.conditions.conditioned import Photo
 from cutline.conditions.context import Context, Reading, joined, selector, whole_article
+from cutline.conditions.sentence_choice import MATCHER, ranked_sentences, ranker_revision
 from cutline.corpus.sample import Sample
 
 LONGEST_TOKEN = 16  # characters; bounds how much of a huge paragraph is tokenised
@@ -45,6 +47,35 @@ def nearest(reading: Reading) -> Context:
 def outwards(reading: Reading) -> Context:
     headline, chosen = _nearest(reading)
     return joined((text, "\n") for text in [*chosen.values(), headline])
+
+
+@selector(revision=ranker_revision(), is_ranked=True)
+def by_place(reading: Reading) -> Context:
+    return _best_first(reading, None)
+
+
+@selector(needs_photo=True, revision=ranker_revision(), hub_models=(MATCHER,), is_ranked=True)
+def by_photo(reading: Reading) -> Context:
+    return _best_first(reading, reading.photo)
+
+
+def _best_first(reading: Reading, photo: Photo | None) -> Context:
+    """Whole sentences, and then the headline. Only the best is ever cut to fit."""
+    sample, count_tokens = reading.sample, reading.count_tokens
+    notes = getattr(sample, "notes", None) or ""
+    ranked = [one.text for one in ranked_sentences(sample, notes=notes, photo=photo)]
+    headline = " ".join(sample.headline.split())
+    best, *others = ranked or [headline]
+    chosen = [fitting(best, reading.budget, count_tokens, from_end=False)]
+    left = reading.budget - count_tokens(chosen[0])
+    cost = count_tokens(headline) + 1  # the line break
+    ending = [headline] if ranked and cost <= min(left, reading.budget // 4) else []
+    left -= cost * len(ending)
+    for text in others:
+        if (left := left - count_tokens(text) - 1) < 0:
+            break
+        chosen.append(text)
+    return joined((text, "\n") for text in [*chosen, *ending])
 
 
 def _nearest(reading: Reading) -> tuple[str, dict[int, str]]:

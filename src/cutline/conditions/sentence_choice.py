@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from cutline.conditions.conditioned import Photo
 from cutline.conditions.sentence_features import candidates, is_placed
 from cutline.corpus.sample import Sample
+from cutline.support.files import digest
 
 if TYPE_CHECKING:
     from cutline.annotate.matching import Matcher
@@ -19,8 +20,10 @@ MATCHER = "google/siglip-base-patch16-224"
 WEIGHTS = Path(__file__).with_name("sentence_weights.json")
 SHORTLIST = 8
 """How many of the best sentences are compared with the photo, which is the costly step."""
-NOTES_WEIGHT = 2.0
+NOTES_WEIGHT = 3.0
 """Set by hand, since no corpus has notes: one rare name outweighs any usual distance."""
+RECIPE_VERSION = 1
+"""Raised by any change to the features, the ranking or the trimming, so that runs are redone."""
 _ONE_MATCH = Lock()  # or each of a loader's threads would load the model
 
 
@@ -73,6 +76,10 @@ def photo_fits(texts: list[str], photo: Photo, matcher: "Matcher | None" = None)
     with _ONE_MATCH:
         matcher = matcher or _usual_matcher(MATCHER)
         return list(map(float, matcher.texts(texts) @ matcher.photos({photo.key: photo.load})[0]))
+
+
+def ranker_revision() -> str:
+    return digest(RECIPE_VERSION, stored_weights(), SHORTLIST, NOTES_WEIGHT)
 
 
 @cache

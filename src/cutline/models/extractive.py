@@ -1,56 +1,33 @@
-"""A captioner that needs no training and ignores the photo: one sentence of the article."""
+"""A captioner that needs no training: one sentence of the text that it is shown."""
 
-import re
 from dataclasses import dataclass
 
-from cutline.annotate.mentions import mentions, sentences
+from cutline.conditions.clauses import trimmed
+from cutline.conditions.sentence_choice import ranked_sentences, ranker_revision
+from cutline.corpus.sample import Sample
 from cutline.models.model import Model, Samples
 from cutline.support.printable import printable
-
-_ASIDE = re.compile(r"\s*[(\[][^()\[\]]*[)\]]")
-_CLAUSE_END = re.compile(r"[,;:]$|^[–—]$")
 
 
 @dataclass
 class Extractive(Model):
-    """Reads a context whose paragraphs come nearest the photo first.
+    """It never looks at the photo itself, though its selector may."""
 
-    The weights were chosen by CIDEr on the validation split of a real corpus.
-    """
-
+    is_ranked: bool = True
+    """Its text has a sentence a line, the best first. Any other is ranked as an article is."""
     mask: str = "___"
-    paragraph_cost: float = 1.0
-    place_gain: float = 0.1
-    name_gain: float = 1.0
-    length_cost: float = 0.2
-    best_words: int = 25
-    most_words: int = 30
+    most_words: int = 35
+
+    @property
+    def identity(self) -> list[str]:
+        return [repr(self), ranker_revision()]
 
     def write(self, samples: Samples) -> list[str]:
-        return [self._best(printable(sample.text)) for sample in samples]
+        return [trimmed(self._best(printable(one.text)), self.most_words) for one in samples]
 
     def _best(self, text: str) -> str:
-        candidates = [
-            (self._merit(trimmed := self._trimmed(sentence), distance, place), trimmed)
-            for distance, paragraph in enumerate(text.splitlines())
-            for place, sentence in enumerate(sentences(paragraph))
-        ]
-        return max(candidates, key=lambda candidate: candidate[0], default=(0, ""))[1]
-
-    def _merit(self, sentence: str, distance: int, place: int) -> float:
-        names = sum(found.start > 0 or " " in found.text for found in mentions(sentence))
-        return (
-            self.name_gain * min(names, 3)
-            - self.paragraph_cost * distance
-            + self.place_gain * place
-            - self.length_cost * abs(len(sentence.split()) - self.best_words)
-        )
-
-    def _trimmed(self, sentence: str) -> str:
-        """Without asides and, if long, ended at a clause. One with no clause stays whole."""
-        words = (_ASIDE.sub("", sentence).strip() or sentence).split()
-        ends = [n + 1 for n, word in enumerate(words) if _CLAUSE_END.search(word)]
-        fitting = [end for end in ends if self.most_words // 2 <= end <= self.most_words]
-        if len(words) > self.most_words and fitting:
-            return " ".join(words[: fitting[-1]]).rstrip(",;:–— ") + "."
-        return " ".join(words)
+        lines = tuple(text.split("\n"))
+        if self.is_ranked:
+            return lines[0]
+        shown = Sample(id="", article_id="", split="test", caption="", paragraphs=lines)
+        return next((one.text for one in ranked_sentences(shown)), "")

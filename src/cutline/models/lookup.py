@@ -1,7 +1,7 @@
 """Any MODEL that a command takes, made ready to caption. Only those that need torch import it."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from cutline.models.factory import FACTORY_NAME, factory_revision, find_factory
 from cutline.models.model import Model
 from cutline.models.protocols import Captioner
 from cutline.models.ready_fit import ReadyFit
+from cutline.models.reselecting import with_selector
 from cutline.models.settings import DecodingSettings, PretrainedSettings
 from cutline.models.shipped_settings import decoding_marks
 from cutline.support import hub
@@ -38,6 +39,8 @@ class Options:
     """What a user may say about a MODEL. None leaves it to the model."""
 
     prompt: str | None = None
+    selector: str | None = None
+    """A name that `selector_named` gave."""
     context_tokens: int | None = None
     max_tokens: int | None = None
     beams: int | None = None
@@ -67,11 +70,13 @@ class Options:
 
 
 def make_ready(model: str, options: Options) -> ReadyFit:
+    if options.selector:
+        return with_selector(make_ready(model, replace(options, selector=None)), options.selector)
     path = Path(model).expanduser()
     if model.lower() == EXTRACTIVE:
         options.allow(EXTRACTIVE, "context_tokens")
-        context = ContextSettings(selection="outwards", tokens=options.context_tokens or TOKENS)
-        return _of(Extractive(), EXTRACTIVE, repr(Extractive()), context, batch_size=64)
+        context = ContextSettings(selection="by_place", tokens=options.context_tokens or TOKENS)
+        return _of(Extractive(), EXTRACTIVE, Extractive().identity, context, batch_size=64)
     if model.lower().startswith(("http://", "https://")):
         return _served(model, options)
     if _is_trained(path):

@@ -132,6 +132,8 @@ class Blueprint(Settings):
             names.append(self.image_encoder.name)
         if self.captioner.pretrained:
             names.append(self.captioner.pretrained.name)
+        if self.image_encoder:
+            names += self.captioner.context.hub_models
         return names
 
     def wants(self, mask: str, *, has_targets: bool = False) -> Wants:
@@ -149,6 +151,7 @@ class Blueprint(Settings):
         """What exactly each named part is today."""
         captioner = self.captioner
         found = {name: hub.revision(name) for name in self.hub_models}
+        found |= captioner.context.revisions(has_photo=self.image_encoder is not None)
         if captioner.factory:
             found[captioner.factory] = factory_revision(captioner.factory)
         if captioner.external_vectors:

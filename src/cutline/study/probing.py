@@ -163,7 +163,7 @@ def _provenance(fit: ReadyFit, reader: Reader, preset: Preset, probes: Probes) -
     subset, context = reader.subset, fit.context
     data = of_the_data(subset, reader.annotators, preset, probes.covers_people)
     details = {**fit.details, "Context": f"{context.selection}, at most {context.tokens} tokens"}
-    details |= context.plugins | CONDITIONS[fit.condition].plugins
+    details |= context.plugins | context.revisions() | CONDITIONS[fit.condition].plugins
     if seen := fit.model.resolution(subset.photo(subset.entries["test"][0]).load()):
         details["Photo as seen"] = seen
     stand_in = " “No photo” means a blank image." if probes.baseline == "blank" else ""

@@ -109,7 +109,8 @@ def outside_study(
     about = [context.model_dump(), hub.revision(preset.text_encoder), crop, data.details]
     tested = {cell.condition for cell in paths}
     rated = [name for name, one in CONDITIONS.items() if name in tested and one.took]
-    kept_as = digest(about, context.plugins, data.tagger, rated, preset.probes.model_dump())
+    selecting = context.plugins | context.revisions()
+    kept_as = digest(about, selecting, data.tagger, rated, preset.probes.model_dump())
     return Study(
         provenance=provenance,
         configuration={"systems": list(dict.fromkeys(cell.model for cell in paths))},
