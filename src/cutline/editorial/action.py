@@ -47,6 +47,7 @@ def clause(phrase: str, usage: Usage) -> tuple[str, str | None]:
         is_plural = is_several(subject)
         is_usual = word in {verbs.present(stem, is_plural) for stem in verbs.USUAL}
         is_usual = is_usual and at < len(words) - (not is_plural) and words[at + 1 :][:1] != ["of"]
+        is_usual = is_usual and previous not in verbs.NOUNS_IN_ING
         could_be = is_usual or word in ("is", "are", "has", "have") or word.endswith("ing")
         is_open = subject.count("(") > subject.count(")")
         rest = " ".join(words[at:])
@@ -75,6 +76,7 @@ def attached(phrases: Sequence[str], usage: Usage, otherwise: str = ",") -> str:
         if first.lower() in nouns.PREPOSITIONS:
             text += f" {nouns.with_articles(phrase[0].lower() + phrase[1:], usage)}"
         elif preposition := _preposition(phrase, usage):
+            preposition = "on" if preposition == "during" and " during " in text else preposition
             text += f" {preposition} {nouns.with_articles(phrase, usage, preposition)}"
         else:
             is_noun = not (verbs.is_acting(first) or verbs.is_past(first))
@@ -109,6 +111,8 @@ def _preposition(phrase: str, usage: Usage) -> str:
         return ""
     if head.lower() in nouns.EVENTS or lemma(head) in nouns.EVENTS:
         return "during" if head.islower() else "at"
-    if head[:1].isupper() and not usage.people_called(head) and not nouns.is_person(head):
+    if head in ("weather", "rain", "snow", "fog", "heat"):
+        return "in"
+    if phrase[0].isupper() and head[:1].isupper() and not usage.people_called(head) and not nouns.is_person(head):
         return "in" if usage.is_a_region(phrase) else "at"
     return "at" * (head.lower() in nouns.PLACES)

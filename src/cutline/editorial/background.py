@@ -11,6 +11,7 @@ from cutline.editorial.lexicon import FUNCTION_WORDS, lemma
 from cutline.editorial.naming import keys_of, read
 from cutline.editorial.pictured import completed
 from cutline.editorial.usage import Usage
+from cutline.importers.archives import furniture
 
 LONGEST, SHORTEST = 32, 7
 TRIED = 12
@@ -21,6 +22,7 @@ _LEANS_ON_ANOTHER = re.compile(
     r"|For (?:example|instance)|In (?:addition|fact|contrast)|As a result|Later|Finally|Next|If)\b"
     r"|[^,]*\b(?:also|too|either|such|this|these|those)\b|.*, (?:s?he|they) (?:said|says|added)\b"
 )
+_PRONOUN = re.compile(r"\b(?:s?he|his|her|him)\b")
 _NOT_FOR_A_CAPTION = re.compile(
     r"""["“”?!:\[\]|*_<>{}=]|https?:|www\.|\b(?:I|[Ww]e|us|[Oo]ur|[Mm]y|me|[Yy]our?)\b"""
     r"|(?i:\b(?:yesterday|today|tonight|tomorrow|(?:last|next|this) (?:night|week)|ago|below|above"
@@ -47,7 +49,8 @@ def background(ranked: Iterable[str], lead: Lead, usage: Usage, most_words: int)
 
 
 def _usable(text: str, lead: Lead, usage: Usage, most_words: int) -> str | None:
-    sentence = _as_second_mention(" ".join(text.split()), lead)
+    text = " ".join(text.split())
+    sentence = _as_second_mention(text[furniture.opening(text) :], lead)
     sentence = trimmed(completed(sentence, usage, list(lead.people)), most_words)
     words = TOKEN.findall(sentence)
     is_whole = sentence[:1].isupper() and sentence.endswith(".") and any(map(_is_finite, words))
@@ -55,6 +58,12 @@ def _usable(text: str, lead: Lead, usage: Usage, most_words: int) -> str | None:
         return None
     if _LEANS_ON_ANOTHER.match(sentence) or _NOT_FOR_A_CAPTION.search(sentence):
         return None
+    if pronoun := _PRONOUN.search(sentence):
+        # It must be plain whom that means: the one person pictured, who is named before it.
+        named = [name for name in read(sentence).names if usage.people_called(name.text)]
+        is_mixed = re.search(r"\b(?:he|his|him)\b", sentence) and re.search(r"\b(?:she|her)\b", sentence)
+        if len(named) != 1 or named[0].start > pronoun.start() or is_mixed:
+            return None
     content = _content(sentence)
     return sentence if len(content - _content(lead.sentence)) > len(content) / 2 else None
 
@@ -67,7 +76,8 @@ def _as_second_mention(sentence: str, lead: Lead) -> str:
         name = next((one for one in read(sentence).names if one.text == person.name), None)
         if not name or is_shared:
             continue
-        start = min([name.start, *(one.start for one in name.titles if one.end <= name.start)])
+        titles = [one for one in name.titles if one.end <= name.start and one.text != "miss"]
+        start = min([name.start, *(one.start for one in titles)])
         before, after = sentence[:start], sentence[name.end :]
         before = before.removesuffix("The ") if start < name.start else before
         if start < name.start and re.search(r"(?:[A-Z]\S*|\b[Tt]he|,) $", before):
@@ -81,7 +91,7 @@ def _as_second_mention(sentence: str, lead: Lead) -> str:
 def _is_about_another(sentence: str, usage: Usage) -> bool:
     """A reader would take its subject for the person in the photo."""
     known = {one.name for one in usage.cast}
-    is_unnamed = re.search(r"\b(?:s?he|his|her|him|native|\d+-year-old)\b", sentence)
+    is_unnamed = re.search(r"\b(?:native|\d+-year-old)\b", sentence)
     return bool(is_unnamed) or any(name.text in known for name in read(sentence).names)
 
 

@@ -3,12 +3,17 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from cutline.editorial.flags import IDENTITY_NOTE
+from cutline.editorial.problems import Problem
 from cutline.explain.effects import Effect, factor
 from cutline.support import notebook
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+IDENTITY_NOTE = (
+    "A machine draft. Identity is unverified: a name from the notes or the article may still be "
+    "the wrong person."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,20 +23,27 @@ class Draft:
     caption: str
     model: str
     flags: tuple[str, ...]
-    """Its names and numbers that the article does not contain."""
+    """Its names and numbers that its sources do not bear out."""
     is_cut_off: bool
     note: str = IDENTITY_NOTE
     words: tuple[Effect, ...] | None = None
     """None unless it was explained."""
     entities: tuple[Effect, ...] | None = None
+    alt_text: str = ""
+    """What is visible, in at most 250 characters."""
+    problems: tuple[Problem, ...] = ()
+    """As `check` finds them."""
+    candidates: tuple[str, ...] = ()
+    """The story's people, for a `[NAME?]` or a name that fits several."""
 
     def to_pandas(self) -> "DataFrame":
         """One row, so that the frames of many drafts can be concatenated."""
-        names = ("caption", "model", "flags", "is_cut_off", "note")
+        names = ("caption", "model", "flags", "is_cut_off", "note", "alt_text")
         return notebook.frame([{name: getattr(self, name) for name in names}], names)
 
     def _repr_html_(self) -> str:
         warnings = [f"Not in the article: {'; '.join(self.flags)}"] * bool(self.flags)
+        warnings += [f"Who is it? The story has {'; '.join(self.candidates)}"] * bool(self.candidates)
         warnings += ["The caption was cut off. Raise max_tokens."] * self.is_cut_off
         tables = [
             notebook.Table(
@@ -41,4 +53,5 @@ class Draft:
             for kind, effects in (("Name or number", self.entities), ("Word", self.words))
             if effects
         ]
-        return notebook.html(self.caption, tables, warnings, [f"By {self.model}. {self.note}"])
+        notes = [f"Alt text: {self.alt_text}"] * bool(self.alt_text)
+        return notebook.html(self.caption, tables, warnings, [*notes, f"By {self.model}. {self.note}"])

@@ -131,8 +131,9 @@ def _who(people: list[Pictured], notes: Notes, style: Style) -> str:
 
 def _doing(phrases: list[str], scene: Scene, usage: Usage, count: int) -> str:
     is_plural = count > 1
-    for phrase in phrases:
-        if doing := action.predicate(phrase, is_plural, usage):
+    for number, phrase in enumerate(phrases):
+        is_of_a_thing = number and verbs.is_past(phrase.split()[0])  # "with a cake, made at home"
+        if not is_of_a_thing and (doing := action.predicate(phrase, is_plural, usage)):
             others = [other for other in phrases if other is not phrase]
             return doing + action.attached(others, usage)
     setting = action.attached(phrases, usage, otherwise=" with")

@@ -71,7 +71,7 @@ GROUPS = _set("crowd team group audience family crew class delegation band coupl
 _PEOPLE = _set(
     """people men women children police staff folks kids faces man woman person boy girl child baby
     member son daughter wife husband mother father friend parent guest fan chef cook judge
-    advocate graduate delegate activist veteran native"""
+    employee trustee nominee refugee attendee advocate graduate delegate activist veteran native"""
 )
 
 
@@ -85,7 +85,7 @@ def is_plural(noun: str) -> bool:
 def is_person(noun: str) -> bool:
     """Whether it names a kind of person. The ending misleads now and then, as in "container"."""
     lower = noun.lower().strip(",.")
-    has_ending = re.search(r"\w{3}(?:er|or|ist|ian|ant|ent|ee|man)$", lemma(lower))
+    has_ending = re.search(r"\w{3}(?:er|or|ist|ian|ant|ent|man)$", lemma(lower))
     return lower in _PEOPLE or lemma(lower) in _PEOPLE or is_title(noun) or bool(has_ending)
 
 

@@ -84,7 +84,7 @@ def _person(text: str, usage: Usage, is_list: bool, is_later: bool) -> tuple[Pic
             continue
         name = re.sub(r"(?<=\w{3})\.$", "", name)
         people = usage.people_called(name)
-        is_sure = is_list or bool(title)
+        is_sure = is_list or bool(title) or bool(re.match(r" \([DLRC]\)", rest))
         if people and (is_sure or not is_plain(name) or _says_more(rest)):
             known = people[0] if len(people) == 1 else None
             rivals = () if known else tuple(one.name for one in people)
@@ -104,6 +104,8 @@ def _title(text: str, is_later: bool) -> tuple[str, str]:
     for title in titles_in(text):
         lead = text[end : title.start].split()
         if title.is_plural or len(lead) > 3 or not all(word[0].isupper() for word in lead):
+            break
+        if lead and title.text in ("Gov", "Sec", "Gen", "Rep"):  # Open Gov Night
             break
         end = title.end + text.startswith(".", title.end)
     is_before_name = (
@@ -195,7 +197,8 @@ def is_role(text: str, usage: Usage) -> bool:
     head = nouns.head_of(text.replace("/", " "))
     is_verbless = words[0] not in nouns.PREPOSITIONS and not verbs.is_present(words[0])
     is_verbless = is_verbless and not verbs.is_past(head)
-    return is_verbless and (is_title(head) or (head.islower() and nouns.is_person(head)))
+    is_named = head.islower() or head.endswith(("or", "er", "ist")) and is_plain(head)
+    return is_verbless and (is_title(head) or (is_named and nouns.is_person(head)))
 
 
 def with_role(person: Pictured, text: str, usage: Usage) -> Pictured:

@@ -104,12 +104,13 @@ class Usage:
         return bool(re.search(bare, self._text)) and not re.search(rf"\b{word}s\b", self._text)
 
     def _capitals(self, words: list[str]) -> list[str] | None:
-        found = re.fullmatch(r"([(\"“]?)([^,;:()]+?)((?:['’]s)?[,;:.)\"”!]*)", " ".join(words))
+        found = re.fullmatch(r"([(\"“]?)([^,;:()]+?)((?:['’]s?)?[,;:.)\"”!]*)", " ".join(words))
         if not found or not (typed := found[2]).islower():
             return None
         spelt = self._spellings.get(keys_of(typed), "")
         if all(map(is_common, typed.split())):
             is_only_a_name = spelt and not re.search(rf"\b{re.escape(typed)}\b", self._text)
+            is_only_a_name = is_only_a_name and (len(words) > 1 or is_proper(typed))
             spelt = spelt if is_only_a_name and typed not in FUNCTION_WORDS else ""
         elif len(words) == 1 and not spelt and is_proper(typed):
             spelt = typed.capitalize()

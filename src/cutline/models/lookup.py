@@ -27,6 +27,8 @@ EXTRACTIVE = "extractive"
 SMALL_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 LARGER_MODEL = "Qwen/Qwen3-VL-4B-Instruct"
 LARGER_MODEL_BYTES = 15e9
+STRONG_PARAMETERS = 1.5e9
+"""A smaller model cannot be told facts: it copies the headline, or misplaces a name."""
 CPU_TOKENS, TOKENS = 256, 1024
 """Of an article, unless the user says otherwise."""
 PROMPTS_AT_ONCE = 32
@@ -171,6 +173,7 @@ def _served(address: str, options: Options) -> ReadyFit:
         _nearest(options.context_tokens or TOKENS),
         concurrency=options.concurrency or 8,
         details={"Server": served.url, "Prompt": prompt},
+        drafts="own" if options.prompt else "whole",
     )
 
 
@@ -186,6 +189,7 @@ def _prompted(name: str, options: Options) -> ReadyFit:
     runtime, decoding = Runtime.choose(options.device), options.decoding(DecodingSettings())
     model = VisionLanguageModel(settings, decoding, Shelf(runtime)).to(runtime.device)
     tokens = options.context_tokens or (CPU_TOKENS if runtime.device.type == "cpu" else TOKENS)
+    is_strong = sum(weight.numel() for weight in model.parameters()) >= STRONG_PARAMETERS
     revision, marks = hub.revision(name), decoding_marks(settings, decoding)
     return _of(
         model,
@@ -195,6 +199,7 @@ def _prompted(name: str, options: Options) -> ReadyFit:
         count_tokens=model.chat.count_tokens,
         batch_size=PROMPTS_AT_ONCE if model.is_batched else 1,
         details={short: revision, "Prompt": settings.prompt, "Device": str(runtime)},
+        drafts="own" if options.prompt else "whole" if is_strong else "describes",
     )
 
 

@@ -1,27 +1,54 @@
-"""Captions as a sheet for an editor, with what each says that its article does not."""
+"""Drafts as a sheet for an editor, who corrects and approves them for `apply`."""
 
+import os
 from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
 
-from cutline.conditions.context import whole_article
-from cutline.corpus.store import Corpus
-from cutline.editorial.flags import IDENTITY_NOTE, unsupported
-from cutline.report.spreadsheet import as_csv
-from cutline.scoring.generations import ERROR, Generation
+from cutline.corpus.sample import Sample
+from cutline.editorial.draft import Draft
+from cutline.report.formulas import csv_text
+from cutline.report.spreadsheet import FORMAT_VERSION
+from cutline.support.files import file_digest
 
-COLUMNS = ("photo", "headline", "generation", "flags", "problem", "reference", "note", "id")
+COLUMNS = (
+    *("photo", "headline", "generation", "flags", "problem", "reference", "note", "id"),
+    *("is_generated", "format_version", "alt_text", "approved", "check", "candidates"),
+    *("people", "folder", "photo_digest"),
+)
+DIGEST = "sha256:"
+"""Before the digits, or a spreadsheet might take them for a number."""
 
 
-def render_review(ids: Iterable[str], generations: Iterable[Generation], corpus: Corpus) -> str:
-    """A row for each of `ids`, in the order of their photos' names."""
-    written = {line.id: line for line in generations}
+@dataclass(frozen=True)
+class Row:
+    sample: Sample
+    file: Path | None
+    draft: Draft
+    problem: str | None
+    """What went wrong with the model or the photo."""
 
-    def row(id: str) -> tuple[str | None, ...]:
-        sample, line = corpus.sample(id), written.get(id)
-        caption, problem = (line.generation, line.problem) if line else ("", ERROR)
-        flags = "; ".join(unsupported(caption, whole_article(sample).text))
-        about = sample.image_name, sample.headline
-        return *about, caption, flags, problem, sample.caption, IDENTITY_NOTE, id
 
-    rows = sorted(map(row, ids), key=lambda cells: cells[0] or "")
+def render_review(rows: Iterable[Row], folder: Path | None, sheet: Path) -> str:
+    """In the order of the photos' names. `folder` is where those start from."""
+
+    def cells(row: Row) -> tuple[object, ...]:
+        sample, draft = row.sample, row.draft
+        return (
+            *(sample.image_name, sample.headline, draft.caption, "; ".join(draft.flags)),
+            *(row.problem, sample.caption, draft.note, sample.id, True, FORMAT_VERSION),
+            *(draft.alt_text, "", " ".join(one.in_words for one in draft.problems)),
+            *("; ".join(draft.candidates), "; ".join(draft.people), folder and _from(sheet, folder)),
+            row.file and DIGEST + file_digest(row.file),
+        )
+
+    ordered = sorted(rows, key=lambda row: row.sample.image_name or "")
     # Without the byte-order mark, Excel misreads accented names.
-    return "\ufeff" + as_csv(COLUMNS, rows, corpus)
+    return "\ufeff" + csv_text(COLUMNS, map(cells, ordered), "\r\n")
+
+
+def _from(sheet: Path, folder: Path) -> str:
+    try:
+        return Path(os.path.relpath(folder.resolve(), sheet.resolve().parent)).as_posix()
+    except ValueError:  # another drive
+        return str(folder.resolve())

@@ -1,0 +1,125 @@
+"""Drafts for photos that belong to no corpus: the model describes, and sources give the facts."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from PIL import Image
+
+from cutline.annotate.mentions import sentences
+from cutline.captioning.asking import Asker
+from cutline.captioning.journal import Journal
+from cutline.captioning.loop import Task, caption_all
+from cutline.conditions.conditioned import IS_CROPPED, Photo
+from cutline.conditions.registry import condition_named
+from cutline.conditions.source import Subset
+from cutline.conditions.view import View
+from cutline.corpus.sample import Sample
+from cutline.corpus.unstored import UnstoredCorpus
+from cutline.editorial import briefs
+from cutline.editorial.checker import flags_of, problems_in
+from cutline.editorial.composing import Composed, candidates, compose, unseen_alt_text
+from cutline.editorial.draft import Draft
+from cutline.editorial.lead import lead_for
+from cutline.editorial.scene import Scene, scene_in
+from cutline.editorial.style import Style, style_named, tidied
+from cutline.models.ready_fit import ReadyFit
+from cutline.scoring.generations import CUT_OFF, EMPTY, ERROR, REFUSED, Generation
+from cutline.support.errors import InputError
+from cutline.support.progress import notice
+
+Pairs = Sequence[tuple[Sample, Image.Image]]
+Outcome = tuple[Draft, str | None]
+"""A draft, and what went wrong with the model's part in it. Facts alone still make one."""
+
+
+class Drafter:
+    def __init__(self, ready: ReadyFit, style: Style | None, journal: Journal | None = None) -> None:
+        """With no style it is `plain`, and the drafts are not checked against one."""
+        self.ready, self.asker = ready, Asker(ready, journal or Journal())
+        self._checked, self._style = style, style or style_named("plain")
+
+    def __call__(self, pairs: Pairs) -> list[Outcome]:
+        questions: dict[str, list[Callable[[Sample, str], str] | None]] = {
+            "own": [None],
+            "describes": [lambda *_: briefs.DESCRIBE],
+            "whole": [partial(briefs.whole_caption, self._style), lambda *_: briefs.ALT_TEXT],
+        }
+        views = [shown(pairs, self.ready, question) for question in questions[self.ready.drafts]]
+        written = caption_all([Task(self.asker, view) for view in views], label="")
+        by_id = [{line.id: line for line in lines} for lines in written]
+        return [
+            self._outcome(sample, *(lines.get(entry.id) for lines in by_id))
+            for (sample, _), entry in zip(pairs, views[0].entries, strict=True)
+        ]
+
+    def unseen(self, sample: Sample) -> Draft:
+        """From its facts alone, for a photo that cannot be read."""
+        return self._checked_draft(compose(sample, Scene(), self._style), sample)
+
+    def _outcome(
+        self, sample: Sample, reply: Generation | None, described: Generation | None = None
+    ) -> Outcome:
+        problem, text = (reply.problem, reply.generation) if reply else (ERROR, "")
+        has_facts = bool(sample.notes or sample.people)
+        if self.ready.drafts == "describes":
+            scene = _scene(reply)
+            problem = None if problem == CUT_OFF and scene.alt_text else problem
+            return self._checked_draft(compose(sample, scene, self._style), sample), problem
+        scene = _scene(described)
+        if problem in (ERROR, EMPTY, REFUSED) or not text:
+            is_blank = problem == EMPTY and not sample.paragraphs  # it had nothing to read
+            draft = self._checked_draft(compose(sample, scene, self._style), sample)
+            if not (has_facts or is_blank):
+                draft = replace(draft, caption=text, flags=(), problems=(), candidates=())
+            return draft, None if is_blank else problem
+        is_styled = self._checked and (sample.place or sample.date)
+        if self.ready.drafts == "own" and (has_facts or is_styled):
+            borne_out = [one for one in sentences(text) if not flags_of(problems_in(one, sample))]
+            return self._checked_draft(compose(sample, scene, self._style, borne_out), sample), None
+        if self.ready.drafts == "whole":
+            text = " ".join(text.split()).removeprefix("Caption: ")
+        credit = self._style.credited(sample)
+        caption = tidied(f"{text} {credit}") if credit and credit not in text else text
+        alt_text = scene.alt_text if scene.alt_text != text else ""
+        alt_text = alt_text or unseen_alt_text(sample, lead_for(sample, Scene(), self._style))
+        draft = self._checked_draft(Composed(caption, alt_text, candidates(sample, caption)), sample)
+        return replace(draft, is_cut_off=problem == CUT_OFF), problem
+
+    def _checked_draft(self, composed: Composed, sample: Sample) -> Draft:
+        problems = problems_in(composed.caption, sample, self._checked)
+        return Draft(
+            **vars(composed),
+            model=self.ready.name,
+            flags=flags_of(problems),
+            is_cut_off=False,
+            problems=problems,
+        )
+
+
+def shown(pairs: Pairs, fit: ReadyFit, question: Callable[[Sample, str], str] | None = None) -> View:
+    if fit.wants.template:
+        raise InputError(f"{fit.name} is told the true caption's template. Name another model.")
+    if condition_named(fit.condition).changes == "pairing":
+        notice("These photos belong to no corpus to swap them in, so the model is shown each itself.")
+        fit = replace(fit, condition="original")
+    fit = replace(fit, wants=replace(fit.wants, question=question))
+    corpus = UnstoredCorpus(
+        [(_numbered(number, story, image), image) for number, (story, image) in enumerate(pairs)]
+    )
+    return fit.view(fit.reader(Subset(corpus)))
+
+
+def _numbered(number: int, story: Sample, image: Image.Image) -> Sample:
+    return replace(
+        story,
+        id=story.id or str(number or ""),  # an id seeds masks and covers, and a lone photo's is empty
+        image_hash=Photo.of(image).key,
+        image_is_cropped=bool(image.info.get(IS_CROPPED)),
+    )
+
+
+def _scene(reply: Generation | None) -> Scene:
+    if not reply or reply.problem == REFUSED:
+        return Scene()
+    return scene_in(reply.generation, reply.problem == CUT_OFF)
