@@ -3,6 +3,7 @@ from .analysis.result import Row as Row
 from .analysis.result import StudyResult as StudyResult
 from .api.analyses import analyse as analyse
 from .api.captions import caption as caption
+from .api.checks import check as check
 from .api.checkups import doctor as doctor
 from .api.corpora import ImportSummary as ImportSummary
 from .api.corpora import import_corpus as import_corpus
@@ -28,7 +29,10 @@ from .conditions.conditioned import ConditionedSample as ConditionedSample
 from .conditions.plugins import context_selector as context_selector
 from .conditions.plugins import photo_condition as photo_condition
 from .conditions.plugins import text_condition as text_condition
+from .editorial.checked import CheckedCaption as CheckedCaption
+from .editorial.checked import CheckResult as CheckResult
 from .editorial.draft import Draft as Draft
+from .editorial.problems import Problem as Problem
 from .explain.effects import Effect as Effect
 from .models.protocols import Captioner as Captioner
 from .models.protocols import Trainable as Trainable

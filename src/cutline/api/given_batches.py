@@ -62,7 +62,11 @@ class Batch:
 
 
 def open_batch(
-    source: AnyPath, articles: AnyPath | None = None, images: AnyPath | None = None
+    source: AnyPath,
+    articles: AnyPath | None = None,
+    images: AnyPath | None = None,
+    *,
+    needs_images: bool = True,
 ) -> Batch:
     path = as_path(source, "The source")
     if not path.exists():
@@ -76,7 +80,7 @@ def open_batch(
             f"{path}: only a photo or a folder of them takes --articles. Leave it out."
         )
     if not layout.is_corpus(path) and recognised(path) in plain.TABLES.keys() - {"parquet"}:
-        return TableBatch(path, None if images is None else as_path(images, "images"))
+        return TableBatch(path, None if images is None else as_path(images, "images"), needs_images)
     return CorpusBatch(open_source(path, images, needs_captions=False))
 
 
@@ -106,9 +110,11 @@ class CorpusBatch(Batch):
 class TableBatch(Batch):
     """Read in place, so that no photo is decoded unless it is looked at."""
 
-    def __init__(self, path: Path, images: Path | None) -> None:
+    def __init__(self, path: Path, images: Path | None, needs_images: bool = True) -> None:
         found = ImageFolder(path, images)
-        source = Source(path, found, needs_captions=False, needs_articles=False)
+        source = Source(
+            path, found, needs_captions=False, needs_articles=False, needs_images=needs_images
+        )
         rows, _ = plain.TABLES[str(recognised(path))]
         self.folder, self._describe = found.root, Describer()
         self._records: dict[str, Record] = {}

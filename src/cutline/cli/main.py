@@ -11,6 +11,7 @@ import typer
 
 from cutline.cli.analyses import analyse_command
 from cutline.cli.captions import caption_command
+from cutline.cli.checks import check_command
 from cutline.cli.checkups import doctor_command
 from cutline.cli.corpora import import_command, stats_command
 from cutline.cli.models import generate_command, train_command
@@ -27,6 +28,7 @@ CTRL_C = 130  # how Typer exits on it
 COMMANDS: dict[str, Callable[..., None]] = {
     "demo": demo_command,
     "caption": caption_command,
+    "check": check_command,
     "probe": probe_command,
     "import": import_command,
     "stats": stats_command,

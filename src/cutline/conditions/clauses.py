@@ -34,7 +34,9 @@ _VERB = re.compile(f"{_any_of(_FINITE)}|{_PAST}")
 _SURE_VERB = re.compile(rf"{_any_of(_FINITE)}|{_PAST} {_any_of('the a an its his her their')}")
 _ADJECTIVE = re.compile(rf"{_any_of('the a an its his her their of')} {_PAST}", re.I)
 _RELATIVE = re.compile(_any_of("who whom whose which that where when") + ".*")
-_SUBORDINATE = re.compile(rf"(?:(?:and|but|even|just) )?(?:{_any_of(_SUBORDINATING)}|{_PAST})", re.I)
+_SUBORDINATE = re.compile(
+    rf"(?:(?:and|but|even|just) )?(?:{_any_of(_SUBORDINATING)}|{_PAST})", re.I
+)
 _ADDITION = re.compile(rf"{_any_of(_ADDING)}|(?!\w*thing|during)[a-z]{{3,}}ing\b")
 _SECOND_CLAUSE = re.compile(_any_of("and so"))
 _LIST = re.compile(_any_of("including such_as"))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from cutline.corpus.sample import Sample
-from cutline.editorial.checks.dates import dated_spans, misdatings, photo_date
+from cutline.editorial.checks.dates import dated_spans, misdatings
 from cutline.editorial.checks.descriptions import misdescriptions
 from cutline.editorial.checks.figures import figures
 from cutline.editorial.checks.findings import Finding, placed_readings
@@ -17,7 +17,7 @@ from cutline.editorial.checks.spellings import misspellings
 from cutline.editorial.checks.unsupported import unsupported_names
 from cutline.editorial.naming import Reading
 from cutline.editorial.problems import Problem
-from cutline.editorial.style import Style
+from cutline.editorial.style import Style, day_of
 from cutline.importers.archives import credits
 
 _NAMES_AND_NUMBERS = {"misspelt_name", "people", "unsupported_name", "title"}
@@ -74,7 +74,7 @@ def _in_sentence(
         yield from misidentifications(reading, sample.people, sources)
     yield from misdescriptions(reading, independent)
     yield from misdatings(reading.text, sample, independent, is_scene=is_scene)
-    dated = dated_spans(reading.text, photo_date(sample))
+    dated = dated_spans(reading.text, day_of(sample))
     for finding in figures(reading, sources, is_scene=is_scene):
         if not any(start <= finding.start < end for start, end in dated):
             yield finding

@@ -4,6 +4,22 @@ from dataclasses import dataclass
 from typing import Literal
 
 Severity = Literal["error", "note"]
+LABELS = {
+    "misspelt_name": "Misspelt name",
+    "title": "The story gives another title",
+    "age": "The story gives another age",
+    "number": "The story gives another number",
+    "weekday": "Not the date's weekday",
+    "date": "Not the photo's date",
+    "people": "At odds with the photo's list of people",
+    "placeholder": "Placeholder left in",
+    "unsupported_name": "Name in no source",
+    "unsupported_number": "Number in no source",
+    "no_credit": "No credit",
+    "no_caption": "No caption",
+    "style": "House style",
+}
+"""Each kind of problem, in an editor's words."""
 
 
 @dataclass(frozen=True)
@@ -19,3 +35,7 @@ class Problem:
     """What to put in their place."""
     evidence: str | None = None
     """The source's sentence."""
+
+    @property
+    def label(self) -> str:
+        return LABELS.get(self.kind, self.kind)

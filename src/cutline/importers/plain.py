@@ -53,8 +53,8 @@ def table_reader(path: Path) -> Reader | None:
 
 def read(rows: Reader, source: Source) -> Iterator[Item]:
     photos_seen: Counter[str] = Counter()
-    dates_noted = html_noted = False
-    needed = (True, source.needs_captions, source.needs_articles)
+    dates_noted = html_noted = images_noted = False
+    needed = (source.needs_images, source.needs_captions, source.needs_articles)
     required = tuple(compress(COLUMNS.required, needed))
     for place, row in rows(
         source.path, replace(COLUMNS, required=required).renamed(source.columns)
@@ -66,18 +66,22 @@ def read(rows: Reader, source: Source) -> Iterator[Item]:
         if not id:
             id = f"{article.id}-{photos_seen[article.id]}"
             photos_seen[article.id] += 1
-        if not fields["image"]:
+        if not fields["image"] and source.needs_images:
             yield Skip(place, Reason.NO_IMAGE, id)
             continue
         if _is_pointer(article.paragraphs):
             yield Skip(place, Reason.ARTICLE_IS_POINTER, id, article.paragraphs[0][:200])
             continue
         try:
-            is_embedded = isinstance(fields["image"], bytes)
-            image = fields["image"] if is_embedded else source.images.locate(fields["image"])
+            named = fields["image"] or b""
+            image = named if isinstance(named, bytes) else source.images.locate(named)
         except UnusableImage as problem:
-            yield Skip(place, problem.reason, id, problem.detail)
-            continue
+            if source.needs_images:
+                yield Skip(place, problem.reason, id, problem.detail)
+                continue
+            if not images_noted:
+                yield Note(f"Rows whose photo is not there get no metadata, first on {place}.")
+            image, images_noted = b"", True
         if fields["date"] and not dates_noted and not values.is_day(fields["date"]):
             dates_noted = True
             yield Note(

@@ -18,5 +18,7 @@ class Source:
     """`--column`: the source's own name for some of our fields."""
     needs_captions: bool = True
     needs_articles: bool = True
+    needs_images: bool = True
+    """Without, a table's row is kept though its photo is not there, and has no bytes."""
     advance: Advance = unwatched
     """A reader whose records are not counted beforehand tells it what share it has read."""

@@ -9,10 +9,8 @@ from cutline.corpus.sample import Sample
 from cutline.editorial.checks.findings import Finding
 from cutline.editorial.checks.sources import Sources
 from cutline.editorial.naming import MONTH, WEEKDAY
+from cutline.editorial.style import MONTHS, WEEKDAYS, day_of
 
-WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-MONTHS = "January February March April May June July August September October November December"
-_MONTHS = MONTHS.split()
 _DAY_NAME = rf"(?:{WEEKDAY}|(?:Mon|Tues?|Wed|Thu(?:rs?)?|Fri|Sat|Sun)\b\.?)"
 _NTH = r"(?:st|nd|rd|th)?"
 _WRITTEN = re.compile(
@@ -32,12 +30,6 @@ _ANOTHER_EVENT = re.compile(
 )
 
 
-def photo_date(sample: Sample) -> date | None:
-    with suppress(ValueError):
-        return date.fromisoformat((sample.date or "")[:10])
-    return None
-
-
 def dated_spans(sentence: str, taken: date | None) -> list[tuple[int, int]]:
     """Where it writes the photo's own date, or that date's year."""
     if not taken:
@@ -49,9 +41,10 @@ def dated_spans(sentence: str, taken: date | None) -> list[tuple[int, int]]:
 def misdatings(
     sentence: str, sample: Sample, sources: Sources, *, is_scene: bool
 ) -> Iterator[Finding]:
-    taken = photo_date(sample)
-    # A table's date is often the story's. Beside the photo's other facts, it is the photo's.
-    is_sure = bool(sample.notes or sample.people or sample.place or not sample.paragraphs)
+    taken = day_of(sample)
+    # A table's date is often the story's. From a photo's file, or beside its facts, it is its own.
+    has_facts = bool(sample.notes or sample.people or sample.place)
+    is_sure = has_facts or sample.id == sample.image_name or not sample.paragraphs
     said = f"The photo is dated {_in_words(taken)}." if taken else ""
     written = [one for one in _WRITTEN.finditer(sentence) if not one["date"][0].islower()]
     dates = [_date(one, taken) for one in written]
@@ -60,11 +53,13 @@ def misdatings(
             continue
         weekday = (found["weekday"] or "")[:3].title()
         is_photos = is_scene and taken not in dates and _is_when_taken(sentence, found)
-        if taken and is_photos and not _is_in_story(day, sources):
-            is_close = abs((day - taken).days) < 366 or day.timetuple()[1:3] == taken.timetuple()[1:3]
+        if taken and is_photos and (has_facts or not _is_in_story(day, sources)):
+            is_close = (
+                abs((day - taken).days) < 366 or day.timetuple()[1:3] == taken.timetuple()[1:3]
+            )
             fits_photo = weekday == WEEKDAYS[taken.weekday()][:3] != WEEKDAYS[day.weekday()][:3]
             is_wrong = is_close and (is_sure or fits_photo or (day - taken).days > 1)
-            if is_wrong or abs((day - taken).days) <= 1 or (is_close and not sample.paragraphs):
+            if is_wrong or abs((day - taken).days) <= 1:
                 right = _written_like(found, taken)
                 yield Finding("date", "error" if is_wrong else "note", *found.span(), right, said)
             if is_wrong:
@@ -106,8 +101,6 @@ def _is_when_taken(sentence: str, found: re.Match[str]) -> bool:
 
 
 def _is_in_story(day: date, sources: Sources) -> bool:
-    if sources.facts:
-        return False
     stated = (sources.sentences[at] for at in sources.holding([str(day.day)]))
     return any(_date(one, day) == day for text in stated for one in _WRITTEN.finditer(text))
 
@@ -118,7 +111,7 @@ def _date(found: re.Match[str], near: date | None) -> date | None:
         if found["iso"]:
             return date.fromisoformat(found["iso"])
         name = (found["month"] or found["month_last"])[:3].title()
-        month = [one[:3] for one in _MONTHS].index(name) + 1
+        month = [one[:3] for one in MONTHS].index(name) + 1
         day = int(found["day"] or found["day_first"])
         if found["year"]:
             return date(int(found["year"]), month, day)
@@ -128,7 +121,7 @@ def _date(found: re.Match[str], near: date | None) -> date | None:
 
 
 def _in_words(day: date) -> str:
-    return f"{WEEKDAYS[day.weekday()]}, {day.day} {_MONTHS[day.month - 1]} {day.year}"
+    return f"{WEEKDAYS[day.weekday()]}, {day.day} {MONTHS[day.month - 1]} {day.year}"
 
 
 def _weekday_like(written: str, day: date) -> str:
@@ -139,7 +132,7 @@ def _weekday_like(written: str, day: date) -> str:
 
 def _written_like(found: re.Match[str], day: date) -> str:
     """The date in the caption's own form."""
-    name, month = _MONTHS[day.month - 1], found["month"] or found["month_last"] or ""
+    name, month = MONTHS[day.month - 1], found["month"] or found["month_last"] or ""
     text = found[0]
     parts = {"iso": day.isoformat(), "year": str(day.year), "day": str(day.day)}
     parts |= {"day_first": str(day.day), "weekday": _weekday_like(found["weekday"] or "", day)}

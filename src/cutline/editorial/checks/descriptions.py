@@ -51,7 +51,9 @@ def _written_like(right: Title, wrong: Title, *, is_before: bool) -> str | None:
         is_spelt_out = not is_before and text.endswith(".") and " " not in text
         return right.post if is_spelt_out else text if text.endswith(".") else text.lower()
     if text.islower() and not wrong.text.islower():
-        return " ".join(word if word in ("of", "for", "the") else word.title() for word in text.split())
+        return " ".join(
+            word if word in ("of", "for", "the") else word.title() for word in text.split()
+        )
     return text
 
 

@@ -61,8 +61,12 @@ def _agree(figure: Quantity, stated: Quantity) -> bool:
     if figure.hedge == stated.hedge:
         is_rounded = figure.value >= 100 and float(f"{figure.value:.2g}") == figure.value
         return is_rounded and 0.95 <= ratio <= 1.05
-    low, high = {"above": (0, 1), "below": (1, 1e9), "about": (0.85, 1.15), "": (1, 1)}[figure.hedge]
-    least, most = {"above": (1, 1.2), "below": (0.8, 1), "about": (0.9, 1.1), "": (1, 1)}[stated.hedge]
+    low, high = {"above": (0, 1), "below": (1, 1e9), "about": (0.85, 1.15), "": (1, 1)}[
+        figure.hedge
+    ]
+    least, most = {"above": (1, 1.2), "below": (0.8, 1), "about": (0.9, 1.1), "": (1, 1)}[
+        stated.hedge
+    ]
     return low * least <= ratio <= high * most
 
 

@@ -56,8 +56,14 @@ def misidentifications(reading: Reading, people: str, sources: Sources) -> Itera
 
 def _is_one(ours: Sequence[str], theirs: Sequence[str]) -> bool:
     """Or Tom for Thomas, with the same surname."""
-    is_familiar = len(ours) > 1 < len(theirs) and ours[-1] == theirs[-1] and (
-        ours[0][0] == theirs[0][0] and min(len(ours[0]), len(theirs[0])) <= 4 or theirs[0].startswith(ours[0])
+    is_familiar = (
+        len(ours) > 1 < len(theirs)
+        and ours[-1] == theirs[-1]
+        and (
+            ours[0][0] == theirs[0][0]
+            and min(len(ours[0]), len(theirs[0])) <= 4
+            or theirs[0].startswith(ours[0])
+        )
     )
     return bool(theirs) and (is_same_person(ours, theirs) or is_familiar)
 
@@ -70,7 +76,8 @@ def _is_said_to_be_pictured(name: Name, sentence: str, sources: Sources) -> bool
         return True
     is_person = name.age or any(one.end <= name.start for one in name.titles)
     is_person = is_person or (
-        sources.people_words.issuperset(name.keys) and not sentence[:start].endswith((" in ", " at "))
+        sources.people_words.issuperset(name.keys)
+        and not sentence[:start].endswith((" in ", " at "))
     )
     is_attribute = re.match(r" (?:supporters?|fans?|rally|campaign|administration)\b", after)
     return bool(is_person) and not is_attribute and not _ONLY_SPOKEN_OF.search(sentence[:start])
@@ -92,7 +99,9 @@ def _out_of_order(
         return None
     spans = {name: _with_title(name) for name in names}
     gaps = [sentence[spans[a][1] : spans[b][0]] for a, b in zip(names, names[1:], strict=False)]
-    mended = "".join(sentence[slice(*spans[name])] + gap for name, gap in zip(right, [*gaps, ""], strict=True))
+    mended = "".join(
+        sentence[slice(*spans[name])] + gap for name, gap in zip(right, [*gaps, ""], strict=True)
+    )
     is_bare_list = all(re.fullmatch(r"[,;]? (?:and |& )?", gap) for gap in gaps)
     return spans[names[0]][0], names[-1].end, mended if is_bare_list else None
 

@@ -78,7 +78,9 @@ def _quantity(match: re.Match[str], sentence: str) -> Quantity | None:
     after = sentence[end : end + 60]
     hedge = _HEDGE.search(before)
     window = [*before.split()[-4:], *after.split()[:5]]
-    thing = _thing(text, before, after, has_label=not opens(sentence, start - len(_last(before)) - 1))
+    thing = _thing(
+        text, before, after, has_label=not opens(sentence, start - len(_last(before)) - 1)
+    )
     return Quantity(
         text,
         start,

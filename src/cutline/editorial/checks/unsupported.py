@@ -11,6 +11,7 @@ from cutline.editorial.naming import SUFFIXES, Name, Reading, is_name_like, key,
 from cutline.editorial.places import STATES
 
 _PEOPLE_OF = re.compile(r"(?:ians?|ans?|ns?|ese|ish|is?|ic|s|ia|a|e|y|o)$")
+_STATE_FORMS = {keys_of(form): list(map(keys_of, forms)) for forms in STATES for form in forms}
 _ACTS = re.compile(r"['’]s |, \d| (?:said|is|was|has|[a-z]+[^s]s)\b")
 
 
@@ -24,7 +25,9 @@ def unsupported_names(reading: Reading, sources: Sources) -> Iterator[Finding]:
         words = [word for word in name.keys if len(word) > 1 and word not in SUFFIXES]
         is_held = bool(words) and all(_is_held(word, name, sources) for word in words)
         if not is_held or _is_spliced(words, sources):
-            yield Finding("unsupported_name", "note", name.start, name.end, None, _nearest(words, sources))
+            yield Finding(
+                "unsupported_name", "note", name.start, name.end, None, _nearest(words, sources)
+            )
 
 
 def _is_held(word: str, name: Name, sources: Sources) -> bool:
@@ -36,8 +39,13 @@ def _is_held(word: str, name: Name, sources: Sources) -> bool:
         return name.is_opening and word == name.keys[0] and len(name.keys) > 1
     stem = _PEOPLE_OF.sub("", word)  # Kenyans, of Kenya
     is_derived = re.search("(?:an|ese|ish|i|ic)s?$|s$", word) or len(name.keys) == 1
-    return bool(is_derived) and len(stem) > 3 and any(
-        other.startswith(stem) and _PEOPLE_OF.sub("", other) == stem for other in sources.name_keys
+    return (
+        bool(is_derived)
+        and len(stem) > 3
+        and any(
+            other.startswith(stem) and _PEOPLE_OF.sub("", other) == stem
+            for other in sources.name_keys
+        )
     )
 
 
@@ -64,10 +72,8 @@ def _is_nationality_of_title(name: Name, reading: Reading) -> bool:
 def _is_abbreviation(name: Name, reading: Reading, sources: Sources) -> bool:
     """Whether a source has the long form of this short one, or the reverse."""
     letters = "".join(name.keys)
-    for state, short in STATES.items():
-        forms = (keys_of(state), keys_of(short))
-        if name.keys in forms and any(_has_phrase(form, sources) for form in forms):
-            return True
+    if any(_has_phrase(form, sources) for form in _STATE_FORMS.get(name.keys, ())):
+        return True
     if name.text.isupper() and 1 < len(letters) < 7:
         spelt_out = r"\b" + r"(?:\.|\w+ (?:(?:of|and|for|the) )*)".join(letters.upper())
         pattern = re.compile(rf"{spelt_out}|\b{letters.upper()}\b")
@@ -76,7 +82,9 @@ def _is_abbreviation(name: Name, reading: Reading, sources: Sources) -> bool:
     return (
         len(initials) > 1
         and name.is_thing
-        and (sources.capitalised.get(initials, "").isupper() or _has_phrase(tuple(initials), sources))
+        and (
+            sources.capitalised.get(initials, "").isupper() or _has_phrase(tuple(initials), sources)
+        )
     )
 
 
