@@ -11,6 +11,7 @@ from cutline.editorial.naming import SUFFIXES, Name, Reading, is_name_like, key,
 from cutline.editorial.places import STATES
 
 _PEOPLE_OF = re.compile(r"(?:ians?|ans?|ns?|ese|ish|is?|ic|s|ia|a|e|y|o)$")
+_STATE_FORMS = {keys_of(form): list(map(keys_of, forms)) for forms in STATES for form in forms}
 _ACTS = re.compile(r"['’]s |, \d| (?:said|is|was|has|[a-z]+[^s]s)\b")
 
 
@@ -71,10 +72,8 @@ def _is_nationality_of_title(name: Name, reading: Reading) -> bool:
 def _is_abbreviation(name: Name, reading: Reading, sources: Sources) -> bool:
     """Whether a source has the long form of this short one, or the reverse."""
     letters = "".join(name.keys)
-    for state, short in STATES.items():
-        forms = (keys_of(state), keys_of(short))
-        if name.keys in forms and any(_has_phrase(form, sources) for form in forms):
-            return True
+    if any(_has_phrase(form, sources) for form in _STATE_FORMS.get(name.keys, ())):
+        return True
     if name.text.isupper() and 1 < len(letters) < 7:
         spelt_out = r"\b" + r"(?:\.|\w+ (?:(?:of|and|for|the) )*)".join(letters.upper())
         pattern = re.compile(rf"{spelt_out}|\b{letters.upper()}\b")
