@@ -18,11 +18,10 @@ from cutline.corpus.sample import Sample
 from cutline.corpus.unstored import UnstoredCorpus
 from cutline.editorial import briefs
 from cutline.editorial.checker import flags_of, problems_in
-from cutline.editorial.composing import Composed, candidates, compose, unseen_alt_text
+from cutline.editorial.composing import Composed, completed, compose
 from cutline.editorial.draft import Draft
-from cutline.editorial.lead import lead_for
 from cutline.editorial.scene import Scene, scene_in
-from cutline.editorial.style import Style, style_named, tidied
+from cutline.editorial.style import Style, style_named
 from cutline.models.ready_fit import ReadyFit
 from cutline.scoring.generations import CUT_OFF, EMPTY, ERROR, REFUSED, Generation
 from cutline.support.errors import InputError
@@ -34,7 +33,9 @@ Outcome = tuple[Draft, str | None]
 
 
 class Drafter:
-    def __init__(self, ready: ReadyFit, style: Style | None, journal: Journal | None = None) -> None:
+    def __init__(
+        self, ready: ReadyFit, style: Style | None, journal: Journal | None = None
+    ) -> None:
         """With no style it is `plain`, and the drafts are not checked against one."""
         self.ready, self.asker = ready, Asker(ready, journal or Journal())
         self._checked, self._style = style, style or style_named("plain")
@@ -79,11 +80,7 @@ class Drafter:
             return self._checked_draft(compose(sample, scene, self._style, borne_out), sample), None
         if self.ready.drafts == "whole":
             text = " ".join(text.split()).removeprefix("Caption: ")
-        credit = self._style.credited(sample)
-        caption = tidied(f"{text} {credit}") if credit and credit not in text else text
-        alt_text = scene.alt_text if scene.alt_text != text else ""
-        alt_text = alt_text or unseen_alt_text(sample, lead_for(sample, Scene(), self._style))
-        draft = self._checked_draft(Composed(caption, alt_text, candidates(sample, caption)), sample)
+        draft = self._checked_draft(completed(sample, text, scene, self._style), sample)
         return replace(draft, is_cut_off=problem == CUT_OFF), problem
 
     def _checked_draft(self, composed: Composed, sample: Sample) -> Draft:
@@ -97,11 +94,15 @@ class Drafter:
         )
 
 
-def shown(pairs: Pairs, fit: ReadyFit, question: Callable[[Sample, str], str] | None = None) -> View:
-    if fit.wants.template:
+def shown(
+    pairs: Pairs, fit: ReadyFit, question: Callable[[Sample, str], str] | None = None
+) -> View:
+    if fit.wants.template and not all(story.caption for story, _ in pairs):
         raise InputError(f"{fit.name} is told the true caption's template. Name another model.")
     if condition_named(fit.condition).changes == "pairing":
-        notice("These photos belong to no corpus to swap them in, so the model is shown each itself.")
+        notice(
+            "These photos belong to no corpus to swap them in, so the model is shown each itself."
+        )
         fit = replace(fit, condition="original")
     fit = replace(fit, wants=replace(fit.wants, question=question))
     corpus = UnstoredCorpus(
@@ -113,7 +114,8 @@ def shown(pairs: Pairs, fit: ReadyFit, question: Callable[[Sample, str], str] | 
 def _numbered(number: int, story: Sample, image: Image.Image) -> Sample:
     return replace(
         story,
-        id=story.id or str(number or ""),  # an id seeds masks and covers, and a lone photo's is empty
+        id=story.id
+        or str(number or ""),  # an id seeds masks and covers, and a lone photo's is empty
         image_hash=Photo.of(image).key,
         image_is_cropped=bool(image.info.get(IS_CROPPED)),
     )

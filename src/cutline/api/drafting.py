@@ -50,8 +50,8 @@ def draft_with(
         explains = explain or page is not None
         if explains and not (ready.model.can_score and ready.wants.photo):
             raise InputError(
-                f"{ready.name} cannot be explained: that takes a model that sees the photo and gives "
-                "log-probabilities. Name another with --model, or drop --explain and --page."
+                f"{ready.name} cannot be explained: that takes a model that sees the photo and "
+                "gives log-probabilities. Name another with --model, or drop --explain and --page."
             )
         # A captioner that was built or trained for the job is left to it, unless told otherwise.
         wants_facts = ready.drafts != "own" or story.notes or house

@@ -3,17 +3,22 @@
 from collections import Counter
 from pathlib import Path
 
+from cutline.api.drafter import Drafter
+from cutline.api.given_batches import Batch, FolderBatch, is_folder_of_photos, open_batch
+from cutline.api.given_facts import AnyStyle, read_style
 from cutline.api.inputs import AnyPath, as_path, open_source, whole_number
 from cutline.api.loaded_model import AnyModel, model_name, options_from, ready_from
+from cutline.api.sheets import UNREADABLE, drafted
 from cutline.captioning.asking import Asker
 from cutline.captioning.journal import Journal
 from cutline.captioning.loop import Task, caption_all
 from cutline.conditions.plugins import Named
-from cutline.conditions.source import Subset
+from cutline.conditions.source import Subset, seeded_choice
 from cutline.corpus.sample import SPLITS
+from cutline.editorial.notes import is_finished
 from cutline.report import review
 from cutline.runs.folders import refuse_writing_to_input
-from cutline.scoring.generations import REFUSED, write_generations
+from cutline.scoring.generations import ERROR, REFUSED, Generation, write_generations
 from cutline.support import nesting, team
 from cutline.support.errors import InputError, Interrupted
 from cutline.support.files import write_text
@@ -29,6 +34,8 @@ def generate(
     *,
     split: str | None = None,
     images: AnyPath | None = None,
+    articles: AnyPath | None = None,
+    style: AnyStyle | None = None,
     limit: int | None = None,
     beams: int | None = None,
     prompt: str | None = None,
@@ -39,9 +46,10 @@ def generate(
     factory: str | None = None,
     device: str | None = None,
 ) -> Path:
-    """Caption a split, the "new" photos that have no caption, or "all".
+    """Caption a folder of photos, a split, the "new" photos that have no caption, or "all".
 
-    The default is "new" for a sheet or a source without captions, and otherwise "test".
+    The default is "all" for a folder, "new" for a sheet or a source without captions, and
+    otherwise "test". `articles` holds a folder's stories, and `style` is the drafts' house style.
 
     `output` is a generations file or, if it ends in .csv, a sheet for review. A model that a
     `module:factory` built is loaded only if `factory` names it again.
@@ -50,42 +58,83 @@ def generate(
     _check_output(file, as_path(model_name(model)), as_path(corpus, "The corpus"))
     limit = None if limit is None else whole_number("limit", limit)
     team.join(device)
-    is_sheet = file.suffix.lower() == ".csv"
-    subset = _chosen(corpus, images, split, limit, is_sheet)
-    ready = ready_from(model, options)
-    view = ready.view(ready.reader(subset))
-    asker = Asker(ready, Journal(file.with_name(f"{file.name}.replies")))
-    [generations] = caption_all([Task(asker, view)])
-    asker.require_a_reply()
-    if is_sheet:
-        ids = (entry.id for entry in subset.entries["test"])
-        team.led(lambda: write_text(file, review.render_review(ids, generations, subset.corpus)))
+    if split not in (None, *SPLITS, "new", "all"):
+        raise InputError(f"Unknown split {split!r}. Choose from: {', '.join(SPLITS)}, new, all.")
+    is_sheet, house = file.suffix.lower() == ".csv", read_style(style)
+    journal = Journal(file.with_name(f"{file.name}.replies"))
+    is_folder = is_folder_of_photos(as_path(corpus), articles is not None)
+    if is_sheet or is_folder or house or articles is not None:
+        batch = open_batch(corpus, articles, images)
+        ids = _to_draft(batch, corpus, images, split)
+        ids = [ids[index] for index in seeded_choice(ids, limit)]
+        drafter = Drafter(ready_from(model, options), house, journal)
+        rows, asker = list(drafted(batch, ids, drafter)), drafter.asker
+        batch.report()
+        lines, asked = [_as_generation(row) for row in rows if row.problem != ERROR], len(rows)
     else:
-        team.led(lambda: write_generations(file, generations))
-    for problem, count in Counter(line.problem for line in generations if line.problem).items():
+        subset, ready = _chosen(corpus, images, split, limit), ready_from(model, options)
+        view, asker = ready.view(ready.reader(subset)), Asker(ready, journal)
+        [lines], asked = caption_all([Task(asker, view)]), len(view)
+    if not lines:
+        asker.require_a_reply()
+    if is_sheet:
+        team.led(lambda: write_text(file, review.render_review(rows, batch.folder, file)))
+        notice("These are machine drafts. Correct them, and mark each good one under `approved`.")
+    else:
+        team.led(lambda: write_generations(file, lines))
+    for problem, count in Counter(line.problem for line in lines if line.problem).items():
         notice(f"Captions that are {problem}: {count:,}, marked under `problem`.")
-    if refusal := next((line for line in generations if line.problem == REFUSED), None):
-        notice(f"The first refusal was “{refusal.generation}”")
-    if errors := len(view) - len(generations):
+    if refusal := next((one for one in journal.replies.values() if one.problem == REFUSED), None):
+        notice(f"The first refusal was “{refusal.text}”")
+    if errors := asked - len(lines):
         retry = "Rename it and run" if is_sheet else "Run"
         raise Interrupted(
-            f"{file} lacks {errors:,} of {len(view):,} photos, on which the model failed "
+            f"{file} lacks {errors:,} of {asked:,} photos, on which the model failed "
             f"({asker.first_error()}). {retry} the same command to retry only those."
         )
-    asker.journal.delete()
+    journal.delete()
     return file
 
 
+def _to_draft(
+    batch: Batch, source: AnyPath, images: AnyPath | None, split: str | None
+) -> list[str]:
+    new = list(batch.uncaptioned)
+    if isinstance(batch, FolderBatch):
+        if split in SPLITS:
+            raise InputError(f"{source} is a folder of photos, with no splits. Give new or all.")
+        split = split or "all"
+        new = (
+            [one.sample.id for one in batch if not is_finished(one.sample.caption)]
+            if split == "new"
+            else []
+        )
+    if split == "all":
+        return list(batch.ids)
+    if split is None and new:
+        notice(f"Captioning the {len(new):,} photos that have no caption.")
+    if split in (None, "new") and new:
+        return new
+    if split == "new":
+        raise InputError(f"Every photo of {source} has a caption. Give --split all.")
+    return [entry.id for entry in _chosen(source, images, split, None).entries["test"]]
+
+
+def _as_generation(row: review.Row) -> Generation:
+    sample, problem = row.sample, None if row.problem == UNREADABLE else row.problem
+    is_notes = sample.caption in (sample.notes or "")
+    references = () if is_notes else (sample.caption,)
+    return Generation(sample.id, sample.article_id, references, row.draft.caption, problem=problem)
+
+
 def _chosen(
-    source: AnyPath, images: AnyPath | None, split: str | None, limit: int | None, is_sheet: bool
+    source: AnyPath, images: AnyPath | None, split: str | None, limit: int | None
 ) -> Subset:
     """A subset whose test split is the photos to caption."""
-    if split not in (None, *SPLITS, "new", "all"):
-        raise InputError(f"Unknown split {split!r}. Choose from: {', '.join(SPLITS)}, new, all.")
     corpus = open_source(source, images, needs_captions=False)
     everything = corpus.entries()
     new = [entry for entry in everything if not entry.caption_length]
-    if split is None and new and (is_sheet or len(new) == len(everything)):
+    if split is None and len(new) == len(everything):
         notice(f"Captioning the {len(new):,} photos that have no caption.")
         split = "new"
     if split == "new" and not new:

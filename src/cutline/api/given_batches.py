@@ -49,7 +49,8 @@ class Batch:
     ids: Sequence[str]
     folder: Path | None = None
     """Where the photos' files are."""
-    is_generated = False
+    uncaptioned: Sequence[str] = ()
+    """Known without opening any photo, so empty for a folder."""
 
     def __getitem__(self, id: str) -> Given:
         raise NotImplementedError
@@ -99,8 +100,9 @@ def with_fields(sample: Sample, fields: Fields) -> Sample:
 
 class CorpusBatch(Batch):
     def __init__(self, corpus: Corpus) -> None:
-        self._corpus, self.is_generated = corpus, corpus.is_generated
-        self.ids = [entry.id for entry in corpus.entries()]
+        self._corpus, entries = corpus, corpus.entries()
+        self.ids = [entry.id for entry in entries]
+        self.uncaptioned = [entry.id for entry in entries if not entry.caption_length]
 
     def __getitem__(self, id: str) -> Given:
         sample = self._corpus.sample(id)
@@ -130,6 +132,7 @@ class TableBatch(Batch):
                 self._remarks.add([NO_STORY] * (not item.article.paragraphs), str(item.place))
         tally.check()
         self.ids = list(self._records)
+        self.uncaptioned = [id for id, record in self._records.items() if not record.caption]
 
     def __getitem__(self, id: str) -> Given:
         record = self._records[id]

@@ -11,6 +11,7 @@ from PIL import Image
 
 from cutline.api.drafting import draft_with, replies
 from cutline.api.given_articles import AnyArticle, read_context
+from cutline.api.given_facts import AnyStyle
 from cutline.api.given_photos import AnyPhoto, read_photo
 from cutline.api.inputs import AnyPath, whole_number, wrong_type
 from cutline.conditions.naming import selector_named
@@ -43,12 +44,15 @@ class LoadedModel:
         photo: AnyPhoto,
         article: AnyArticle,
         *,
+        notes: str | None = None,
+        style: AnyStyle | None = None,
         position: int = 0,
         explain: bool = False,
         page: AnyPath | None = None,
     ) -> Draft:
         """Draft a caption, as `cutline.caption` does."""
-        return draft_with(turn_with(self, Options()), photo, article, position, explain, page)
+        turn = turn_with(self, Options())
+        return draft_with(turn, photo, article, position, explain, page, notes, style)
 
     def generate(self, texts: Sequence[str], images: Sequence[AnyPhoto | None]) -> list[str]:
         """One caption for each plain text and its photo, in batches. None stands for no photo."""

@@ -21,8 +21,8 @@ def to_draft(batch: Batch, given: Given) -> Sample:
     sample = given.sample
     if isinstance(batch, FolderBatch):
         notes = "; ".join(filter(None, [sample.caption, sample.notes]))
-        sample = replace(sample, notes=notes or None)
-    return require_short(replace(sample, caption=""))
+        sample = replace(sample, caption="", notes=notes or None)
+    return require_short(sample)
 
 
 def drafted(batch: Batch, ids: Sequence[str], drafter: Drafter) -> Iterator[Row]:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 ARTICLE = "Text, Markdown, Word, a saved page, ninjs or NewsML, or - for standard input."
 MODEL = f"{options.MODEL_HELP} By default, one that suits this machine."
+NOTES = "Who and what is pictured, in place of the photo's own description."
 SHADES = " ░▒▓█"
 
 
@@ -27,6 +28,8 @@ def caption_command(
     photo: Annotated[Path, Argument(metavar="PHOTO")],
     article: Annotated[str, Argument(help=ARTICLE, metavar="ARTICLE")],
     model: Annotated[str | None, Option("--model", help=MODEL, metavar="MODEL")] = None,
+    notes: Annotated[str | None, Option(help=NOTES, metavar="TEXT")] = None,
+    style: options.Style = None,
     position: Annotated[int, Option(help="Paragraphs before the photo.", metavar="N")] = 0,
     explain: Annotated[
         bool, Option("--explain", help="Show what the photo does to each word, and where.")
@@ -42,15 +45,18 @@ def caption_command(
     device: options.Device = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Draft a caption for one photo, and flag what its article does not contain."""
+    """Draft a caption for one photo, from its notes and its article, and check it."""
     story = io.TextIOWrapper(sys.stdin.buffer, "utf-8-sig") if article == "-" else Path(article)
     draft = passed_on(cutline.caption, locals(), article=story)
     if as_json:
         print(json.dumps(asdict(draft), indent=2))
         return
     print(one_line(draft.caption), flush=True)
-    if draft.flags:
-        notice(f"Not in the article: {'; '.join(draft.flags)}")
+    notice(f"Alt text: {draft.alt_text}")
+    for problem in draft.problems:
+        notice(f"{problem.severity.capitalize()}. {problem}")
+    if draft.candidates:
+        notice(f"The article names {'; '.join(draft.candidates)}. Say who it is with --notes.")
     if draft.is_cut_off:
         notice("The caption was cut off. Raise --max-tokens.")
     notice(draft.note)

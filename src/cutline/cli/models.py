@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 import cutline
 from cutline.cli import options
@@ -14,9 +14,10 @@ FAMILY = (
     "model that the preset defines."
 )
 VISION = "none, or an image encoder of the preset: resnet (default), vit."
+PHOTOS = "A folder of photos, a stored corpus, or a source that `import` reads."
 SPLIT = (
-    "train, val, test, all, or new: the photos with no caption. The default is new for a review "
-    "sheet or a source without captions, and otherwise test."
+    "train, val, test, all, or new: the photos with no caption. The default is all for a folder, "
+    "new for a review sheet or a source without captions, and otherwise test."
 )
 
 
@@ -39,10 +40,12 @@ def train_command(
 
 def generate_command(
     model: options.Model,
-    corpus: options.Corpus,
+    corpus: Annotated[Path, Argument(help=PHOTOS, metavar="CORPUS")],
     output: Annotated[Path, options.output("FILE", "JSON Lines, or .csv for review.")],
     split: Annotated[str | None, Option(help=SPLIT, metavar="NAME")] = None,
     images: options.Images = None,
+    articles: options.Articles = None,
+    style: options.Style = None,
     limit: options.Limit = None,
     beams: Annotated[
         int | None, Option(help="Beam width; 1 is greedy. By default, the model's.", metavar="N")
@@ -55,5 +58,5 @@ def generate_command(
     factory: options.Factory = None,
     device: options.Device = None,
 ) -> None:
-    """Write a caption for each photo of a split."""
+    """Write a caption for each photo of a folder or a split."""
     print(passed_on(cutline.generate, locals()))

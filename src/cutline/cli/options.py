@@ -71,6 +71,13 @@ Factory = Annotated[
         metavar="NAME",
     ),
 ]
+Style = Annotated[
+    str | None, Option(help="The house style. By default, plain.", metavar="ap|plain|FILE")
+]
+Articles = Annotated[
+    Path | None,
+    Option(help="A folder of stories named like the photos, a table, or one story.", metavar="DIR"),
+]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 

@@ -62,7 +62,7 @@ def by_photo(reading: Reading) -> Context:
 def _best_first(reading: Reading, photo: Photo | None) -> Context:
     """Whole sentences, and then the headline. Only the best is ever cut to fit."""
     sample, count_tokens = reading.sample, reading.count_tokens
-    notes = getattr(sample, "notes", None) or ""
+    notes = sample.notes or ""
     ranked = [one.text for one in ranked_sentences(sample, notes=notes, photo=photo)]
     headline = " ".join(sample.headline.split())
     best, *others = ranked or [headline]

@@ -28,8 +28,7 @@ class Subset:
         self, corpus: Corpus, limit: int | None = None, *, tested: Sequence[Entry] | None = None
     ) -> None:
         """`tested` takes the place of the test split, and leaves the others empty."""
-        if limit is not None and limit < 1:
-            raise InputError(f"--limit is {limit}. Give 1 or more, or leave it out.")
+        _require_positive(limit)
         self.corpus = corpus
         self.whole = {split: corpus.index(split) if tested is None else () for split in SPLITS}
         self.whole["test"] = self.whole["test"] if tested is None else tested
@@ -148,5 +147,16 @@ class Readers:
 def _seeded_sample(entries: Sequence[Entry], limit: int | None) -> Sequence[Entry]:
     if limit is None or limit >= len(entries):
         return entries
-    ranked = sorted(range(len(entries)), key=lambda index: digest("limit", entries[index].id))
-    return [entries[index] for index in sorted(ranked[:limit])]
+    return [entries[index] for index in seeded_choice([entry.id for entry in entries], limit)]
+
+
+def seeded_choice(ids: Sequence[str], limit: int | None) -> list[int]:
+    """The places of at most `limit` of them, in order."""
+    _require_positive(limit)
+    ranked = sorted(range(len(ids)), key=lambda index: digest("limit", ids[index]))
+    return sorted(ranked[:limit])
+
+
+def _require_positive(limit: int | None) -> None:
+    if limit is not None and limit < 1:
+        raise InputError(f"--limit is {limit}. Give 1 or more, or leave it out.")

@@ -69,7 +69,7 @@ def is_setting(phrase: str, usage: Usage) -> bool:
 
 
 def attached(phrases: Sequence[str], usage: Usage, otherwise: str = ",") -> str:
-    """Each with what joins it to the words before. `otherwise` joins the first, if it is a thing."""
+    """Each with what joins it to the words before. `otherwise` joins a first that is a thing."""
     text = ""
     for phrase in phrases:
         first = phrase.split()[0]
@@ -113,6 +113,11 @@ def _preposition(phrase: str, usage: Usage) -> str:
         return "during" if head.islower() else "at"
     if head in ("weather", "rain", "snow", "fog", "heat"):
         return "in"
-    if phrase[0].isupper() and head[:1].isupper() and not usage.people_called(head) and not nouns.is_person(head):
+    if (
+        phrase[0].isupper()
+        and head[:1].isupper()
+        and not usage.people_called(head)
+        and not nouns.is_person(head)
+    ):
         return "in" if usage.is_a_region(phrase) else "at"
     return "at" * (head.lower() in nouns.PLACES)

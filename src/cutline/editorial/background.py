@@ -61,7 +61,9 @@ def _usable(text: str, lead: Lead, usage: Usage, most_words: int) -> str | None:
     if pronoun := _PRONOUN.search(sentence):
         # It must be plain whom that means: the one person pictured, who is named before it.
         named = [name for name in read(sentence).names if usage.people_called(name.text)]
-        is_mixed = re.search(r"\b(?:he|his|him)\b", sentence) and re.search(r"\b(?:she|her)\b", sentence)
+        is_mixed = re.search(r"\b(?:he|his|him)\b", sentence) and re.search(
+            r"\b(?:she|her)\b", sentence
+        )
         if len(named) != 1 or named[0].start > pronoun.start() or is_mixed:
             return None
     content = _content(sentence)

@@ -7,7 +7,7 @@ from cutline.editorial.pictured import BLANK
 from cutline.editorial.scene import Scene
 from cutline.editorial.style import Style
 
-DESCRIBE = "Describe this photo in one short sentence."
+DESCRIBE = "What is happening in this photo? Answer in one sentence."
 """For a small model, chosen on validation photos. With any text to read, it stops looking."""
 ALT_TEXT = (
     "Write alt text for this photo: what is visible, in one or two plain sentences and under 200 "
@@ -33,6 +33,6 @@ def whole_caption(style: Style, sample: Sample, article: str) -> str:
         "as the facts write them. Then add one sentence of context from the article. Name somebody "
         "as pictured only if the facts place them in the photo, and never from their face: for "
         f"any other main subject write {BLANK}. Use no name or number that the sources lack. To "
-        f'give an order, write it as in "{style.from_left(["A", "B", "C"])}". Leave out the credit. '
-        f"Use at most {min(style.max_words, 45)} words, and reply with the caption alone."
+        f'give an order, write it as in "{style.from_left(["A", "B", "C"])}". Leave out the '
+        f"credit. Use at most {min(style.max_words, 45)} words, and reply with the caption alone."
     )

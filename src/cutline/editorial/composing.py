@@ -10,20 +10,18 @@ from cutline.editorial.background import background
 from cutline.editorial.lead import UNSEEN, Lead, lead_for
 from cutline.editorial.pictured import BLANK
 from cutline.editorial.scene import Scene, fitted
-from cutline.editorial.style import MONTHS, Style, day_of, listed
+from cutline.editorial.style import MONTHS, Style, day_of, listed, tidied
 from cutline.editorial.usage import usage_of
 
 MOST_CANDIDATES = 8
-LONGEST_NOTES = 2000
-"""In characters, as in IPTC's caption."""
 
 
 @dataclass(frozen=True)
 class Composed:
     caption: str
     alt_text: str
+    people: tuple[str, ...]
     candidates: tuple[str, ...]
-    """The story's people, for a name that is left blank or that fits several."""
 
 
 def compose(
@@ -41,24 +39,32 @@ def compose(
     rivals = [name for one in lead.people for name in one.rivals]
     return Composed(
         caption,
-        scene.alt_text or unseen_alt_text(sample, lead),
-        tuple(rivals) or candidates(sample, caption),
+        scene.alt_text or _unseen_alt_text(sample, lead),
+        lead.names,
+        tuple(rivals) or _candidates(sample, lead, caption),
     )
 
 
-def candidates(sample: Sample, caption: str) -> tuple[str, ...]:
-    if BLANK not in caption:
-        return ()
-    placed = caption.partition(". ")[0]
-    names = [one.name for one in usage_of(sample).cast if one.name not in placed]
-    return tuple(names[:MOST_CANDIDATES])
+def completed(sample: Sample, caption: str, scene: Scene, style: Style) -> Composed:
+    """A caption that a model wrote whole, with its credit and its alt text."""
+    lead, credit = lead_for(sample, Scene(), style), style.credited(sample)
+    return Composed(
+        tidied(f"{caption} {credit}") if credit not in caption else caption,
+        scene.alt_text if scene.alt_text not in caption else _unseen_alt_text(sample, lead),
+        lead.names,
+        _candidates(sample, lead, caption),
+    )
 
 
-def unseen_alt_text(sample: Sample, lead: Lead | None = None) -> str:
+def _candidates(sample: Sample, lead: Lead, caption: str) -> tuple[str, ...]:
+    names = [one.name for one in usage_of(sample).cast if one.name not in lead.names]
+    return tuple(names[:MOST_CANDIDATES]) if BLANK in caption else ()
+
+
+def _unseen_alt_text(sample: Sample, lead: Lead) -> str:
     """All that can be said of a photo that no model described."""
-    names = [one.name for one in lead.people if one.name != BLANK] if lead else []
-    if names or (lead and not lead.people and lead.who != UNSEEN):
-        subject = listed(names) or re.sub(r"^(An?|The) ", lambda a: a[0].lower(), lead.who)  # type: ignore[union-attr]
+    if lead.names or (not lead.people and lead.who != UNSEEN):
+        subject = listed(lead.names) or re.sub(r"^(An?|The) ", lambda a: a[0].lower(), lead.who)
         return fitted(f"A photo of {subject}")
     return fitted(f"A photo for the story “{sample.headline}”" if sample.headline else "A photo")
 

@@ -33,6 +33,8 @@ class Draft:
     """What is visible, in at most 250 characters."""
     problems: tuple[Problem, ...] = ()
     """As `check` finds them."""
+    people: tuple[str, ...] = ()
+    """Those whom its sources place in the photo."""
     candidates: tuple[str, ...] = ()
     """The story's people, for a `[NAME?]` or a name that fits several."""
 
@@ -43,7 +45,9 @@ class Draft:
 
     def _repr_html_(self) -> str:
         warnings = [f"Not in the article: {'; '.join(self.flags)}"] * bool(self.flags)
-        warnings += [f"Who is it? The story has {'; '.join(self.candidates)}"] * bool(self.candidates)
+        warnings += [f"Who is it? The story has {'; '.join(self.candidates)}"] * bool(
+            self.candidates
+        )
         warnings += ["The caption was cut off. Raise max_tokens."] * self.is_cut_off
         tables = [
             notebook.Table(
@@ -54,4 +58,6 @@ class Draft:
             if effects
         ]
         notes = [f"Alt text: {self.alt_text}"] * bool(self.alt_text)
-        return notebook.html(self.caption, tables, warnings, [*notes, f"By {self.model}. {self.note}"])
+        return notebook.html(
+            self.caption, tables, warnings, [*notes, f"By {self.model}. {self.note}"]
+        )

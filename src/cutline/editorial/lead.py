@@ -34,6 +34,10 @@ class Lead:
     """Further sentences of the photographer's own."""
 
     @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(one.name for one in self.people if one.name != BLANK)
+
+    @property
     def sentence(self) -> str:
         """Without its full stop."""
         text = f"{self.who} {self.action}".strip(" ,")
@@ -192,7 +196,9 @@ def _about_a_thing(phrase: str, others: list[str], usage: Usage) -> Lead:
     if doing:
         return Lead(subject, doing + setting)
     head = nouns.head_of(subject)
-    whole = re.split(rf" (?=(?:{'|'.join(nouns.PREPOSITIONS - {'of'})}) )", subject + setting, 1)
+    whole = re.split(
+        rf" (?=(?:{'|'.join(nouns.PREPOSITIONS - {'of'})}) )", subject + setting, maxsplit=1
+    )
     if len(whole) < 2 or head in ("view", "scene") or re.search("[,:]", whole[0]):
         return Lead(subject + setting)
     if (nouns.is_person(head) and is_plural and head != "faces") or head.lower() in nouns.GROUPS:

@@ -27,15 +27,16 @@ _NO_NOUNS = _set(
     here him them it himself herself themselves aloft ashore onstage offshore upstairs goodbye"""
 )
 _UNCOUNTED = _set(
-    """water soil sand snow rain ice mud smoke fog dust debris rubble wreckage damage food bread rice
-    grain wheat corn hay fruit produce coffee tea milk wine beer oil fuel gas coal steel wood timber
-    paper plastic concrete grass equipment gear machinery furniture luggage baggage cargo freight aid
-    rubbish trash garbage litter waste traffic weather music art research evidence testimony feedback
-    information data software legislation money cash work play staff police security livestock
-    cattle wildlife fish meat medicine blood health education justice peace violence change reform
-    support help pay protection construction maintenance progress training practice history power
-    energy land air sunset sunrise dawn dusk night noon midnight lunch dinner breakfast tobacco
-    compost silver gold cotton cloth graffiti paint mail jewelry jewellery merchandise cancer"""
+    """water soil sand snow rain ice mud smoke fog dust debris rubble wreckage damage food bread
+    rice grain wheat corn hay fruit produce coffee tea milk wine beer oil fuel gas coal steel wood
+    timber paper plastic concrete grass equipment gear machinery furniture luggage baggage cargo
+    freight aid rubbish trash garbage litter waste traffic weather music art research evidence
+    testimony feedback information data software legislation money cash work play staff police
+    security livestock cattle wildlife fish meat medicine blood health education justice peace
+    violence change reform support help pay protection construction maintenance progress training
+    practice history power energy land air sunset sunrise dawn dusk night noon midnight lunch dinner
+    breakfast tobacco compost silver gold cotton cloth graffiti paint mail jewelry jewellery
+    merchandise cancer"""
 )
 _DEFINITE = _set(
     """capitol harbour harbor port quay pier dock beach shore coast river sea sky sun ground floor
@@ -54,17 +55,18 @@ _IDIOM = re.compile(
     r"|(?:takes?|taking) (?:part|place|office|cover|shelter|aim)|(?:leaves?|leaving) court)$"
 )
 EVENTS = _set(
-    """meeting mtg session hearing rally march protest demonstration ceremony conference summit debate
-    briefing interview visit tour night party dinner gala reception festival parade vigil funeral
-    service wedding match game race final practice training workshop class lesson lecture talk talks
-    speech presentation panel launch opening reopening sailing crossing flight trial concert show
-    rehearsal performance event fair hackathon strike storm flood election vote count drill exercise
-    celebration demo keynote retreat sprint discussion tournament championship meetup"""
+    """meeting mtg session hearing rally march protest demonstration ceremony conference summit
+    debate briefing interview visit tour night party dinner gala reception festival parade vigil
+    funeral service wedding match game race final practice training workshop class lesson lecture
+    talk talks speech presentation panel launch opening reopening sailing crossing flight trial
+    concert show rehearsal performance event fair hackathon strike storm flood election vote count
+    drill exercise celebration demo keynote retreat sprint discussion tournament championship
+    meetup"""
 )
 PLACES = _set(
-    """home house office building center centre hall school university college campus hospital clinic
-    farm ranch factory plant facility site warehouse store shop market park garden stadium arena
-    station terminal airport harbour harbor port quay pier dock church museum library court
+    """home house office building center centre hall school university college campus hospital
+    clinic farm ranch factory plant facility site warehouse store shop market park garden stadium
+    arena station terminal airport harbour harbor port quay pier dock church museum library court
     courthouse capitol headquarters hotel restaurant cafe studio lab laboratory camp shelter"""
 )
 GROUPS = _set("crowd team group audience family crew class delegation band couple panel board")
@@ -157,7 +159,7 @@ def _article(run: list[str], previous: str, following: str, usage: Usage) -> str
         return "the"
     if is_plural(head) or head in _UNCOUNTED or usage.is_uncounted(head):
         return ""
-    if verbs.is_past(head) or head.endswith("ly") and head not in ("rally", "family", "assembly"):
+    if verbs.is_past(head) or (head.endswith("ly") and head not in ("rally", "family", "assembly")):
         return ""
     if head.endswith("ing") and head not in verbs.NOUNS_IN_ING:
         return ""

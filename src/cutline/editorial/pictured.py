@@ -197,7 +197,7 @@ def is_role(text: str, usage: Usage) -> bool:
     head = nouns.head_of(text.replace("/", " "))
     is_verbless = words[0] not in nouns.PREPOSITIONS and not verbs.is_present(words[0])
     is_verbless = is_verbless and not verbs.is_past(head)
-    is_named = head.islower() or head.endswith(("or", "er", "ist")) and is_plain(head)
+    is_named = head.islower() or (head.endswith(("or", "er", "ist")) and is_plain(head))
     return is_verbless and (is_title(head) or (is_named and nouns.is_person(head)))
 
 

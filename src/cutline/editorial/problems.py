@@ -39,3 +39,7 @@ class Problem:
     @property
     def label(self) -> str:
         return LABELS.get(self.kind, self.kind)
+
+    def __str__(self) -> str:
+        mend = "" if self.suggestion is None else f" → “{self.suggestion}”"
+        return self.label + f": “{self.text}”" * bool(self.text) + mend

@@ -136,7 +136,7 @@ def conflict(one: Title, other: Title) -> bool:
         return False
     if len(posts) == 1:
         return True
-    if posts in _COMPATIBLE or posts & {"officer", "detective"} and "elected" not in groups:
+    if posts in _COMPATIBLE or (posts & {"officer", "detective"} and "elected" not in groups):
         return False
     if len(groups) == 1:
         return True

@@ -17,9 +17,9 @@ NOUNS_IN_ING = frozenset(_NOUNS.split()) | _VERBS_WITH_AN_OBJECT
 _MODIFIED = frozenset(_AFTER_A_MODIFIER.split())
 _USUAL = """address applaud arrive attend carry celebrate chant chat cheer climb cross dance deliver
 demonstrate discuss display embrace enter examine explain gather give greet hang hold hug inspect
-kneel laugh lead lean leave lie lift listen look march meet perform pose pray prepare present protest
-queue raise react read receive ride run serve shake show sing sit smile speak stand steer take talk
-teach testify visit wait walk watch wave wear welcome work"""
+kneel laugh lead lean leave lie lift listen look march meet perform pose pray prepare present
+protest queue raise react read receive ride run serve shake show sing sit smile speak stand steer
+take talk teach testify visit wait walk watch wave wear welcome work"""
 USUAL = frozenset(_USUAL.split())
 """Taken for verbs even after a noun, where most words would be nouns themselves."""
 _IRREGULAR = {"be": "is", "have": "has", "do": "does", "go": "goes"}

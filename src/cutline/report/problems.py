@@ -23,9 +23,7 @@ def _lines(photo: CheckedCaption, has_notes: bool) -> Iterator[str]:
         yield _wrapped(photo.caption, "  ", "  ")
     for problem in photo.problems:
         if has_notes or problem.severity == "error":
-            words = f": “{problem.text}”" * bool(problem.text)
-            mend = "" if problem.suggestion is None else f" → “{problem.suggestion}”"
-            yield _wrapped(problem.label + words + mend, f"  {problem.severity:<7}", _INDENT)
+            yield _wrapped(str(problem), f"  {problem.severity:<7}", _INDENT)
             if problem.evidence:
                 yield _wrapped(problem.evidence, f"{_INDENT}| ", f"{_INDENT}| ")
 

@@ -37,8 +37,12 @@ def render_review(rows: Iterable[Row], folder: Path | None, sheet: Path) -> str:
         return (
             *(sample.image_name, sample.headline, draft.caption, "; ".join(draft.flags)),
             *(row.problem, sample.caption, draft.note, sample.id, True, FORMAT_VERSION),
-            *(draft.alt_text, "", " ".join(one.in_words for one in draft.problems)),
-            *("; ".join(draft.candidates), "; ".join(draft.people), folder and _from(sheet, folder)),
+            *(draft.alt_text, "", "; ".join(map(str, draft.problems))),
+            *(
+                "; ".join(draft.candidates),
+                "; ".join(draft.people),
+                folder and _from(sheet, folder),
+            ),
             row.file and DIGEST + file_digest(row.file),
         )
 

@@ -60,8 +60,7 @@ def _is_one(ours: Sequence[str], theirs: Sequence[str]) -> bool:
         len(ours) > 1 < len(theirs)
         and ours[-1] == theirs[-1]
         and (
-            ours[0][0] == theirs[0][0]
-            and min(len(ours[0]), len(theirs[0])) <= 4
+            (ours[0][0] == theirs[0][0] and min(len(ours[0]), len(theirs[0])) <= 4)
             or theirs[0].startswith(ours[0])
         )
     )

@@ -121,7 +121,7 @@ def _thing(number: str, before: str, after: str, *, has_label: bool) -> str:
         if word in FUNCTION_WORDS and (telling or word not in ("other", "more")):
             break
         telling += [word] * (word not in FUNCTION_WORDS)
-    is_unit = after[:1] == "-" or telling[:1] and telling[0] in _THINGS
+    is_unit = after[:1] == "-" or (telling[:1] and telling[0] in _THINGS)
     counted = telling[:1] if is_unit else [word for word in telling if _is_plural(word)]
     if not counted and has_label and re.fullmatch(r"[A-Z]\w+\.?", label := _last(before)):
         return f"{LABEL} {label.lower().rstrip('.')}"  # Route 66

@@ -171,5 +171,7 @@ def _is_listed(word: str) -> bool:
 
 def _is_derived(stem: str, word: str) -> bool:
     """A plural, or a people named after its land."""
-    is_people = word == f"{stem}n" and stem[-1] in "aeio" or word == f"{stem}i" and is_proper(word)
+    is_people = (word == f"{stem}n" and stem[-1] in "aeio") or (
+        word == f"{stem}i" and is_proper(word)
+    )
     return word == f"{stem}s" or is_people

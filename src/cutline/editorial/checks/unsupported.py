@@ -31,7 +31,7 @@ def unsupported_names(reading: Reading, sources: Sources) -> Iterator[Finding]:
 
 
 def _is_held(word: str, name: Name, sources: Sources) -> bool:
-    if word in sources.name_keys or word in FUNCTION_WORDS or is_title(word) and is_plain(word):
+    if word in sources.name_keys or word in FUNCTION_WORDS or (is_title(word) and is_plain(word)):
         return True
     if word in sources.places or lemma(word) in sources.lemmas:
         return is_plain(word) or not is_common(word) or len(name.keys) > 1
