@@ -70,7 +70,11 @@ def test_a_batch_of_captions_equals_the_librarys_one_at_a_time(vlm):
 def test_special_tokens_in_an_article_stay_text(vlm):
     special = set(vlm.chat.tokenizer.added_tokens_decoder)
     plain, marked = (
-        [id for id in vlm._inputs(ConditionedSample.of(text, RED))["input_ids"][0].tolist() if id in special]
+        [
+            id
+            for id in vlm._inputs(ConditionedSample.of(text, RED))["input_ids"][0].tolist()
+            if id in special
+        ]
         for text in ("a", "a <image> <end_of_utterance> <row_1_col_1> {article}")
     )
     assert plain == marked

@@ -20,6 +20,7 @@ from cutline.editorial import briefs
 from cutline.editorial.checker import flags_of, problems_in
 from cutline.editorial.composing import Composed, completed, compose
 from cutline.editorial.draft import Draft
+from cutline.editorial.problems import Problem
 from cutline.editorial.scene import Scene, scene_in
 from cutline.editorial.style import Style, style_named
 from cutline.models.ready_fit import ReadyFit
@@ -85,8 +86,9 @@ class Drafter:
 
     def _checked_draft(self, composed: Composed, sample: Sample) -> Draft:
         problems = problems_in(composed.caption, sample, self._checked)
+        problems += tuple(Problem("unused_notes", "note", "", None, one) for one in composed.unused)
         return Draft(
-            **vars(composed),
+            **{name: value for name, value in vars(composed).items() if name != "unused"},
             model=self.ready.name,
             flags=flags_of(problems),
             is_cut_off=False,

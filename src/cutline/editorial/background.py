@@ -13,25 +13,26 @@ from cutline.editorial.pictured import completed
 from cutline.editorial.usage import Usage
 from cutline.importers.archives import furniture
 
-LONGEST, SHORTEST = 32, 7
+LONGEST, SHORTEST = 32, 6
+SHARED_WORDS = 2
 TRIED = 12
 """Of the ranked sentences. One further down is less likely to be about the photo than none."""
 _LEANS_ON_ANOTHER = re.compile(
     r"(?:He|She|They|It|His|Her|Their|Its|This|That|These|Those|Such|But|And|Or|So|Yet|Still|Then"
     r"|Also|However|Instead|Meanwhile|Now|There|Here|Others?|Another|Both|Each|Some|Most|Many|Even"
     r"|For (?:example|instance)|In (?:addition|fact|contrast)|As a result|Later|Finally|Next|If)\b"
-    r"|[^,]*\b(?:also|too|either|such|this|these|those)\b|.*, (?:s?he|they) (?:said|says|added)\b"
+    r"|(?:Additionally|Unfortunately|Furthermore|Moreover|Similarly|After \d)\b|[^,]*\b(?:also|too|either|such|this|these|those)\b|.*, (?:s?he|they) (?:said|says|added)\b"
 )
 _PRONOUN = re.compile(r"\b(?:s?he|his|her|him)\b")
 _NOT_FOR_A_CAPTION = re.compile(
-    r"""["“”?!:\[\]|*_<>{}=]|https?:|www\.|\b(?:I|[Ww]e|us|[Oo]ur|[Mm]y|me|[Yy]our?)\b"""
-    r"|(?i:\b(?:yesterday|today|tonight|tomorrow|(?:last|next|this) (?:night|week)|ago|below|above"
+    r"""["“”?!:\[\]|*_<>{}=@]|https?:|www\.|\b(?:I|[Ww]e|us|[Oo]ur|[Mm]y|me|[Yy]our?)\b"""
+    r"|(?i:\b(?:yesterday|today|tonight|tomorrow|(?:last|next|this) (?:night|week|month)|did the same|ago|below|above"
     r"|click|here|please|figure \d)\b)"
 )
 
 
 def background(ranked: Iterable[str], lead: Lead, usage: Usage, most_words: int) -> str:
-    """Of a named person's photo, one about them if there is any. Empty where none will do."""
+    """One about the people pictured, or else about what the lead says, or else the story's first."""
     usable = [
         (number, sentence)
         for number, text in enumerate(ranked)
@@ -43,8 +44,10 @@ def background(ranked: Iterable[str], lead: Lead, usage: Usage, most_words: int)
     near = [
         one
         for number, one in usable
-        if number < (TRIED if topic & _content(one) else 2) and not _is_about_another(one, usage)
+        if number < TRIED and len(topic & _content(one)) >= SHARED_WORDS
     ]
+    opening = (_usable(text, lead, usage, min(most_words, LONGEST)) for text in usage.opening)
+    near = [one for one in (*near, *opening) if one and not _is_about_another(one, usage)]
     return next(iter(about_them + near), "")
 
 
@@ -92,9 +95,13 @@ def _as_second_mention(sentence: str, lead: Lead) -> str:
 
 def _is_about_another(sentence: str, usage: Usage) -> bool:
     """A reader would take its subject for the person in the photo."""
-    known = {one.name for one in usage.cast}
     is_unnamed = re.search(r"\b(?:native|\d+-year-old)\b", sentence)
-    return bool(is_unnamed) or any(name.text in known for name in read(sentence).names)
+    return bool(is_unnamed) or any(
+        person in usage.cast
+        for name in read(sentence).names
+        for person in usage.people_called(name.text.removesuffix("s"))
+        + usage.people_called(name.text)
+    )
 
 
 def _is_finite(word: str) -> bool:

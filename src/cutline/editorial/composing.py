@@ -22,6 +22,7 @@ class Composed:
     alt_text: str
     people: tuple[str, ...]
     candidates: tuple[str, ...]
+    unused: tuple[str, ...] = ()
 
 
 def compose(
@@ -31,6 +32,7 @@ def compose(
     lead = lead_for(sample, scene, style)
     facts = _unsaid(sample, lead.sentence)
     parts = {"lead": lead.sentence, "who": lead.who, "action": lead.action}
+    parts["place_word"] = usage_of(sample).word_before((sample.place or "").partition(",")[0])
     room = style.max_words - len(style.written(facts, **parts, context="").split())
     about = " ".join(filter(None, [sample.notes, *(one.name for one in lead.people)]))
     ranked = [one.text for one in ranked_sentences(sample, notes=about or scene.sentence)]
@@ -42,6 +44,7 @@ def compose(
         scene.alt_text or _unseen_alt_text(sample, lead),
         lead.names,
         tuple(rivals) or _candidates(sample, lead, caption),
+        lead.unused,
     )
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from cutline.annotate.mentions import sentences
 from cutline.corpus.sample import Sample
 from cutline.editorial import action, nouns, verbs
+from cutline.editorial.joining import Joiner, is_setting, split
+from cutline.editorial.lexicon import lemma
 from cutline.editorial.naming import is_same_person, keys_of
 from cutline.editorial.notes import Notes, is_finished, listed_people, read_notes
 from cutline.editorial.pictured import (
@@ -22,6 +24,10 @@ from cutline.editorial.style import Style, listed
 from cutline.editorial.usage import Usage, usage_of
 
 UNSEEN = "[WHAT IS SHOWN?]"
+_ABSENT = re.compile(r"(?i)\(?\b(?:not (?:pictured|shown|present)|absent)\b:? ([^;)]+)\)?")
+_BEFORE_A_SETTING = re.compile(" (?=(?:at|in|on|during|outside|inside|near|after|behind|along) )")
+_SIDES = {"l": "left", "r": "right", "c": "center"}
+_SIDE = re.compile(r" \((l|r|c|L|left|right|center)\)")
 _POSTURE = re.compile(r"(?:stand|sitt|pos|smil|speak|walk)ing\b")
 
 
@@ -32,6 +38,8 @@ class Lead:
     people: tuple[Pictured, ...] = ()
     more: str = ""
     """Further sentences of the photographer's own."""
+    unused: tuple[str, ...] = ()
+    """Phrases of the notes that it has no place for."""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -40,7 +48,8 @@ class Lead:
     @property
     def sentence(self) -> str:
         """Without its full stop."""
-        text = f"{self.who} {self.action}".strip(" ,")
+        text = f"{self.who} {self.action}".strip()
+        text = _SIDE.sub(lambda side: f", {_SIDES[side[1][0].lower()]},", text)
         return text[:1].upper() + text[1:]
 
 
@@ -50,17 +59,28 @@ def lead_for(sample: Sample, scene: Scene, style: Style) -> Lead:
         first, *more = sentences(sample.notes or "")
         people, _ = leading_people(first, usage, is_list=False)
         return Lead(completed(first, usage, []).rstrip("."), "", tuple(people), " ".join(more))
-    notes = read_notes(usage.spelt_out(sample.notes or ""))
+    spelt = usage.spelt_out(sample.notes or "")
+    absent = _ABSENT.search(spelt)
+    notes = read_notes(_ABSENT.sub("", spelt))
     people, phrases = _people_and_phrases(notes, usage)
     people, notes = _with_listed(people, notes, sample, usage)
     phrases = [completed(phrase, usage, people) for phrase in phrases]
-    phrases = [one for one in phrases if one.casefold() not in (sample.place or "").casefold()]
-    if not people:
-        return _unnamed(phrases, scene, usage)
+    place = {keys_of(part) for part in (sample.place or "").split(",")}
+    phrases, joiner = [one for one in phrases if keys_of(one) not in place], Joiner(usage)
     if len(people) == 1:
         people = [with_story_role(people[0], usage)]
-    doing = _doing(phrases, scene, usage, len(people))
-    return Lead(_who(people, notes, style), doing, tuple(people))
+    if people:
+        doing = _doing(phrases, scene, joiner, len(people))
+        lead = Lead(_who(people, notes, style), doing, tuple(people))
+    else:
+        lead = _unnamed(phrases, scene, joiner)
+    missing = leading_people(absent[1], usage, is_list=True)[0] if absent else []
+    return replace(
+        lead,
+        people=(*lead.people, *joiner.bystanders),
+        more=f"Not pictured: {listed([one.name for one in missing])}." * bool(missing),
+        unused=tuple(joiner.unused),
+    )
 
 
 def _people_and_phrases(notes: Notes, usage: Usage) -> tuple[list[Pictured], list[str]]:
@@ -70,34 +90,22 @@ def _people_and_phrases(notes: Notes, usage: Usage) -> tuple[list[Pictured], lis
         is_list = number == notes.list_starts
         goes_on = bool(people) and not phrases and notes.list_starts is not None
         found, rest = leading_people(part, usage, is_list)
-        if goes_on and not found and part[0].isupper() and not action.is_setting(part, usage):
+        if goes_on and not found and part[0].isupper() and not is_setting(part, usage):
             found, rest = leading_people(part, usage, is_list=True)
-        # After "she speaks;", a name with more to say of it is somebody else's clause.
-        if found and (not people or not (phrases and rest)):
+        # After what somebody does, or with a side of their own, further people are bystanders.
+        is_said = any(action.clause(phrase, usage)[1] for phrase in phrases)
+        if (
+            found
+            and not (people and phrases or is_said)
+            and not (phrases and any(one.side for one in found))
+        ):
             people += found
-            phrases += _split(rest, usage)
+            phrases += split(rest, usage)
         elif people and not phrases and not people[-1].role and is_role(part, usage):
             people[-1] = with_role(people[-1], part, usage)
         else:
-            phrases += _split(part, usage)
+            phrases += split(part, usage)
     return people, phrases
-
-
-def _split(part: str, usage: Usage) -> list[str]:
-    """At each comma that a verb, a time or a place follows. Other commas are a list's."""
-    phrases: list[str] = []
-    for piece in filter(None, re.split(r", (?![^()]*\))", part.strip(" ,"))):
-        first = piece.split()[0]
-        is_new = action.is_setting(piece, usage) or action.predicate(piece, False, usage)
-        is_new = is_new and not _is_modifier(piece)
-        in_a_name = phrases and phrases[-1].split()[-1][0].isupper() and first[0].isupper()
-        is_new = is_new and not (in_a_name and usage.joins(phrases[-1].split()[-1], first))
-        is_new = is_new or (phrases and " " not in phrases[-1] and verbs.is_past(phrases[-1]))
-        if phrases and not is_new:
-            phrases[-1] += f", {piece}"
-        else:
-            phrases.append(piece)
-    return phrases
 
 
 def _with_listed(
@@ -133,74 +141,74 @@ def _who(people: list[Pictured], notes: Notes, style: Style) -> str:
     return who + "," * ("," in phrases[-1] and who.endswith(phrases[-1]))
 
 
-def _doing(phrases: list[str], scene: Scene, usage: Usage, count: int) -> str:
-    is_plural = count > 1
+def _doing(phrases: list[str], scene: Scene, joiner: Joiner, count: int) -> str:
+    is_plural, usage = count > 1, joiner.usage
     for number, phrase in enumerate(phrases):
-        is_of_a_thing = number and verbs.is_past(phrase.split()[0])  # "with a cake, made at home"
+        first = phrase.split()[0]
+        is_of_a_thing = verbs.is_past(first) and (number or action.is_modifier(phrase))
         if not is_of_a_thing and (doing := action.predicate(phrase, is_plural, usage)):
             others = [other for other in phrases if other is not phrase]
-            return doing + action.attached(others, usage)
-    setting = action.attached(phrases, usage, otherwise=" with")
+            is_telling = lemma(doing) in ("speak", "talk", "present", "testify")
+            return doing + joiner.joined(others, is_plural, "about" * is_telling)
+    setting = joiner.joined(phrases, is_plural, "with")
+    is_crowd = count >= MANY and scene.people == MANY
     seen = scene.doing if scene.people == min(count, MANY) else ""
-    if phrases and seen and not setting.startswith((" at ", " during ", " in ", " on ")):
-        seen = "".join(_POSTURE.findall(seen)[:1])
+    if setting:  # the photographer has said where, and a small model's details are often wrong
+        seen = (
+            "gather" if is_crowd and "posing" not in seen else "".join(_POSTURE.findall(seen)[:1])
+        )
+    seen = "posing for a photo" if seen in ("posing", "smiling") else seen
     seen = action.predicate(seen, is_plural, usage) or f"{verbs.present('be', is_plural)} pictured"
     return seen + setting
 
 
-def _unnamed(phrases: list[str], scene: Scene, usage: Usage) -> Lead:
+def _unnamed(phrases: list[str], scene: Scene, joiner: Joiner) -> Lead:
     """The notes name nobody, so the subject is theirs, or else what the model saw."""
+    usage = joiner.usage
+    has_verb = False
     for phrase in phrases:
-        is_a_place = (
-            nouns.head_of(phrase) in nouns.PLACES and phrase.split()[0] not in nouns.PREPOSITIONS
-        )
-        if action.predicate(phrase, False, usage) and not _is_modifier(phrase):
+        if has_verb := bool(
+            action.predicate(phrase, False, usage) and not action.is_modifier(phrase)
+        ):
             break
-        if not action.is_setting(phrase, usage) or (is_a_place and not scene.people):
-            return _about_a_thing(phrase, [one for one in phrases if one is not phrase], usage)
-    has_verb = any(action.predicate(phrase, False, usage) for phrase in phrases)
+        is_a_place = nouns.head_of(phrase).lower() in nouns.PLACES and nouns.is_noun_phrase(phrase)
+        is_subject = nouns.is_noun_phrase(phrase) or action.clause(phrase, usage)[1]
+        if (is_subject and not is_setting(phrase, usage)) or (is_a_place and not scene.people):
+            return _about_a_thing(phrase, [one for one in phrases if one is not phrase], joiner)
     if count := scene.people or int(has_verb):
         people = (Pictured(BLANK),) * count * (count < MANY)
         who = listed([one.name for one in people]) or "People"
-        return Lead(who, _doing(phrases, scene, usage, count), people)
-    setting = action.attached(phrases, usage)
-    if not scene.sentence:
-        return Lead(f"A scene{setting}" if phrases else UNSEEN)
+        return Lead(who, _doing(phrases, scene, joiner, count), people)
+    setting = joiner.joined(phrases, False)
+    if not scene.sentence or setting.startswith((" during ", " at ")):
+        return Lead(
+            re.sub("^A scene (?:during|at)", "A scene from", f"A scene{setting}")
+            if setting
+            else UNSEEN
+        )
     sentence = re.sub(r" (?:is|are) (?=\w+ing\b)", " ", scene.sentence)
     subject, doing = action.clause(sentence, usage)
-    return Lead(subject, doing + setting, ()) if doing else Lead(scene.sentence + setting)
+    return Lead(subject, doing + setting) if doing else Lead(scene.sentence + setting)
 
 
-def _is_modifier(phrase: str) -> bool:
-    """As in "closed signs" and "smiling faces", or a plural that could be a verb: "plants"."""
-    first, following = [*phrase.split(), ""][:2]
-    is_adjective = verbs.is_past(first) or first in ("smiling", "cheering", "waiting", "striking")
-    is_before_noun = following.islower() and following not in nouns.PREPOSITIONS | nouns.DETERMINERS
-    return (is_adjective and is_before_noun) or verbs.is_present(first.lower())
-
-
-def _about_a_thing(phrase: str, others: list[str], usage: Usage) -> Lead:
-    subject, doing = action.clause(phrase, usage)
+def _about_a_thing(phrase: str, others: list[str], joiner: Joiner) -> Lead:
+    subject, doing = action.clause(phrase, joiner.usage)
     aside = re.search(r" \((\w+)([^()]*)\)$", subject)
     if aside and verbs.is_past(aside[1]) and nouns.is_person(nouns.head_of(subject)):
         subject = f"{subject[: aside.start()]}, who {aside[1]}{aside[2]},"
-    is_plural = action.is_several(subject)
+    is_plural, head = action.is_several(subject), nouns.head_of(subject)
+    are_people = (nouns.is_person(head) and head != "faces") or head.lower() in nouns.GROUPS
+    are_people = are_people and not re.search(r"\b(?:board|panel) of [a-z]", subject)
     for other in others:
-        if (
-            not doing
-            and not _is_modifier(other)
-            and (doing := action.predicate(other, is_plural, usage))
-        ):
+        can_act = are_people and not doing and not action.is_modifier(other)
+        if can_act and (doing := action.predicate(other, is_plural, joiner.usage)):
             others = [one for one in others if one is not other]
-    setting = action.attached(others, usage)
+    setting = joiner.joined(others, is_plural)
     if doing:
         return Lead(subject, doing + setting)
-    head = nouns.head_of(subject)
-    whole = re.split(
-        rf" (?=(?:{'|'.join(nouns.PREPOSITIONS - {'of'})}) )", subject + setting, maxsplit=1
-    )
-    if len(whole) < 2 or head in ("view", "scene") or re.search("[,:]", whole[0]):
+    whole = _BEFORE_A_SETTING.split(subject + setting, maxsplit=1)
+    if len(whole) < 2 or head in ("view", "scene") or ":" in whole[0]:
         return Lead(subject + setting)
-    if (nouns.is_person(head) and is_plural and head != "faces") or head.lower() in nouns.GROUPS:
+    if are_people and (is_plural or head.lower() in nouns.GROUPS):
         return Lead(whole[0], f"{verbs.present('gather', is_plural)} {whole[1]}")
     return Lead(whole[0], f"{verbs.present('be', is_plural)} seen {whole[1]}")

@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 
 from cutline.editorial import verbs
-from cutline.editorial.lexicon import FUNCTION_WORDS, is_title, lemma
+from cutline.editorial.lexicon import FUNCTION_WORDS, dictionary, is_common, is_title, lemma
 from cutline.editorial.usage import Usage
 
 
@@ -24,7 +24,8 @@ DETERMINERS = _set(
 )
 _NO_NOUNS = _set(
     """out up down back away together outdoors indoors home left right center centre today there
-    here him them it himself herself themselves aloft ashore onstage offshore upstairs goodbye"""
+    here him them it himself herself themselves aloft ashore onstage offshore upstairs goodbye
+    something someone somebody anything everything nothing"""
 )
 _UNCOUNTED = _set(
     """water soil sand snow rain ice mud smoke fog dust debris rubble wreckage damage food bread
@@ -35,23 +36,27 @@ _UNCOUNTED = _set(
     security livestock cattle wildlife fish meat medicine blood health education justice peace
     violence change reform support help pay protection construction maintenance progress training
     practice history power energy land air sunset sunrise dawn dusk night noon midnight lunch dinner
-    breakfast tobacco compost silver gold cotton cloth graffiti paint mail jewelry jewellery
-    merchandise cancer"""
+    breakfast tobacco compost floodwater translation silver gold cotton cloth graffiti paint mail
+    jewelry jewellery merchandise cancer"""
 )
 _DEFINITE = _set(
     """capitol harbour harbor port quay pier dock beach shore coast river sea sky sun ground floor
     street road audience government media press public podium lectern stage pitch field city town
-    village council parliament courthouse airport border camera background foreground crew team"""
+    year village council parliament courthouse airport border camera background foreground crew
+    team"""
 )
 _RELATIONAL = _set(
     """top bottom front back side edge end start opening launch middle center centre head base
     entrance exterior interior remains ruins site scene aftermath anniversary signing results"""
 )
-_ORDINAL = re.compile(r"first|second|third|last|final|annual|main|same|only|\d+(?:st|nd|rd|th)")
+_GOING_TO = _set("speak talk listen wave go walk head return react respond come next close visit")
+_ORDINAL = re.compile(
+    r"first|second|third|last|(?:hott|cold|bigg|larg|old|new|lat|high)est|final|annual|main|same|only|\d+(?:st|nd|rd|th)"
+)
 _IDIOM = re.compile(
-    r"(?:in (?:front|court|line|bed|hospital|prison|jail|class|school|session|uniform|protest|honou?r"
+    r"(?:in (?:front|court|line|bed|hospital|prison|jail|class|school|session|person|uniform|protest|honou?r"
     r"|memory|favou?r|\w+ grade)|on (?:top|board|deck|stage|strike|trial|display|fire|foot|duty"
-    r"|patrol|horseback|campus|behalf|\w+ day)|at (?:sea|school|church|anchor)|by \w+"
+    r"|patrol|horseback|campus|behalf)|at (?:sea|school|church|anchor)|by \w+"
     r"|(?:takes?|taking) (?:part|place|office|cover|shelter|aim)|(?:leaves?|leaving) court)$"
 )
 EVENTS = _set(
@@ -60,8 +65,8 @@ EVENTS = _set(
     funeral service wedding match game race final practice training workshop class lesson lecture
     talk talks speech presentation panel launch opening reopening sailing crossing flight trial
     concert show rehearsal performance event fair hackathon strike storm flood election vote count
-    drill exercise celebration demo keynote retreat sprint discussion tournament championship
-    meetup"""
+    drill exercise celebration break fire demo keynote retreat sprint discussion tournament
+    championship meetup"""
 )
 PLACES = _set(
     """home house office building center centre hall school university college campus hospital
@@ -91,6 +96,32 @@ def is_person(noun: str) -> bool:
     return lower in _PEOPLE or lemma(lower) in _PEOPLE or is_title(noun) or bool(has_ending)
 
 
+def is_noun(word: str) -> bool:
+    """The dictionary has no parts of speech, but an adjective has its adverb, and a noun a plural."""
+    lower, words = word.lower().strip(",.'’"), dictionary()
+    if lower in FUNCTION_WORDS | _NO_NOUNS - {"home", "center", "centre"} or "'t" in lower:
+        return False
+    if is_plural(lower) or lower in _UNCOUNTED | _DEFINITE | EVENTS | PLACES | GROUPS | _PEOPLE:
+        return True
+    if lower.endswith("ing") or verbs.is_past(lower) or re.search(r"[^il]ly$|-based$", lower):
+        return lower in verbs.NOUNS_IN_ING
+    adverbs = (
+        f"{lower}ly",
+        f"{lower}ally",
+        f"{lower[:-1]}ily",
+        f"{lower[:-1]}y" * lower.endswith("ble"),
+    )
+    has_ending = re.search(r"(?:al|[ae]nt|ous|ive|ful|ic|less|ble|ary|y|afe|ate)$", lower)
+    return not (has_ending and any(one in words for one in adverbs) and not is_title(lower))
+
+
+def is_noun_phrase(phrase: str) -> bool:
+    first = phrase.split()[0].lower()
+    is_opener = first in FUNCTION_WORDS - DETERMINERS or first in ("no", "most", "some", "now")
+    is_clause = any(verbs.is_past(word) for word in phrase.split()[1:2] if len(phrase.split()) < 3)
+    return is_noun(head_of(phrase)) and not is_opener and not is_clause and "n't" not in phrase
+
+
 def head_of(phrase: str) -> str:
     """The noun that the phrase is about: the last word before any preposition."""
     words = re.split(r"[,:(]", phrase)[0].split()
@@ -104,7 +135,8 @@ def with_articles(phrase: str, usage: Usage, before: str = "") -> str:
     words, written, at = re.findall(r"""\([^()]*\)\S*|["“][^"”]*["”]\S*|\S+""", phrase), [], 0
     while at < len(words):
         previous = words[at - 1] if at else before
-        run = _run(words[at:], previous)
+        is_to_do = previous == "to" and not (at > 1 and lemma(words[at - 2]) in _GOING_TO)
+        run = _run(words[at:], "to do" if is_to_do and lemma(before) not in _GOING_TO else previous)
         following = "".join(words[at + len(run) :][:1])
         if run and (article := _article(run, previous, following, usage)):
             written.append(article)
@@ -124,7 +156,7 @@ def _run(words: list[str], previous: str) -> list[str]:
         bare = word.rstrip(",:")
         is_modifier = bool(run) and run[-1] in DETERMINERS
         is_verb = verbs.is_acting(bare, following) and not is_modifier
-        is_verb |= not run and previous == "to" and _is_infinitive(bare, following)
+        is_verb |= not run and previous == "to do" and lemma(bare) == bare and verbs.is_verb(bare)
         is_verb |= bool(run) and verbs.is_past(bare) and (not following or _ends_a_run(following))
         is_verb |= not run and previous == "and" and lemma(bare) in verbs.USUAL
         if _ends_a_run(word) or is_verb or (bare in _NO_NOUNS - {"home"} and not run):
@@ -135,17 +167,12 @@ def _run(words: list[str], previous: str) -> list[str]:
     return run
 
 
-def _is_infinitive(word: str, following: str) -> bool:
-    is_verb = verbs.is_verb(word) and lemma(word) == word
-    return is_verb and (word in verbs.USUAL or not _ends_a_run(following or "of"))
-
-
 def _article(run: list[str], previous: str, following: str, usage: Usage) -> str:
     words = [word.rstrip(",:") for word in run]
     owner = next((at for at, word in enumerate(words) if re.search(r"['’]s?$", word)), None)
     if owner is not None:
         words = [*words[:owner], re.sub(r"['’]s?$", "", words[owner])]
-    if not all(words):
+    if not all(words) or (owner is not None and not (is_common(words[-1]) and is_noun(words[-1]))):
         return ""
     first, head, text = words[0], words[-1], " ".join(words)
     is_counted = first[0] in "$£€-[" or (first[0].isdigit() and is_plural(head))
@@ -157,11 +184,13 @@ def _article(run: list[str], previous: str, following: str, usage: Usage) -> str
         return ""
     if _ORDINAL.fullmatch(first) or (head in _RELATIONAL and following == "of"):
         return "the"
-    if is_plural(head) or head in _UNCOUNTED or usage.is_uncounted(head):
-        return ""
-    if verbs.is_past(head) or (head.endswith("ly") and head not in ("rally", "family", "assembly")):
-        return ""
-    if head.endswith("ing") and head not in verbs.NOUNS_IN_ING:
+    if (
+        is_plural(head)
+        or (is_plural(first) and len(words) == 2)
+        or head in _UNCOUNTED
+        or usage.is_uncounted(head)
+        or not is_noun(head)
+    ):
         return ""
     if text in _DEFINITE or not first.islower() or usage.is_definite(text):
         return "the"

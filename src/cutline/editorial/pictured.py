@@ -12,8 +12,16 @@ from cutline.editorial.usage import Usage
 
 BLANK = "[NAME?]"
 LONGEST_ROLE = 7
+_PARTICLES = ("de", "del", "van", "von", "der", "da", "di", "al", "el", "bin", "la", "le")
 _SIDES = {"l": "left", "r": "right", "c": "center", "ctr": "center"}
-_SIDE = r"(?:(?:far|front|back|top|second|2nd|from|at|on the) )*(?:left|right|cent(?:er|re)|middle)"
+_SIDE = (
+    r"(?:(?:far|front|back|top|second|2nd|from|at|on the) )*(?:left|right|cent(?:er|re)|middle)"
+    r"|(?:2nd|far) [lr]"
+)
+_NO_ROLE = re.compile(
+    r"(?:in )?(?:\w+ )?(?:suit|shirt|dress|jacket|coat|hat|cap|tie|glasses)|\d\w\w"
+)
+"""How the desk is to tell who is who, or a placing."""
 _WORD = r"[^\W\d_][\w-]*(?:['’](?!s\b)\w+)*\.?"
 _BETWEEN = re.compile(r"\s*(?:[,/]\s*(?:and )?|and )")
 _KIN = r"(?:(?:his|her|their) )?(?:son|daughter|wife|husband|mother|father|brother|sister|partner)"
@@ -67,18 +75,19 @@ def with_story_role(person: Pictured, usage: Usage) -> Pictured:
 
 
 def _follows_a_name(found: re.Match[str]) -> bool:
-    return bool(re.search(r"[A-Z]\w+ $", found.string[: found.start()]))
+    before = re.search(r"([A-Z]\w*)\.? $", found.string[: found.start()])
+    return bool(before) and not is_title(before[1] if before else "")
 
 
 def _person(text: str, usage: Usage, is_list: bool, is_later: bool) -> tuple[Pictured, str] | None:
-    title, text = _title(text := text.lstrip(), is_later)
+    title, text = _title(text.lstrip(), is_later, usage)
     if blank := re.match(r"\[NAME\?]|\?+|(?i:unknown|unidentified|unid)\b(?! [a-z])", text):
         return _described(Pictured(BLANK), text[blank.end() :], usage, None)
     run = re.match(rf"{_WORD}(?:(?: |(?<=\.)){_WORD}){{0,4}}", text)
     ends = [word.end() for word in re.finditer(_WORD, run[0])] if run else []
     for end in reversed(ends):
         name, rest = text[:end], text[end:]
-        if re.match(r"['’]s\b| [A-Z]", rest) and not re.match(r" [LRC]\b", rest):
+        if re.match(r"['’]s\b| [A-Z]", rest) and not re.match(r" [LRCDI]\b", rest):
             continue
         if not (is_list or _ends_a_name(rest)):
             continue
@@ -97,9 +106,13 @@ def _person(text: str, usage: Usage, is_list: bool, is_later: bool) -> tuple[Pic
     return None
 
 
-def _title(text: str, is_later: bool) -> tuple[str, str]:
+def _title(text: str, is_later: bool, usage: Usage) -> tuple[str, str]:
     if is_later and (kin := re.match(rf"({_KIN}),? ", text)):
         return kin[1], text[kin.end() :]
+    kind = re.match(r"((?:[a-z-]+ )?[a-z-]+) (?=((?:[A-Z]\w*\.? )?[A-Z][\w'’-]+))", text)
+    if kind and _is_a_kind(kind[1]) and usage.people_called(kind[2].split()[-1]):
+        title, rest = _title(text[kind.end() :], False, usage)  # as in "homeowner Mrs Reyes"
+        return title or _as_title(kind[1]), rest
     end = 0
     for title in titles_in(text):
         lead = text[end : title.start].split()
@@ -116,6 +129,12 @@ def _title(text: str, is_later: bool) -> tuple[str, str]:
     return "", text
 
 
+def _is_a_kind(text: str) -> bool:
+    words = text.split()
+    is_phrase = FUNCTION_WORDS.isdisjoint(words) and not any(map(verbs.is_present, words))
+    return is_phrase and not verbs.is_acting(words[0]) and nouns.is_person(words[-1])
+
+
 def _ends_a_name(rest: str) -> bool:
     """Before a noun it only describes that, as in "Reyes campaign office"."""
     word = "".join(rest.split()[:1]).rstrip(",")
@@ -124,7 +143,10 @@ def _ends_a_name(rest: str) -> bool:
         not (rest.startswith(" ") and word.isalpha())
         or is_verb
         or _says_more(rest)
-        or (word in nouns.PREPOSITIONS or word in ("left", "right", "who"))
+        or (
+            word in nouns.PREPOSITIONS
+            or word in ("left", "right", "who", "far", "l", "r", "foreground", "background")
+        )
     )
 
 
@@ -137,23 +159,29 @@ def _says_more(rest: str) -> bool:
 
 def _is_a_name(name: str, rest: str, usage: Usage, is_sure: bool, is_later: bool) -> bool:
     """Of somebody whom the story does not mention."""
-    words = [word for word in keys_of(name) if word not in ("de", "van", "von", "da", "al")]
+    words = [word for word in keys_of(name) if word not in _PARTICLES]
     if not words or not THING_NOUNS.isdisjoint(words[1:]) or words[-1] in nouns.EVENTS:
         return False
     if not FUNCTION_WORDS.isdisjoint(word for word in words if len(word) > 1):
         return False
+    if re.fullmatch(r"(?:\w\. ?)+[\w'’-]+", name) and (is_later or name[0].isupper()):
+        return True
     if len(words) == 1 and _says_more(rest) and rest and usage.capitalises(name):
-        return not nouns.is_person(name) and not usage.is_a_region(name.title())
-    is_capitalised = all(word[0].isupper() for word in name.split() if len(word) > 3)
+        return not nouns.is_person(name) and not (is_plain(name) and re.match(",| and", rest))
+    is_capitalised = all(word[0].isupper() for word in name.split() if word not in _PARTICLES)
     if not is_capitalised and any(is_plain(word) for word in words if len(word) > 1):
         return False
     if is_sure:
         return is_capitalised or len(words) < 4
     role = re.match(r" ?[(,] ?([^(),]+)", rest)
-    if role and is_role(role[1], usage) and len(words) > 1:
+    if role and is_role(role[1], usage) and (len(words) > 1 or "(" in role[0]):
         return True
-    has_role = is_later or (_says_more(rest) and rest.strip())
+    is_listed = len(words) == 1 and re.match(r", \w\. ", rest)
+    has_role = is_later or is_listed or (_says_more(rest) and rest.strip())
     is_rare = sum(not is_common(word) for word in words)
+    is_rare = is_rare or (
+        is_later and len(words) == 1 and not is_plain(name) and not nouns.is_plural(name)
+    )
     if (usage.names_a_thing(name) and is_rare < 2) or name.isupper():
         return False
     return (1 < len(words) < 4 and is_rare > (not has_role)) or bool(is_rare and has_role)
@@ -166,7 +194,14 @@ def _described(
     while found := re.match(r" ?\(([^()]*)\)|,? ([^,;()]+)(?=[,;(]|$)", rest):
         text, is_bracketed = (found[1] or found[2] or "").strip(), found[1] is not None
         if re.fullmatch(_SIDE, text, re.I) or (text.lower() in _SIDES and not _is_party(found)):
-            person = replace(person, side=_SIDES.get(text.lower(), text.lower()))
+            side = re.sub(
+                r"^(?:at|on the) ",
+                "",
+                re.sub(r"^(?:2nd|second) (?!from)", "second from ", text.lower()),
+            )
+            person = replace(person, side=" ".join(_SIDES.get(one, one) for one in side.split()))
+        elif is_bracketed and _NO_ROLE.fullmatch(text):
+            pass
         elif re.fullmatch(r"(?:aged? )?\d{1,2}", text):
             person = replace(person, age=text.split()[-1])
         elif is_bracketed or (found[0][0] == "," and not person.role and is_role(text, usage)):
@@ -203,9 +238,9 @@ def is_role(text: str, usage: Usage) -> bool:
 
 def with_role(person: Pictured, text: str, usage: Usage) -> Pictured:
     post, *where = [part.strip() for part in text.replace("/", " and ").split(",")]
-    if not post or len(post) == 1:
+    if len(post) < 2 or post in ("Lab", "Con", "LD", "SNP", "Ind"):
         return replace(person, name=f"{person.name} ({post})") if post else person
-    if not is_role(post, usage):
+    if not (is_role(post, usage) or (post.islower() and _is_a_noun(post))):
         is_body = post[0].isupper()
         role = f"of {nouns.with_articles(text, usage)}" if is_body else text
         return replace(person, role=f"who {role}" if verbs.is_past(post.split()[0]) else role)
@@ -221,6 +256,12 @@ def with_role(person: Pictured, text: str, usage: Usage) -> Pictured:
     return replace(person, role=role + " in ".join(where))
 
 
+def _is_a_noun(text: str) -> bool:
+    words = text.split()
+    is_other = words[0] in FUNCTION_WORDS or verbs.is_past(words[0]) or verbs.is_acting(words[0])
+    return len(words) < 3 and not is_other and not re.search(r"\d", text)
+
+
 def _as_title(text: str) -> str:
     """An occupation, such as "farmer", keeps its small letter."""
     is_occupation = all(title.group == "other" and len(title.text) > 4 for title in titles_in(text))
@@ -229,7 +270,11 @@ def _as_title(text: str) -> str:
 
 def _capitalised(name: str) -> str:
     def word(found: re.Match[str]) -> str:
-        is_particle = found.start() and found[0] in ("de", "van", "von", "der", "da", "of", "s")
-        return found[0].capitalize() if found[0].islower() and not is_particle else found[0]
+        is_particle = found.start() and found[0] in (*_PARTICLES, "of", "s")
+        return (
+            re.sub(r"(?<=^Mc).", lambda c: c[0].upper(), found[0].capitalize())
+            if found[0].islower() and not is_particle
+            else found[0]
+        )
 
     return re.sub(r"[^\W\d_]+", word, name)

@@ -17,6 +17,7 @@ LABELS = {
     "unsupported_number": "Number in no source",
     "no_credit": "No credit",
     "no_caption": "No caption",
+    "unused_notes": "Notes that the draft leaves out",
     "style": "House style",
 }
 """Each kind of problem, in an editor's words."""
@@ -42,4 +43,5 @@ class Problem:
 
     def __str__(self) -> str:
         mend = "" if self.suggestion is None else f" → “{self.suggestion}”"
-        return self.label + f": “{self.text}”" * bool(self.text) + mend
+        words = self.evidence if self.kind == "unused_notes" else self.text
+        return self.label + f": “{words}”" * bool(words) + mend

@@ -22,7 +22,7 @@ _A_PERSON = rf"(?:(?:an?|one|the) )?(?:[\w-]+,? ){{0,3}}{_ONE}"
 _SUBJECTS = {
     MANY: r"(?:(?:an? )?(?:\w+ )?(?:group|crowd|audience|team|line)(?: of [\w -]+?)?"
     r"|(?!two)(?:[\w-]+ ){0,3}(?:people|men|women|persons|students|children|individuals))",
-    2: rf"(?:two (?:[\w-]+ ){{0,2}}\w+|a couple|{_A_PERSON}(?: [\w ]+?)? and {_A_PERSON})",
+    2: rf"(?:two (?:[\w-]+ ){{0,2}}?\w*(?:s|men|ren|people)|a couple|{_A_PERSON}(?: [\w ]+?)? and {_A_PERSON})",
     1: _A_PERSON,
 }
 _BREAK = re.compile(

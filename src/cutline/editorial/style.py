@@ -33,7 +33,7 @@ _WRITTEN_DATES = [
 _VENUE = re.compile(
     r"\b(?:House|Hall|University|College|School|Cent(?:er|re)|Stadium|Arena|Airport|Station|Pier"
     r"|Museum|Library|Hospital|Church|Capitol|Court(?:house)?|Hotel|Theat(?:er|re)|Terminal|Quay"
-    r"|Harbou?r|Port|Market|Club|Farm|Field|Ground|Palace|Building|Office|Bridge|Dock)\b",
+    r"|Harbou?r|Port|Market|Club|Farm|Field|Ground|Palace|Building|Office|Bridge|Dock|Aquarium|Zoo)\b",
     re.I,
 )
 _EXAMPLE = Sample(
@@ -56,11 +56,21 @@ class Style(Settings):
     several: str
     max_words: int = Field(ge=5)
 
-    def written(self, sample: Sample, *, lead: str, who: str, action: str, context: str) -> str:
+    def written(
+        self,
+        sample: Sample,
+        *,
+        lead: str,
+        who: str,
+        action: str,
+        context: str,
+        place_word: str = "",
+    ) -> str:
         """`lead` is `who` and `action` as a sentence with no full stop."""
         values = {**self._facts(sample), "lead": lead, "who": who, "action": action}
         values |= {"context": context, "date": self.dated(sample), "place": self.placed(sample)}
-        values["place_word"] = "at" if _VENUE.search(values["place"].partition(",")[0]) else "in"
+        is_venue = _VENUE.search(values["place"].partition(",")[0])
+        values["place_word"] = place_word or ("at" if is_venue else "in")
         values["credit_line"] = self.credited(sample)
         text = self._rendered("caption", values)
         has_credit = re.search(r"\b(credit(_line)?|photographer|agency)\b", self.caption)
@@ -158,7 +168,7 @@ def listed(names: Sequence[str]) -> str:
 def tidied(text: str) -> str:
     """Without the doubled stops and commas that joining parts leaves."""
     text = re.sub(r" +(?=[,.;](?: |$))", "", " ".join(text.split()))
-    text = re.sub(r",+(?=[,.;](?: |$))", "", text)
+    text = re.sub(r",+(?=[,.;](?: |$)|$)", "", text)
     return re.sub(r"(?<=[.!?])(?<!\.\.)\.(?= |$)", "", text).strip()
 
 

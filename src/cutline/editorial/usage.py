@@ -8,14 +8,8 @@ from cutline.corpus.sample import Sample
 from cutline.editorial.cast import Person, cast_of, could_be_person, sentences_of
 from cutline.editorial.lexicon import FUNCTION_WORDS, is_common, is_plain, is_proper
 from cutline.editorial.naming import MONTH, SUFFIXES, WEEKDAY, Name, is_same_person, keys_of, read
+from cutline.editorial.shorthand import in_full
 
-_SHORTHAND = {
-    **{"w/": "with", "w/o": "without", "b/w": "between", "&": "and", "+": "and", "@": "at"},
-    **{"mtg": "meeting", "govt": "government", "dept": "department", "bldg": "building"},
-    **{"univ": "university", "conf": "conference", "presser": "news conference", "nr": "near"},
-    **{"ctr": "center", "hq": "headquarters", "ppl": "people", "mgr": "manager", "gv": "view"},
-    **{"asst": "assistant", "dir": "director", "cttee": "committee", "natl": "national"},
-}
 _TAKES_THE = re.compile(
     r"(?:Committee|Council|Department|Office|Capitol|House|Court|Commission|Board|Ministry|Senate"
     r"|Assembly|Museum|Library|River|Institute|Association|Agency|Authority|Ordinance|Act|Party)$"
@@ -41,6 +35,7 @@ class Usage:
         self.cast = cast_of(story)
         self._text = "\n".join(story.paragraphs)
         self._readings = [read(one) for text in story.paragraphs for one in sentences_of(text)]
+        self.opening = [reading.text for reading in self._readings[:1]]
 
     def people_called(self, name: str) -> list[Person]:
         """Those whom it could mean: by surname before first name, and known people first."""
@@ -58,7 +53,7 @@ class Usage:
 
     def spelt_out(self, notes: str) -> str:
         """With shorthand in full, and names in the story's own capitals."""
-        words = list(map(_in_full, re.sub(r"\bw/(?=[^\so])", "w/ ", notes).split()))
+        words = in_full(notes).split()
         at = 0
         while at < len(words):
             for count in range(min(LONGEST_NAME, len(words) - at), 0, -1):
@@ -77,8 +72,8 @@ class Usage:
 
     def is_a_region(self, name: str) -> bool:
         """Whether things happen in it, as in a town, and not at it, as at a school."""
-        times = Counter(re.findall(rf"\b(in|at) (?:the )?{re.escape(name)}\b", self._text))
-        return times["in"] > times["at"] or (not times and bool(_REGION.search(name)))
+        is_town = " " not in name and name.istitle() and not is_common(name)
+        return (self.word_before(name) or "in" * bool(is_town or _REGION.search(name))) == "in"
 
     def capitalises(self, word: str) -> bool:
         """Whether it has the word with a capital, and never without."""
@@ -90,6 +85,11 @@ class Usage:
     def joins(self, first: str, second: str) -> bool:
         """Whether a comma stands between them, as in "Fairbanks, Alaska"."""
         return f"{first}, {second}" in self._text
+
+    def word_before(self, name: str) -> str:
+        """Whichever of "in" and "at" the story puts before it more often, if either."""
+        found = re.findall(rf"\b(in|at) (?:the )?{re.escape(name)}(?![\w’']| [A-Z])", self._text)
+        return max(found, key=found.count, default="")
 
     def is_definite(self, phrase: str) -> bool:
         """Whether the story is about one such thing, as "the ferry"."""
@@ -112,6 +112,9 @@ class Usage:
             is_only_a_name = spelt and not re.search(rf"\b{re.escape(typed)}\b", self._text)
             is_only_a_name = is_only_a_name and (len(words) > 1 or is_proper(typed))
             spelt = spelt if is_only_a_name and typed not in FUNCTION_WORDS else ""
+            spelt = spelt or next(
+                (typed.title() for one in self.cast if one.name.endswith(f" {typed.title()}")), ""
+            ) * (not re.search(rf"\b{re.escape(typed)}\b", self._text))
         elif len(words) == 1 and not spelt and is_proper(typed):
             spelt = typed.capitalize()
         if re.fullmatch(f"{WEEKDAY}|{MONTH}", typed.title()) and typed not in (
@@ -156,10 +159,3 @@ def _is_as_full(keys: tuple[str, ...], person: Person) -> bool:
     known = keys_of(person.name)
     has_same_ends = (keys[0], keys[-1]) == (known[0], known[-1]) and len(keys) == len(known) + 1
     return len(known) > 1 and (len(keys) <= len(known) or has_same_ends)
-
-
-def _in_full(word: str) -> str:
-    bare = word.rstrip(",;:")
-    if not (full := _SHORTHAND.get(bare.lower().rstrip("."))):
-        return word
-    return (full.capitalize() if bare.istitle() else full) + word[len(bare) :]

@@ -6,13 +6,13 @@ from cutline.editorial.lexicon import dictionary, is_common, lemma
 
 _NOUNS = """hearing morning evening ceiling wedding thing something king ring wing spring string
 during clothing housing lightning awning railing screening sibling seedling dumpling pudding icing
-funding flooding scaffolding upcoming ongoing outgoing incoming"""
+training funding flooding scaffolding upcoming ongoing outgoing incoming"""
 _VERBS_WITH_AN_OBJECT = frozenset(
     {"building", "meeting", "gathering", "briefing", "landing", "crossing", "sailing", "lighting"}
 )
 _AFTER_A_MODIFIER = """session facility room group tour day machine lot area site station center
 centre point ceremony party class pool boat rod board table hall ground operation company place
-booth course plant line camp night remarks speech season event"""
+booth course lot plant line camp night remarks speech season event"""
 NOUNS_IN_ING = frozenset(_NOUNS.split()) | _VERBS_WITH_AN_OBJECT
 _MODIFIED = frozenset(_AFTER_A_MODIFIER.split())
 _USUAL = """address applaud arrive attend carry celebrate chant chat cheer climb cross dance deliver

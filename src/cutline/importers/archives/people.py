@@ -12,7 +12,7 @@ REGIONS = ("Xmp.mwg-rs.Regions", "Xmp.MP.RegionInfo", "Xmp.iptcExt.ImageRegion")
 """Lightroom's and digiKam's, Windows', and IPTC's."""
 ORIENTATIONS = ("Exif.Image.Orientation", "Xmp.tiff.Orientation")
 KEYS = (PERSON_IN_IMAGE, *REGIONS, *ORIENTATIONS)
-_IN_A_REGION = re.compile(r"([^\[]+\[\d+\])/(?:.*/)?\w+:(\w+)$")
+_IN_A_REGION = re.compile(r"([^\[]+\[\d+\])/(?:.*/)?[\w-]+:(\w+)$")
 
 
 def listed(tags: Tags) -> str:

@@ -1,0 +1,163 @@
+import re
+from dataclasses import replace
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from cutline.annotate.mentions import NAME, TOKEN, mentions
+from cutline.corpus.sample import Sample
+from cutline.editorial.composing import compose
+from cutline.editorial.scene import Scene, scene_in
+from cutline.editorial.style import style_named
+
+PLAIN = style_named("plain")
+STORY = Sample(
+    id="",
+    article_id="",
+    split="test",
+    caption="",
+    headline="Ferry returns",
+    paragraphs=(
+        "The ferry between Skerrow and Tolvey Island is back in service after a winter of repairs.",
+        "Captain Odile Marrack, 52, said the crossing was smooth. “We missed it,” she said.",
+        "Tunde Oyelaran, the harbourmaster, said that the ferry would run twice a day.",
+        "Ann Berg and Carl Berg, who farm on the island, were aboard. Ann Berg said it was time.",
+    ),
+)
+
+
+def composed(notes=None, seen="", **facts):
+    return compose(replace(STORY, notes=notes, **facts), scene_in(seen), PLAIN)
+
+
+def lead(notes=None, seen="", **facts):
+    style = PLAIN.model_copy(update={"caption": "{{ lead }}"})
+    return compose(replace(STORY, notes=notes, **facts), scene_in(seen), style).caption
+
+
+@pytest.mark.parametrize(
+    ("notes", "expected"),
+    [
+        (
+            "L-R: marrack, T. Oyelaran (harbourmaster); first sailing",
+            "Captain Odile Marrack, left, and Harbourmaster Tunde Oyelaran stand during the first "
+            "sailing",
+        ),
+        (
+            "marrack (r) & oyelaran (l) cutting ribbon",
+            "Captain Odile Marrack, right, and Tunde Oyelaran, left, cut a ribbon",
+        ),
+        ("MARRACK steering ferry", "Captain Odile Marrack steers the ferry"),
+        ("marrack w/ logbook", "Captain Odile Marrack is pictured with a logbook"),
+        ("Ivo Tarn (deckhand), coiling rope", "Ivo Tarn, a deckhand, coils a rope"),
+        ("passengers waiting on quay; skerrow", "Passengers wait on the quay in Skerrow"),
+        ("crowd outside town hall", "A crowd gathers outside a town hall"),
+        ("loading mail onto ferry", "[NAME?] and [NAME?] load mail onto the ferry"),
+        (
+            "r-l: oyelaran, ?, marrack",
+            "From right, Tunde Oyelaran, [NAME?] and Captain Odile Marrack are pictured",
+        ),
+        (
+            "Marrack waves from the bridge as the ferry leaves the harbour.",
+            "Odile Marrack waves from the bridge as the ferry leaves the harbour",
+        ),
+    ],
+)
+def test_terse_notes_become_who_does_what(notes, expected):
+    assert lead(notes, "Two people are standing on a boat.") == expected
+
+
+@pytest.mark.parametrize(
+    ("notes", "expected", "unused"),
+    [
+        (
+            "CAPT MARRACK SPEAKS TO PRESS, OYELARAN FAR RIGHT - NO ID",
+            "Captain Odile Marrack speaks to the press, with Tunde Oyelaran, far right.",
+            (),
+        ),
+        (
+            "man pushes car thru floodwater; river burst banks overnight",
+            "A man pushes a car through floodwater.",
+            ("river burst banks overnight",),
+        ),
+        ("crew on deck; not pictured marrack", "The crew gathers on deck. Not pictured: Odile", ()),
+    ],
+)
+def test_shorthand_is_spelt_out_and_what_cannot_be_joined_is_told(notes, expected, unused):
+    draft = composed(notes)
+    assert (draft.caption[: len(expected)], draft.unused) == (expected, unused)
+    assert ("Odile Marrack" in draft.people) == ("not pictured" not in notes)
+
+
+def test_the_photos_list_of_people_gives_who_and_their_order():
+    both = "Tunde Oyelaran, left, and Captain Odile Marrack inspect an engine"
+    assert lead("inspecting engine", people="L-R: Oyelaran; Marrack") == both
+    assert lead("marrack and oyelaran inspecting engine", people="L-R: Oyelaran; Marrack") == both
+    assert "left" not in lead("inspecting engine", people="Oyelaran; Marrack")
+
+
+def test_nobody_is_named_whom_no_source_places_in_the_photo():
+    draft = composed(seen="A woman in a cap is steering a boat, and she is wearing a coat.")
+    assert draft.caption.startswith("[NAME?] steers a boat. The ferry between Skerrow")
+    assert {"Odile Marrack", "Tunde Oyelaran"} <= set(draft.candidates)
+    assert draft.people == ()
+
+
+def test_a_surname_that_fits_two_people_is_not_completed():
+    draft = composed("berg boarding ferry")
+    assert draft.caption.startswith("Berg boards the ferry.")
+    assert set(draft.candidates) == {"Ann Berg", "Carl Berg"}
+
+
+def test_the_context_is_about_the_person_pictured_and_names_them_once():
+    assert composed("oyelaran on quay", place="Skerrow", date="2026-03-03").caption == (
+        "Tunde Oyelaran, the harbourmaster, is pictured on the quay in Skerrow on March 3, 2026. "
+        "Oyelaran said that the ferry would run twice a day."
+    )
+
+
+def test_a_place_or_date_that_the_notes_give_is_not_repeated():
+    caption = composed("marrack in Skerrow, March 3", place="Skerrow", date="2026-03-03").caption
+    first = caption.partition(". ")[0]
+    assert (first.count("Skerrow"), first.count("March")) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("seen", "alt_text"),
+    [
+        ("In this image we can see a boat at a pier.", "A boat at a pier."),
+        ("Barack Obama is speaking at a podium.", "A person is speaking at a podium."),
+        ("A man stands on a pier in Boston.", "A man stands on a pier."),
+        ('A man stands by a sign that says "Vote 4 Bo".', "A man stands by a sign."),
+    ],
+)
+def test_alt_text_says_what_is_visible_and_names_nobody(seen, alt_text):
+    assert composed("marrack", seen).alt_text == alt_text
+
+
+def test_alt_text_fits_its_limit_at_a_whole_phrase():
+    alt_text = scene_in("A man stands " + "beside a very long wall " * 30 + "today.").alt_text
+    assert 200 < len(alt_text) <= 250
+    assert alt_text.endswith("wall.")
+    assert compose(STORY, Scene(), PLAIN).alt_text == "A photo for the story “Ferry returns”."
+
+
+SEEN = "a A two Two 3 12 man woman people is are standing holding with in of and that says"
+NOTED = (
+    "L-R: marrack T. oyelaran berg (l) (harbourmaster) ; , - w/ ? first sailing on ferry holding"
+)
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(
+    st.lists(st.sampled_from([*SEEN.split(), "Obama", "Paris", '"Stop"', ",", "."]), max_size=12),
+    st.lists(st.sampled_from([*NOTED.split(), "(", ")", "'s", ":", "{{7*7}}"]), max_size=9),
+)
+def test_no_name_or_number_comes_from_the_model(seen, noted):
+    notes = " ".join(noted)
+    caption = composed(notes, " ".join(seen)).caption.replace("[NAME?]", "somebody")
+    sources = set(TOKEN.findall(" ".join([notes, *STORY.paragraphs]).lower()))
+    assert not re.search("Obama|Paris|Stop|49", caption)
+    for found in mentions(caption):
+        assert found.label == NAME or set(TOKEN.findall(found.text.lower())) <= sources
