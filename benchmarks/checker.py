@@ -17,8 +17,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-import spacy
-from planted_errors import IN_PUBLISHED
+from planted_errors import IN_PUBLISHED, tagger
 from wire_captions import generated
 
 from cutline.api.given_batches import open_batch
@@ -48,8 +47,8 @@ def share(label, count, total):
 
 
 def published(samples, show):
-    tagger, kinds, caught, tried = spacy.load("en_core_web_sm"), Counter(), Counter(), Counter()
-    for sample, doc in zip(samples, tagger.pipe(one.caption for one in samples), strict=True):
+    kinds, caught, tried = Counter(), Counter(), Counter()
+    for sample, doc in zip(samples, tagger().pipe(one.caption for one in samples), strict=True):
         problems = problems_in(sample.caption, sample)
         kinds.update({f"{one.severity}: {one.kind}" for one in problems})
         kinds["any error"] += bool(errors := errors_in(sample))

@@ -7,6 +7,9 @@ import re
 import string
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from functools import cache
+
+import spacy
 
 from cutline.corpus.sample import Sample
 
@@ -34,6 +37,11 @@ class Planted:
     """What an error must point at, or at part of."""
     right: str | None = None
     """The caption that its suggestion must give back, where that is asked for."""
+
+
+@cache
+def tagger():
+    return spacy.load("en_core_web_sm")
 
 
 def story_of(sample):
@@ -90,16 +98,22 @@ def age(sample, doc, rng):
     return None
 
 
-def number(sample, doc, rng):
+def number_held_anywhere(sample, doc, rng):
     """A count, a sum or a share that the story has too, whatever the story says it of."""
     words = [word for one in doc.ents if one.label_ in COUNTED for word in one]
     words = [word for word in words if re.fullmatch(r"\d[\d,]*", word.text) or word.text in SMALL]
     return _renumbered(sample, words, rng, _another_count)
 
 
-def number_in_digits(sample, doc, rng):
-    words = [word for one in doc.ents if one.label_ in COUNTED for word in one]
-    words = [word for word in words if re.fullmatch(r"\d[\d,]*", word.text)]
+def number(sample, doc, rng):
+    """One that the story has too, within two words of the same noun, unit or scale."""
+    story, words = story_of(sample), []
+    for word in doc:
+        noun = word.head if word.dep_ in ("nummod", "compound") and word.head.i > word.i else None
+        is_number = re.fullmatch(r"\d{1,3}(,\d{3})*", word.text) or word.text in SMALL
+        if noun is not None and is_number and noun.text not in ("BCE", "CE"):
+            beside = rf"(?<![\w,.-]){word.text}[ -]?(\w+ ){{0,2}}{re.escape(noun.lemma_)}"
+            words += [word] * bool(re.search(beside, story))
     return _renumbered(sample, words, rng, _another_count)
 
 
@@ -144,14 +158,19 @@ def people(sample, doc, rng):
     first = next(doc.sents)
     named = [one for one in first.ents if one.label_ == "PERSON" and len(one) > 1]
     subjects = [one for one in named if one.root.dep_ in ("nsubj", "ROOT", "conj", "appos")]
-    pattern = r"([A-Z][a-z]+ [A-Z][a-z]+),? (?:said|says|who)\b"
-    others = sorted(set(re.findall(pattern, story_of(sample))))
+    others = _speakers(story_of(sample)) if subjects else []
     others = [one for one in others if not any(word in first.text for word in one.split())]
     if not subjects or not others:
         return None
     name, wrong = rng.choice(subjects), rng.choice(others)
     listed = "; ".join(one.text for one in named)
     return Planted(swapped(sample, name.start_char, name.end_char, wrong, people=listed), wrong)
+
+
+def _speakers(story):
+    pattern = r"(?:\S+ ){0,4}[A-Z][a-z]+ [A-Z][a-z]+,? (?:said|says|wrote|who)\b"
+    found = (one for doc in tagger().pipe(re.findall(pattern, story)[:8]) for one in doc.ents)
+    return sorted({one.text for one in found if one.label_ == "PERSON" and len(one) == 2})
 
 
 def placeholder(sample, doc, rng):
@@ -162,5 +181,5 @@ def placeholder(sample, doc, rng):
 
 
 IN_PUBLISHED = (
-    *(misspelling, title, age, number, number_in_digits, year, weekday, people, placeholder),
+    *(misspelling, title, age, number, number_held_anywhere, year, weekday, people, placeholder),
 )

@@ -23,6 +23,7 @@ _PERSON_BEFORE = re.compile(
     rf"(?:\b(?:{_SPEAKS}|wife|husband|son|daughter|brother|sister|mother|friend),?|year-old) $"
 )
 _THING_BEFORE = re.compile(r"(?i)\b(?:the|an?|in|at|near|across|outside|into|throughout) $")
+_NATION = re.compile(r"(?:americ|afric|asi|europe|indi)ans?|\w{3,}[ci]ans|\w{4,}ese|springs|falls")
 _PLACE_WORDS = "north south east west new san santa los las saint st fort port mount cape central"
 
 
@@ -57,6 +58,7 @@ def years(name: Name) -> int | None:
 def could_be_person(name: Name) -> bool:
     words = name.text.split()
     is_place = len(words) > 1 and name.keys[0] in _PLACE_WORDS.split()
+    is_place |= bool(_NATION.fullmatch(name.keys[-1]))
     return not (name.is_thing or is_place or name.text.isupper() or len(words) > 5)
 
 

@@ -15,7 +15,7 @@ from cutline.editorial.checks.placeholders import placeholders
 from cutline.editorial.checks.sources import Sources, sources_of
 from cutline.editorial.checks.spellings import misspellings
 from cutline.editorial.checks.unsupported import unsupported_names
-from cutline.editorial.naming import Reading
+from cutline.editorial.naming import Reading, keys_of
 from cutline.editorial.problems import Problem
 from cutline.editorial.style import Style, day_of
 from cutline.importers.archives import credits
@@ -59,10 +59,16 @@ def _findings(whole: str, body: str, sample: Sample) -> Iterator[Finding]:
     independent = sources.without_copies_of(body)
     if sample.notes not in independent.facts:
         sample = replace(sample, notes=None)
-    is_scene = True
+    is_scene, unknown = True, set[str]()
     for start, reading in placed_readings(body):
         found = _in_sentence(reading, sample, sources, independent, is_scene)
-        yield from (one.moved(start) for one in found)
+        for one in found:
+            if one.kind == "unsupported_name":  # once, and not again by surname
+                words = set(keys_of(reading.text[one.start : one.end]))
+                if words <= unknown:
+                    continue
+                unknown |= words
+            yield one.moved(start)
         is_scene &= len(reading.text.split()) < 3  # a kicker, such as "All smiles!", comes first
 
 
@@ -120,7 +126,7 @@ def _problem(finding: Finding, found: list[Finding], caption: str) -> Problem:
         return any(place.start() + finding.start - start not in alike for place in places)
 
     while finding.suggestion is not None and is_ambiguous() and (start or end < len(caption)):
-        if start:
+        if start and (end == len(caption) or caption[start - 2 : start] != ". "):
             start = caption.rfind(" ", 0, start - 1) + 1
         else:
             end = (caption + " ").find(" ", end + 1)

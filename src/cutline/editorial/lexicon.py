@@ -12,7 +12,7 @@ nor if as than then so of in on at to for from with by about after before during
 into onto out up down off through between among against across around while when where who whom
 whose which what how why he she it they we i you his her its their our your my him them us be have
 do will would can could may might shall should must there here also more most less other such only
-just very say one since until nearly almost"""
+just very say one since until nearly almost because although though despite"""
 FUNCTION_WORDS = frozenset(_FUNCTION_WORDS.split())
 
 

@@ -25,7 +25,7 @@ SUFFIXES = frozenset({"jr", "sr", "jnr", "snr", "ii", "iii", "iv", "obe", "mbe",
 _THING_NOUNS = """academy act administration agency airlines airport alliance army assembly
 association authority avenue award bank bay beach board boulevard bridge building bureau cathedral
 center centre channel church city club coalition college commission committee company conference
-congress convention corp corporation corps council county court cup day democrat democrats
+congress convention corp corporation corps council county court cup dam day democrat democrats
 department district empire festival force forces foundation fund gallery games government group
 harbor harbour highway hospital hotel inc institute institution island islands journal kingdom lab
 lake league library ltd market media memorial ministry motors mountain mountains movement museum
@@ -41,10 +41,11 @@ _ALSO_NAMES = re.compile(
     "(?i)(king|queen|prince|duke|bishop|pope|dean|major|justice|judge|priest|lord|farmer|painter"
     "|singer|sheikh|sultan|marshal|baron|cardinal|deacon|head|sheriff|chancellor|general|private)s?"
 )
+_PARTICLES = re.compile(r" (?:(?:v[ao]n|de[nr]?|l[ao]s?|d[ao]s|du|te[nr]|el|bint|ibn)[ -]){1,2}")
 _YEARS = r"(\d{1,3}|[a-z]+(?:-[a-z]+)?)"
 _AGE_AFTER = re.compile(
-    rf"(?:,? \(?{POSITION}\)?)?(?:(?:, | \()(?:aged? |now |who is )?| is | aged ){_YEARS}"
-    r"(?= years old|\)|[,;.](?!\d)|$| and [A-Z]| (?:of|from) [A-Z])"
+    rf"(?:,? \(?{POSITION}\)?)?(?:(?:, | \()(?:aged? |now |who (?:is|turned) )?| is | aged ){_YEARS}"
+    r"(?= years old|\)|[,;.](?!\d)|$| and [A-Z]| (?:of|from|in|on) [A-Z]| (?:this|last) )"
     rf"|(?:,| is) an? {_YEARS}[ -]year[ -]old"
 )
 _AGE_BEFORE = re.compile(
@@ -113,14 +114,21 @@ def is_same_person(one: Sequence[str], other: Sequence[str]) -> bool:
 
 @lru_cache(maxsize=20_000)
 def read(sentence: str) -> Reading:
-    runs = tuple(
-        tuple(Word(w[0], *w.span()) for w in TOKEN.finditer(sentence, found.start, found.end))
-        for found in mentions(sentence)
-        if found.label == NAME
-    )
+    runs = _runs(sentence)
     titles = tuple(one for one in titles_in(sentence) if not _is_in_name(one, runs, sentence))
     parts = [part for run in runs for part in _parts(run, titles, sentence)]
     return Reading(sentence, runs, tuple(_named(part, titles, sentence) for part in parts), titles)
+
+
+def _runs(sentence: str) -> tuple[tuple[Word, ...], ...]:
+    spans: list[tuple[int, int]] = []
+    for found in (one for one in mentions(sentence) if one.label == NAME):
+        is_joined = spans and _PARTICLES.fullmatch(sentence, spans[-1][1], found.start)
+        spans.append((spans.pop()[0] if is_joined else found.start, found.end))
+    return tuple(
+        tuple(Word(word[0], *word.span()) for word in TOKEN.finditer(sentence, *span))
+        for span in spans
+    )
 
 
 def opens(sentence: str, start: int) -> bool:

@@ -63,11 +63,13 @@ _OF_FIELD = re.compile(rf" (?:of|for) (?:the )?(?:state for )?({'|'.join(_FIELDS
 _NOT_NOW = re.compile(r"\b(?:former|ex|then|retired|future|onetime)[ -](?:[\w.]+ ){0,3}$", re.I)
 _HELD_TOGETHER = """mp+minister mp+prime_minister mp+chancellor msp+minister msp+first_minister
 senator+minister minister+prime_minister minister+chancellor minister+first_minister
-minister+chief_minister minister+secretary_general councillor+mayor judge+chief_justice
-chief+chief_executive chief+chief_constable chief+commissioner chief+director chief+superintendent
+minister+chief_minister minister+secretary_general judge+chief_justice
+chief+chief_constable chief+commissioner chief+director chief+superintendent
 president+chief_executive president+chair coach+manager prince+duke princess+duchess
 cardinal+archbishop archbishop+bishop director+chief_executive king+emperor queen+empress
 vice_president+deputy_president"""
+_HELD_WITH_RANK = {"minister", "ambassador", "sheriff", "commissioner", "director", "chief"}
+_HELD_WITH_RANK |= {"spokesperson", "harbourmaster", "surgeon general", "coordinator", "supervisor"}
 _COMPATIBLE = {frozenset(pair.replace("_", " ").split("+")) for pair in _HELD_TOGETHER.split()}
 
 
@@ -136,13 +138,16 @@ def conflict(one: Title, other: Title) -> bool:
         return False
     if len(posts) == 1:
         return True
-    if posts in _COMPATIBLE or posts & {"officer", "detective"} and "elected" not in groups:
+    is_general = not any(title.field for title in (one, other)) or posts & {"mp", "msp", "senator"}
+    if posts in _COMPATIBLE and (is_general or "elected" not in groups):
+        return False
+    if posts & {"officer", "detective"} and "elected" not in groups:
         return False
     if len(groups) == 1:
         return True
     if "courtesy" in groups or "chair" in posts:
         return False
-    return "rank" not in groups or "elected" in groups
+    return "rank" not in groups or posts.isdisjoint(_HELD_WITH_RANK)
 
 
 def _longest(sentence: str, words: list[re.Match[str]]) -> tuple[int, tuple[str, str, bool]] | None:

@@ -70,7 +70,7 @@ def _age(name: Name, mentions: Sequence[Mention], sources: Sources) -> Iterator[
 def _implied_ages(mentions: Sequence[Mention], sources: Sources) -> Iterator[tuple[int, str]]:
     """From "The 45-year-old said", after a sentence that names nobody else."""
     for name, reading in mentions:
-        people = [one for one in reading.names if not sources.people_words.isdisjoint(one.keys)]
+        people = [one for one in reading.names if sources.is_person(one.keys[-1])]
         following = read(sources.after(reading.text))
         if set(people) <= {name} and not any(other.age for other in following.names):
             if found := _THE_AGED.match(following.text):

@@ -1,27 +1,37 @@
 """Numbers that the sources give differently, or not at all."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from functools import lru_cache
 
 from cutline.editorial.checks.findings import Finding
 from cutline.editorial.checks.quantities import (
     DAY,
     LABEL,
+    PEOPLE,
     YEAR,
     Quantity,
     content_of,
     quantities_in,
 )
 from cutline.editorial.checks.sources import Sources
-from cutline.editorial.naming import Reading, key
+from cutline.editorial.naming import Reading, key, keys_of, read
 
 COUNTABLE_BY_EYE = 12
 """So few may be what the photo shows, of the many that the story counts."""
-_VAGUE_THINGS = {"person", "percent", "dollar", "pound", "euro", "year", "month", "week", "day"}
-_VAGUE_THINGS |= {"hour", "minute", "time", "year-old", "century"}
+RARE = 3
+"""A word in more of the story's sentences than this is its topic, and counts for less."""
+SHORT = 60
+"""A story of so few sentences is about one matter, so its only count of a thing is the count."""
+_MEASURES = """percent dollar pound euro year month week day hour minute time year-old foot mile
+metre kilometre inch yard acre hectare tonne kilogram degree"""
 _NO_FIGURE = re.compile(r"(?i)one|first|second")
 _PLACE_IN_ROW = re.compile(r"[ -](?:from |row\b|left\b|right\b|[LR]\b)")
+_HEDGED = {"above": (0, 1), "below": (1, float("inf")), "about": (0.85, 1.15), "": (1, 1)}
+"""The ratios to the source's number that a caption's hedge allows."""
+_LOOSE = {"above": (1, 1.2), "below": (0.8, 1), "about": (0.9, 1.1), "": (1, 1)}
+"""And those that the source's own hedge allows."""
 
 Stated = tuple[Quantity, str]
 
@@ -32,11 +42,10 @@ def figures(reading: Reading, sources: Sources, *, is_scene: bool) -> Iterator[F
         is_position = figure.is_ordinal and _PLACE_IN_ROW.match(reading.text, figure.end)
         if is_position or _NO_FIGURE.fullmatch(figure.text):
             continue
-        stated = _stated(sources)
-        agreeing = [pair for pair in stated if _agree(figure, pair[0])]
-        if rival := _rival(figure, reading.text, stated, agreeing, is_scene):
+        support = [pair for pair in _stated(sources) if _supports(pair[0], figure)]
+        if rival := _rival(figure, reading.text, sources, support, is_scene):
             yield Finding("number", "error", figure.start, figure.end, rival[0].text, rival[1])
-        elif not any(_supports(other, figure) for other, _ in agreeing):
+        elif not support:
             yield Finding("unsupported_number", "note", figure.start, figure.end)
 
 
@@ -45,77 +54,107 @@ def _stated(sources: Sources) -> list[Stated]:
     return [(one, sentence) for sentence in sources.sentences for one in quantities_in(sentence)]
 
 
+def _count_alike(one: Quantity, other: Quantity) -> bool:
+    if one.fate and other.fate:
+        return one.fate == other.fate and (one.thing == other.thing or _are_people(one, other))
+    is_same = one.thing == other.thing or _are_people(one, other)
+    return is_same and one.is_ordinal == other.is_ordinal
+
+
+def _are_people(one: Quantity, other: Quantity) -> bool:
+    things = {one.thing, other.thing}
+    return "person" in things and things <= PEOPLE
+
+
 def _supports(stated: Quantity, figure: Quantity) -> bool:
-    """Being near some other number in the story proves nothing."""
-    return stated.value == figure.value or stated.thing == figure.thing
-
-
-def _agree(figure: Quantity, stated: Quantity) -> bool:
     if figure.value is None or stated.value is None:
         return key(figure.text) == key(stated.text)
     if figure.value == stated.value:
         return True
-    if figure.thing == YEAR:
-        return bool(figure.hedge or stated.hedge) and abs(figure.value - stated.value) <= 10
+    if not _count_alike(figure, stated):
+        return False  # being near some other number proves nothing
+    if figure.thing.startswith(YEAR):
+        return "about" in (figure.hedge, stated.hedge) and abs(figure.value - stated.value) <= 10
     ratio = figure.value / (stated.value or 0.1)
     if figure.hedge == stated.hedge:
         is_rounded = figure.value >= 100 and float(f"{figure.value:.2g}") == figure.value
         return is_rounded and 0.95 <= ratio <= 1.05
-    low, high = {"above": (0, 1), "below": (1, 1e9), "about": (0.85, 1.15), "": (1, 1)}[
-        figure.hedge
-    ]
-    least, most = {"above": (1, 1.2), "below": (0.8, 1), "about": (0.9, 1.1), "": (1, 1)}[
-        stated.hedge
-    ]
+    (low, high), (least, most) = _HEDGED[figure.hedge], _LOOSE[stated.hedge]
     return low * least <= ratio <= high * most
 
 
 def _rival(
-    figure: Quantity, sentence: str, stated: list[Stated], agreeing: list[Stated], is_scene: bool
+    figure: Quantity, sentence: str, sources: Sources, support: list[Stated], is_scene: bool
 ) -> Stated | None:
     """The source's other number for the same thing, where the two are plainly about one matter."""
-    if figure.value is None:
-        return None
-    scored = [
-        (_likeness(figure, sentence, *pair), pair)
-        for pair in stated
-        if pair[0].thing == figure.thing and pair[0].is_ordinal == figure.is_ordinal
-    ]
-    rivals = [
-        (likeness, pair)
-        for likeness, pair in scored
-        if pair not in agreeing and pair[0].value is not None and pair[0].text.lower() != "one"
+    alike = [
+        pair
+        for pair in _stated(sources)
+        if pair[0].value and _count_alike(figure, pair[0]) and not _NO_FIGURE.match(pair[0].text)
     ]
     # A number that the caption gives as well is another fact.
-    own = {(one.value, one.thing) for one in quantities_in(sentence)}
-    rivals = [one for one in rivals if (one[1][0].value, figure.thing) not in own]
-    if not rivals:
+    own = {one.value for one in quantities_in(sentence) if _count_alike(figure, one)}
+    rivals = [pair for pair in alike if pair not in support and pair[0].value not in own]
+    if figure.value is None or not rivals:
         return None
-    likeness, rival = max(rivals, key=lambda one: one[0])
-    support = [
-        _likeness(figure, sentence, *pair) for pair in agreeing if _supports(pair[0], figure)
-    ]
-    if support and (likeness < max(support) + 4 or any(pair[1] == rival[1] for pair in agreeing)):
-        return None
-    is_only = len({pair[0].value for _, pair in scored}) == 1
-    return rival if likeness >= _needed(figure, rival[0], is_only, is_scene) else None
+    likeness = {pair: _likeness(figure, sentence, *pair, sources) for pair in (*rivals, *support)}
+    rival = max(rivals, key=likeness.__getitem__)
+    for stated, source in support:
+        is_of_another_thing = stated.thing and figure.thing and not _count_alike(figure, stated)
+        if source == rival[1] and not (is_of_another_thing and stated.fate and figure.fate):
+            return None
+        margin = 0 if is_of_another_thing or not stated.thing else 3
+        if source != rival[1] and likeness[rival] <= likeness[stated, source] + margin:
+            return None
+    is_only = len({pair[0].value for pair in alike}) == 1
+    needed = _needed(figure, rival[0], sentence, is_only, len(sources.sentences) <= SHORT, is_scene)
+    needed += _is_about_another(sentence, sources)
+    return rival if likeness[rival] >= needed else None
 
 
-def _likeness(figure: Quantity, sentence: str, stated: Quantity, source: str) -> int:
-    """Words that the two sentences share, those beside both numbers counting twice."""
+def _likeness(
+    figure: Quantity, sentence: str, stated: Quantity, source: str, sources: Sources
+) -> float:
+    """The words that the two sentences share, and again those beside both numbers."""
     shared = content_of(sentence) & content_of(source) - {figure.thing} - content_of(figure.text)
-    return len(shared) + len(shared & figure.near & stated.near)
+    weights = {word: min(1, RARE / sources.lemmas.get(word, 1)) for word in shared}
+    beside = sum(weights[word] for word in shared & figure.near & stated.near)
+    before = _in_step(
+        keys_of(sentence[: figure.start])[::-1], keys_of(source[: stated.start])[::-1]
+    )
+    after = _in_step(keys_of(sentence[figure.end :]), keys_of(source[stated.end :]))
+    verbatim = max(0, before + after - 1)  # one word in step is only the thing counted, or "in"
+    return sum(weights.values()) + beside + 0.75 * verbatim + 2 * (figure.fate == stated.fate != "")
 
 
-def _needed(figure: Quantity, stated: Quantity, is_only: bool, is_scene: bool) -> float:
+def _in_step(ours: Sequence[str], theirs: Sequence[str]) -> int:
+    """How many words run the same from the start, up to four."""
+    pairs = zip(ours[:4], theirs, strict=False)
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+
+
+def _is_about_another(sentence: str, sources: Sources) -> bool:
+    """A caption that names what the story never does is likely to bring its own numbers."""
+    names = read(sentence).names
+    return any(all(word not in sources.places for word in name.keys) for name in names)
+
+
+def _needed(
+    figure: Quantity, stated: Quantity, sentence: str, is_only: bool, is_short: bool, is_scene: bool
+) -> float:
+    """How alike the sentences must be, which is more where a story has many such numbers."""
     ours, theirs = figure.value or 0, stated.value or 0
-    if figure.thing == YEAR:
-        return 4 if abs(ours - theirs) <= 10 else 7
-    if not figure.thing or figure.thing.startswith(DAY):
-        return 6
-    is_vague = figure.thing in _VAGUE_THINGS or figure.is_ordinal or figure.thing.startswith(LABEL)
-    if is_scene and ours <= COUNTABLE_BY_EYE and ours < theirs and not is_vague:
-        return 4 if theirs <= COUNTABLE_BY_EYE else 8
-    if is_vague or ours <= COUNTABLE_BY_EYE:
-        return 3 - is_only
-    return 0 if is_only else 2
+    most_of_it = max(4, 0.45 * len(content_of(sentence)))
+    if figure.thing in (YEAR, "century", "") or figure.thing.startswith((DAY, LABEL)):
+        return most_of_it
+    if figure.thing.startswith(YEAR):
+        return 2 if figure.thing[-1].isdigit() else most_of_it
+    is_measure = figure.thing in _MEASURES.split()
+    if is_scene and ours <= COUNTABLE_BY_EYE and ours < theirs and not (is_measure or figure.fate):
+        return most_of_it + 2 if theirs > COUNTABLE_BY_EYE else 3
+    is_far = max(ours, theirs) > 20 * min(ours, theirs)
+    is_vague = is_measure or figure.thing == "person" or figure.thing != stated.thing
+    is_small = min(ours, theirs) <= COUNTABLE_BY_EYE
+    if is_only and is_short and figure.fate == stated.fate and not (is_far or is_small):
+        return float(is_measure)
+    return 1.25 * (not is_only) + is_vague + 0.5 * is_small + 2 * is_far + 0.25

@@ -7,6 +7,7 @@ from itertools import combinations
 from cutline.editorial.cast import could_be_person
 from cutline.editorial.checks.findings import Finding
 from cutline.editorial.checks.sources import Sources
+from cutline.editorial.lexicon import is_plain
 from cutline.editorial.naming import POSITION, Name, Reading, is_same_person, keys_of
 from cutline.editorial.notes import listed_people
 
@@ -22,6 +23,7 @@ _ONLY_SPOKEN_OF = re.compile(
     r" (?:the |late |former |[A-Z][\w.]* )*$"
 )
 _ABSENT = re.compile(r"(?i)[, (]+(?:not (?:pictured|seen|shown)|unseen|out of (?:the )?frame)")
+_ACTS = re.compile(r", | and [A-Z]| (?:is|[a-z]+s) (?![a-z]+ing\b)")
 _SIDES = {"l": 0, "c": 1, "m": 1, "r": 2}
 
 
@@ -76,11 +78,16 @@ def _is_said_to_be_pictured(name: Name, sentence: str, sources: Sources) -> bool
         return True
     is_person = name.age or any(one.end <= name.start for one in name.titles)
     is_person = is_person or (
-        sources.people_words.issuperset(name.keys)
+        (all(map(sources.is_person, name.keys)) or _is_subject(name, after))
         and not sentence[:start].endswith((" in ", " at "))
     )
     is_attribute = re.match(r" (?:supporters?|fans?|rally|campaign|administration)\b", after)
     return bool(is_person) and not is_attribute and not _ONLY_SPOKEN_OF.search(sentence[:start])
+
+
+def _is_subject(name: Name, after: str) -> bool:
+    is_full_name = len(name.keys) > 1 and not any(map(is_plain, name.keys))
+    return name.is_opening and is_full_name and bool(_ACTS.match(after))
 
 
 def _out_of_order(

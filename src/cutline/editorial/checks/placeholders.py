@@ -20,6 +20,7 @@ _IN_ANY_CASE = (
     rf"\b(?:{_SLOT} goes? (?:in )?here|{_SLOT} go here|insert {_SLOT}(?: here)?)\b",
     rf"\b{_ASKED} (?:an? |the |your )?(?:caption|cutline|text|name|description) here\b",
     r"\b(?:(?:caption|cutline) (?:here|needed|to come)|(?:name|credit) to come)\b",
+    r"\b(?-i:NEEDS? (?:ID|NAME|CAPTION|CREDIT)S?|(?:ID|NAME)S? NEEDED)\b",
     r"\b(?:(?:placeholder|dummy) (?:text|caption|copy)|first_?name last_?name|tk(?:tk)+)\b",
 )
 _AS_WRITTEN = (

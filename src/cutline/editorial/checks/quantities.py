@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import takewhile
 
 from cutline.annotate.mentions import TOKEN
 from cutline.annotate.numbers import value_of
@@ -13,7 +14,7 @@ _UNITS = "one|two|three|four|five|six|seven|eight|nine"
 _ORDINALS = "first|second|third|(?:four|fif|six|seven|eigh|nin|ten|eleven|twelf|[a-z]+teen)th"
 _SCALE = "dozen|hundred|thousand|million|billion|trillion"
 _NUMBER = re.compile(
-    rf"(?<![\w.,:/])(?:(?P<digits>\d+(?:[,.:]\d+)*)(?P<tail>(?:bn|mn|tn|[mk]|st|nd|rd|th)\b|[^\W\d]*)"
+    rf"(?<![\w.,:/])(?<![A-Z]-)(?:(?P<digits>\d+(?:[,.:]\d+)*)(?P<tail>(?:bn|mn|tn|[mk]|st|nd|rd|th)\b|[^\W\d]*)"
     rf"|(?i:(?:twen|thir|for|fif|six|seven|eigh|nine)ty(?:[ -](?:{_UNITS}|{_ORDINALS}))?"
     rf"|[a-z]+teen|{_UNITS}|ten|eleven|twelve|{_ORDINALS}|{_SCALE})\b)(?:[ -](?:{_SCALE})\b)*"
 )
@@ -25,10 +26,19 @@ _HEDGE = re.compile(
     re.I,
 )
 _CURRENCIES = {"$": "dollar", "£": "pound", "€": "euro", "¥": "yen", "₹": "rupee"}
-_SYNONYMS = """person|people kilometre|kilometer|km metre|meter|m kilogram|kg|kilo tonne|ton
+_SYNONYMS = """person|people|others kilometre|kilometer|km metre|meter|m kilogram|kg|kilo tonne|ton
 percent|per|pc foot|ft protester|protestor|demonstrator|marcher worker|employee|staff home|house
 child|kid student|pupil soldier|troop"""
 _THINGS = {form: forms.split("|")[0] for forms in _SYNONYMS.split() for form in forms.split("|")}
+_PEOPLE = """person protester worker student soldier child resident passenger fan supporter migrant
+refugee civilian villager tourist visitor spectator mourner runner voter victim man woman"""
+PEOPLE = frozenset(_PEOPLE.split())
+_FATE = re.compile(
+    r"\b(?:(?P<dead>kill(?:s|ed|ing)?|die[sd]?|dead|deaths?|lives)|(?P<missing>missing)"
+    r"|(?P<hurt>injur(?:e[sd]|ing)|wound(?:ed|ing)|hurt)|(?P<held>arrest(?:s|ed)?|detained)"
+    r"|(?P<moved>evacuated|displaced|homeless)|(?P<saved>rescued))\b"
+)
+_DATING = re.compile(rf"(?i)(?:\b(?:in|the|this|since|from|by|its|his|her|{MONTH})|\d,) $")
 _PHRASE = re.compile(r"(?:[ -][^\W\d_]+){1,3}")
 YEAR, DAY, LABEL = "(year)", "(day of)", "(number of)"
 
@@ -46,6 +56,8 @@ class Quantity:
     is_ordinal: bool
     near: frozenset[str]
     """The lemmas of the telling words on either side."""
+    fate: str = ""
+    """What befell those counted, since the dead and the injured are two counts."""
 
 
 @lru_cache(maxsize=20_000)
@@ -81,6 +93,9 @@ def _quantity(match: re.Match[str], sentence: str) -> Quantity | None:
     thing = _thing(
         text, before, after, has_label=not opens(sentence, start - len(_last(before)) - 1)
     )
+    fate = _fate(before[: hedge.start()] if hedge else before, after) if thing[:1] != "(" else ""
+    if fate and (not thing or _FATE.fullmatch(thing)):
+        thing = "person"
     return Quantity(
         text,
         start,
@@ -90,7 +105,16 @@ def _quantity(match: re.Match[str], sentence: str) -> Quantity | None:
         (hedge.lastgroup or "") if hedge else "",
         is_ordinal,
         content_of(" ".join(window)) - {thing},
+        fate,
     )
+
+
+def _fate(before: str, after: str) -> str:
+    """From the verb just before the number, or else from the rest of its clause."""
+    clause = re.split(r"[,;.\d]|\b(?:and|after|in|as|when|while)\b", after)[0]
+    verb = _last(re.sub(r"(?: toll)?(?: \w+)? (?:to|at|of) $", "", before))
+    found = _FATE.fullmatch(verb) or _FATE.search(" ".join(clause.split()[:4]))
+    return (found.lastgroup or "") if found else ""
 
 
 def _last(text: str) -> str:
@@ -109,24 +133,33 @@ def _thing(number: str, before: str, after: str, *, has_label: bool) -> str:
     phrase = _PHRASE.match(f" {after}" if after[:1].isalpha() else after)
     words = re.findall(r"\w+", phrase[0].lower()) if phrase else []
     if re.fullmatch(r"1\d{3}|20\d\d", number):
-        is_count = words and _is_plural(words[0]) and not re.search(r"(?i)\b(?:in|the) $", before)
+        is_count = any(map(_is_plural, _noun_phrase(words)[:2])) and not _DATING.search(before)
+        is_count = is_count or after[:1] == "-" and words or _FATE.fullmatch(_last(before))
         if not is_count:
-            return YEAR
+            day = re.search(rf"(?:(\d\d?) )?\b({MONTH})\.?(?: (\d\d?))?,? $", before)
+            return f"{YEAR} {day[2][:3]}{day[1] or day[3] or ''}" if day else YEAR
+    if words[:1] in (["bce"], ["bc"], ["ce"], ["ad"]) and not after.startswith("-"):
+        return YEAR
     if words[:2] in (["year", "old"], ["years", "old"]):
         return "year-old"
+    if words[:1] == ["square"]:
+        return " ".join(map(lemma, words[:2]))
     if words[:1] == ["per"] and words[:2] != ["per", "cent"]:
         return ""
-    telling = []
-    for word in words:
-        if word in FUNCTION_WORDS and (telling or word not in ("other", "more")):
-            break
-        telling += [word] * (word not in FUNCTION_WORDS)
+    telling = _noun_phrase(words)
     is_unit = after[:1] == "-" or telling[:1] and telling[0] in _THINGS
     counted = telling[:1] if is_unit else [word for word in telling if _is_plural(word)]
+    if not counted and telling and _FATE.fullmatch(telling[0]):
+        return ""
     if not counted and has_label and re.fullmatch(r"[A-Z]\w+\.?", label := _last(before)):
         return f"{LABEL} {label.lower().rstrip('.')}"  # Route 66
     word = lemma(next(iter(counted or telling), ""))
     return _THINGS.get(word, word)
+
+
+def _noun_phrase(words: list[str]) -> list[str]:
+    rest = words[words[:1] in (["other"], ["more"]) :]
+    return list(takewhile(lambda word: lemma(word) not in FUNCTION_WORDS, rest))
 
 
 def _is_plural(word: str) -> bool:

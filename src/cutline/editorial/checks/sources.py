@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 
@@ -47,12 +48,17 @@ class Sources:
         return spellings
 
     @cached_property
-    def lemmas(self) -> frozenset[str]:
-        return frozenset(map(lemma, self.places))
+    def lemmas(self) -> Counter[str]:
+        """How many sentences have each."""
+        counts: Counter[str] = Counter()
+        for word, places in self.places.items():
+            counts[lemma(word)] += len(places)
+        return counts
 
-    @cached_property
-    def people_words(self) -> frozenset[str]:
-        return frozenset(word for one in people_in(self.story) for word in keys_of(one.name))
+    def is_person(self, word: str) -> bool:
+        """Whether this key is part of a person's name."""
+        people = people_in(tuple(self.sentences[at] for at in self.holding([word])))
+        return any(word in keys_of(one.name) for one in people)
 
     def holding(self, words: Iterable[str]) -> list[int]:
         """The sentences with any of these keys, in order."""
@@ -67,13 +73,12 @@ class Sources:
                         yield run, place, self.sentences[at]
 
     def mentions_of(self, name: Name) -> list[Mention]:
-        """Nothing, if a lone surname could be several people's."""
+        """A lone surname in the caption may be any of those who bear it."""
         readings = (read(self.sentences[at]) for at in self.holding(name.keys))
         sharing = [(other, one) for one in readings for other in one.names if not other.is_thing]
         found = [pair for pair in sharing if is_same_person(pair[0].keys, name.keys)]
-        full = [other.keys for other, _ in found if len(other.keys) > 1]
         if len(name.keys) == 1:
-            return found if all(is_same_person(full[0], keys) for keys in full) else []
+            return found
         others = [other.keys for other, _ in sharing if not is_same_person(other.keys, name.keys)]
         shared = {word for keys in others if len(keys) > 1 for word in keys}
         return [pair for pair in found if len(pair[0].keys) > 1 or pair[0].keys[0] not in shared]

@@ -9,10 +9,20 @@ from rapidfuzz.distance import OSA
 from cutline.editorial.checks.findings import Finding
 from cutline.editorial.checks.sources import Sources, spelling
 from cutline.editorial.lexicon import is_common, is_plain, is_proper, is_title
-from cutline.editorial.naming import MONTH, WEEKDAY, Reading, Word, is_name_like, key, opens, read
+from cutline.editorial.naming import (
+    THING_NOUNS,
+    MONTH,
+    WEEKDAY,
+    Reading,
+    Word,
+    is_name_like,
+    key,
+    opens,
+    read,
+)
 
 _NEVER_MISSPELT = re.compile(rf".|[IVXL]+|[JS]n?r|{WEEKDAY}|BCE?|CE|AD")
-_SUBJECT = re.compile(r"['’]s |, (?:\d|an? |who |left|right)| (?:said|says|is|was|has|\w+[^s]s)\b")
+_SUBJECT = re.compile(r"['’]s |, (?:\d|an? |who |left|right)| (?:said|is|was|has|\w+[^s]s|\w+ed)\b")
 _REGIONAL = re.compile(r"(?<=\w\w)(?:ou?r|re|er|[cs]e|mme|m)$|[sz](?=ation|e[drs]?$)")
 
 
@@ -42,7 +52,7 @@ def _correction(
     """The right spelling, and a sentence that has it."""
     word, spelt = run[at].text, spelling(run[at].text)
     is_in_title = any(one.start <= run[at].start < one.end for one in reading.titles)
-    if _NEVER_MISSPELT.fullmatch(word) or is_in_title:
+    if _NEVER_MISSPELT.fullmatch(word) or is_in_title or word.islower():
         return None
     is_held = spelt in sources.capitalised
     if is_held and len(run) == 1:
@@ -56,7 +66,7 @@ def _correction(
             elif distance == 2:
                 is_slip = any(map(is_name_like, anchors)) and not _is_listed(word)
             elif anchors or not distance:
-                is_slip = _is_slip_in_company(run[at], right, anchors, reading, sources)
+                is_slip = _is_slip_in_company(run[at], right, reading, sources)
             else:
                 is_slip = (
                     _is_named(other[place], sentence)
@@ -82,7 +92,11 @@ def _near(word: str, sources: Sources) -> Iterator[tuple[int, str]]:
         for right in sources.name_keys[near]:
             # Wires drop accents, so a caption that has them is not wrong.
             is_plainer = not distance and right.isascii()
-            if right != spelling(word) and not is_plainer and not _NEVER_MISSPELT.fullmatch(right):
+            if (
+                right != spelling(word)
+                and not is_plainer
+                and not _NEVER_MISSPELT.fullmatch(sources.capitalised[right])
+            ):
                 yield int(distance), right
 
 
@@ -103,7 +117,7 @@ def _anchors(run: Sequence[Word], at: int, other: Sequence[Word], place: int) ->
 
 def _is_another_persons(run: Sequence[Word], at: int, anchors: list[str], sources: Sources) -> bool:
     """As "Jon" is in "Jon Reyes", where the story has John Reyes and Jon Baker."""
-    if not any(is_name_like(word) and word in sources.people_words for word in anchors):
+    if not any(is_name_like(word) and sources.is_person(word) for word in anchors):
         return False
     return all(
         len(other) > 1 and not _anchors(run, at, other, place)
@@ -111,40 +125,52 @@ def _is_another_persons(run: Sequence[Word], at: int, anchors: list[str], source
     ) and not any(key(run[at].text) in key(fact) for fact in sources.facts)
 
 
-def _is_slip_in_company(
-    word: Word, right: str, anchors: list[str], reading: Reading, sources: Sources
-) -> bool:
-    if key(word.text) == key(right):
-        return not is_plain(word.text)
-    if not _is_listed(word.text) and not _is_derived(right, spelling(word.text)):
-        return True
-    is_variant = _is_derived(*sorted((spelling(word.text), right), key=len)) or (
-        is_common(right) and _REGIONAL.sub("", word.text.lower()) == _REGIONAL.sub("", right)
+def _is_slip_in_company(word: Word, right: str, reading: Reading, sources: Sources) -> bool:
+    """The rest of the name matches, so the word is wrong unless it is a fair variant."""
+    spelt = spelling(word.text)
+    if key(spelt) == key(right):
+        return not is_plain(spelt)
+    is_variant = _is_derived(*sorted((spelt, right), key=len)) or (
+        is_common(right) and _REGIONAL.sub("", spelt) == _REGIONAL.sub("", right)
     )
-    is_ordinary = is_plain(word.text) and is_plain(right) and opens(reading.text, word.start)
-    return not (is_variant or is_ordinary) or key(right) in sources.people_words
+    if not _is_listed(spelt) and not _is_derived(right, spelt):
+        return True
+    is_ordinary = is_plain(spelt) and is_plain(right) and opens(reading.text, word.start)
+    if _is_derived(spelt, right) and is_proper(spelt) and not is_proper(right):
+        return False  # the Rockefellers
+    return not (is_variant or is_ordinary) or sources.is_person(key(right))
 
 
 def _is_slip_alone(word: Word, words: int, right: str, reading: Reading, sources: Sources) -> bool:
+    """Only the word's own look can tell, so a real word or name gets the benefit of the doubt."""
     spelt = spelling(word.text)
     is_short = min(len(spelt), len(right)) < 3 or max(len(spelt), len(right)) < 4
-    if _is_derived(right, spelt) or re.fullmatch(MONTH, word.text) or is_title(right):
+    if _is_derived(right, spelt) or re.fullmatch(MONTH, word.text):
         return False
-    if word.text.isupper() or sources.capitalised[right].isupper():
-        if len(right) < 5 or _is_listed(word.text):
-            return False
-    elif is_plain(right) and key(right) not in sources.people_words:
-        return not _is_listed(word.text) and len(right) > 5 and spelt[0] == right[0]
-    if not _is_listed(word.text):
-        return key(right) in sources.people_words if is_short else spelt not in sources.places
+    if word.text.isupper() and sources.capitalised[right].isupper():
+        return sorted(spelt) == sorted(right) and len(right) > 3  # CAFTA is no slip for NAFTA
+    is_person = sources.is_person(key(right))
+    if _is_derived(spelt, right) and (_is_listed(spelt) or not is_person):
+        return False
+    is_in_longer_name = all(
+        at < len(run) - 1 and key(run[-1].text) in THING_NOUNS
+        for run, at, _ in sources.runs_with(right)
+    )
+    if words == 1 and is_in_longer_name and _SUBJECT.match(reading.text, word.end):
+        return False  # Avalos is no slip for Avalon Boulevard
+    if not _is_listed(spelt):
+        if is_short or spelt in sources.places:
+            return is_person
+        return is_person or not is_plain(right) or spelt[0] == right[0]
     if is_common(spelt) and opens(reading.text, word.start):
         is_subject = words == 1 and _SUBJECT.match(reading.text, word.end)
         if not is_subject or spelt in sources.places or is_short:
             return False
-    if key(right) in sources.people_words:
-        return words == 1 or not is_short
+    if is_person:
+        is_called_so = any(at == len(run) - 1 for run, at, _ in sources.runs_with(right))
+        return (is_called_so or not is_proper(spelt)) and (words == 1 or not is_short)
     # Iran is no slip for Iraq, but "Dever" is for Denver, whatever else it may mean.
-    is_word = is_proper(spelt) or spelt in sources.places or _is_derived(spelt, right)
+    is_word = is_proper(spelt) or spelt in sources.places or is_plain(right)
     return words == 1 and not is_word and not is_short
 
 
@@ -152,17 +178,21 @@ def _is_somebody_else(run: Sequence[Word], at: int, right: str, sources: Sources
     """Jane Larsen is not Tom Larson misspelt."""
     others = [_sides(other, place) for other, place, _ in sources.runs_with(right)]
     for side, ours in enumerate(_sides(run, at)):
-        if ours and is_name_like(ours[0]) and not is_title(ours[0]):
-            if ours[0] not in sources.places and len(right) < 7:
-                return True
-            theirs = [one[side][0] for one in others if one[side] and is_name_like(one[side][0])]
-            if theirs and all(OSA.distance(ours[0], word) > 1 for word in theirs):
-                return True
+        if not ours or is_title(ours[0]):
+            continue
+        is_new = is_name_like(ours[0]) and ours[0] not in sources.places
+        if is_new and len(right) < 8:
+            return True
+        theirs = [one[side][0] for one in others if one[side] and is_name_like(one[side][0])]
+        differs = theirs and all(OSA.distance(ours[0], word) > 1 for word in theirs)
+        if differs and (is_name_like(ours[0]) or _is_listed(run[at].text)):
+            return True
     return False
 
 
 def _is_named(word: Word, sentence: str) -> bool:
-    return any(name.start <= word.start < name.end for name in read(sentence).names)
+    is_in_name = any(name.start <= word.start < name.end for name in read(sentence).names)
+    return is_in_name or not opens(sentence, word.start)
 
 
 def _is_listed(word: str) -> bool:

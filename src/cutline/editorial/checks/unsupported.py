@@ -58,7 +58,7 @@ def _is_spliced(words: list[str], sources: Sources) -> bool:
         runs = (run for at in together for run in read(sources.sentences[at]).runs)
         is_joined = any({first, last} <= {key(word.text) for word in run} for run in runs)
         is_in_facts = any({first, last} & set(keys_of(fact)) for fact in sources.facts)
-        if not is_joined and not is_in_facts and last in sources.people_words:
+        if not is_joined and not is_in_facts and sources.is_person(last):
             return True
     return False
 
