@@ -49,6 +49,13 @@ Model = Annotated[str, Argument(help=MODEL_HELP, metavar="MODEL")]
 Prompt = Annotated[
     str | None, Option(help="What to ask, with {article} where its text goes.", metavar="TEXT")
 ]
+Selector = Annotated[
+    str | None,
+    Option(
+        help="What chooses the text to read, such as by_photo. By default, the model's.",
+        metavar=OWN,
+    ),
+]
 ContextTokens = Annotated[
     int | None, Option(help="Read at most N tokens, those nearest the photo.", metavar="N")
 ]
@@ -63,6 +70,13 @@ Factory = Annotated[
         "with, joined by commas.",
         metavar="NAME",
     ),
+]
+Style = Annotated[
+    str | None, Option(help="The house style. By default, plain.", metavar="ap|plain|FILE")
+]
+Articles = Annotated[
+    Path | None,
+    Option(help="A folder of stories named like the photos, a table, or one story.", metavar="DIR"),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 

@@ -42,6 +42,8 @@ _ALSO_NAMES = re.compile(
     "|singer|sheikh|sultan|marshal|baron|cardinal|deacon|head|sheriff|chancellor|general|private)s?"
 )
 _PARTICLES = re.compile(r" (?:(?:v[ao]n|de[nr]?|l[ao]s?|d[ao]s|du|te[nr]|el|bint|ibn)[ -]){1,2}")
+GIVEN_TAIL = re.compile(r"-(?!(?:led|born|run|era|area|wide|made|held|like|type)\b)([a-z]{2,4})\b")
+"""The end of "Ban Ki-moon"."""
 _YEARS = r"(\d{1,3}|[a-z]+(?:-[a-z]+)?)"
 _AGE_AFTER = re.compile(
     rf"(?:,? \(?{POSITION}\)?)?(?:(?:, | \()(?:aged? |now |who (?:is|turned) )?| is | aged ){_YEARS}"
@@ -52,7 +54,7 @@ _AGE_BEFORE = re.compile(
     rf"(?i:\b{_YEARS}[ -]year[ -]old),? (?:(?!and |of |with )[a-z]+,? ){{0,2}}$"
 )
 _ROLE = re.compile(
-    rf"(?:,? \(?{POSITION}\)?)?(?:, \d+)?, ([^,;:()“”\"]{{3,90}}?)(?=[,;]|\.?$| and )"
+    rf"(?:,? \(?{POSITION}\)?)?(?:, \d+)?, ([^,;:()“”\"]{{3,90}}?)(?=[,;]|\.?$| and (?:[A-Z]|(?:an?|the|his|her) ))"
 )
 
 
@@ -124,7 +126,9 @@ def _runs(sentence: str) -> tuple[tuple[Word, ...], ...]:
     spans: list[tuple[int, int]] = []
     for found in (one for one in mentions(sentence) if one.label == NAME):
         is_joined = spans and _PARTICLES.fullmatch(sentence, spans[-1][1], found.start)
-        spans.append((spans.pop()[0] if is_joined else found.start, found.end))
+        tail = GIVEN_TAIL.match(sentence, found.end) if " " in found.text else None
+        end = tail.end() if tail and len(found.text.split()[-1]) < 6 else found.end
+        spans.append((spans.pop()[0] if is_joined else found.start, end))
     return tuple(
         tuple(Word(word[0], *word.span()) for word in TOKEN.finditer(sentence, *span))
         for span in spans
@@ -188,8 +192,6 @@ def _is_mere_opener(part: Sequence[Word], sentence: str) -> bool:
 
 def _named(words: Sequence[Word], titles: Sequence[Title], sentence: str) -> Name:
     start, end = words[0].start, words[-1].end
-    if tail := re.match(r"(?:-[a-z]+)\b", sentence[end:]):  # Ban Ki-moon, but not Denver-based
-        end += tail.end() * (len(words) > 1 and len(words[-1].text) < 6 and tail.end() < 6)
     held: list[Title] = []
     is_owner = sentence[end : end + 2] in ("'s", "’s")
     for title in reversed(titles):

@@ -1,7 +1,7 @@
 """Any MODEL that a command takes, made ready to caption. Only those that need torch import it."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from cutline.models.factory import FACTORY_NAME, factory_revision, find_factory
 from cutline.models.model import Model
 from cutline.models.protocols import Captioner
 from cutline.models.ready_fit import ReadyFit
+from cutline.models.reselecting import with_selector
 from cutline.models.settings import DecodingSettings, PretrainedSettings
 from cutline.models.shipped_settings import decoding_marks
 from cutline.support import hub
@@ -26,6 +27,8 @@ EXTRACTIVE = "extractive"
 SMALL_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 LARGER_MODEL = "Qwen/Qwen3-VL-4B-Instruct"
 LARGER_MODEL_BYTES = 15e9
+STRONG_PARAMETERS = 1.5e9
+"""A smaller model cannot be told facts: it copies the headline, or misplaces a name."""
 CPU_TOKENS, TOKENS = 256, 1024
 """Of an article, unless the user says otherwise."""
 PROMPTS_AT_ONCE = 32
@@ -38,6 +41,8 @@ class Options:
     """What a user may say about a MODEL. None leaves it to the model."""
 
     prompt: str | None = None
+    selector: str | None = None
+    """A name that `selector_named` gave."""
     context_tokens: int | None = None
     max_tokens: int | None = None
     beams: int | None = None
@@ -67,11 +72,13 @@ class Options:
 
 
 def make_ready(model: str, options: Options) -> ReadyFit:
+    if options.selector:
+        return with_selector(make_ready(model, replace(options, selector=None)), options.selector)
     path = Path(model).expanduser()
     if model.lower() == EXTRACTIVE:
         options.allow(EXTRACTIVE, "context_tokens")
-        context = ContextSettings(selection="outwards", tokens=options.context_tokens or TOKENS)
-        return _of(Extractive(), EXTRACTIVE, repr(Extractive()), context, batch_size=64)
+        context = ContextSettings(selection="by_place", tokens=options.context_tokens or TOKENS)
+        return _of(Extractive(), EXTRACTIVE, Extractive().identity, context, batch_size=64)
     if model.lower().startswith(("http://", "https://")):
         return _served(model, options)
     if _is_trained(path):
@@ -166,6 +173,7 @@ def _served(address: str, options: Options) -> ReadyFit:
         _nearest(options.context_tokens or TOKENS),
         concurrency=options.concurrency or 8,
         details={"Server": served.url, "Prompt": prompt},
+        drafts="own" if options.prompt else "whole",
     )
 
 
@@ -181,6 +189,7 @@ def _prompted(name: str, options: Options) -> ReadyFit:
     runtime, decoding = Runtime.choose(options.device), options.decoding(DecodingSettings())
     model = VisionLanguageModel(settings, decoding, Shelf(runtime)).to(runtime.device)
     tokens = options.context_tokens or (CPU_TOKENS if runtime.device.type == "cpu" else TOKENS)
+    is_strong = sum(weight.numel() for weight in model.parameters()) >= STRONG_PARAMETERS
     revision, marks = hub.revision(name), decoding_marks(settings, decoding)
     return _of(
         model,
@@ -190,6 +199,7 @@ def _prompted(name: str, options: Options) -> ReadyFit:
         count_tokens=model.chat.count_tokens,
         batch_size=PROMPTS_AT_ONCE if model.is_batched else 1,
         details={short: revision, "Prompt": settings.prompt, "Device": str(runtime)},
+        drafts="own" if options.prompt else "whole" if is_strong else "describes",
     )
 
 

@@ -153,7 +153,7 @@ def _needed(
     if is_scene and ours <= COUNTABLE_BY_EYE and ours < theirs and not (is_measure or figure.fate):
         return most_of_it + 2 if theirs > COUNTABLE_BY_EYE else 3
     is_far = max(ours, theirs) > 20 * min(ours, theirs)
-    is_vague = is_measure or figure.thing == "person" or figure.thing != stated.thing
+    is_vague = (is_measure and ours < 1e6) or figure.thing == "person" or figure.thing != stated.thing
     is_small = min(ours, theirs) <= COUNTABLE_BY_EYE
     if is_only and is_short and figure.fate == stated.fate and not (is_far or is_small):
         return float(is_measure)

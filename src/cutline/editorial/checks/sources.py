@@ -9,7 +9,9 @@ from functools import cached_property, lru_cache
 from cutline.annotate.mentions import TOKEN, sentences
 from cutline.editorial.cast import Mention, people_in, sentences_of
 from cutline.editorial.lexicon import lemma
-from cutline.editorial.naming import Name, Word, is_same_person, key, keys_of, read
+from cutline.editorial.naming import GIVEN_TAIL, Name, Word, is_same_person, key, keys_of, read
+
+_TAIL = re.compile(rf" [A-Z][a-z]{{1,4}}{GIVEN_TAIL.pattern}")
 
 
 def spelling(word: str) -> str:
@@ -31,6 +33,9 @@ class Sources:
                 self.places.setdefault(key(word), []).append(at)
                 if not word.islower() and not word[0].isdigit():
                     self._keep(word)
+        self.capitalised |= {
+            tail: tail for text in story for tail in _TAIL.findall(text) if tail not in self.capitalised
+        }
         for word in TOKEN.findall(unicodedata.normalize("NFC", " ".join(facts))):
             if word.islower():
                 self._keep(word.capitalize())

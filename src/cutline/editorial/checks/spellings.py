@@ -52,13 +52,16 @@ def _correction(
     """The right spelling, and a sentence that has it."""
     word, spelt = run[at].text, spelling(run[at].text)
     is_in_title = any(one.start <= run[at].start < one.end for one in reading.titles)
-    if _NEVER_MISSPELT.fullmatch(word) or is_in_title or word.islower():
+    is_particle = word.islower() and reading.text[run[at].start - 1] != "-"
+    if _NEVER_MISSPELT.fullmatch(word) or is_in_title or is_particle:
         return None
     is_held = spelt in sources.capitalised
     if is_held and len(run) == 1:
         return None
     ranked = []
     for distance, right in _near(word, sources):
+        if right == f"{spelt}s" and _is_plural(right, sources):
+            continue
         for other, place, sentence in sources.runs_with(right):
             anchors = _anchors(run, at, other, place)
             if is_held:
@@ -80,6 +83,8 @@ def _correction(
         return None
     _, right, sentence = min(ranked, key=lambda one: one[0])
     written = sources.capitalised[right]
+    if word.islower():
+        return written.lower(), sentence
     return written.capitalize() if written.isupper() and word.istitle() else written, sentence
 
 
@@ -136,8 +141,6 @@ def _is_slip_in_company(word: Word, right: str, reading: Reading, sources: Sourc
     if not _is_listed(spelt) and not _is_derived(right, spelt):
         return True
     is_ordinary = is_plain(spelt) and is_plain(right) and opens(reading.text, word.start)
-    if _is_derived(spelt, right) and is_proper(spelt) and not is_proper(right):
-        return False  # the Rockefellers
     return not (is_variant or is_ordinary) or sources.is_person(key(right))
 
 
@@ -190,6 +193,14 @@ def _is_somebody_else(run: Sequence[Word], at: int, right: str, sources: Sources
     return False
 
 
+def _is_plural(spelt: str, sources: Sources) -> bool:
+    """As "the Rockefellers" is, and "Serena Williams" is not."""
+    return all(
+        re.search(r"(?i)\b(?:the|its) $", sentence[: run[0].start]) and at == len(run) - 1
+        for run, at, sentence in sources.runs_with(spelt)
+    )
+
+
 def _is_named(word: Word, sentence: str) -> bool:
     is_in_name = any(name.start <= word.start < name.end for name in read(sentence).names)
     return is_in_name or not opens(sentence, word.start)
@@ -201,5 +212,7 @@ def _is_listed(word: str) -> bool:
 
 def _is_derived(stem: str, word: str) -> bool:
     """A plural, or a people named after its land."""
-    is_people = word == f"{stem}n" and stem[-1] in "aeio" or word == f"{stem}i" and is_proper(word)
+    is_people = (word == f"{stem}n" and stem[-1] in "aeio") or (
+        word == f"{stem}i" and is_proper(word)
+    )
     return word == f"{stem}s" or is_people
