@@ -98,5 +98,5 @@ def test_bad_input_is_refused(desk):
         cutline.check(desk / "photos", caption="One.")
     with pytest.raises(cutline.InputError, match="its caption is over"):
         cutline.check(desk / "photos/library-1.jpg", caption="word " * 10_000)
-    with pytest.raises(cutline.InputError, match="no column `caption`"):
+    with pytest.raises(cutline.InputError, match="no row has a caption"):
         cutline.check(table(desk / "a.csv", ("image", "text"), ("a.jpg", WRONG)))

@@ -15,6 +15,7 @@ STORY = (
     "Police Chief Annika van der Berg said that 12 people were killed and 40 injured in a storm.",
     "Maria Lopez and her brother Mario sail to Iran. The Dunmore ferry carries 250 passengers.",
     '"We are glad," said Serena Williams, a nine-year-old pupil. John Reed thanked Jon Baker.',
+    "Jon Baker is a plumber.",
     "The prime minister, Keir Starmer, spoke later. Reed said he would stay.",
     "Ban Ki-moon and Hassan al-Mansour wrote to Siobhán O’Neill. Quill became governor in May.",
 )
@@ -72,6 +73,7 @@ def both(template):
         ("title", "{Fire|Police} Chief Annika van der Berg waves."),
         ("title", "Keir Starmer, the {deputy prime|prime} minister, waves."),
         ("title", "Britain's {President|Prime Minister} Keir Starmer (R) waves."),
+        ("title", "{Mayor|Plumber} Jon Baker waves."),
         ("age", "Tom Oyelaran, {85|58}, ties a rope."),
         ("age", "Tom Oyelaran, left, {5|58}, at berth 5."),
         ("age", "The {56|58}-year-old harbourmaster Tom Oyelaran ties a rope."),
@@ -103,6 +105,7 @@ def test_an_error_is_found_and_its_suggestion_mends_it(kind, template):
         "Onlookers wave. Rescuers rest. Smoke rises. Young people dance. Well-wishers cheer.",
         "More than 200 passengers board. Nearly 300 people marched. It has fourteen berths.",
         "The $42m terminal in Dunmore.",
+        "Boats at Dunmore. Image source, PA Media",
         "An Iranian boat leaves Dunmore in January.",
         "Mara Quill's terminal. Volunteer Tom Oyelaran waves.",
         unicodedata.normalize("NFD", "José\u00a0Núñez  waves."),

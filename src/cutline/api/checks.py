@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from cutline.api.given_batches import Batch, FolderBatch, open_batch
+from cutline.api.given_batches import Batch, FolderBatch, TableBatch, open_batch
 from cutline.api.inputs import AnyPath, as_path, wrong_type
 from cutline.corpus.records import MAX_CAPTION_CHARACTERS
 from cutline.editorial.checked import CheckedCaption, CheckResult
@@ -55,6 +55,8 @@ def check(
             checked.append(CheckedCaption(id, sample.caption, problems))
             advance()
     batch.report()
+    if isinstance(batch, TableBatch) and not any(one.caption for one in checked):
+        raise InputError(f"{source}: no row has a caption. Put them in a column named `caption`.")
     return CheckResult(tuple(checked))
 
 

@@ -95,16 +95,18 @@ def _is_person(group: Sequence[Mention]) -> bool:
     for name, reading in group:
         before = reading.text[max(0, name.start - 20) : name.start]
         is_owner = reading.text[name.end : name.end + 2] in ("'s", "’s")
-        signs += 2 * any(title.end <= name.start or is_full for title in name.titles)
+        titles = [title for title in name.titles if title.end <= name.start or is_full]
+        signs += bool(titles) + any(
+            one.group != "other" or not one.text.istitle() for one in titles
+        )
         signs += 2 * bool(name.age)
         signs += bool(_PERSON_AFTER.match(reading.text, name.end) or _PERSON_BEFORE.search(before))
         against += bool(_THING_BEFORE.search(before)) and not is_owner
-    if is_full and not any(map(is_plain, words[:-1])):
+    if is_full:
         signs += any(name.keys == (words[-1],) for name, _ in group)
-        signs += 0.5 * (len(words) < 4 and not is_plain(words[-1]))
-    if all(map(is_plain, words)):
-        signs -= 2
-    elif not is_full or " " not in full.text:
+        is_plural = is_plain(words[-1]) and words[-1].endswith("s")
+        signs += 0.5 * (len(words) < 4 and not is_plural and not any(map(is_plain, words[:-1])))
+    if all(map(is_plain, words)) or " " not in full.text:
         signs -= 1
     return signs > against
 

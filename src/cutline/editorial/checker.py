@@ -34,7 +34,7 @@ def problems_in(caption: str, sample: Sample, style: Style | None = None) -> tup
     for finding in sorted(_findings(text, body, sample), key=lambda one: one.severity):
         if not any(map(finding.overlaps, found)):
             found.append(finding)
-    found.sort(key=lambda one: (one.severity, one.start))
+    found = sorted(_each_stranger_once(found, text), key=lambda one: one.severity)
     placed = [replace(one, start=offsets[one.start], end=offsets[one.end]) for one in found]
     problems = [_problem(one, placed, caption) for one in placed]
     if not (credit or sample.credit):
@@ -59,16 +59,10 @@ def _findings(whole: str, body: str, sample: Sample) -> Iterator[Finding]:
     independent = sources.without_copies_of(body)
     if sample.notes not in independent.facts:
         sample = replace(sample, notes=None)
-    is_scene, unknown = True, set[str]()
+    is_scene = True
     for start, reading in placed_readings(body):
         found = _in_sentence(reading, sample, sources, independent, is_scene)
-        for one in found:
-            if one.kind == "unsupported_name":  # once, and not again by surname
-                words = set(keys_of(reading.text[one.start : one.end]))
-                if words <= unknown:
-                    continue
-                unknown |= words
-            yield one.moved(start)
+        yield from (one.moved(start) for one in found)
         is_scene &= len(reading.text.split()) < 3  # a kicker, such as "All smiles!", comes first
 
 
@@ -90,6 +84,17 @@ def _in_sentence(
     yield from unsupported_names(reading, sources)
 
 
+def _each_stranger_once(found: list[Finding], text: str) -> Iterator[Finding]:
+    """After "Jane Reid", whom no source names, "Reid" is neither news nor a slip for Reed."""
+    unknown: set[str] = set()
+    for one in sorted(found, key=lambda one: one.start):
+        words = set(keys_of(text[one.start : one.end]))
+        if not (one.kind in ("unsupported_name", "misspelt_name") and words <= unknown):
+            yield one
+        if one.kind == "unsupported_name":
+            unknown |= words
+
+
 def _composed(caption: str) -> tuple[str, list[int]]:
     """With whole accented letters and plain spaces, and where each character came from."""
     text, offsets = "", []
@@ -102,7 +107,7 @@ def _composed(caption: str) -> tuple[str, list[int]]:
 
 def _without_credit(text: str, known: str | None) -> tuple[str, str]:
     """With spaces for the credit and a wire's slugs, so that the rest keeps its place."""
-    body, credit = credits.part(text)
+    body, credit = credits.part(text.replace("Image source,", "Image credit:"))
     if body and (start := text.find(body)) >= 0:
         text = " " * start + body
     for name in filter(None, (credit, known)):

@@ -36,7 +36,9 @@ street studio supreme team theater theatre times tower treaty trust union united
 war week"""
 THING_NOUNS = frozenset(_THING_NOUNS.split())
 """A name that holds one of these is no person's."""
-_NO_NAME = re.compile(rf"(?i:{WEEKDAY}s?|left|right|file|photo|pictured)|[LRC]|I|[AP]M|BCE?|CE|AD")
+_NO_NAME = re.compile(
+    rf"(?i:{WEEKDAY}s?|left|right|file|photo|pictured)|[LRC]|I|[AP]M|BCE?|CE|AD|Tues?|Wed|Thu(?:rs?)?|Fri"
+)
 _ALSO_NAMES = re.compile(
     "(?i)(king|queen|prince|duke|bishop|pope|dean|major|justice|judge|priest|lord|farmer|painter"
     "|singer|sheikh|sultan|marshal|baron|cardinal|deacon|head|sheriff|chancellor|general|private)s?"
@@ -44,6 +46,7 @@ _ALSO_NAMES = re.compile(
 _PARTICLES = re.compile(r" (?:(?:v[ao]n|de[nr]?|l[ao]s?|d[ao]s|du|te[nr]|el|bint|ibn)[ -]){1,2}")
 GIVEN_TAIL = re.compile(r"-(?!(?:led|born|run|era|area|wide|made|held|like|type)\b)([a-z]{2,4})\b")
 """The end of "Ban Ki-moon"."""
+_SPOKEN_OF = re.compile(r", \d\d?,|, who | (?:said|says|told)\b")
 _YEARS = r"(\d{1,3}|[a-z]+(?:-[a-z]+)?)"
 _AGE_AFTER = re.compile(
     rf"(?:,? \(?{POSITION}\)?)?(?:(?:, | \()(?:aged? |now |who (?:is|turned) )?| is | aged ){_YEARS}"
@@ -54,7 +57,7 @@ _AGE_BEFORE = re.compile(
     rf"(?i:\b{_YEARS}[ -]year[ -]old),? (?:(?!and |of |with )[a-z]+,? ){{0,2}}$"
 )
 _ROLE = re.compile(
-    rf"(?:,? \(?{POSITION}\)?)?(?:, \d+)?, ([^,;:()“”\"]{{3,90}}?)(?=[,;]|\.?$| and (?:[A-Z]|(?:an?|the|his|her) ))"
+    rf"(?:,? \(?{POSITION}\)?)?(?:, \d+)?(?:,| is(?= the | an? )) ([^,;:()“”\"]{{3,90}}?)(?=[,;]|\.?$| and (?:[A-Z]|(?:an?|the|his|her) ))"
 )
 
 
@@ -164,7 +167,7 @@ def _parts(run: Sequence[Word], titles: Sequence[Title], sentence: str) -> Itera
     for word in (*run, None):
         if word and not any(title.start <= word.start < title.end for title in titles):
             is_initial = len(word.text) == 1 and len(run) > 1 and sentence[word.end :][:1] == "."
-            is_dated = re.fullmatch(MONTH, word.text) and (
+            is_dated = re.fullmatch(f"{MONTH}|Mon|Sat", word.text) and (
                 re.match(r"\.? \d", sentence[word.end :]) or (word is run[-1] and not part)
             )
             if is_initial or not (_NO_NAME.fullmatch(word.text) or is_dated):
@@ -180,6 +183,8 @@ def _parts(run: Sequence[Word], titles: Sequence[Title], sentence: str) -> Itera
 def _is_mere_opener(part: Sequence[Word], sentence: str) -> bool:
     first, rest = part[0].text, [word.text for word in part[1:]]
     if not rest:
+        if _SPOKEN_OF.match(sentence, part[0].end) and not first.endswith("s"):
+            return first.lower() in FUNCTION_WORDS or first in ("Police", "People", "Staff")
         is_unlisted_word = first.endswith(("ers", "ing", "ists")) and is_common(first[:-1])
         return is_plain(first) or is_unlisted_word or sentence[part[0].end :][:1] == "-"
     if not is_plain(first) or len(first) == 1 or first in ("He", "She", "You"):
@@ -208,7 +213,7 @@ def _named(words: Sequence[Word], titles: Sequence[Title], sentence: str) -> Nam
         is_noun_phrase = FUNCTION_WORDS.isdisjoint(lead.split()[lead.startswith(("a ", "an ", "the ")) :])  # fmt: skip
         if inside and is_noun_phrase and not is_of_another and not _has_verb(lead):
             role, held = found[1], held + inside
-        elif re.match("an? [a-z]", found[1]):
+        elif re.match(", an? [a-z]", sentence[found.start(1) - 2 :]):
             role = found[1]
     text = sentence[start:end]
     return Name(text, start, end, keys_of(text), opens(sentence, start), tuple(held), role, age)

@@ -12,7 +12,7 @@ _GROUPS = {
         representative|Rep|congressman|congresswoman|congressmember, prime minister|premier|PM|
         taoiseach, councillor|councilor|councilman|councilwoman|councilmember|council member|Cllr|
         Coun|alderman|alderwoman|alderperson|Ald, assemblyman|assemblywoman|assemblymember,
-        MP|member of parliament, MEP, MSP, chief minister""",
+        MP|member of parliament, MEP, MSP, chief minister, council leader""",
     "state": """minister|secretary|Sec, ambassador|Amb|envoy, attorney general|Atty Gen,
         district attorney|DA|prosecutor, secretary general, judge|justice|magistrate, chief justice,
         sheriff, commissioner, comptroller, coroner, governor general, surgeon general""",
@@ -31,17 +31,19 @@ _GROUPS = {
         spokesperson|spokesman|spokeswoman, coordinator, clerk, vice president|VP,
         harbourmaster|harbormaster|harbour master|harbor master""",
     "courtesy": "Mr|mister, Mrs|Ms|miss|madam|Mme",
-    "other": """doctor|Dr, professor|Prof, reverend|Rev, father|Fr, Mx, sir, dame, lord, lady,
-        first lady, baron, baroness, sheikh, pastor, priest, vicar, chaplain, Hon, leader, speaker,
-        whip, head, boss, founder|cofounder, owner, candidate, nominee, lawmaker, legislator,
+    "trade": """architect, builder, chef, dentist, electrician, engineer, farmer, firefighter,
+        fisherman, librarian, mechanic, midwife, nurse, paramedic, pharmacist, pilot, plumber,
+        ranger, surgeon, teacher, vet|veterinarian""",
+    "other": """doctor|Dr, professor|Prof, reverend|Rev, father|Fr, Mx, sir, dame, lord, lady, first
+        lady, baron, baroness, sheikh, pastor, priest, vicar, chaplain, Hon, leader, speaker, whip,
+        head, boss, founder|cofounder, owner, candidate, nominee, lawmaker, legislator,
         attorney|Atty|lawyer, solicitor, barrister, adviser|advisor, aide, analyst, activist, actor,
-        actress, agent, anthropologist, archaeologist, architect, artist, astronaut, author, chef,
-        biologist, campaigner, comedian, consultant, correspondent, designer, developer, diplomat,
-        economist, engineer, entrepreneur, executive, farmer, filmmaker, firefighter, historian,
-        journalist, lecturer, librarian, musician, novelist, nurse, official, organiser|organizer,
-        painter, paramedic, philosopher, photographer, pilot, poet, politician, producer, ranger,
-        reporter, researcher, resident, scientist, singer, skipper, sociologist, student, surgeon,
-        teacher, volunteer, writer, striker, goalkeeper, midfielder, defender, quarterback, pitcher,
+        actress, agent, anthropologist, archaeologist, artist, astronaut, author, biologist,
+        campaigner, comedian, consultant, correspondent, designer, developer, diplomat, economist,
+        entrepreneur, executive, filmmaker, historian, journalist, lecturer, musician, novelist,
+        official, organiser|organizer, painter, philosopher, photographer, poet, politician,
+        producer, reporter, researcher, resident, scientist, singer, skipper, sociologist, student,
+        volunteer, writer, striker, goalkeeper, midfielder, defender, quarterback, pitcher,
         specialist, psychologist, physician, businessman, businesswoman, presenter, rapper""",
 }
 _POSTS = {
@@ -54,15 +56,23 @@ _LONGEST = max(map(len, _POSTS))
 _FIRST_WORDS = {form[0].lower() for form in _POSTS}
 _JUNIOR = {"vice", "deputy", "assistant", "asst", "associate", "lieutenant", "lt", "shadow"}
 _GRADES = {"acting", "interim", "senior", "executive", "managing", "head", "general", "crown"}
-_GRADES |= {"chief", "co", "staff", "rear", "prime", "majority", "minority"}
+_GRADES |= {
+    "chief",
+    "co",
+    "staff",
+    "rear",
+    "prime",
+}
 _PORTFOLIOS = """foreign|external|state finance|treasury|financial defence|defense interior|home
 health education justice transport|transportation energy environment agriculture labour|labor
-trade|commerce|business culture housing immigration police fire press tourism sports"""
+trade|commerce|business culture housing immigration police fire press tourism sports
+majority minority"""
 _FIELDS = {form: forms.split("|")[0] for forms in _PORTFOLIOS.split() for form in forms.split("|")}
 _OF_FIELD = re.compile(rf" (?:of|for) (?:the )?(?:state for )?({'|'.join(_FIELDS)})\b", re.I)
 _NOT_NOW = re.compile(r"\b(?:former|ex|then|retired|future|onetime)[ -](?:[\w.]+ ){0,3}$", re.I)
 _HELD_TOGETHER = """mp+minister mp+prime_minister mp+chancellor msp+minister msp+first_minister
-senator+minister minister+prime_minister minister+chancellor minister+first_minister
+councillor+council_leader senator+minister
+minister+prime_minister minister+chancellor minister+first_minister
 minister+chief_minister minister+secretary_general judge+chief_justice
 chief+chief_constable chief+commissioner chief+director chief+superintendent
 president+chief_executive president+chair coach+manager prince+duke princess+duchess
@@ -134,10 +144,12 @@ def are_same(one: Title, other: Title) -> bool:
 def conflict(one: Title, other: Title) -> bool:
     """Whether one person is unlikely to hold both. "Dr." goes with anything, "Sen." with little."""
     groups, posts = {one.group, other.group}, {one.post, other.post}
-    if are_same(one, other) or "other" in groups or one.is_former != other.is_former:
+    if are_same(one, other) or one.is_former != other.is_former:
         return False
     if len(posts) == 1:
-        return True
+        return "other" not in groups or one.post == "leader"
+    if "other" in groups or ("trade" in groups and groups & {"rank", "work"}):
+        return False
     is_general = not any(title.field for title in (one, other)) or posts & {"mp", "msp", "senator"}
     if posts in _COMPATIBLE and (is_general or "elected" not in groups):
         return False

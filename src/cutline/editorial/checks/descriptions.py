@@ -25,11 +25,13 @@ def misdescriptions(reading: Reading, sources: Sources) -> Iterator[Finding]:
 
 def _titles(name: Name, mentions: Sequence[Mention], sources: Sources) -> Iterator[Finding]:
     stated = [(title, one.text) for other, one in mentions for title in other.titles]
+    naming = [sources.sentences[at] for at in sources.holding(name.keys[-1:])]
     for title in name.titles:
         rivals = [(other, sentence) for other, sentence in stated if conflict(title, other)]
-        if not rivals or any(are_same(title, other) for other, _ in stated):
+        is_spouse = title.group == "courtesy" and len(name.keys) == 1
+        if not rivals or is_spouse or any(are_same(title, other) for other, _ in stated):
             continue
-        nearby = (text for _, one in mentions for text in (one.text, sources.after(one.text)))
+        nearby = (text for one in naming for text in (one, sources.after(one)))
         if any(are_same(title, other) for text in nearby for other in _unclaimed(read(text))):
             continue
         right, sentence = min(rivals, key=lambda rival: rival[0].is_plural)

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
 from functools import lru_cache
+from itertools import takewhile
 
 from cutline.editorial.checks.findings import Finding
 from cutline.editorial.checks.quantities import (
@@ -38,12 +38,18 @@ Stated = tuple[Quantity, str]
 
 def figures(reading: Reading, sources: Sources, *, is_scene: bool) -> Iterator[Finding]:
     """`is_scene` is for the sentence that says what the photo shows."""
+    ages = {name.age.start for name in reading.names if name.age}  # those have a rule of their own
     for figure in quantities_in(reading.text):
         is_position = figure.is_ordinal and _PLACE_IN_ROW.match(reading.text, figure.end)
         if is_position or _NO_FIGURE.fullmatch(figure.text):
             continue
         support = [pair for pair in _stated(sources) if _supports(pair[0], figure)]
-        if rival := _rival(figure, reading.text, sources, support, is_scene):
+        rival = (
+            None
+            if figure.start in ages
+            else _rival(figure, reading.text, sources, support, is_scene)
+        )
+        if rival:
             yield Finding("number", "error", figure.start, figure.end, rival[0].text, rival[1])
         elif not support:
             yield Finding("unsupported_number", "note", figure.start, figure.end)
@@ -106,9 +112,10 @@ def _rival(
         margin = 0 if is_of_another_thing or not stated.thing else 3
         if source != rival[1] and likeness[rival] <= likeness[stated, source] + margin:
             return None
-    is_only = len({pair[0].value for pair in alike}) == 1
-    needed = _needed(figure, rival[0], sentence, is_only, len(sources.sentences) <= SHORT, is_scene)
-    needed += _is_about_another(sentence, sources)
+    is_short = len(sources.sentences) <= SHORT
+    is_only = len({one.value for one, _ in alike if one.fate == rival[0].fate}) == 1
+    needed = _needed(figure, rival[0], sentence, is_only, is_short, is_scene)
+    needed += not (is_short and is_only) and _is_about_another(sentence, sources)
     return rival if likeness[rival] >= needed else None
 
 
@@ -153,7 +160,9 @@ def _needed(
     if is_scene and ours <= COUNTABLE_BY_EYE and ours < theirs and not (is_measure or figure.fate):
         return most_of_it + 2 if theirs > COUNTABLE_BY_EYE else 3
     is_far = max(ours, theirs) > 20 * min(ours, theirs)
-    is_vague = (is_measure and ours < 1e6) or figure.thing == "person" or figure.thing != stated.thing
+    is_vague = (
+        (is_measure and ours < 1e6) or figure.thing == "person" or figure.thing != stated.thing
+    )
     is_small = min(ours, theirs) <= COUNTABLE_BY_EYE
     if is_only and is_short and figure.fate == stated.fate and not (is_far or is_small):
         return float(is_measure)

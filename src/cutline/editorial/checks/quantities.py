@@ -134,7 +134,7 @@ def _thing(number: str, before: str, after: str, *, has_label: bool) -> str:
     words = re.findall(r"\w+", phrase[0].lower()) if phrase else []
     if re.fullmatch(r"1\d{3}|20\d\d", number):
         is_count = any(map(_is_plural, _noun_phrase(words)[:2])) and not _DATING.search(before)
-        is_count = is_count or after[:1] == "-" and words or _FATE.fullmatch(_last(before))
+        is_count = is_count or (after[:1] == "-" and words) or _FATE.fullmatch(_last(before))
         if not is_count:
             day = re.search(rf"(?:(\d\d?) )?\b({MONTH})\.?(?: (\d\d?))?,? $", before)
             return f"{YEAR} {day[2][:3]}{day[1] or day[3] or ''}" if day else YEAR
@@ -147,7 +147,7 @@ def _thing(number: str, before: str, after: str, *, has_label: bool) -> str:
     if words[:1] == ["per"] and words[:2] != ["per", "cent"]:
         return ""
     telling = _noun_phrase(words)
-    is_unit = after[:1] == "-" or telling[:1] and telling[0] in _THINGS
+    is_unit = after[:1] == "-" or (telling[:1] and telling[0] in _THINGS)
     counted = telling[:1] if is_unit else [word for word in telling if _is_plural(word)]
     if not counted and telling and _FATE.fullmatch(telling[0]):
         return ""

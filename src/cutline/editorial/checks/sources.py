@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 
 from cutline.annotate.mentions import TOKEN, sentences
 from cutline.editorial.cast import Mention, people_in, sentences_of
-from cutline.editorial.lexicon import lemma
+from cutline.editorial.lexicon import is_common, lemma
 from cutline.editorial.naming import GIVEN_TAIL, Name, Word, is_same_person, key, keys_of, read
 
 _TAIL = re.compile(rf" [A-Z][a-z]{{1,4}}{GIVEN_TAIL.pattern}")
@@ -23,7 +23,9 @@ class Sources:
     def __init__(self, story: tuple[str, ...], facts: tuple[str, ...]) -> None:
         """`story` is the paragraphs and the headline. `facts` may write a name in lower case."""
         self.story, self.facts = story, facts
-        self.sentences = [one for text in (*story, *facts) for one in sentences_of(text)]
+        self.sentences = [
+            one for text in (*story, *map(_with_capitals, facts)) for one in sentences_of(text)
+        ]
         self.places: dict[str, list[int]] = {}
         """The sentences that hold each word, by its key."""
         self.capitalised: dict[str, str] = {}
@@ -34,7 +36,10 @@ class Sources:
                 if not word.islower() and not word[0].isdigit():
                     self._keep(word)
         self.capitalised |= {
-            tail: tail for text in story for tail in _TAIL.findall(text) if tail not in self.capitalised
+            tail: tail
+            for text in story
+            for tail in _TAIL.findall(text)
+            if tail not in self.capitalised
         }
         for word in TOKEN.findall(unicodedata.normalize("NFC", " ".join(facts))):
             if word.islower():
@@ -102,6 +107,13 @@ class Sources:
             return tuple(text for text in texts if not _is_copy(text, wanted, opening))
 
         return sources_of(kept(self.story), kept(self.facts))
+
+
+def _with_capitals(fact: str) -> str:
+    """For the words that can only be names."""
+    return TOKEN.sub(
+        lambda word: word[0] if is_common(word[0]) else word[0][0].upper() + word[0][1:], fact
+    )
 
 
 def _is_copy(text: str, caption: tuple[str, ...], opening: tuple[str, ...]) -> bool:

@@ -10,8 +10,8 @@ from cutline.editorial.checks.findings import Finding
 from cutline.editorial.checks.sources import Sources, spelling
 from cutline.editorial.lexicon import is_common, is_plain, is_proper, is_title
 from cutline.editorial.naming import (
-    THING_NOUNS,
     MONTH,
+    THING_NOUNS,
     WEEKDAY,
     Reading,
     Word,
@@ -21,7 +21,8 @@ from cutline.editorial.naming import (
     read,
 )
 
-_NEVER_MISSPELT = re.compile(rf".|[IVXL]+|[JS]n?r|{WEEKDAY}|BCE?|CE|AD")
+_NEVER_MISSPELT = re.compile(rf".|[IVXL]+|[JS]n?r|{WEEKDAY}|Mon|Tues?|Wed|Thu|Fri|Sat|BCE?|CE|AD")
+_DATED = re.compile(rf"{MONTH}\.? \d")
 _SUBJECT = re.compile(r"['’]s |, (?:\d|an? |who |left|right)| (?:said|is|was|has|\w+[^s]s|\w+ed)\b")
 _REGIONAL = re.compile(r"(?<=\w\w)(?:ou?r|re|er|[cs]e|mme|m)$|[sz](?=ation|e[drs]?$)")
 
@@ -52,8 +53,9 @@ def _correction(
     """The right spelling, and a sentence that has it."""
     word, spelt = run[at].text, spelling(run[at].text)
     is_in_title = any(one.start <= run[at].start < one.end for one in reading.titles)
+    is_month = _DATED.match(reading.text, run[at].start)
     is_particle = word.islower() and reading.text[run[at].start - 1] != "-"
-    if _NEVER_MISSPELT.fullmatch(word) or is_in_title or is_particle:
+    if _NEVER_MISSPELT.fullmatch(word) or is_in_title or is_particle or is_month:
         return None
     is_held = spelt in sources.capitalised
     if is_held and len(run) == 1:
@@ -122,7 +124,7 @@ def _anchors(run: Sequence[Word], at: int, other: Sequence[Word], place: int) ->
 
 def _is_another_persons(run: Sequence[Word], at: int, anchors: list[str], sources: Sources) -> bool:
     """As "Jon" is in "Jon Reyes", where the story has John Reyes and Jon Baker."""
-    if not any(is_name_like(word) and sources.is_person(word) for word in anchors):
+    if not any(map(sources.is_person, anchors)):
         return False
     return all(
         len(other) > 1 and not _anchors(run, at, other, place)

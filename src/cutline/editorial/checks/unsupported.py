@@ -7,7 +7,16 @@ from itertools import pairwise
 from cutline.editorial.checks.findings import Finding
 from cutline.editorial.checks.sources import Sources
 from cutline.editorial.lexicon import FUNCTION_WORDS, is_common, is_plain, is_title, lemma
-from cutline.editorial.naming import SUFFIXES, Name, Reading, is_name_like, key, keys_of, read
+from cutline.editorial.naming import (
+    SUFFIXES,
+    THING_NOUNS,
+    Name,
+    Reading,
+    is_name_like,
+    key,
+    keys_of,
+    read,
+)
 from cutline.editorial.places import STATES
 
 _PEOPLE_OF = re.compile(r"(?:ians?|ans?|ns?|ese|ish|is?|ic|s|ia|a|e|y|o)$")
@@ -23,7 +32,9 @@ def unsupported_names(reading: Reading, sources: Sources) -> Iterator[Finding]:
         if _is_nationality_of_title(name, reading) or _is_abbreviation(name, reading, sources):
             continue
         words = [word for word in name.keys if len(word) > 1 and word not in SUFFIXES]
-        is_held = bool(words) and all(_is_held(word, name, sources) for word in words)
+        is_held = all(_is_held(word, name, sources) for word in words)
+        if not words:  # only initials, as in "D-N.Y."
+            is_held = _has_phrase(name.keys, sources)
         if not is_held or _is_spliced(words, sources):
             yield Finding(
                 "unsupported_name", "note", name.start, name.end, None, _nearest(words, sources)
@@ -31,19 +42,23 @@ def unsupported_names(reading: Reading, sources: Sources) -> Iterator[Finding]:
 
 
 def _is_held(word: str, name: Name, sources: Sources) -> bool:
-    if word in sources.name_keys or word in FUNCTION_WORDS or (is_title(word) and is_plain(word)):
+    if (
+        word in sources.name_keys
+        or word in FUNCTION_WORDS - {"he", "she", "you"}
+        or (is_title(word) and is_plain(word))
+    ):
         return True
     if word in sources.places or lemma(word) in sources.lemmas:
         return is_plain(word) or not is_common(word) or len(name.keys) > 1
     if is_plain(word):
-        return name.is_opening and word == name.keys[0] and len(name.keys) > 1
+        return name.is_opening and word == name.keys[0] != "he" and len(name.keys) > 1
     stem = _PEOPLE_OF.sub("", word)  # Kenyans, of Kenya
     is_derived = re.search("(?:an|ese|ish|i|ic)s?$|s$", word) or len(name.keys) == 1
     return (
         bool(is_derived)
         and len(stem) > 3
         and any(
-            other.startswith(stem) and _PEOPLE_OF.sub("", other) == stem
+            other.startswith(stem) and stem in (other, _PEOPLE_OF.sub("", other))
             for other in sources.name_keys
         )
     )
@@ -52,13 +67,16 @@ def _is_held(word: str, name: Name, sources: Sources) -> bool:
 def _is_spliced(words: list[str], sources: Sources) -> bool:
     """One person's first name on another's surname."""
     for first, last in pairwise(words):
-        if is_plain(first) or first not in sources.places or last not in sources.places:
+        if is_title(first) or first not in sources.name_keys or last not in sources.places:
             continue
         together = set(sources.places[first]) & set(sources.places[last])
         runs = (run for at in together for run in read(sources.sentences[at]).runs)
-        is_joined = any({first, last} <= {key(word.text) for word in run} for run in runs)
+        said = [{key(word.text) for word in run} for run in runs]
+        is_joined = any({first, last} <= words or words == {first} for words in said)
         is_in_facts = any({first, last} & set(keys_of(fact)) for fact in sources.facts)
-        if not is_joined and not is_in_facts and sources.is_person(last):
+        is_noun = last in THING_NOUNS or (is_plain(last) and last.endswith("s"))
+        is_noun |= is_plain(first) and not sources.is_person(first)
+        if not is_joined and not is_in_facts and not is_noun:
             return True
     return False
 
