@@ -59,9 +59,7 @@ def published(samples, show):
                 tried[plant.__name__] += 1
                 caught[plant.__name__] += (is_found := is_caught(planted, errors))
                 if show and not is_found:
-                    print(
-                        f"MISSED {plant.__name__} {planted.wrong!r} {sample.id} {planted.sample.caption}"
-                    )
+                    print("MISSED", plant.__name__, repr(planted.wrong), planted.sample.caption)
     for kind, count in sorted(kinds.items()):
         share(f"published, {kind}", count, len(samples))
     for kind, count in sorted(tried.items()):

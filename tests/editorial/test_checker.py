@@ -194,6 +194,12 @@ def test_another_events_day_is_not_the_photos(caption):
     assert errors(caption, story(date="2026-03-03", place="Dunmore")) == []
 
 
+def test_a_year_conflicts_only_where_it_dates_the_same_event():
+    sample = story("Mayor Ada Okafor founded the harbour museum in 2009.")
+    assert "2009" in mended("Ada Okafor, who founded the harbour museum in 2006.", sample)
+    assert errors("Mayor Ada Okafor in 2015.", sample) == []
+
+
 def test_a_written_date_needs_no_other_source():
     assert mended("On Monday, July 4, 1776.", story()) == "On Thursday, July 4, 1776."
 

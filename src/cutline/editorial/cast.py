@@ -103,9 +103,9 @@ def _is_person(group: Sequence[Mention]) -> bool:
         signs += bool(_PERSON_AFTER.match(reading.text, name.end) or _PERSON_BEFORE.search(before))
         against += bool(_THING_BEFORE.search(before)) and not is_owner
     if is_full:
-        signs += any(name.keys == (words[-1],) for name, _ in group)
-        is_plural = is_plain(words[-1]) and words[-1].endswith("s")
-        signs += 0.5 * (len(words) < 4 and not is_plural and not any(map(is_plain, words[:-1])))
+        is_called_by_surname = any(name.keys == (words[-1],) for name, _ in group)
+        signs += is_called_by_surname and (signs > 0 or not any(map(is_plain, words)))
+        signs += 0.5 * (len(words) < 4 and not any(map(is_plain, words)))
     if all(map(is_plain, words)) or " " not in full.text:
         signs -= 1
     return signs > against

@@ -8,7 +8,7 @@ from functools import lru_cache
 from anyascii import anyascii
 
 from cutline.annotate.mentions import NAME, TOKEN, mentions
-from cutline.annotate.numbers import value_of
+from cutline.editorial.appositions import age_beside, role_after, titles_before
 from cutline.editorial.lexicon import FUNCTION_WORDS, is_common, is_plain, is_proper, lemma
 from cutline.editorial.titles import Title, titles_in
 
@@ -16,10 +16,6 @@ WEEKDAY = r"(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day"
 MONTH = (
     r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?"
     r"|Sep(?:t|tember)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?)"
-)
-POSITION = (
-    r"(?:(?:far|front|back|top|bottom|second|third|2nd|3rd|at|on the|from|pictured|seated"
-    r"|standing)[ -]){0,3}(?:left|right|cent(?:er|re)|middle|[LRC])\b(?!['’.-]\w)"
 )
 SUFFIXES = frozenset({"jr", "sr", "jnr", "snr", "ii", "iii", "iv", "obe", "mbe", "kc", "qc"})
 _THING_NOUNS = """academy act administration agency airlines airport alliance army assembly
@@ -37,7 +33,8 @@ war week"""
 THING_NOUNS = frozenset(_THING_NOUNS.split())
 """A name that holds one of these is no person's."""
 _NO_NAME = re.compile(
-    rf"(?i:{WEEKDAY}s?|left|right|file|photo|pictured)|[LRC]|I|[AP]M|BCE?|CE|AD|Tues?|Wed|Thu(?:rs?)?|Fri"
+    rf"(?i:{WEEKDAY}s?|left|right|file|photo|pictured)|[LRCI]|[AP]M|BCE?|CE|AD"
+    "|Tues?|Wed|Thu(?:rs?)?|Fri"
 )
 _ALSO_NAMES = re.compile(
     "(?i)(king|queen|prince|duke|bishop|pope|dean|major|justice|judge|priest|lord|farmer|painter"
@@ -47,18 +44,6 @@ _PARTICLES = re.compile(r" (?:(?:v[ao]n|de[nr]?|l[ao]s?|d[ao]s|du|te[nr]|el|bint
 GIVEN_TAIL = re.compile(r"-(?!(?:led|born|run|era|area|wide|made|held|like|type)\b)([a-z]{2,4})\b")
 """The end of "Ban Ki-moon"."""
 _SPOKEN_OF = re.compile(r", \d\d?,|, who | (?:said|says|told)\b")
-_YEARS = r"(\d{1,3}|[a-z]+(?:-[a-z]+)?)"
-_AGE_AFTER = re.compile(
-    rf"(?:,? \(?{POSITION}\)?)?(?:(?:, | \()(?:aged? |now |who (?:is|turned) )?| is | aged ){_YEARS}"
-    r"(?= years old|\)|[,;.](?!\d)|$| and [A-Z]| (?:of|from|in|on) [A-Z]| (?:this|last) )"
-    rf"|(?:,| is) an? {_YEARS}[ -]year[ -]old"
-)
-_AGE_BEFORE = re.compile(
-    rf"(?i:\b{_YEARS}[ -]year[ -]old),? (?:(?!and |of |with )[a-z]+,? ){{0,2}}$"
-)
-_ROLE = re.compile(
-    rf"(?:,? \(?{POSITION}\)?)?(?:, \d+)?(?:,| is(?= the | an? )) ([^,;:()“”\"]{{3,90}}?)(?=[,;]|\.?$| and (?:[A-Z]|(?:an?|the|his|her) ))"
-)
 
 
 @dataclass(frozen=True)
@@ -197,47 +182,12 @@ def _is_mere_opener(part: Sequence[Word], sentence: str) -> bool:
 
 def _named(words: Sequence[Word], titles: Sequence[Title], sentence: str) -> Name:
     start, end = words[0].start, words[-1].end
-    held: list[Title] = []
-    is_owner = sentence[end : end + 2] in ("'s", "’s")
-    for title in reversed(titles):
-        gap = sentence[title.end : held[0].start if held else start]
-        is_apposed = gap == ", " and not held and not is_owner and _is_apposed(title, sentence, end)
-        if title.end <= start and (gap in (" ", "-elect ", " and " if held else " ") or is_apposed):
-            held.insert(0, title)
-    age = _age(sentence, held[0].start if held else start, end)
-    role = ""
-    if found := _ROLE.match(sentence, end):
-        inside = [one for one in titles if found.start(1) <= one.start < found.end(1)][:1]
-        lead = sentence[found.start(1) : inside[0].start] if inside else ""
-        is_of_another = inside and re.match(r" [A-Z]", sentence[inside[0].end :])
-        is_noun_phrase = FUNCTION_WORDS.isdisjoint(lead.split()[lead.startswith(("a ", "an ", "the ")) :])  # fmt: skip
-        if inside and is_noun_phrase and not is_of_another and not _has_verb(lead):
-            role, held = found[1], held + inside
-        elif re.match(", an? [a-z]", sentence[found.start(1) - 2 :]):
-            role = found[1]
-    text = sentence[start:end]
-    return Name(text, start, end, keys_of(text), opens(sentence, start), tuple(held), role, age)
-
-
-def _has_verb(lead: str) -> bool:
-    first = lead.partition(" ")[0]
-    return first.islower() and lemma(first) != first and first not in ("retired", "founding")
-
-
-def _is_apposed(title: Title, sentence: str, end: int) -> bool:
-    """As in "the prime minister, Ana Reyes, said", and not "As mayor, Reyes said"."""
-    is_definite = re.search(r"(?:\b[Tt]he|['’]s) (?:\w+ ){0,2}$", sentence[: title.start])
-    return bool(is_definite) and not title.is_plural and sentence[end : end + 1] in ",.("
-
-
-def _age(sentence: str, start: int, end: int) -> Word | None:
-    found = _AGE_AFTER.match(sentence, end) or _AGE_BEFORE.search(sentence, 0, start)
-    if not found or not (group := found.lastindex):
-        return None
-    value = value_of(found[group].lower())
-    is_ordinal = found[group].endswith(("first", "second", "third", "th"))
-    is_age = value is not None and 0 < value < 120 and not is_ordinal
-    return Word(found[group], *found.span(group)) if is_age else None
+    before = titles_before(sentence, start, end, titles)
+    span = age_beside(sentence, before[0].start if before else start, end)
+    age = Word(sentence[slice(*span)], *span) if span else None
+    role, after = role_after(sentence, end, titles)
+    text, held = sentence[start:end], (*before, *after)
+    return Name(text, start, end, keys_of(text), opens(sentence, start), held, role, age)
 
 
 def is_name_like(word: str) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from cutline.annotate.mentions import TOKEN
 
@@ -181,5 +182,5 @@ def _post(words: tuple[str, ...]) -> tuple[str, str, bool] | None:
 
 
 def _is_joined(sentence: str, words: list[re.Match[str]]) -> bool:
-    gaps = (sentence[a.end() : b.start()] for a, b in zip(words, words[1:], strict=False))
+    gaps = (sentence[a.end() : b.start()] for a, b in pairwise(words))
     return all(gap in (" ", "-", ". ") for gap in gaps)

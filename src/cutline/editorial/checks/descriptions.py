@@ -74,6 +74,6 @@ def _implied_ages(mentions: Sequence[Mention], sources: Sources) -> Iterator[tup
     for name, reading in mentions:
         people = [one for one in reading.names if sources.is_person(one.keys[-1])]
         following = read(sources.after(reading.text))
-        if set(people) <= {name} and not any(other.age for other in following.names):
-            if found := _THE_AGED.match(following.text):
-                yield int(found[1] or found[2]), following.text
+        found = _THE_AGED.match(following.text)
+        if found and set(people) <= {name} and not any(other.age for other in following.names):
+            yield int(found[1] or found[2]), following.text

@@ -112,6 +112,9 @@ def _rival(
         margin = 0 if is_of_another_thing or not stated.thing else 3
         if source != rival[1] and likeness[rival] <= likeness[stated, source] + margin:
             return None
+    events = content_of(" ".join(filter(str.islower, sentence.split()))) & content_of(rival[1])
+    if figure.thing.startswith(YEAR) and not events:
+        return None  # in "Ana Reyes in 2015" it is the photo's year
     is_short = len(sources.sentences) <= SHORT
     is_only = len({one.value for one, _ in alike if one.fate == rival[0].fate}) == 1
     needed = _needed(figure, rival[0], sentence, is_only, is_short, is_scene)

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, pairwise
 
+from cutline.editorial.appositions import POSITION
 from cutline.editorial.cast import could_be_person
 from cutline.editorial.checks.findings import Finding
 from cutline.editorial.checks.sources import Sources
 from cutline.editorial.lexicon import is_plain
-from cutline.editorial.naming import POSITION, Name, Reading, is_same_person, keys_of
+from cutline.editorial.naming import Name, Reading, is_same_person, keys_of
 from cutline.editorial.notes import listed_people
+from cutline.editorial.problems import Severity
 
 _IN_ORDER = re.compile(
     r"(?i)\b(?:from (?:the )?)?(?P<from>left|right|l|r)(?:[ -]to[ -]| ?[-–/] ?)(?:left|right|l|r)\b"
@@ -44,13 +46,11 @@ def misidentifications(reading: Reading, people: str, sources: Sources) -> Itera
         for one in listed.names
         if not any(_is_one(name.keys, keys_of(one)) for name in reading.names)
     ]
-    for name in strangers if listed.names else ():
+    for at, name in enumerate(strangers if listed.names else ()):
         # A list may be incomplete, so one more name is wrong only if it is given a place.
         is_placed = _MARKED.match(reading.text, name.end) or _IN_ORDER.search(reading.text)
-        severity = "error" if missing or (is_placed and listed.is_ordered) else "note"
-        right = missing[0] if len(missing) == 1 or len(missing) == len(strangers) > 0 else None
-        missing = missing[1:] if right else missing
-        strangers = strangers[1:]
+        severity: Severity = "error" if missing or (is_placed and listed.is_ordered) else "note"
+        right = missing[at] if len(missing) == len(strangers) else None
         yield Finding("people", severity, name.start, name.end, right, evidence)
     if listed.is_ordered and (wrong := _out_of_order(reading.text, places, len(listed.names))):
         yield Finding("people", "error", *wrong, evidence)
@@ -77,7 +77,7 @@ def _is_said_to_be_pictured(name: Name, sentence: str, sources: Sources) -> bool
         return True
     is_person = name.age or any(one.end <= name.start for one in name.titles)
     is_person = is_person or (
-        (all(map(sources.is_person, name.keys)) or _is_subject(name, after))
+        (sources.is_person(name.keys[-1]) or _is_subject(name, after))
         and not sentence[:start].endswith((" in ", " at "))
     )
     is_attribute = re.match(r" (?:supporters?|fans?|rally|campaign|administration)\b", after)
@@ -104,7 +104,7 @@ def _out_of_order(
     if right == names:
         return None
     spans = {name: _with_title(name) for name in names}
-    gaps = [sentence[spans[a][1] : spans[b][0]] for a, b in zip(names, names[1:], strict=False)]
+    gaps = [sentence[spans[a][1] : spans[b][0]] for a, b in pairwise(names)]
     mended = "".join(
         sentence[slice(*spans[name])] + gap for name, gap in zip(right, [*gaps, ""], strict=True)
     )

@@ -24,7 +24,8 @@ _IN_ANY_CASE = (
     r"\b(?:(?:placeholder|dummy) (?:text|caption|copy)|first_?name last_?name|tk(?:tk)+)\b",
 )
 _AS_WRITTEN = (
-    rf"\b(?:{_SLOT.upper()} (?:HERE|TK)|TK(?! Maxx)|tk|TB[CD]|TODO|FIXME|PLACEHOLDER|NAME)\b(?! [A-Z]{{2}})",
+    rf"\b(?:{_SLOT.upper()} (?:HERE|TK)|TK(?! Maxx)|tk|TB[CD]|TODO|FIXME|PLACEHOLDER|NAME)"
+    r"\b(?! [A-Z]{{2}})",
     r"(?<!Bowl )\b(?:X{3,}|x{3,}|Xx{2,})\b(?! Olymp)|(?<=, )(?:XX|xx|00)(?=,)",
     r"%[A-Z_]{3,}%|(?<!\w)\?{2,}|_{3,}",
 )

@@ -134,8 +134,7 @@ def _thing(number: str, before: str, after: str, *, has_label: bool) -> str:
     words = re.findall(r"\w+", phrase[0].lower()) if phrase else []
     if re.fullmatch(r"1\d{3}|20\d\d", number):
         is_count = any(map(_is_plural, _noun_phrase(words)[:2])) and not _DATING.search(before)
-        is_count = is_count or (after[:1] == "-" and words) or _FATE.fullmatch(_last(before))
-        if not is_count:
+        if not (is_count or (after[:1] == "-" and words) or _FATE.fullmatch(_last(before))):
             day = re.search(rf"(?:(\d\d?) )?\b({MONTH})\.?(?: (\d\d?))?,? $", before)
             return f"{YEAR} {day[2][:3]}{day[1] or day[3] or ''}" if day else YEAR
     if words[:1] in (["bce"], ["bc"], ["ce"], ["ad"]) and not after.startswith("-"):

@@ -62,7 +62,8 @@ def _correction(
         return None
     ranked = []
     for distance, right in _near(word, sources):
-        if right == f"{spelt}s" and _is_plural(right, sources):
+        is_beside_it = any(spelling(other.text) == right for other in run)
+        if is_beside_it or (right == f"{spelt}s" and _is_plural(right, sources)):
             continue
         for other, place, sentence in sources.runs_with(right):
             anchors = _anchors(run, at, other, place)
