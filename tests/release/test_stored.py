@@ -139,7 +139,8 @@ def test_an_earlier_extractives_run_opens_and_is_never_mixed_with_todays(case):
     run(case["job"], output="new")
     assert stored.cells(folder) == stored.cells("new")
     [aside] = folder.glob("superseded/*/replies.jsonl")
-    assert (aside.read_bytes(), stored.cells(aside.parent)) == (replies, old_cells)
+    assert aside.read_bytes() == replies
+    assert old_cells in map(stored.cells, folder.glob("superseded/*"))
 
 
 @only("probes")

@@ -19,8 +19,8 @@ _FINITE = (
     "sang spoke stole threw took went wore wrote"
 )
 _PAST_OR_PARTICIPLE = (
-    "bought brought built caught felt fought found got held kept led left lost made meant met "
-    "paid sat sent sold sought spent stood struck taught thought told won"
+    "bought brought built caught felt fled fought found got held kept led left lost made meant met "
+    "paid sat sent sold sought spent stood struck taught thought told used won"
 )
 _ATTRIBUTING = (
     "said says say told tells according_to alleged alleges allege allegedly claimed claims "
