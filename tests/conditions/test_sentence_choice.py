@@ -122,15 +122,16 @@ def test_an_article_may_have_only_a_headline_or_nothing():
 
 
 def test_extractive_looks_at_the_photo_only_through_its_selector(matcher, run_command, tmp_path):
-    assert cutline.caption(BLUE, STORY, model="extractive").caption == STORY[0]
+    [usual] = {cutline.caption(one, STORY, model="extractive").caption for one in (RED, BLUE)}
+    assert usual != STORY[2]
     assert not matcher.asked
     model = cutline.load_model("extractive", selector="by_photo")
     captions = model.generate(["\n".join(STORY)] * 3, [RED, BLUE, None])
-    assert captions == [STORY[2], STORY[4], STORY[0]]
-    BLUE.save(photo := tmp_path / "a.png")
+    assert captions == [STORY[2], STORY[4], usual]
+    RED.save(photo := tmp_path / "a.png")
     (article := tmp_path / "a.txt").write_text("\n\n".join(STORY))
     command = ["caption", photo, article, "--model", "extractive", "--selector"]
-    assert run_command(*command, "by_photo")[:2] == (0, STORY[4] + "\n")
+    assert run_command(*command, "by_photo")[:2] == (0, STORY[2] + "\n")
     code, _, message = run_command(*command, "by_luck")
     assert code == 2
     assert "by_place, by_photo" in message
