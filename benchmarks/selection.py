@@ -17,9 +17,10 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from cutline.conditions import sentence_choice as choice
 from cutline.conditions.clauses import trimmed
+from cutline.conditions.sentence_choice import fits_with, ranked_sentences
 from cutline.conditions.sentence_features import candidates, is_placed
+from cutline.conditions.sentence_ranking import SHORTLIST, WEIGHTS, stored_weights
 from cutline.conditions.source import Subset
 from cutline.conditions.swaps import wrong_photos
 from cutline.importers.importing import open_corpus
@@ -161,12 +162,12 @@ def photo_part(corpus, records, limit):
     entries = [entry for entry in entries if candidates(corpus.sample(entry.id))]
     samples = [corpus.sample(entry.id) for entry in entries]
     sources = np.array([records[sample.id]["source"] for sample in samples])
-    shortlists = [choice.ranked_sentences(sample)[: choice.SHORTLIST] for sample in samples]
+    shortlists = [ranked_sentences(sample)[:SHORTLIST] for sample in samples]
 
     def shown(donors):
         rows = []
         for shortlist, donor in zip(shortlists, donors, strict=True):
-            fits = choice.photo_fits([one.text for one in shortlist], subset.photo(entries[donor]))
+            fits = fits_with(subset.photo(entries[donor]))([one.text for one in shortlist])
             pairs = zip(shortlist, (fits - np.mean(fits)) / COSINE_UNIT, strict=True)
             rows.append([(one.text, [cosine], one.merit) for one, cosine in pairs])
         return Choices.of(samples, rows)
@@ -202,9 +203,9 @@ def main():
         weights = text_part(corpus, records)
     else:
         weights = photo_part(corpus, records, given.limit)
-    stored = json.dumps(choice.stored_weights() | weights, indent=2) + "\n"
+    stored = json.dumps(stored_weights() | weights, indent=2) + "\n"
     if given.write:
-        choice.WEIGHTS.write_text(stored, encoding="utf-8")
+        WEIGHTS.write_text(stored, encoding="utf-8")
     else:
         print(stored)
 

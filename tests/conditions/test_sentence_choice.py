@@ -5,10 +5,11 @@ import pytest
 from PIL import Image
 
 import cutline
-from cutline.conditions import sentence_choice, sentence_features
+from cutline.conditions import sentence_choice, sentence_features, sentence_ranking
 from cutline.conditions.conditioned import Photo
 from cutline.conditions.context import SELECTORS, ContextSettings, Reading
-from cutline.conditions.sentence_choice import MATCHER, SHORTLIST, ranked_sentences
+from cutline.conditions.sentence_choice import ranked_sentences
+from cutline.conditions.sentence_ranking import MATCHER, SHORTLIST
 from cutline.corpus.sample import Sample
 from cutline.encoders.settings import ImageEncoderSettings
 from cutline.models.settings import Blueprint, CaptionerSettings
@@ -52,7 +53,7 @@ class Colours:
 @pytest.fixture
 def matcher(monkeypatch):
     colours, fetch_all, revision = Colours(), hub.fetch_all, hub.revision
-    monkeypatch.setattr(sentence_choice, "_usual_matcher", lambda name: colours)
+    monkeypatch.setattr(sentence_choice, "_usual_matcher", lambda device: colours)
     monkeypatch.setattr(hub, "fetch_all", lambda names: fetch_all(set(names) - {MATCHER}))
     monkeypatch.setattr(hub, "revision", lambda name: "r1" if name == MATCHER else revision(name))
     return colours
@@ -87,7 +88,7 @@ def test_a_long_article_is_read_only_near_the_photo_and_the_notes():
 
 def test_every_feature_has_a_weight():
     [one] = sentence_features.candidates(story(STORY[:1]))
-    weights = sentence_choice.stored_weights()
+    weights = sentence_ranking.stored_weights()
     assert weights["placed"].keys() == weights["unplaced"].keys() == one.features.keys()
 
 
@@ -189,7 +190,7 @@ def test_only_fits_that_use_the_ranker_or_the_matcher_depend_on_them(monkeypatch
     assert parts("by_place") == {"by_place"}
     assert parts("by_photo") == {"by_photo", MATCHER}
     assert parts("by_photo", has_photo=False) == {"by_photo"}
-    weights = sentence_choice.stored_weights() | {"photo": -1}
-    assert SELECTORS["by_photo"].revision == sentence_choice.ranker_revision()
-    monkeypatch.setattr(sentence_choice, "stored_weights", lambda: weights)
-    assert SELECTORS["by_photo"].revision != sentence_choice.ranker_revision()
+    weights = sentence_ranking.stored_weights() | {"photo": -1}
+    assert SELECTORS["by_photo"].revision == sentence_ranking.ranker_revision()
+    monkeypatch.setattr(sentence_ranking, "stored_weights", lambda: weights)
+    assert SELECTORS["by_photo"].revision != sentence_ranking.ranker_revision()

@@ -57,7 +57,7 @@ def probe(
     ready = ready_from(model, options)
     # Again, since the preset and the model may have brought plug-ins of the same names.
     probes = Probes.chosen(conditions, shuffles, baseline, ready.plugin)
-    ready = with_selector(ready, selection) if selection else ready
+    ready = with_selector(ready, selection, device) if selection else ready
     if baseline == "none" and ready.needs_photo:
         raise InputError(f"{ready.name} was trained with photos, and needs one. Drop --baseline.")
     if likelihood_only and not ready.model.can_score:

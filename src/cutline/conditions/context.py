@@ -9,6 +9,7 @@ from pydantic import Field, field_validator
 
 from cutline.annotate.tagger import Tagger
 from cutline.conditions.conditioned import Photo
+from cutline.conditions.sentence_ranking import PhotoFits
 from cutline.corpus.sample import Entity, Sample
 from cutline.support import hub
 from cutline.support.settings import Settings
@@ -89,6 +90,8 @@ class Reading:
     """A selector that declares that it needs the photo gets it as the model is shown it."""
     must_fit: bool = False
     """The model does not cut its text at the limit itself."""
+    photo_fits: PhotoFits | None = None
+    """How well texts fit `photo`, if there is one."""
 
     @property
     def budget(self) -> int:

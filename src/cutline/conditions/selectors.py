@@ -3,9 +3,8 @@
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 
-from cutline.conditions.conditioned import Photo
 from cutline.conditions.context import Context, Reading, joined, selector, whole_article
-from cutline.conditions.sentence_choice import MATCHER, ranked_sentences, ranker_revision
+from cutline.conditions.sentence_ranking import MATCHER, PhotoFits, ranker_revision, ranking
 from cutline.corpus.sample import Sample
 
 LONGEST_TOKEN = 16  # characters; bounds how much of a huge paragraph is tokenised
@@ -56,14 +55,14 @@ def by_place(reading: Reading) -> Context:
 
 @selector(needs_photo=True, revision=ranker_revision(), hub_models=(MATCHER,), is_ranked=True)
 def by_photo(reading: Reading) -> Context:
-    return _best_first(reading, reading.photo)
+    return _best_first(reading, reading.photo_fits)
 
 
-def _best_first(reading: Reading, photo: Photo | None) -> Context:
+def _best_first(reading: Reading, photo_fits: PhotoFits | None) -> Context:
     """Whole sentences, and then the headline. Only the best is ever cut to fit."""
     sample, count_tokens = reading.sample, reading.count_tokens
     notes = getattr(sample, "notes", None) or ""
-    ranked = [one.text for one in ranked_sentences(sample, notes=notes, photo=photo)]
+    ranked = [one.text for one in ranking(sample, notes, photo_fits)]
     headline = " ".join(sample.headline.split())
     best, *others = ranked or [headline]
     chosen = [fitting(best, reading.budget, count_tokens, from_end=False)]

@@ -9,6 +9,7 @@ from PIL import Image
 from cutline.annotate.annotators import Annotators
 from cutline.conditions.conditioned import IS_CROPPED, Photo
 from cutline.conditions.context import SELECTORS, Context, ContextSettings, Reading, entities_in
+from cutline.conditions.sentence_choice import fits_with
 from cutline.conditions.templates import shipped_flags, template_flags
 from cutline.corpus.sample import SPLITS, Box, Entity, Sample
 from cutline.corpus.store import Corpus, Entry
@@ -133,7 +134,8 @@ class Reader:
     def _read(self, id: str, shown: Photo | None) -> tuple[Context, str]:
         sample = self.subset.corpus.sample(id)
         photo = None if shown is NO_PHOTO else shown or self.subset.photo(sample)
-        reading = Reading(sample, self._settings, self._count_tokens, photo, self._must_fit)
+        fits = fits_with(photo, device=self.annotators.device) if photo else None
+        reading = Reading(sample, self._settings, self._count_tokens, photo, self._must_fit, fits)
         return self._selector.select(reading), sample.caption
 
 

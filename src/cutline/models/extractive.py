@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from cutline.conditions.clauses import trimmed
-from cutline.conditions.sentence_choice import ranked_sentences, ranker_revision
+from cutline.conditions.sentence_choice import ranked_sentences
+from cutline.conditions.sentence_ranking import ranker_revision
 from cutline.corpus.sample import Sample
 from cutline.models.model import Model, Samples
 from cutline.support.printable import printable

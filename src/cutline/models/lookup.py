@@ -71,7 +71,8 @@ class Options:
 
 def make_ready(model: str, options: Options) -> ReadyFit:
     if options.selector:
-        return with_selector(make_ready(model, replace(options, selector=None)), options.selector)
+        usual = make_ready(model, replace(options, selector=None))
+        return with_selector(usual, options.selector, options.device)
     path = Path(model).expanduser()
     if model.lower() == EXTRACTIVE:
         options.allow(EXTRACTIVE, "context_tokens")

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from cutline.annotate.annotators import Annotators
 from cutline.conditions.context import SELECTORS
 from cutline.models.extractive import Extractive
 from cutline.models.ready_fit import ReadyFit
@@ -10,7 +11,7 @@ from cutline.support.files import digest
 from cutline.support.progress import notice
 
 
-def with_selector(ready: ReadyFit, selection: str) -> ReadyFit:
+def with_selector(ready: ReadyFit, selection: str, device: str | None) -> ReadyFit:
     """`selection` is a name that `selector_named` gave.
 
     Replies are filed by the text that was read, so the fit's key need not know who chose it.
@@ -19,6 +20,8 @@ def with_selector(ready: ReadyFit, selection: str) -> ReadyFit:
         return ready
     if ready.trained_on:
         notice(f"{ready.name} reads what {selection} selects, not {ready.context.selection}.")
+    elif device:
+        ready = replace(ready, annotators=Annotators(None, device=device))
     context = ready.context.model_copy(update={"selection": selection})
     hub.fetch_all(context.hub_models if ready.wants.photo else ())
     if isinstance(ready.model, Extractive):
