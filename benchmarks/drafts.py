@@ -4,7 +4,7 @@
     python benchmarks/drafts.py count WORK/blind.csv WORK/key.json
     python benchmarks/drafts.py count benchmarks/drafts/sheet.csv
 
-The first release takes no notes, and is given each photo's place in its story, which a folder lacks.
+The first release takes no notes, and is told each photo's place in its story. A folder is not.
 """
 
 import argparse
@@ -50,15 +50,13 @@ def lay_out(corpus, notes, work):
 
 def write(corpus, notes, work):
     lay_out(corpus, notes, work)
-    drafts = []
+    drafts, n = [], len(notes)
     sources = {"now": [work / "photos", "--articles", work / "stories"]}
     with versions() as found:
         for system, code in found.items():
             source, sheet = sources.get(system, [work / "table.jsonl"]), work / f"{system}.csv"
             took = timed(code, "-m", "cutline", "generate", SMALL_MODEL, *source, "-o", sheet)
-            print(
-                f"{system}: {took.clock / len(notes):.1f} s a photo, {took.cpu / len(notes):.1f} of CPU"
-            )
+            print(f"{system}: {took.clock / n:.1f} s a photo, CPU {took.cpu / n:.1f}")
             for row in read(sheet):
                 drafts.append((Path(row["photo"]).stem, random.random(), system, row["generation"]))
     drafts.sort()
@@ -78,7 +76,7 @@ def count(sheet, key):
     for system, counts in changes.items():
         print(
             f"{system}: of {len(counts)}, {counts.count(0)} need no word changed, "
-            f"{sum(n <= 3 for n in counts)} at most three; {unsourced[system]} have an unsourced name"
+            f"{sum(n <= 3 for n in counts)} at most three; {unsourced[system]} unsourced"
         )
 
 

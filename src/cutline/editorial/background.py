@@ -21,18 +21,20 @@ _LEANS_ON_ANOTHER = re.compile(
     r"(?:He|She|They|It|His|Her|Their|Its|This|That|These|Those|Such|But|And|Or|So|Yet|Still|Then"
     r"|Also|However|Instead|Meanwhile|Now|There|Here|Others?|Another|Both|Each|Some|Most|Many|Even"
     r"|For (?:example|instance)|In (?:addition|fact|contrast)|As a result|Later|Finally|Next|If)\b"
-    r"|(?:Additionally|Unfortunately|Furthermore|Moreover|Similarly|After \d)\b|[^,]*\b(?:also|too|either|such|this|these|those)\b|.*, (?:s?he|they) (?:said|says|added)\b"
+    r"|(?:Additionally|Unfortunately|Furthermore|Moreover|Similarly|After \d)\b"
+    r"|[^,]*\b(?:also|too|either|such|this|these|those)\b|.*, (?:s?he|they) (?:said|says|added)\b"
 )
 _PRONOUN = re.compile(r"\b(?:s?he|his|her|him)\b")
 _NOT_FOR_A_CAPTION = re.compile(
     r"""["“”?!:\[\]|*_<>{}=@]|https?:|www\.|\b(?:I|[Ww]e|us|[Oo]ur|[Mm]y|me|[Yy]our?)\b"""
-    r"|(?i:\b(?:yesterday|today|tonight|tomorrow|(?:last|next|this) (?:night|week|month)|did the same|ago|below|above"
+    r"|(?i:\b(?:yesterday|today|tonight|tomorrow|(?:last|next|this) (?:night|week|month)"
+    r"|did the same|ago|below|above"
     r"|click|here|please|figure \d)\b)"
 )
 
 
 def background(ranked: Iterable[str], lead: Lead, usage: Usage, most_words: int) -> str:
-    """One about the people pictured, or else about what the lead says, or else the story's first."""
+    """One about the people pictured, else about what the lead says, else the story's first."""
     usable = [
         (number, sentence)
         for number, text in enumerate(ranked)

@@ -23,6 +23,7 @@ _PERSON_BEFORE = re.compile(
     rf"(?:\b(?:{_SPEAKS}|wife|husband|son|daughter|brother|sister|mother|friend),?|year-old) $"
 )
 _THING_BEFORE = re.compile(r"(?i)\b(?:the|an?|in|at|near|across|outside|into|throughout) $")
+_NATION = re.compile(r"(?:americ|afric|asi|europe|indi)ans?|\w{3,}[ci]ans|\w{4,}ese|springs|falls")
 _PLACE_WORDS = "north south east west new san santa los las saint st fort port mount cape central"
 
 
@@ -57,6 +58,7 @@ def years(name: Name) -> int | None:
 def could_be_person(name: Name) -> bool:
     words = name.text.split()
     is_place = len(words) > 1 and name.keys[0] in _PLACE_WORDS.split()
+    is_place |= bool(_NATION.fullmatch(name.keys[-1]))
     return not (name.is_thing or is_place or name.text.isupper() or len(words) > 5)
 
 
@@ -93,16 +95,18 @@ def _is_person(group: Sequence[Mention]) -> bool:
     for name, reading in group:
         before = reading.text[max(0, name.start - 20) : name.start]
         is_owner = reading.text[name.end : name.end + 2] in ("'s", "’s")
-        signs += 2 * any(title.end <= name.start or is_full for title in name.titles)
+        titles = [title for title in name.titles if title.end <= name.start or is_full]
+        signs += bool(titles) + any(
+            one.group != "other" or not one.text.istitle() for one in titles
+        )
         signs += 2 * bool(name.age)
         signs += bool(_PERSON_AFTER.match(reading.text, name.end) or _PERSON_BEFORE.search(before))
         against += bool(_THING_BEFORE.search(before)) and not is_owner
-    if is_full and not any(map(is_plain, words[:-1])):
-        signs += any(name.keys == (words[-1],) for name, _ in group)
-        signs += 0.5 * (len(words) < 4 and not is_plain(words[-1]))
-    if all(map(is_plain, words)):
-        signs -= 2
-    elif not is_full or " " not in full.text:
+    if is_full:
+        is_called_by_surname = any(name.keys == (words[-1],) for name, _ in group)
+        signs += is_called_by_surname and (signs > 0 or not any(map(is_plain, words)))
+        signs += 0.5 * (len(words) < 4 and not any(map(is_plain, words)))
+    if all(map(is_plain, words)) or " " not in full.text:
         signs -= 1
     return signs > against
 

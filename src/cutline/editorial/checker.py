@@ -15,7 +15,7 @@ from cutline.editorial.checks.placeholders import placeholders
 from cutline.editorial.checks.sources import Sources, sources_of
 from cutline.editorial.checks.spellings import misspellings
 from cutline.editorial.checks.unsupported import unsupported_names
-from cutline.editorial.naming import Reading
+from cutline.editorial.naming import Reading, keys_of
 from cutline.editorial.problems import Problem
 from cutline.editorial.style import Style, day_of
 from cutline.importers.archives import credits
@@ -34,7 +34,7 @@ def problems_in(caption: str, sample: Sample, style: Style | None = None) -> tup
     for finding in sorted(_findings(text, body, sample), key=lambda one: one.severity):
         if not any(map(finding.overlaps, found)):
             found.append(finding)
-    found.sort(key=lambda one: (one.severity, one.start))
+    found = sorted(_each_stranger_once(found, text), key=lambda one: one.severity)
     placed = [replace(one, start=offsets[one.start], end=offsets[one.end]) for one in found]
     problems = [_problem(one, placed, caption) for one in placed]
     if not (credit or sample.credit):
@@ -84,6 +84,17 @@ def _in_sentence(
     yield from unsupported_names(reading, sources)
 
 
+def _each_stranger_once(found: list[Finding], text: str) -> Iterator[Finding]:
+    """After "Jane Reid", whom no source names, "Reid" is neither news nor a slip for Reed."""
+    unknown: set[str] = set()
+    for one in sorted(found, key=lambda one: one.start):
+        words = set(keys_of(text[one.start : one.end]))
+        if not (one.kind in ("unsupported_name", "misspelt_name") and words <= unknown):
+            yield one
+        if one.kind == "unsupported_name":
+            unknown |= words
+
+
 def _composed(caption: str) -> tuple[str, list[int]]:
     """With whole accented letters and plain spaces, and where each character came from."""
     text, offsets = "", []
@@ -96,7 +107,7 @@ def _composed(caption: str) -> tuple[str, list[int]]:
 
 def _without_credit(text: str, known: str | None) -> tuple[str, str]:
     """With spaces for the credit and a wire's slugs, so that the rest keeps its place."""
-    body, credit = credits.part(text)
+    body, credit = credits.part(text.replace("Image source,", "Image credit:"))
     if body and (start := text.find(body)) >= 0:
         text = " " * start + body
     for name in filter(None, (credit, known)):
@@ -120,7 +131,7 @@ def _problem(finding: Finding, found: list[Finding], caption: str) -> Problem:
         return any(place.start() + finding.start - start not in alike for place in places)
 
     while finding.suggestion is not None and is_ambiguous() and (start or end < len(caption)):
-        if start:
+        if start and (end == len(caption) or caption[start - 2 : start] != ". "):
             start = caption.rfind(" ", 0, start - 1) + 1
         else:
             end = (caption + " ").find(" ", end + 1)

@@ -1,4 +1,4 @@
-"""The phrases that follow a caption's verb. One that cannot be joined well is left out, and told."""
+"""The phrases after a caption's verb. One that cannot be joined well is left out, and told."""
 
 import re
 from collections.abc import Sequence

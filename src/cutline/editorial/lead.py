@@ -96,7 +96,7 @@ def _people_and_phrases(notes: Notes, usage: Usage) -> tuple[list[Pictured], lis
         is_said = any(action.clause(phrase, usage)[1] for phrase in phrases)
         if (
             found
-            and not (people and phrases or is_said)
+            and not ((people and phrases) or is_said)
             and not (phrases and any(one.side for one in found))
         ):
             people += found

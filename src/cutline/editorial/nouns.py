@@ -51,7 +51,8 @@ _RELATIONAL = _set(
 )
 _GOING_TO = _set("speak talk listen wave go walk head return react respond come next close visit")
 _ORDINAL = re.compile(
-    r"first|second|third|last|(?:hott|cold|bigg|larg|old|new|lat|high)est|final|annual|main|same|only|\d+(?:st|nd|rd|th)"
+    r"first|second|third|last|(?:hott|cold|bigg|larg|old|new|lat|high)est"
+    r"|final|annual|main|same|only|\d+(?:st|nd|rd|th)"
 )
 _IDIOM = re.compile(
     r"(?:in (?:front|court|line|bed|hospital|prison|jail|class|school|session|person|uniform|protest|honou?r"
@@ -97,7 +98,7 @@ def is_person(noun: str) -> bool:
 
 
 def is_noun(word: str) -> bool:
-    """The dictionary has no parts of speech, but an adjective has its adverb, and a noun a plural."""
+    """The dictionary has no parts of speech, but an adjective has its adverb."""
     lower, words = word.lower().strip(",.'’"), dictionary()
     if lower in FUNCTION_WORDS | _NO_NOUNS - {"home", "center", "centre"} or "'t" in lower:
         return False

@@ -20,10 +20,12 @@ _IN_ANY_CASE = (
     rf"\b(?:{_SLOT} goes? (?:in )?here|{_SLOT} go here|insert {_SLOT}(?: here)?)\b",
     rf"\b{_ASKED} (?:an? |the |your )?(?:caption|cutline|text|name|description) here\b",
     r"\b(?:(?:caption|cutline) (?:here|needed|to come)|(?:name|credit) to come)\b",
+    r"\b(?-i:NEEDS? (?:ID|NAME|CAPTION|CREDIT)S?|(?:ID|NAME)S? NEEDED)\b",
     r"\b(?:(?:placeholder|dummy) (?:text|caption|copy)|first_?name last_?name|tk(?:tk)+)\b",
 )
 _AS_WRITTEN = (
-    rf"\b(?:{_SLOT.upper()} (?:HERE|TK)|TK(?! Maxx)|tk|TB[CD]|TODO|FIXME|PLACEHOLDER|NAME)\b(?! [A-Z]{{2}})",
+    rf"\b(?:{_SLOT.upper()} (?:HERE|TK)|TK(?! Maxx)|tk|TB[CD]|TODO|FIXME|PLACEHOLDER|NAME)"
+    r"\b(?! [A-Z]{{2}})",
     r"(?<!Bowl )\b(?:X{3,}|x{3,}|Xx{2,})\b(?! Olymp)|(?<=, )(?:XX|xx|00)(?=,)",
     r"%[A-Z_]{3,}%|(?<!\w)\?{2,}|_{3,}",
 )

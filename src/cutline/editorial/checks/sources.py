@@ -2,13 +2,16 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 
 from cutline.annotate.mentions import TOKEN, sentences
 from cutline.editorial.cast import Mention, people_in, sentences_of
-from cutline.editorial.lexicon import lemma
-from cutline.editorial.naming import Name, Word, is_same_person, key, keys_of, read
+from cutline.editorial.lexicon import is_common, lemma
+from cutline.editorial.naming import GIVEN_TAIL, Name, Word, is_same_person, key, keys_of, read
+
+_TAIL = re.compile(rf" [A-Z][a-z]{{1,4}}{GIVEN_TAIL.pattern}")
 
 
 def spelling(word: str) -> str:
@@ -20,7 +23,9 @@ class Sources:
     def __init__(self, story: tuple[str, ...], facts: tuple[str, ...]) -> None:
         """`story` is the paragraphs and the headline. `facts` may write a name in lower case."""
         self.story, self.facts = story, facts
-        self.sentences = [one for text in (*story, *facts) for one in sentences_of(text)]
+        self.sentences = [
+            one for text in (*story, *map(_with_capitals, facts)) for one in sentences_of(text)
+        ]
         self.places: dict[str, list[int]] = {}
         """The sentences that hold each word, by its key."""
         self.capitalised: dict[str, str] = {}
@@ -30,6 +35,12 @@ class Sources:
                 self.places.setdefault(key(word), []).append(at)
                 if not word.islower() and not word[0].isdigit():
                     self._keep(word)
+        self.capitalised |= {
+            tail: tail
+            for text in story
+            for tail in _TAIL.findall(text)
+            if tail not in self.capitalised
+        }
         for word in TOKEN.findall(unicodedata.normalize("NFC", " ".join(facts))):
             if word.islower():
                 self._keep(word.capitalize())
@@ -47,12 +58,17 @@ class Sources:
         return spellings
 
     @cached_property
-    def lemmas(self) -> frozenset[str]:
-        return frozenset(map(lemma, self.places))
+    def lemmas(self) -> Counter[str]:
+        """How many sentences have each."""
+        counts: Counter[str] = Counter()
+        for word, places in self.places.items():
+            counts[lemma(word)] += len(places)
+        return counts
 
-    @cached_property
-    def people_words(self) -> frozenset[str]:
-        return frozenset(word for one in people_in(self.story) for word in keys_of(one.name))
+    def is_person(self, word: str) -> bool:
+        """Whether this key is part of a person's name."""
+        people = people_in(tuple(self.sentences[at] for at in self.holding([word])))
+        return any(word in keys_of(one.name) for one in people)
 
     def holding(self, words: Iterable[str]) -> list[int]:
         """The sentences with any of these keys, in order."""
@@ -67,13 +83,12 @@ class Sources:
                         yield run, place, self.sentences[at]
 
     def mentions_of(self, name: Name) -> list[Mention]:
-        """Nothing, if a lone surname could be several people's."""
+        """A lone surname in the caption may be any of those who bear it."""
         readings = (read(self.sentences[at]) for at in self.holding(name.keys))
         sharing = [(other, one) for one in readings for other in one.names if not other.is_thing]
         found = [pair for pair in sharing if is_same_person(pair[0].keys, name.keys)]
-        full = [other.keys for other, _ in found if len(other.keys) > 1]
         if len(name.keys) == 1:
-            return found if all(is_same_person(full[0], keys) for keys in full) else []
+            return found
         others = [other.keys for other, _ in sharing if not is_same_person(other.keys, name.keys)]
         shared = {word for keys in others if len(keys) > 1 for word in keys}
         return [pair for pair in found if len(pair[0].keys) > 1 or pair[0].keys[0] not in shared]
@@ -92,6 +107,13 @@ class Sources:
             return tuple(text for text in texts if not _is_copy(text, wanted, opening))
 
         return sources_of(kept(self.story), kept(self.facts))
+
+
+def _with_capitals(fact: str) -> str:
+    """For the words that can only be names."""
+    return TOKEN.sub(
+        lambda word: word[0] if is_common(word[0]) else word[0][0].upper() + word[0][1:], fact
+    )
 
 
 def _is_copy(text: str, caption: tuple[str, ...], opening: tuple[str, ...]) -> bool:
