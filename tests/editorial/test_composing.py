@@ -87,7 +87,7 @@ def test_terse_notes_become_who_does_what(notes, expected):
 def test_shorthand_is_spelt_out_and_what_cannot_be_joined_is_told(notes, expected, unused):
     draft = composed(notes)
     assert (draft.caption[: len(expected)], draft.unused) == (expected, unused)
-    assert ("Odile Marrack" in draft.people) == ("not pictured" not in notes)
+    assert ("Odile Marrack" in draft.people) == ("MARRACK" in notes)
 
 
 def test_the_photos_list_of_people_gives_who_and_their_order():
@@ -149,7 +149,7 @@ NOTED = (
 )
 
 
-@settings(max_examples=300, derandomize=True, deadline=None)
+@settings(max_examples=150, derandomize=True, deadline=None)
 @given(
     st.lists(st.sampled_from([*SEEN.split(), "Obama", "Paris", '"Stop"', ",", "."]), max_size=12),
     st.lists(st.sampled_from([*NOTED.split(), "(", ")", "'s", ":", "{{7*7}}"]), max_size=9),

@@ -61,7 +61,7 @@ def by_photo(reading: Reading) -> Context:
 def _best_first(reading: Reading, photo_fits: PhotoFits | None) -> Context:
     """Whole sentences, and then the headline. Only the best is ever cut to fit."""
     sample, count_tokens = reading.sample, reading.count_tokens
-    notes = getattr(sample, "notes", None) or ""
+    notes = sample.notes or ""
     ranked = [one.text for one in ranking(sample, notes, photo_fits)]
     headline = " ".join(sample.headline.split())
     best, *others = ranked or [headline]
