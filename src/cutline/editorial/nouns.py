@@ -55,9 +55,9 @@ _ORDINAL = re.compile(
     r"|final|annual|main|same|only|\d+(?:st|nd|rd|th)"
 )
 _IDIOM = re.compile(
-    r"(?:in (?:front|court|line|bed|hospital|prison|jail|class|school|session|person|uniform|protest|honou?r"
-    r"|memory|favou?r|\w+ grade)|on (?:top|board|deck|stage|strike|trial|display|fire|foot|duty"
-    r"|patrol|horseback|campus|behalf)|at (?:sea|school|church|anchor)|by \w+"
+    r"(?:in (?:front|court|line|bed|hospital|prison|jail|class|school|session|person|uniform"
+    r"|protest|honou?r|memory|favou?r|\w+ grade)|on (?:top|board|deck|stage|strike|trial|display"
+    r"|fire|foot|duty|patrol|horseback|campus|behalf)|at (?:sea|school|church|anchor)|by \w+"
     r"|(?:takes?|taking) (?:part|place|office|cover|shelter|aim)|(?:leaves?|leaving) court)$"
 )
 EVENTS = _set(
