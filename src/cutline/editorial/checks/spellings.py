@@ -8,7 +8,7 @@ from rapidfuzz.distance import OSA
 
 from cutline.editorial.checks.findings import Finding
 from cutline.editorial.checks.sources import Sources, spelling
-from cutline.editorial.lexicon import is_common, is_plain, is_proper, is_title
+from cutline.editorial.lexicon import is_common, is_plain, is_proper, is_title, lemma
 from cutline.editorial.naming import (
     MONTH,
     THING_NOUNS,
@@ -156,7 +156,8 @@ def _is_slip_alone(word: Word, words: int, right: str, reading: Reading, sources
     if word.text.isupper() and sources.capitalised[right].isupper():
         return sorted(spelt) == sorted(right) and len(right) > 3  # CAFTA is no slip for NAFTA
     is_person = sources.is_person(key(right))
-    if _is_derived(spelt, right) and (_is_listed(spelt) or not is_person):
+    is_whole_name = is_person or (is_proper(right) and lemma(right) == right)
+    if _is_derived(spelt, right) and (_is_listed(spelt) or not is_whole_name):
         return False
     is_in_longer_name = all(
         at < len(run) - 1 and key(run[-1].text) in THING_NOUNS
@@ -198,7 +199,7 @@ def _is_somebody_else(run: Sequence[Word], at: int, right: str, sources: Sources
 
 def _is_plural(spelt: str, sources: Sources) -> bool:
     """As "the Rockefellers" is, and "Serena Williams" is not."""
-    return all(
+    return not (is_proper(spelt) and lemma(spelt) == spelt) and all(
         re.search(r"(?i)\b(?:the|its) $", sentence[: run[0].start]) and at == len(run) - 1
         for run, at, sentence in sources.runs_with(spelt)
     )
