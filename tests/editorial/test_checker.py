@@ -200,6 +200,22 @@ def test_a_year_conflicts_only_where_it_dates_the_same_event():
     assert errors("Mayor Ada Okafor in 2015.", sample) == []
 
 
+@pytest.mark.parametrize(
+    ("paragraph", "caption"),
+    [
+        ("Board Members Ada Okafor said so.", "Board Member Ada Okafor."),
+        ("King Askia said so.", "Shells from South Asia."),
+        ("Gen. Ada Okafor spoke.", "Major-General Okafor."),
+        ("It has stood for more than 225 years.", "It has stood for more than 200 years."),
+        ("The Rockefellers gave money.", "A bust of Rockefeller."),
+        ("It is on Avalon Boulevard.", "Avalos bakes bread."),
+        ("Mrs Hollis spoke.", "Mr Hollis at home."),
+    ],
+)
+def test_a_likeness_is_not_a_conflict(paragraph, caption):
+    assert errors(caption, story(paragraph)) == []
+
+
 def test_a_written_date_needs_no_other_source():
     assert mended("On Monday, July 4, 1776.", story()) == "On Thursday, July 4, 1776."
 

@@ -78,7 +78,7 @@ minister+chief_minister minister+secretary_general judge+chief_justice
 chief+chief_constable chief+commissioner chief+director chief+superintendent
 president+chief_executive president+chair coach+manager prince+duke princess+duchess
 cardinal+archbishop archbishop+bishop director+chief_executive king+emperor queen+empress
-vice_president+deputy_president"""
+general+major_general general+lieutenant_general general+brigadier colonel+lieutenant_colonel"""
 _HELD_WITH_RANK = {"minister", "ambassador", "sheriff", "commissioner", "director", "chief"}
 _HELD_WITH_RANK |= {"spokesperson", "harbourmaster", "surgeon general", "coordinator", "supervisor"}
 _COMPATIBLE = {frozenset(pair.replace("_", " ").split("+")) for pair in _HELD_TOGETHER.split()}

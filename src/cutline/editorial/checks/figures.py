@@ -32,6 +32,8 @@ _HEDGED = {"above": (0, 1), "below": (1, float("inf")), "about": (0.85, 1.15), "
 """The ratios to the source's number that a caption's hedge allows."""
 _LOOSE = {"above": (1, 1.2), "below": (0.8, 1), "about": (0.9, 1.1), "": (1, 1)}
 """And those that the source's own hedge allows."""
+_BOTH_HEDGED = {"above": (0.8, 1), "below": (1, 1.2), "about": (0.85, 1.15), "": (0.95, 1.05)}
+"""Where both have the same hedge, or none, the caption may only round."""
 
 Stated = tuple[Quantity, str]
 
@@ -84,7 +86,8 @@ def _supports(stated: Quantity, figure: Quantity) -> bool:
     ratio = figure.value / (stated.value or 0.1)
     if figure.hedge == stated.hedge:
         is_rounded = figure.value >= 100 and float(f"{figure.value:.2g}") == figure.value
-        return is_rounded and 0.95 <= ratio <= 1.05
+        least, most = _BOTH_HEDGED[figure.hedge]
+        return is_rounded and least <= ratio <= most
     (low, high), (least, most) = _HEDGED[figure.hedge], _LOOSE[stated.hedge]
     return low * least <= ratio <= high * most
 

@@ -57,13 +57,16 @@ def _correction(
     is_particle = word.islower() and reading.text[run[at].start - 1] != "-"
     if _NEVER_MISSPELT.fullmatch(word) or is_in_title or is_particle or is_month:
         return None
+    if at and spelt in THING_NOUNS and is_plain(run[at - 1].text):
+        return None  # National Park
     is_held = spelt in sources.capitalised
     if is_held and len(run) == 1:
         return None
     ranked = []
     for distance, right in _near(word, sources):
         is_beside_it = any(spelling(other.text) == right for other in run)
-        if is_beside_it or (right == f"{spelt}s" and _is_plural(right, sources)):
+        is_noun = at < len(run) - 1 and is_plain(word) and lemma(word) == lemma(right)
+        if is_beside_it or is_noun or (right == f"{spelt}s" and _is_plural(right, sources)):
             continue
         for other, place, sentence in sources.runs_with(right):
             anchors = _anchors(run, at, other, place)
@@ -175,7 +178,9 @@ def _is_slip_alone(word: Word, words: int, right: str, reading: Reading, sources
             return False
     if is_person:
         is_called_so = any(at == len(run) - 1 for run, at, _ in sources.runs_with(right))
-        return (is_called_so or not is_proper(spelt)) and (words == 1 or not is_short)
+        if is_proper(spelt):
+            return is_called_so and words == 1
+        return spelt not in sources.places and (words == 1 or not is_short)
     # Iran is no slip for Iraq, but "Dever" is for Denver, whatever else it may mean.
     is_word = is_proper(spelt) or spelt in sources.places or is_plain(right)
     return words == 1 and not is_word and not is_short
