@@ -8,7 +8,7 @@ from rapidfuzz.distance import OSA
 
 from cutline.editorial.checks.findings import Finding
 from cutline.editorial.checks.sources import Sources, spelling
-from cutline.editorial.lexicon import is_common, is_plain, is_proper, is_title
+from cutline.editorial.lexicon import is_common, is_plain, is_proper, is_title, lemma
 from cutline.editorial.naming import (
     MONTH,
     THING_NOUNS,
@@ -57,13 +57,16 @@ def _correction(
     is_particle = word.islower() and reading.text[run[at].start - 1] != "-"
     if _NEVER_MISSPELT.fullmatch(word) or is_in_title or is_particle or is_month:
         return None
+    if at and spelt in THING_NOUNS and is_plain(run[at - 1].text):
+        return None  # National Park
     is_held = spelt in sources.capitalised
     if is_held and len(run) == 1:
         return None
     ranked = []
     for distance, right in _near(word, sources):
         is_beside_it = any(spelling(other.text) == right for other in run)
-        if is_beside_it or (right == f"{spelt}s" and _is_plural(right, sources)):
+        is_noun = at < len(run) - 1 and is_plain(word) and lemma(word) == lemma(right)
+        if is_beside_it or is_noun or (right == f"{spelt}s" and _is_plural(right, sources)):
             continue
         for other, place, sentence in sources.runs_with(right):
             anchors = _anchors(run, at, other, place)
@@ -156,7 +159,8 @@ def _is_slip_alone(word: Word, words: int, right: str, reading: Reading, sources
     if word.text.isupper() and sources.capitalised[right].isupper():
         return sorted(spelt) == sorted(right) and len(right) > 3  # CAFTA is no slip for NAFTA
     is_person = sources.is_person(key(right))
-    if _is_derived(spelt, right) and (_is_listed(spelt) or not is_person):
+    is_whole_name = is_person or (is_proper(right) and lemma(right) == right)
+    if _is_derived(spelt, right) and (_is_listed(spelt) or not is_whole_name):
         return False
     is_in_longer_name = all(
         at < len(run) - 1 and key(run[-1].text) in THING_NOUNS
@@ -174,7 +178,9 @@ def _is_slip_alone(word: Word, words: int, right: str, reading: Reading, sources
             return False
     if is_person:
         is_called_so = any(at == len(run) - 1 for run, at, _ in sources.runs_with(right))
-        return (is_called_so or not is_proper(spelt)) and (words == 1 or not is_short)
+        if is_proper(spelt):
+            return is_called_so and words == 1
+        return spelt not in sources.places and (words == 1 or not is_short)
     # Iran is no slip for Iraq, but "Dever" is for Denver, whatever else it may mean.
     is_word = is_proper(spelt) or spelt in sources.places or is_plain(right)
     return words == 1 and not is_word and not is_short
@@ -198,7 +204,7 @@ def _is_somebody_else(run: Sequence[Word], at: int, right: str, sources: Sources
 
 def _is_plural(spelt: str, sources: Sources) -> bool:
     """As "the Rockefellers" is, and "Serena Williams" is not."""
-    return all(
+    return not (is_proper(spelt) and lemma(spelt) == spelt) and all(
         re.search(r"(?i)\b(?:the|its) $", sentence[: run[0].start]) and at == len(run) - 1
         for run, at, sentence in sources.runs_with(spelt)
     )
