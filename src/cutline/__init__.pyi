@@ -29,6 +29,7 @@ from .conditions.conditioned import ConditionedSample as ConditionedSample
 from .conditions.plugins import context_selector as context_selector
 from .conditions.plugins import photo_condition as photo_condition
 from .conditions.plugins import text_condition as text_condition
+from .desk.server import open_desk as open_desk
 from .editorial.checked import CheckedCaption as CheckedCaption
 from .editorial.checked import CheckResult as CheckResult
 from .editorial.draft import Draft as Draft

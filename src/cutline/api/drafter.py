@@ -42,6 +42,11 @@ class Drafter:
         self._checked, self._style = style, style or style_named("plain")
 
     def __call__(self, pairs: Pairs) -> list[Outcome]:
+        replies = zip(pairs, self.replies(pairs), strict=True)
+        return [self.outcome(sample, *its_own) for (sample, _), its_own in replies]
+
+    def replies(self, pairs: Pairs) -> list[list[Generation | None]]:
+        """For each photo, the model's answer to each question that it is asked."""
         questions: dict[str, list[Callable[[Sample, str], str] | None]] = {
             "own": [None],
             "describes": [lambda *_: briefs.DESCRIBE],
@@ -50,25 +55,22 @@ class Drafter:
         views = [shown(pairs, self.ready, question) for question in questions[self.ready.drafts]]
         written = caption_all([Task(self.asker, view) for view in views], label="")
         by_id = [{line.id: line for line in lines} for lines in written]
-        return [
-            self._outcome(sample, *(lines.get(entry.id) for lines in by_id))
-            for (sample, _), entry in zip(pairs, views[0].entries, strict=True)
-        ]
+        return [[lines.get(entry.id) for lines in by_id] for entry in views[0].entries]
 
     def unseen(self, sample: Sample) -> Draft:
         """From its facts alone, for a photo that cannot be read."""
         return self._checked_draft(compose(sample, Scene(), self._style), sample)
 
-    def _outcome(
+    def outcome(
         self, sample: Sample, reply: Generation | None, described: Generation | None = None
     ) -> Outcome:
         problem, text = (reply.problem, reply.generation) if reply else (ERROR, "")
         has_facts = bool(sample.notes or sample.people)
         if self.ready.drafts == "describes":
-            scene = _scene(reply)
+            scene = scene_of(reply)
             problem = None if problem == CUT_OFF and scene.alt_text else problem
             return self._checked_draft(compose(sample, scene, self._style), sample), problem
-        scene = _scene(described)
+        scene = scene_of(described)
         if problem in (ERROR, EMPTY, REFUSED) or not text:
             is_blank = problem == EMPTY and not sample.paragraphs  # it had nothing to read
             draft = self._checked_draft(compose(sample, scene, self._style), sample)
@@ -123,7 +125,7 @@ def _numbered(number: int, story: Sample, image: Image.Image) -> Sample:
     )
 
 
-def _scene(reply: Generation | None) -> Scene:
+def scene_of(reply: Generation | None) -> Scene:
     if not reply or reply.problem == REFUSED:
         return Scene()
     return scene_in(reply.generation, reply.problem == CUT_OFF)

@@ -14,6 +14,7 @@ from cutline.cli.captions import caption_command
 from cutline.cli.checks import check_command
 from cutline.cli.checkups import doctor_command
 from cutline.cli.corpora import import_command, stats_command
+from cutline.cli.desks import desk_command
 from cutline.cli.models import generate_command, train_command
 from cutline.cli.probes import probe_command
 from cutline.cli.samples import export_command
@@ -29,6 +30,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "demo": demo_command,
     "caption": caption_command,
     "check": check_command,
+    "desk": desk_command,
     "probe": probe_command,
     "import": import_command,
     "stats": stats_command,

@@ -58,8 +58,24 @@ def prepare(
 
     `orientation` is EXIF's code, and overrules the file's own.
     """
-    try:
+    with _explained():
         return _prepare(source, shorter_side, orientation)
+
+
+def for_screen(source: Path, longer_side: int, orientation: int | None = None) -> bytes:
+    """A JPEG to look at, in its own colours, made as quickly as can be. Or UnusableImage."""
+    with _explained(), open_photo(source) as opened:
+        profile = opened.info.get("icc_profile") if opened.mode.startswith("RGB") else None
+        image = _upright(opened, min(1.0, longer_side / max(opened.size)), orientation, spare=1)
+        image.info = {}
+        image.save(encoded := io.BytesIO(), "JPEG", quality=88, icc_profile=profile)
+        return encoded.getvalue()
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise UnusableImage(Reason.IMAGE_LARGE) from None
     except UnidentifiedImageError:
@@ -88,30 +104,35 @@ def _kinds() -> list[str]:
 def _prepare(source: Path | bytes, shorter_side: int | None, orientation: int | None) -> Photo:
     with open_photo(source) as opened:
         scale = min(1.0, shorter_side / min(opened.size)) if shorter_side else 1.0
-        size = round(opened.width * scale), round(opened.height * scale)
-        # A large JPEG decodes several times faster at a fraction of its size.
-        drafted = opened.draft(None, (2 * size[0], 2 * size[1])) if scale < 1 else None
-        # HEIC and TIFF are turned as they are decoded.
-        turned = opened.info.get("original_orientation") or 1
-        turned = _orientation(opened) if opened.format == "TIFF" else turned
-        opened.load()
-        image = _rgb(opened)
-        if scale < 1:
-            image = image.resize(size, Image.Resampling.LANCZOS, drafted[1] if drafted else None)
+        image = _upright(opened, scale, orientation, spare=2)
         own = _orientation(opened)
-        codes = [UNDONE.get(turned, turned), orientation] if orientation else [own]
-        for code in filter(UPRIGHT.__contains__, codes):
-            image = image.transpose(UPRIGHT[code])
         if image is opened and orientation in (None, own) and opened.format in ("JPEG", "PNG"):
             return _photo(source if isinstance(source, bytes) else source.read_bytes(), image)
         encoded = io.BytesIO()
         image.info = {}
-        if opened.format in LOSSY_KINDS and max(size) <= LONGEST_JPEG_SIDE:
+        if opened.format in LOSSY_KINDS and max(image.size) <= LONGEST_JPEG_SIDE:
             image.save(encoded, "JPEG", quality=95, subsampling=0)
             image = Image.open(encoded)
         else:
             image.save(encoded, "PNG")
         return _photo(encoded.getvalue(), image)
+
+
+def _upright(opened: Image.Image, scale: float, orientation: int | None, spare: int) -> Image.Image:
+    """A large JPEG decodes several times faster at only `spare` times the size that is wanted."""
+    size = max(1, round(opened.width * scale)), max(1, round(opened.height * scale))
+    drafted = opened.draft(None, (spare * size[0], spare * size[1])) if scale < 1 else None
+    # HEIC and TIFF are turned as they are decoded.
+    turned = opened.info.get("original_orientation") or 1
+    turned = _orientation(opened) if opened.format == "TIFF" else turned
+    opened.load()
+    image = _rgb(opened)
+    if scale < 1:
+        image = image.resize(size, Image.Resampling.LANCZOS, drafted[1] if drafted else None)
+    codes = [UNDONE.get(turned, turned), orientation] if orientation else [_orientation(opened)]
+    for code in filter(UPRIGHT.__contains__, codes):
+        image = image.transpose(UPRIGHT[code])
+    return image
 
 
 def _photo(encoded: bytes, decoded: Image.Image) -> Photo:

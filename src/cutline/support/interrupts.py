@@ -9,7 +9,7 @@ from cutline.support.progress import notice
 
 
 @contextmanager
-def stop_requests() -> Iterator[threading.Event]:
+def stop_requests(said: str = "Stopping once this step is saved.") -> Iterator[threading.Event]:
     """Yield an event that the first signal sets. A second signal acts as it always does."""
     requested = threading.Event()
     is_main = threading.current_thread() is threading.main_thread()  # only it may set handlers
@@ -23,7 +23,7 @@ def stop_requests() -> Iterator[threading.Event]:
     def request(*_: object) -> None:
         requested.set()
         restore()
-        notice("Stopping once this step is saved.")
+        notice(said)
 
     for number in numbers:
         signal.signal(number, request)

@@ -1,0 +1,144 @@
+"""One photo as it stands: the editor's words over the photo's own, and those over a draft."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from cutline.api.given_facts import require_short
+from cutline.api.reviewing.folder import Held
+from cutline.corpus.sample import Sample
+from cutline.editorial.checker import problems_in
+from cutline.editorial.composing import Composed, compose
+from cutline.editorial.identifying import with_names
+from cutline.editorial.lead import UNSEEN
+from cutline.editorial.notes import is_finished, listed_people
+from cutline.editorial.pictured import BLANK
+from cutline.editorial.problems import Problem
+from cutline.editorial.reviews import Review, Sight
+from cutline.editorial.scene import Scene
+from cutline.editorial.style import Style, style_named
+from cutline.importers.archives.credits import tidy
+from cutline.importers.archives.people import LEFT_TO_RIGHT
+from cutline.support.files import digest
+
+PLAIN = style_named("plain")
+NOTHING = Composed("", "", (), ())
+
+
+@dataclass(frozen=True)
+class Card:
+    held: Held
+    review: Review
+    sight: Sight | None
+    style: Style | None
+    """With none it is `plain`, and captions are not checked against one."""
+
+    @cached_property
+    def own_caption(self) -> str:
+        """The finished one that the photo already has, with its dateline and credit."""
+        fields = self.held.fields
+        return fields.whole_caption if fields.is_approved or is_finished(fields.caption) else ""
+
+    @cached_property
+    def chosen(self) -> tuple[str, ...]:
+        return tuple(filter(None, map(str.strip, self.review.edits.names or ())))
+
+    @cached_property
+    def unnamed(self) -> Sample:
+        """What the model is told. A description that is no finished caption is notes."""
+        sample = self.held.sample
+        notes = "; ".join(filter(None, ["" if self.own_caption else sample.caption, sample.notes]))
+        return require_short(replace(sample, caption="", notes=notes or None))
+
+    @cached_property
+    def sample(self) -> Sample:
+        people = LEFT_TO_RIGHT * (len(self.chosen) > 1) + "; ".join(self.chosen)
+        return replace(self.unnamed, people=people or self.unnamed.people)
+
+    @cached_property
+    def facts_key(self) -> str:
+        told = self.unnamed
+        facts = told.notes, told.people, told.place, told.date, told.credit
+        return digest(told.paragraphs, told.headline, facts, self.style and self.style.model_dump())
+
+    @property
+    def needs_model(self) -> bool:
+        if self.review.approval or (self.own_caption and self.held.fields.alt_text):
+            return False
+        return not self.sight or self.sight.facts not in (None, self.facts_key)
+
+    @cached_property
+    def draft(self) -> Composed:
+        """Until the model has looked there is one only if the photo has facts to make it from."""
+        sight, told, style = self.sight, self.unnamed, self.style or PLAIN
+        scene = sight.scene if sight else Scene()
+        if self.own_caption:
+            return replace(NOTHING, alt_text=scene.alt_text)
+        if not (sight or self.sample.notes or self.sample.people):
+            return NOTHING
+        draft = compose(told, scene, style)
+        if sight and sight.caption and sight.facts == self.facts_key:
+            draft = replace(draft, caption=sight.caption, people=sight.people)
+        if self.chosen and len(self.chosen) >= draft.caption.count(BLANK):
+            return compose(self.sample, scene, style)
+        return replace(draft, caption=with_names(draft.caption, (), self.review.edits.names or ()))
+
+    @cached_property
+    def caption(self) -> str:
+        if approval := self.review.approval:
+            return approval.caption
+        edited = self.review.edits.caption
+        return (self.own_caption or self.draft.caption) if edited is None else edited
+
+    @cached_property
+    def alt_text(self) -> str:
+        if approval := self.review.approval:
+            return approval.alt_text
+        edited = self.review.edits.alt_text
+        return (self.held.fields.alt_text or self.draft.alt_text) if edited is None else edited
+
+    @cached_property
+    def people(self) -> tuple[str, ...]:
+        """A name that only the draft gave is dropped once the editor takes it out."""
+        if approval := self.review.approval:
+            return approval.people
+        drafted = tuple(name for name in self.draft.people if name in self.caption)
+        return self.chosen or listed_people(self.unnamed.people).names or drafted
+
+    @cached_property
+    def origin(self) -> str:
+        if self.caption == self.own_caption != "":
+            return "photo"
+        return "draft" if self.review.edits.caption is None else "editor"
+
+    @cached_property
+    def problems(self) -> tuple[Problem, ...]:
+        if not self.caption.strip():
+            return ()
+        unused = self.draft.unused if self.origin == "draft" and not self.review.approval else ()
+        left_out = (Problem("unused_notes", "note", "", None, one) for one in unused)
+        return (*problems_in(self.caption, self.sample, self.style), *left_out)
+
+    @property
+    def blank(self) -> str | None:
+        """The first that a draft left to be filled in."""
+        return next((one for one in (BLANK, UNSEEN) if one in self.caption + self.alt_text), None)
+
+    @property
+    def errors(self) -> int:
+        return sum(problem.severity == "error" for problem in self.problems)
+
+    @property
+    def state(self) -> str:
+        if self.review.approval:
+            return "written" if self._is_in_the_file() else "approved"
+        if not self.caption.strip():
+            return "empty"
+        return "errors" if self.errors else "captioned" if self.origin == "photo" else "drafted"
+
+    def _is_in_the_file(self) -> bool:
+        """Asked of the file, so that it holds after a kill, or after `apply` and its `--undo`."""
+        fields = self.held.fields
+        if not fields.is_approved:
+            return False
+        pairs = (self.caption, fields.whole_caption), (self.alt_text, fields.alt_text)
+        return all(tidy(ours) in ("", tidy(its)) for ours, its in pairs)

@@ -1,0 +1,101 @@
+"""A desk's photos and stories, read again only when a file changes, and never from outside."""
+
+import io
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+
+from cutline.api.given_batches import FolderBatch, folder_sample
+from cutline.corpus.records import Reason, Skip
+from cutline.corpus.sample import Sample
+from cutline.editorial.reviews import Edits
+from cutline.importers.archives import documents
+from cutline.importers.archives.fields import Fields
+from cutline.importers.archives.joins import Story
+from cutline.importers.stories.reading import Reading
+from cutline.support.errors import InputError
+from cutline.support.files import digest
+
+NO_STORY = Reading("", ())
+
+
+@dataclass(frozen=True)
+class Held:
+    """What a photo's files say, with the story that the editor gave it or else its own."""
+
+    sample: Sample
+    fields: Fields
+    remarks: tuple[str, ...]
+
+
+class DeskFolder:
+    def __init__(self, path: Path, articles: Path | None) -> None:
+        self._batch = batch = FolderBatch(path, articles)
+        self.path, self.ids, self.stories = batch.folder, batch.ids, batch.photos.stories
+        self._roots = [root.resolve() for root in (path, articles) if root]
+        self._fields = lru_cache(None)(lambda file, _: batch.photos.describe(file))
+        self._reading = lru_cache(64)(lambda story, _: batch.read_story.__wrapped__(story))
+
+    def file(self, id: str) -> Path:
+        file = self._batch.files[id]
+        if not file.exists():
+            raise InputError(f"{id} is no longer in the folder.")
+        if not file.resolve().is_relative_to(self._roots[0]):
+            raise InputError(f"{id}: this link leaves the folder. Put the photo itself there.")
+        return file
+
+    def stamp(self, id: str) -> str:
+        """Changes when the photo's file does."""
+        return _stamp(self.file(id))
+
+    def orientation(self, id: str) -> int | None:
+        return self._batch.photos.describe.orientation(self.file(id))
+
+    def held(self, id: str, edits: Edits) -> Held:
+        file, describe = self.file(id), self._batch.photos.describe
+        fields = self._fields(file, _stamp(file, *describe.sidecars(file, ".xmp")))
+        remarks = []
+        try:
+            name, reading = self._story(file, edits)
+        except InputError as error:
+            name, reading = "", NO_STORY
+            remarks.append(str(error))
+        sample = folder_sample(id, name, reading, fields)
+        facts = {name: getattr(edits, name) for name in ("place", "date", "credit")}
+        set_here = {name: fact.strip() or None for name, fact in facts.items() if fact is not None}
+        return Held(replace(sample, **set_here), fields, tuple(remarks))
+
+    def forget_sidecars(self) -> None:
+        """After writing, which may have made or removed one."""
+        self._batch.photos.describe.forget()
+
+    def read(self, story: Story) -> Reading:
+        if not isinstance(file := story.content, Path):
+            return file
+        if not any(map(file.resolve().is_relative_to, self._roots)):
+            raise InputError(
+                f"{story.id}: this link leaves the folder. Put the story itself there."
+            )
+        return self._reading(story, _stamp(file))
+
+    def _story(self, file: Path, edits: Edits) -> tuple[str, Reading]:
+        if edits.pasted:
+            return "pasted", _pasted(edits.pasted)
+        story = self.stories.get(edits.story) if edits.story else self._batch.photos.story_of(file)
+        if story is None:
+            raise InputError(f"There is no story {edits.story}. Pick another.")
+        if not isinstance(story, Skip):
+            return story.id, self.read(story)
+        if story.reason != Reason.ARTICLE_UNMATCHED:
+            raise InputError(f"It was given no story, since {story.detail}. Pick one.")
+        return "", NO_STORY
+
+
+@lru_cache(16)
+def _pasted(text: str) -> Reading:
+    return documents.read_stream(io.StringIO(text))
+
+
+def _stamp(*files: Path) -> str:
+    found = [file.stat() for file in files if file.exists()]
+    return digest([(one.st_size, one.st_mtime_ns) for one in found])

@@ -1,0 +1,180 @@
+"""One open desk. Every method is safe on any thread, and takes and gives plain values."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from cutline.api import writing
+from cutline.api.reviewing import decisions
+from cutline.api.reviewing.background import Background
+from cutline.api.reviewing.board import Board
+from cutline.api.reviewing.cards import Card
+from cutline.api.reviewing.previews import Previews
+from cutline.api.reviewing.views import View, detail_of
+from cutline.editorial.review_store import Conflict as Conflict
+from cutline.editorial.reviews import Crowd, Review, Sight
+from cutline.report import approved
+from cutline.support.errors import InputError
+from cutline.support.files import digest
+
+EXPORTS = {
+    "csv": approved.render_sheet,
+    "json": approved.render_ninjs,
+    "html": approved.render_figures,
+}
+MOST_STORIES_LISTED = 50
+
+
+class UnknownPhoto(InputError):
+    pass
+
+
+class Session:
+    """A photo is known by a `key` made from its name, so no request ever holds a path."""
+
+    def __init__(self, board: Board, *, sidecar: bool = False, banner: str = "") -> None:
+        self._board, self._folder, self._store = board, board.folder, board.store
+        self._sidecar, self._banner = sidecar, banner
+        self._ids = {digest(id): id for id in self._folder.ids}
+        self.background, self.previews = Background(board), Previews(board.folder)
+
+    def overview(self) -> View:
+        saved = self._store.revisions()
+        return {
+            "title": self._folder.path.name,
+            "banner": self._banner,
+            "sidecar": self._sidecar,
+            "photos": [
+                {"key": key, "name": id, "revision": saved.get(id, 0)}
+                for key, id in self._ids.items()
+            ],
+        }
+
+    def changes(self, since: int, in_view: Sequence[str] = ()) -> View:
+        if in_view:
+            self.background.look_first_at(filter(None, map(self._ids.get, in_view)))
+        tick, rows = self._board.changes(since)
+        by_key = {digest(id): row for id, row in rows.items()}
+        return {"tick": tick, "rows": by_key, "status": self.background.status()}
+
+    def photo(self, key: str, *, is_in_view: bool = False) -> View:
+        with self._turn(key) as id:
+            card = self._board.refresh(id)
+            shown = self._board.rows[id] | {"key": key, "name": id}
+            if not card:
+                return shown
+            shown |= detail_of(card, self._board.seen(id, Crowd))
+        shown["model_failure"] = self.background.failure_on(id) if card.needs_model else None
+        if shown["who"] and id in self.background.crowd_failures:
+            shown["who"] |= {"is_looking": False, "failure": self.background.crowd_failures[id]}
+        elif shown["who"] and shown["who"]["is_looking"] and is_in_view:
+            self.background.find_people_in(id)
+        return shown
+
+    def preview(self, key: str, size: str) -> bytes:
+        return self.previews.jpeg(self._id(key), size)
+
+    def stories(self, words: str = "") -> View:
+        """Those whose name has the words, with their headlines."""
+        found = [one for id, one in self._folder.stories.items() if words.lower() in id.lower()]
+        listed = [{"id": story.id, "headline": ""} for story in found[:MOST_STORIES_LISTED]]
+        for story, entry in zip(found, listed, strict=False):
+            with self._board.turn, suppress(InputError):  # picking it says what is wrong
+                entry["headline"] = self._folder.read(story).headline
+        return {"stories": listed, "more": len(found) - len(listed)}
+
+    def edit(self, key: str, revision: int, changes: Mapping[str, Any]) -> View:
+        def decide(id: str, card: Card) -> Review:
+            return decisions.edited(card, changes, partial(self._board.card, id))
+
+        return self._decided(key, revision, decide)
+
+    def approve(self, key: str, revision: int, caption: str, alt_text: str) -> View:
+        """The texts are those on the editor's screen, in case a draft has just replaced them."""
+
+        def decide(id: str, card: Card) -> Review:
+            if (caption, alt_text) != (card.caption, card.alt_text):
+                raise InputError(f"{id}: a newer draft has just arrived. Read it first.")
+            if card.review.approval:
+                return card.review
+            return decisions.approved(card, self._folder.file(id))
+
+        return self._decided(key, revision, decide)
+
+    def withdraw(self, key: str, revision: int) -> View:
+        return self._decided(
+            key, revision, lambda id, card: decisions.withdrawn(card, partial(self._board.card, id))
+        )
+
+    def write(self, key: str, revision: int) -> View:
+        def decide(id: str, card: Card) -> Review:
+            if not (approval := card.review.approval):
+                raise InputError(f"{id} is not approved, so it was not written.")
+            texts = writing.Approved(approval.caption, approval.alt_text, approval.people)
+            write = partial(writing.write_back, root=self._folder.path, sidecar=self._sidecar)
+            with self._changing(id) as file:
+                notes.extend(write(file, texts, expected=approval.file_state).notes)
+            return decisions.rewritten(card, file)
+
+        notes: list[str] = []
+        try:
+            return self._decided(key, revision, decide) | {"write_notes": notes}
+        except writing.PhotoChanged:
+            name = self.withdraw(key, revision)["name"]
+            raise InputError(
+                f"{name} has changed on disk since it was approved. Check it, and approve it again."
+            ) from None
+
+    def undo_write(self, key: str, revision: int) -> View:
+        """The caption stays approved."""
+
+        def decide(id: str, card: Card) -> Review:
+            with self._changing(id) as file:
+                if not writing.undo(file, root=self._folder.path):
+                    raise InputError(f"{id}: this folder keeps no earlier version of it.")
+            return decisions.rewritten(card, file)
+
+        return self._decided(key, revision, decide)
+
+    def export(self, kind: str) -> str:
+        photos = []
+        for id in sorted(self._store.revisions().keys() & self._folder.ids):
+            if approval := (review := self._store.review(id)).approval:
+                with self._board.turn:
+                    sample = self._folder.held(id, review.edits).sample
+                photos.append(approved.ApprovedPhoto(sample, self._folder.file(id), approval))
+        if not photos:
+            raise InputError("No caption is approved yet, so there is nothing to export.")
+        return EXPORTS[kind](photos, self._folder.path)
+
+    def _id(self, key: str) -> str:
+        if key not in self._ids:
+            raise UnknownPhoto("There is no such photo on this desk.")
+        return self._ids[key]
+
+    @contextmanager
+    def _turn(self, key: str) -> Iterator[str]:
+        self.background.give_way()
+        with self._board.turn:
+            yield self._id(key)
+        self.background.give_way()
+
+    def _decided(self, key: str, revision: int, decide: Callable[[str, Card], Review]) -> View:
+        with self._turn(key) as id:
+            card = self._board.card(id)
+            if card.review.revision != revision:
+                raise Conflict(f"{id} was changed in another window.")
+            if (review := decide(id, card)) != card.review:
+                self._store.save(id, review)
+            return self.photo(key)
+
+    @contextmanager
+    def _changing(self, id: str) -> Iterator[Path]:
+        """Only metadata changes, so what was seen in the pixels still holds."""
+        kept = [self._board.seen(id, Sight), self._board.seen(id, Crowd)]
+        yield self._folder.file(id)
+        self._folder.forget_sidecars()
+        for seen in filter(None, kept):
+            self._store.keep(id, seen.model_copy(update={"key": self._board.key(id, type(seen))}))

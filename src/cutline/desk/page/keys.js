@@ -1,0 +1,79 @@
+// The keyboard. One table gives both what a key does and the list that `?` shows.
+
+import { approveChosen, exportApproved, setFacts, setStory, writeApproved } from "./batches.js";
+import { answerTo } from "./dialogs.js";
+import { $, element } from "./dom.js";
+import { approve, close, open, openPhoto, step } from "./editor.js";
+import * as sheet from "./sheet.js";
+
+const ARROWS = { "←": [-1, 0], "→": [1, 0], "↑": [0, -1], "↓": [0, 1] };
+const NAMES = { ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓", " ": "Space", Escape: "Esc" };
+const WHILE_TYPING = ["Esc", "Ctrl+Enter", "PageUp", "PageDown"];
+const first = (selector) => [...document.querySelectorAll(selector)].find((one) => one.offsetParent);
+const press = (selector) => () => first(selector)?.click();
+const focus = (selector) => () => first(selector)?.focus();
+const isTyping = () => document.activeElement.matches("input, textarea, select");
+export const showKeys = () => answerTo($("keys"));
+
+const KEYS = {
+  "Contact sheet": [
+    [Object.keys(ARROWS), "Move; with Shift, select", (key, event) => sheet.move(...ARROWS[key], event.shiftKey)],
+    [["Home", "End"], "First, last", (key) => sheet.focusOn(sheet.shownKeys().at(key === "End" ? -1 : 0))],
+    [["Enter"], "Open the photo", () => sheet.currentKey() && open(sheet.currentKey())],
+    [["Space"], "Select it", () => sheet.select(sheet.currentKey())],
+    [["Ctrl+a"], "Select all shown", () => sheet.selectAll(true)],
+    [["Esc"], "Clear the selection", () => (isTyping() || sheet.selectAll(false), sheet.focusOn())],
+    [["a"], "Approve the selection", approveChosen],
+    [["/"], "Search", focus("#search")],
+    [[..."1234567"], "Show one state", (key) => (sheet.show(sheet.FILTERS[key - 1]), sheet.focusOn())],
+  ],
+  "One photo": [
+    [["←", "→"], "Previous, next", (key) => step(key === "→" ? 1 : -1)],
+    [["PageUp", "PageDown"], "The same, while typing", (key) => step(key === "PageDown" ? 1 : -1)],
+    [["Ctrl+Enter", "a"], "Approve, and go on", approve],
+    [["c"], "Edit the caption", focus("#caption")],
+    [["t"], "Edit the alt text", focus("#alt-text")],
+    [["n"], "Name the people", focus("#people select")],
+    [["m"], "Take the first suggestion", press("#problems button")],
+    [["o"], "Go to the sources", focus("#facts button")],
+    [["u"], "Undo approval or write", press("#withdraw, #undo-write")],
+    [["Esc"], "Stop typing; go back", () => (isTyping() ? $("name").focus() : close())],
+  ],
+  Anywhere: [
+    [["f"], "Set place, date and credit", setFacts],
+    [["s"], "Pick or paste a story", setStory],
+    [["w"], "Write approved captions", writeApproved],
+    [["x"], "Export approved captions", exportApproved],
+    [["?"], "Show these keys", showKeys],
+  ],
+};
+
+function onKey(event) {
+  if (event.altKey || event.isComposing || document.querySelector("dialog[open]")) return;
+  const key = (event.ctrlKey || event.metaKey ? "Ctrl+" : "") + (NAMES[event.key] ?? event.key);
+  if (event.target === $("search") && (key === "Enter" || key === "↓")) {
+    event.preventDefault();
+    return sheet.focusOn();
+  }
+  if (isTyping() && !WHILE_TYPING.includes(key)) return;
+  if (event.target.matches("button") && (key === "Enter" || key === "Space")) return;
+  if (event.target.matches("#story-pane, #sources") && key.startsWith("Page")) return;
+  const keys = [...KEYS[openPhoto() ? "One photo" : "Contact sheet"], ...KEYS.Anywhere];
+  const [, , action] = keys.find(([names]) => names.includes(key)) ?? [];
+  if (!action) return;
+  event.preventDefault();
+  if (!event.repeat || key in ARROWS) action(key, event); // a key held down approves nothing more
+}
+
+export function startKeys() {
+  addEventListener("keydown", onKey);
+  const command = navigator.platform.startsWith("Mac") ? "⌘" : "Ctrl";
+  const labels = (names) => (names.length > 4 ? [`${names[0]} to ${names.at(-1)}`] : names);
+  const line = ([names, meaning]) => [
+    element("dt", {}, ...labels(names).map((name) => element("kbd", {}, name.replace("Ctrl", command)))),
+    element("dd", {}, meaning),
+  ];
+  for (const [place, keys] of Object.entries(KEYS)) {
+    $("key-list").append(element("div", {}, element("h3", {}, place), element("dl", {}, ...keys.flatMap(line))));
+  }
+}

@@ -1,0 +1,115 @@
+"""A desk's reviews in SQLite. A save is on disk when it returns, and never undoes another's."""
+
+import os
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from threading import Lock
+from typing import TypeVar
+
+import platformdirs
+
+from cutline.editorial.reviews import Crowd, Review, Sight
+from cutline.support.errors import CutlineError, InputError
+from cutline.support.files import atomic_path, digest
+
+FORMAT_VERSION = 1
+_TABLES = f"""
+    BEGIN IMMEDIATE;
+    CREATE TABLE IF NOT EXISTS reviews (id TEXT PRIMARY KEY, revision INTEGER UNIQUE, body TEXT);
+    CREATE TABLE IF NOT EXISTS seen (id TEXT, kind TEXT, body TEXT, PRIMARY KEY (id, kind));
+    PRAGMA user_version = {FORMAT_VERSION};
+    COMMIT;
+"""
+Seen = TypeVar("Seen", Sight, Crowd)
+
+
+class Conflict(CutlineError):
+    """The photo was changed elsewhere since the caller read it."""
+
+
+class ReviewStore:
+    def __init__(self, folder: Path) -> None:
+        self.path, self._turn = _place_for(folder), Lock()
+        try:
+            self._db = sqlite3.connect(self.path, 10, isolation_level=None, check_same_thread=False)
+            [version] = self._db.execute("PRAGMA user_version").fetchone()
+            # A rollback journal, since WAL needs shared memory, which a network drive lacks.
+            self._db.execute("PRAGMA synchronous = EXTRA")
+            if not version:
+                self._db.executescript(_TABLES)
+        except sqlite3.Error as error:
+            raise InputError(
+                f"{self.path}: {error}. Restore it from a backup, or move it away to start afresh."
+            ) from None
+        if version > FORMAT_VERSION:
+            self.close()
+            raise InputError(f"{self.path}: a newer cutline wrote it. Upgrade.")
+
+    def close(self) -> None:
+        with self._turn:
+            self._db.close()
+
+    def review(self, id: str) -> Review:
+        with self._used() as db:
+            row = db.execute("SELECT body FROM reviews WHERE id = ?", [id]).fetchone()
+        return Review.model_validate_json(row[0]) if row else Review()
+
+    def revisions(self, after: int = 0) -> dict[str, int]:
+        """Revisions are counted across all photos, so these are the ones saved since then."""
+        with self._used() as db:
+            return dict(db.execute("SELECT id, revision FROM reviews WHERE revision > ?", [after]))
+
+    def save(self, id: str, review: Review) -> Review:
+        """`review.revision` is the one that it was made from. Gives it with its new one."""
+        with self._used() as db, db:
+            db.execute("BEGIN IMMEDIATE")
+            stored = db.execute("SELECT revision FROM reviews WHERE id = ?", [id]).fetchone()
+            if (stored[0] if stored else 0) != review.revision:
+                raise Conflict(f"{id} was changed in another window.")
+            [latest] = db.execute("SELECT coalesce(max(revision), 0) FROM reviews").fetchone()
+            saved = review.model_copy(update={"revision": latest + 1})
+            row = [id, saved.revision, saved.model_dump_json()]
+            db.execute("INSERT OR REPLACE INTO reviews VALUES (?, ?, ?)", row)
+        return saved
+
+    def seen(self, id: str, kind: type[Seen]) -> Seen | None:
+        with self._used() as db:
+            query = "SELECT body FROM seen WHERE id = ? AND kind = ?"
+            row = db.execute(query, [id, kind.__name__]).fetchone()
+        return kind.model_validate_json(row[0]) if row else None
+
+    def keep(self, id: str, seen: Sight | Crowd) -> None:
+        with self._used() as db:
+            row = [id, type(seen).__name__, seen.model_dump_json()]
+            db.execute("INSERT OR REPLACE INTO seen VALUES (?, ?, ?)", row)
+
+    @contextmanager
+    def _used(self) -> Iterator[sqlite3.Connection]:
+        with self._turn:
+            try:
+                yield self._db
+            except sqlite3.Error as error:
+                raise CutlineError(f"{self.path}: {error}. Nothing was saved.") from None
+
+
+def _place_for(folder: Path) -> Path:
+    """In the folder or, from the first time that it is read-only, among the user's own data."""
+    usual = folder / ".cutline" / "desk.sqlite"
+    data = Path(os.environ.get("CUTLINE_DATA") or platformdirs.user_data_dir("cutline"))
+    elsewhere = data / "desks" / f"{digest(str(folder.resolve()))}.sqlite"
+    if usual.parent.is_symlink() or usual.is_symlink():
+        raise InputError(f"{usual} is reached through a link. Put the file itself there.")
+    if elsewhere.exists():
+        return elsewhere
+    with suppress(OSError):
+        usual.parent.mkdir(exist_ok=True)
+        if all(os.access(path, os.W_OK) for path in (usual.parent, usual) if path.exists()):
+            return usual
+    elsewhere.parent.mkdir(parents=True, exist_ok=True)
+    if usual.is_file():
+        with atomic_path(elsewhere) as scratch:
+            shutil.copyfile(usual, scratch)
+    return elsewhere
