@@ -1,7 +1,7 @@
 """What goes on while the editor works: reading every photo, drafting, and finding people."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from itertools import chain
 from threading import Event, Thread
@@ -25,6 +25,7 @@ class Background:
         self._board, self._closing = board, Event()
         self._drafter, self._detector = Worker(), Worker()
         self._in_view: list[str] = []
+        self._to_read = iter(board.folder.ids)
         self._to_search: str | None = None
         self._busy_until = 0.0
         self._failed: dict[str, str] = {}
@@ -89,19 +90,16 @@ class Background:
             self._failure = failure
             notice(f"Drafting has stopped. {failure}")
 
-    def _in_order(self) -> Iterator[str]:
-        return chain(self._in_view, self._board.folder.ids)
-
     def _read(self) -> bool:
-        id = next((id for id in self._in_order() if id not in self._board.rows), None)
-        if id is None or time.monotonic() < self._busy_until:
+        unread = (id for id in chain(self._in_view, self._to_read) if id not in self._board.rows)
+        if time.monotonic() < self._busy_until or not (id := next(unread, None)):
             return False
         self._board.refresh(id)
         return True
 
     def _next_to_draft(self) -> str | None:
-        rows = self._board.rows
-        waiting = (id for id in self._in_order() if rows.get(id, {}).get("is_waiting"))
+        rows, in_order = self._board.rows, chain(self._in_view, self._board.folder.ids)
+        waiting = (id for id in in_order if rows.get(id, {}).get("is_waiting"))
         return next((id for id in waiting if id not in self._failed), None)
 
     def _draft(self) -> bool:

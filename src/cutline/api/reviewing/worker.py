@@ -1,4 +1,4 @@
-"""Models in a process of their own, at the lowest priority, so that the page never waits for them.
+"""Models in a process of their own, at a low priority, so that the page never waits for them.
 
 That process runs this module, and answers each line of JSON with another.
 """
@@ -59,7 +59,7 @@ class Worker:
 def _serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server to act on
     if hasattr(os, "nice"):
-        os.nice(19)
+        os.nice(10)
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # whatever a model prints is no answer
     requests: queue.SimpleQueue[str] = queue.SimpleQueue()

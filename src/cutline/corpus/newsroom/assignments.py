@@ -40,11 +40,11 @@ def write_assignments(photos: Path, stories: Path) -> dict[str, tuple[str, tuple
 def _drawn(place: str, trades: list[str], rng: Random) -> tuple[Image.Image, tuple[Box, ...]]:
     canvas = Canvas("RGB", (WIDTH, WIDTH), (100, 100))
     paint_place(canvas, place, rng)
-    picture, boxes = canvas.finish().crop((0, 90, WIDTH, 90 + HEIGHT)), []
+    picture, boxes = canvas.finish().crop((0, 50, WIDTH, 50 + HEIGHT)), []
     for number, trade in enumerate(trades, 1):
         left = WIDTH * number // (len(trades) + 1) - PERSON[0] // 2 + rng.randint(-15, 15)
-        top = HEIGHT - PERSON[1] - rng.randint(15, 45)
-        tile = draw_person(trade, PERSON, rng)
+        top = HEIGHT - PERSON[1] - rng.randint(10, 30)
+        tile = draw_person(trade, PERSON, Random(trade))  # the same person in every photo
         picture.paste(tile, (left, top), tile)
         right, bottom = left + PERSON[0], top + PERSON[1]
         boxes.append(Box(left / WIDTH, top / HEIGHT, right / WIDTH, bottom / HEIGHT))
