@@ -41,6 +41,8 @@ class Given:
     load: Callable[[], Image.Image]
     """Raises InputError for a photo that cannot be read."""
     file: Path | None = None
+    is_approved: bool = False
+    """Its caption was written back, and its photographer's description is in its notes."""
 
 
 class Batch:
@@ -190,7 +192,7 @@ class FolderBatch(Batch):
             except InputError as error:
                 remarks.append(f"{NO_STORY}, since theirs is unreadable ({error})")
         sample = _sample(id, "" if isinstance(story, Skip) else story.id, reading, fields)
-        return Given(sample, partial(read_photo, file), file)
+        return Given(sample, partial(read_photo, file), file, fields.is_approved)
 
     def report(self) -> None:
         remarks = Remarks()
@@ -210,7 +212,7 @@ class FolderBatch(Batch):
 
 def as_notes(sample: Sample, fields: Fields) -> Sample:
     """For a photo that is being captioned, whose description is what its photographer noted."""
-    notes = "; ".join(filter(None, [fields.caption, fields.notes]))
+    notes = "; ".join(filter(None, ["" if fields.is_approved else fields.caption, fields.notes]))
     return with_fields(sample, replace(fields, notes=notes))
 
 

@@ -20,7 +20,7 @@ def to_draft(batch: Batch, given: Given) -> Sample:
     """In a folder, a photo's description is its photographer's notes."""
     sample = given.sample
     if isinstance(batch, FolderBatch):
-        notes = "; ".join(filter(None, [sample.caption, sample.notes]))
+        notes = "; ".join(filter(None, ["" if given.is_approved else sample.caption, sample.notes]))
         sample = replace(sample, caption="", notes=notes or None)
     return require_short(sample)
 

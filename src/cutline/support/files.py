@@ -15,15 +15,19 @@ import platformdirs
 
 
 @contextmanager
-def atomic_path(path: Path) -> Iterator[Path]:
-    """Yield a scratch file beside `path`, which replaces it only if the block succeeds."""
+def atomic_path(path: Path, *, keeps_mode: bool = False) -> Iterator[Path]:
+    """Yield a scratch file beside `path`, which replaces it only if the block succeeds.
+
+    With `keeps_mode`, it has the mode that the block gave it.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
     try:
         scratch.touch()
         usual = scratch.stat().st_mode  # as the umask, or the folder's default ACL, has it
         yield scratch
-        if scratch.stat().st_mode != usual:  # safetensors puts a private file in its place
+        # safetensors puts a private file in its place
+        if scratch.stat().st_mode != usual and not keeps_mode:
             with suppress(OSError):  # some network drives have no modes to set
                 scratch.chmod(usual)
         with scratch.open("rb+") as written:
@@ -31,6 +35,16 @@ def atomic_path(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def sync_folder(folder: Path) -> None:
+    """So that its names outlast a power cut. Windows and some network drives cannot."""
+    with suppress(OSError):
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)
 
 
 def remove_scratch(folder: Path) -> None:
@@ -70,6 +84,11 @@ def file_digest(path: Path) -> str:
     found = path.stat()
     read = _file_digest if found.st_size > 1e7 else _file_digest.__wrapped__
     return read(path.resolve(), (found.st_size, found.st_mtime_ns, found.st_ctime_ns))
+
+
+def content_digest(content: bytes) -> str:
+    """As `file_digest`, of a file that is already in memory."""
+    return hashlib.sha256(content).hexdigest()[:16]
 
 
 @cache

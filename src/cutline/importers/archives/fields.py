@@ -4,11 +4,11 @@ Each reader raises ValueError for a damaged block.
 """
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from cutline.importers import values
 from cutline.importers.archives import charsets, credits, people
-from cutline.importers.archives.exiv2_process import Tags
+from cutline.importers.tags.reading import Tags
 from cutline.support import nesting
 
 XMP = {
@@ -46,9 +46,11 @@ EXIF_CAPTIONS = (
 CAMERA = ("Exif.Image.Make", "Exif.Image.Model", "Exif.Image.Software")
 CHARACTER_SET = "Iptc.Envelope.CharacterSet"
 ORIENTATION = "Xmp.tiff.Orientation"
+WRITTEN, ORIGINAL = "Xmp.cutline.FormatVersion", "Xmp.cutline.OriginalDescription"
+"""Left with an approved caption: that it is one, and the description that it replaced."""
 KEYS = (
     *(*XMP, *IPTC, *EXIF_CAPTIONS, *CAMERA, CHARACTER_SET, ORIENTATION),
-    *(*LOCATIONS, *TAKEN, *people.KEYS),
+    *(*LOCATIONS, *TAKEN, *people.KEYS, WRITTEN, ORIGINAL),
 )
 TEXT_NAMES = {
     **dict.fromkeys(["caption", "description", "captionabstract"], "caption"),
@@ -96,10 +98,14 @@ class Fields:
     headline: str = ""
     date: str = ""
     notes: str = ""
-    """Its instructions."""
+    """Its instructions, after any description that an approved caption replaced."""
     people: str = ""
     place: str = ""
     remarks: tuple[str, ...] = ()
+    is_approved: bool = False
+    """The caption was written back, and so the photographer's description is in `notes`."""
+    original: str = field(default="", compare=False)
+    """The photographer's description, as it was typed."""
 
 
 def without_placeholders(tags: Tags) -> Tags:
@@ -120,7 +126,12 @@ def from_xmp(tags: Tags) -> Fields:
         if not any(map(found.get, PLACE)):
             parts = (tags.get(f"{location}[1]/Iptc4xmpExt:{part}", []) for part in LOCATION_PARTS)
             found |= dict(zip(PLACE, map("".join, parts), strict=True))
-    return _fields(found | {"people": people.listed(tags)})
+    read = _fields(found | {"people": people.listed(tags)})
+    if not tags.get(WRITTEN):
+        return read
+    original = "".join(tags.get(ORIGINAL, []))
+    credit = read.credit or credits.part(original)[1]
+    return replace(read, credit=credit, is_approved=True, original=original)
 
 
 def from_iptc(tags: Tags) -> Fields:
@@ -189,6 +200,5 @@ def _fields(found: dict[str, str], remarks: tuple[str, ...] = ()) -> Fields:
     date = "" if re.match(r"0000|[ :]*$", date) else values.day(date) or ""
     notes = "" if _NOT_FOR_CAPTIONS.search(notes) else notes
     place = ", ".join(filter(None, parts))
-    return Fields(
-        caption, credit or written_credit, headline, date, notes, pictured, place, remarks
-    )
+    facts = credit or written_credit, headline, date, notes, pictured, place
+    return Fields(caption, *facts, remarks, original=found.get("caption", "").strip("\0 \r\n"))

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import lru_cache, partial
 from pathlib import Path
 
-from cutline.importers.archives import fields, folders
-from cutline.importers.archives.exiv2_process import Tags, read_tags
+from cutline.importers.archives import credits, fields, folders
+from cutline.importers.archives.exiv2_process import read_tags
 from cutline.importers.archives.fields import Fields
+from cutline.importers.tags.reading import Tags
 
 MAX_SIDECAR_BYTES = 10_000_000
 TAKEOUT_NAME_LENGTH = 46
@@ -42,11 +44,21 @@ class Describer:
         }
         caption = first["caption"]
         remarks = [DAMAGED] * bool(self.faults)
+        described = [block for block in found if block.caption or block.is_approved]
+        source = next(iter(described or [block for block in found if block.original]), Fields())
+        if source.is_approved:
+            noted = credits.part(source.original)[0]
+            first["notes"] = "; ".join(filter(None, [noted, first["notes"]]))
         # IPTC cuts a long caption short, which is no disagreement.
-        if not all(caption.startswith(block.caption) for block in found):
+        elif not all(caption.startswith(block.caption) for block in found):
             remarks.append(DISAGREE)
         remarks += next((block.remarks for block in found if block.caption == caption), ())
-        return Fields(**first, remarks=tuple(remarks))
+        return Fields(
+            **first,
+            remarks=tuple(remarks),
+            is_approved=source.is_approved,
+            original=source.original,
+        )
 
     def orientation(self, photo: Path) -> int | None:
         """EXIF's code for how the photo is turned, where a sidecar overrules the photo's own."""
@@ -54,7 +66,7 @@ class Describer:
         has_raw = any(self._named(photo, photo.stem + raw) for raw in folders.OTHER_PHOTOS)
         for sidecar in self.sidecars(photo, ".xmp"):
             if not (has_raw and sidecar.stem.casefold() == photo.stem.casefold()):
-                tags = {} if _refusal(sidecar) else read_tags(sidecar, [fields.ORIENTATION])[0]
+                tags = {} if refusal_of(sidecar) else read_tags(sidecar, [fields.ORIENTATION])[0]
                 if re.fullmatch("[1-8]", code := "".join(tags.get(fields.ORIENTATION, []))):
                     return int(code)
         return None
@@ -63,13 +75,23 @@ class Describer:
         """`photo.jpg.xmp`, then `photo.xmp`, in any letter case."""
         return self._named(photo, photo.name + suffix, photo.stem + suffix)
 
+    def has_text_caption(self, photo: Path) -> bool:
+        """In a .txt or .json sidecar, which only an .xmp sidecar overrules."""
+        for sidecar in self._texts(photo):
+            with suppress(ValueError, OSError):
+                if self._sidecar(sidecar).caption:
+                    return True
+        return False
+
+    def _texts(self, photo: Path) -> list[Path]:
+        return self.sidecars(photo, ".txt") + self._named(photo, *_takeout_names(photo))[:1]
+
     def _named(self, photo: Path, *names: str) -> list[Path]:
         listing = self._listing(photo.parent)
         return [listing[name] for name in map(str.casefold, names) if name in listing]
 
     def _blocks(self, photo: Path) -> Iterator[tuple[str, Callable[[], Fields]]]:
-        sidecars = [*self.sidecars(photo, ".xmp"), *self.sidecars(photo, ".txt")]
-        for sidecar in sidecars + self._named(photo, *_takeout_names(photo))[:1]:
+        for sidecar in self.sidecars(photo, ".xmp") + self._texts(photo):
             yield sidecar.name, partial(self._sidecar, sidecar)
         if photo.suffix.lower() != ".ppm":  # which holds no metadata
             tags = self._tags(photo)
@@ -84,7 +106,7 @@ class Describer:
         return fields.without_placeholders(tags)
 
     def _sidecar(self, file: Path) -> Fields:
-        if refusal := _refusal(file):
+        if refusal := refusal_of(file):
             raise ValueError(refusal)
         if file.suffix.lower() == ".xmp":
             return fields.from_xmp(self._tags(file))
@@ -114,7 +136,7 @@ def _takeout_names(photo: Path) -> Iterator[str]:
         yield f"{photo.stem}.json"
 
 
-def _refusal(sidecar: Path) -> str | None:
+def refusal_of(sidecar: Path) -> str | None:
     if sidecar.is_symlink() and sidecar.resolve().parent != sidecar.parent.resolve():
         return "it is a link that leaves its photo's folder"
     if sidecar.stat().st_size > MAX_SIDECAR_BYTES:

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from contextlib import suppress
 
-from cutline.importers.archives.exiv2_process import Tags
+from cutline.importers.tags.reading import Tags
 
 LEFT_TO_RIGHT = "L-R: "
 PERSON_IN_IMAGE = "Xmp.iptcExt.PersonInImage"

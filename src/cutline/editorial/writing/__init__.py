@@ -1,0 +1,1 @@
+"""Writing an approved caption into its photo, and taking it out again."""

@@ -1,0 +1,55 @@
+"""What Exiv2 leaves out of date when it writes. Pillow finds each, and its bytes are replaced."""
+
+import hashlib
+from typing import Any
+
+from cutline.importers.tags import containers
+from cutline.importers.tags.containers import open_photo, segments
+
+
+def mended(old: bytes, new: bytes, *, keeps_exif: bool) -> bytes:
+    was = open_photo(old)
+    if was.format in ("JPEG", "MPO"):
+        new = _with_old_exif(was, new) if keeps_exif else new
+        new = _with_images_found(was, old, new)
+    return _with_iptc_digest(was, new)
+
+
+def _with_old_exif(was: Any, new: bytes) -> bytes:
+    """Exiv2 encodes EXIF afresh even where no tag changed."""
+    old_exif, new_exif = (
+        [segment for segment in segments(photo) if segment[4:].startswith(containers.EXIF)]
+        for photo in (was, open_photo(new))
+    )
+    return new.replace(new_exif[0], old_exif[0], 1) if old_exif and new_exif else new
+
+
+def _with_images_found(was: Any, old: bytes, new: bytes) -> bytes:
+    """Previews and HDR maps are found by their distance from a table, which Exiv2 may move."""
+    table, images = containers.image_table(was)
+    if not images:
+        return new
+    start, growth = new.index(was.info["mp"]), len(new) - len(old)
+    shift, order = growth - (start - old.index(was.info["mp"])), containers.byte_order(was)
+    moved = bytearray(table)
+    for number, (size, offset) in enumerate(images):
+        at, value = (8, offset + shift) if offset else (4, size and size + growth)
+        moved[16 * number + at : 16 * number + at + 4] = value.to_bytes(4, order)
+    return new[:start] + new[start:].replace(table, moved, 1)
+
+
+def _with_iptc_digest(was: Any, new: bytes) -> bytes:
+    """By it, readers know that IPTC is no newer than XMP. One that was already stale stays so."""
+    if containers.DIGEST_RESOURCE not in containers.resources(was):
+        return new
+    old_digest, new_digest = (
+        b"\0\0\0\x10" + hashlib.md5(_iptc(photo), usedforsecurity=False).digest()
+        for photo in (was, open_photo(new))
+    )
+    return new.replace(old_digest, new_digest, 1)
+
+
+def _iptc(photo: Any) -> bytes:
+    if photo.format == "TIFF":
+        return bytes(photo.tag.tagdata.get(containers.IPTC_TAG, b""))
+    return bytes(containers.resources(photo).get(containers.IPTC_RESOURCE, b""))

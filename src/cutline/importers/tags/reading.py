@@ -1,0 +1,92 @@
+"""A photo's tags as Exiv2 reads them."""
+
+import mmap
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+Tags = dict[str, list[str]]
+"""By Exiv2's key. Bytes that are not UTF-8 are kept as surrogate escapes."""
+IPTC_TEXTS = "Iptc"
+"""Stands for the key of every IPTC field that holds text."""
+
+
+def read(file: Path, keys: list[str], tags: Tags) -> None:
+    if file.suffix.lower() == ".xmp":
+        tags |= _from_packet(file.read_bytes(), keys)
+        return
+    with file.open("rb") as opened:  # given a name, Exiv2 would fetch one that looks like a URL
+        content = mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_COPY)
+    image = open_image(content)
+    try:
+        image.readMetadata()
+    finally:  # what came before the damage is good
+        tags |= _values([*image.exifData(), *image.iptcData(), *image.xmpData()], keys)
+    if image.xmpData().empty():
+        if packet := packet_of(image):
+            tags |= _from_packet(packet, keys)
+    elif image.mimeType() == "image/jpeg" and (packet := extension(image, content)):
+        tags |= _from_packet(packet, keys) | tags
+
+
+def open_image(content: bytes | bytearray | mmap.mmap) -> Any:
+    import exiv2
+
+    # Or the namespace prefixes of one file would change the keys of the next.
+    exiv2.XmpParser.terminate()
+    return exiv2.ImageFactory.open(content)
+
+
+def extension(image: Any, content: bytes | mmap.mmap) -> bytes:
+    """The XMP that did not fit in a JPEG's one segment, which Exiv2 does not join."""
+    if not (id := re.search(r"HasExtendedXMP\W+(\w{32})", image.xmpPacket(), re.A)):
+        return b""
+    header = rb"(?s)\xff\xe1(..)http://ns.adobe.com/xmp/extension/\0%b....(....)"
+    parts = {
+        part[2]: content[part.end() : part.start(1) + int.from_bytes(part[1])]
+        for part in re.finditer(header % id[1].encode(), content)
+    }
+    return b"".join(parts[offset] for offset in sorted(parts))
+
+
+def packet_of(image: Any) -> bytes:
+    packet: bytes = image.xmpPacket().encode(errors="surrogateescape")
+    return packet if packet.strip(b"\0 \r\n") else b""
+
+
+def _from_packet(packet: bytes, keys: list[str]) -> Tags:
+    return _values(open_packet(packet).xmpData(), keys)
+
+
+def open_packet(packet: bytes) -> Any:
+    """Of its root element alone, since writers leave all manner of things around that."""
+    for codec in ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"):
+        text = packet.decode(codec, "surrogateescape" if codec == "utf-8" else "replace")
+        if root := re.search(r"<(\w+:(?:x[ma]pmeta|RDF))\b", text):
+            body, end, _ = text[root.start() :].partition(f"</{root[1]}>")
+            with suppress(Exception):
+                whole = f'<?xpacket begin="" id="W5M0MpCehiHzreSzNTczkc9d"?>{body}{end}'
+                (image := open_image(whole.ljust(100).encode())).readMetadata()
+                if not image.xmpData().empty() or (end and ":li" not in body):
+                    return image
+    raise ValueError("its XMP is damaged")
+
+
+def _values(data: Iterable[Any], keys: list[str]) -> Tags:
+    tags: Tags = {}
+    for datum in data:
+        is_iptc_text = (key := datum.key()).startswith("Iptc.") and datum.typeName() == "String"
+        if re.split(r"[/\[]", key)[0] in keys or (is_iptc_text and IPTC_TEXTS in keys):
+            value, kind = datum.value(), datum.typeName()
+            if kind == "LangAlt":
+                languages = sorted(value.items(), key=lambda item: item[0] != "x-default")
+                texts = [text for _, text in languages if text][:1]
+            elif kind in ("XmpSeq", "XmpBag", "XmpAlt"):
+                texts = [value.toString(index) for index in range(value.count())]
+            else:
+                is_coded = key.startswith(("Exif.Image.XP", "Exif.Photo."))
+                texts = [datum.print() if is_coded else datum.toString()]
+            tags.setdefault(key, []).extend(texts)
+    return tags
