@@ -2,6 +2,7 @@ from .analysis.result import Finding as Finding
 from .analysis.result import Row as Row
 from .analysis.result import StudyResult as StudyResult
 from .api.analyses import analyse as analyse
+from .api.applying import apply as apply
 from .api.captions import caption as caption
 from .api.checks import check as check
 from .api.checkups import doctor as doctor
@@ -33,6 +34,7 @@ from .editorial.checked import CheckedCaption as CheckedCaption
 from .editorial.checked import CheckResult as CheckResult
 from .editorial.draft import Draft as Draft
 from .editorial.problems import Problem as Problem
+from .editorial.writing.result import ApplyResult as ApplyResult
 from .explain.effects import Effect as Effect
 from .models.protocols import Captioner as Captioner
 from .models.protocols import Trainable as Trainable

@@ -1,23 +1,17 @@
 """`cutline check`."""
 
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from cutline.api.given_batches import Batch, FolderBatch, TableBatch, open_batch
+from cutline.api.given_sheets import is_sheet, read_sheet
 from cutline.api.inputs import AnyPath, as_path, wrong_type
 from cutline.corpus.records import MAX_CAPTION_CHARACTERS
 from cutline.editorial.checked import CheckedCaption, CheckResult
 from cutline.editorial.checker import problems_in
 from cutline.editorial.style import style_named
-from cutline.importers import plain, values
-from cutline.importers.columns import Columns
-from cutline.importers.datasets.fields import parsed
 from cutline.support.errors import InputError
 from cutline.support.progress import progress
-
-_SHEET = Columns(("photo", "generation"), required=(("photo",), ("generation",)))
 
 
 def check(
@@ -64,28 +58,17 @@ def _opened(
     path: Path, articles: AnyPath | None, images: AnyPath | None
 ) -> tuple[Batch, list[tuple[str, str | None]]]:
     """The photos, and each one's id with the caption to check, where that is not its own."""
-    if not _is_sheet(path):
+    if not is_sheet(path):
         batch = open_batch(path, articles, images, needs_images=False)
         return batch, [(id, None) for id in batch.ids]
-    folder = path.parent if images is None else as_path(images, "images")
-    batch = FolderBatch(folder, None if articles is None else as_path(articles, "articles"))
-    return batch, list(_sheet_captions(path, batch))
-
-
-def _is_sheet(path: Path) -> bool:
-    if path.is_file() and (rows := plain.table_reader(path)):
-        with suppress(InputError):
-            return any(True for _ in rows(path, _SHEET))
-    return False
-
-
-def _sheet_captions(path: Path, batch: FolderBatch) -> Iterator[tuple[str, str | None]]:
-    rows = plain.table_reader(path)
-    for place, row in rows(path, _SHEET) if rows else ():
-        photo, caption = (parsed(place, f"`{n}`", row.get(n), values.text) for n in _SHEET.known)
-        photo = photo if photo in batch.files else photo.removeprefix("'")
-        if photo not in batch.files:
-            raise place.error(
-                f"there is no photo {photo!r} in {batch.folder}. Give --images the photos' folder."
+    rows = list(read_sheet(path, None if images is None else as_path(images, "images")))
+    if absent := next((row for row in rows if not row.file), None):
+        raise absent.place.error(absent.absence)
+    batch = FolderBatch(rows[0].folder, None if articles is None else as_path(articles, "articles"))
+    ids = {file: id for id, file in batch.files.items()}
+    for row in rows:
+        if row.file not in ids:
+            raise row.place.error(
+                f"{row.photo!r} is not among the photos of {batch.folder}. Check it alone."
             )
-        yield photo, caption
+    return batch, [(ids[row.file], row.caption) for row in rows if row.file]

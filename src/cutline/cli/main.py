@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from cutline.cli.analyses import analyse_command
+from cutline.cli.applying import apply_command
 from cutline.cli.captions import caption_command
 from cutline.cli.checks import check_command
 from cutline.cli.checkups import doctor_command
@@ -29,6 +30,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "demo": demo_command,
     "caption": caption_command,
     "check": check_command,
+    "apply": apply_command,
     "probe": probe_command,
     "import": import_command,
     "stats": stats_command,

@@ -19,3 +19,8 @@ def inert(value: object) -> object:
     """An apostrophe stops a spreadsheet from running text as a formula."""
     is_formula = isinstance(value, str) and value.lstrip().startswith(FORMULA_STARTS)
     return f"'{value}" if is_formula else value
+
+
+def as_typed(cell: str) -> str:
+    """Without the apostrophe that `inert` added."""
+    return cell[1:] if inert(cell[1:]) == cell else cell

@@ -1,17 +1,20 @@
 """A file as it was, told by what it shares with the file as it is: mostly its pixels."""
 
 BLOCK, REACH = 4096, 256 * 1024
+WHOLE_SEARCHES = 64  # for a TIFF, whose pages may be put in another order
 Runs = list[tuple[bool, int, int]]
 """Each is whether it lies in the new file or in the kept bytes, and its start and end there."""
 
 
 def difference(old: bytes, new: bytes) -> tuple[Runs, bytes]:
     runs: Runs = []
-    kept, shift = bytearray(), 0
+    kept, shift, searches = bytearray(), 0, 0
     for start in range(0, len(old), BLOCK):
         block, at = old[start : start + BLOCK], start + shift
         if not new.startswith(block, at):
             at = new.find(block, max(0, at - REACH), at + REACH)
+        if at < 0 and searches < WHOLE_SEARCHES:
+            at, searches = new.find(block), searches + 1
         if is_shared := at >= 0:
             shift = at - start
         else:

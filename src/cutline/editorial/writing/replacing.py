@@ -45,7 +45,7 @@ def write_back(
 
 
 def undo(photo: Path, *, root: Path, dry_run: bool = False) -> bool:
-    """Restore a photo and its sidecars to before the first write. False if they are as they were."""
+    """Restore a photo and its sidecars to before the first write. False if none was made."""
     with _explained(photo):
         _require_photo(photo, root)
         originals = Originals(photo, root)
@@ -113,8 +113,9 @@ def _remove_scratch(photo: Path) -> None:
     """What a killed write left. Other commands may be at work on the folder's other files."""
     names = rf"({re.escape(photo.name)}(\.xmp)?|{re.escape(photo.stem)}\.xmp)"
     ours = re.compile(rf"\.{names}\.[0-9a-f]{{8}}\.partial", re.I)
-    for name in filter(ours.fullmatch, os.listdir(photo.parent)):
-        photo.with_name(name).unlink(missing_ok=True)
+    for scratch in photo.parent.glob(".*.partial"):
+        if ours.fullmatch(scratch.name):
+            scratch.unlink(missing_ok=True)
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from io import BytesIO
+from types import SimpleNamespace
 from typing import Any
 
 from PIL import ExifTags, Image, ImageSequence
@@ -37,8 +38,11 @@ def segments(jpeg: Any) -> list[bytes]:
 
 def resources(photo: Any) -> dict[int, Any]:
     """Photoshop's, by their numbers."""
-    found = photo.get_photoshop_blocks() if photo.format == "TIFF" else photo.info.get("photoshop")
-    return dict(found or {})
+    if photo.format != "TIFF":
+        return dict(photo.info.get("photoshop", {}))
+    # Pillow reads them only from a tag of the type BYTE, and many writers give it another.
+    raw = SimpleNamespace(tag_v2={RESOURCES_TAG: photo.tag.tagdata.get(RESOURCES_TAG)})
+    return dict(type(photo).get_photoshop_blocks(raw))
 
 
 def contents(content: bytes) -> dict[str, Any]:

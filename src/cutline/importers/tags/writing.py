@@ -42,7 +42,8 @@ def photo_with(content: bytes, edits: Tags) -> bytes:
     if _CONTENT_CREDENTIALS in content:
         raise ValueError("any change would break the signature of its Content Credentials")
     held = containers.contents(content)
-    image = _read(content)
+    image = _read(buffer := bytearray(content))  # Exiv2 may write into it, so it is held here
+    knows_maker_note = "Exif.MakerNote.Offset" in image.exifData()
     if re.search(rb":(description|PersonInImage|AltTextAcc)", extension(image, content)):
         raise ValueError("its caption or names are in extended XMP, which Exiv2 cannot write")
     if image.xmpData().empty() and (packet := packet_of(image)):
@@ -55,13 +56,14 @@ def photo_with(content: bytes, edits: Tags) -> bytes:
     written = mending.mended(content, bytes(image.data()), keeps_exif=keeps_exif)
     _require_same(held, containers.contents(written))
     _require_same(wanted, _everything(_read(written)))
-    if "Exif.MakerNote.Offset" not in {datum.key() for datum in _read(content).exifData()}:
+    del image, buffer
+    if not knows_maker_note:
         containers.require_maker_note_in_place(content, written)
     return written
 
 
-def _read(content: bytes) -> Any:
-    image = open_image(bytearray(content))  # Exiv2 may write into what it is given
+def _read(content: bytes | bytearray) -> Any:
+    image = open_image(content)
     image.readMetadata()
     return image
 

@@ -1,0 +1,112 @@
+"""`cutline apply`."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from cutline.api import writing
+from cutline.api.given_sheets import SheetRow, read_sheet
+from cutline.api.inputs import AnyPath, as_path, shortened
+from cutline.editorial.writing.originals import Originals
+from cutline.editorial.writing.places import require_inside
+from cutline.editorial.writing.result import AppliedPhoto, ApplyResult, Status
+from cutline.report.review import DIGEST
+from cutline.support.errors import InputError
+from cutline.support.files import file_digest
+from cutline.support.progress import progress
+
+YES, NO = {"yes", "y", "x", "true", "1"}, {"", "no", "n", "false", "0", "-"}
+
+
+def apply(
+    sheet: AnyPath,
+    *,
+    images: AnyPath | None = None,
+    sidecar: bool = False,
+    dry_run: bool = False,
+    undo: bool = False,
+) -> ApplyResult:
+    """Write a review sheet's approved captions into their photos, or with `undo` restore those.
+
+    A photo that cannot be written is left as it is, and its error is returned, never raised.
+    """
+    path = as_path(sheet, "The sheet")
+    rows = list(read_sheet(path, None if images is None else as_path(images, "images")))
+    if not rows:
+        raise InputError(f"{path}: it has no rows. Give the sheet that `cutline generate` wrote.")
+    if all(row.approved is None for row in rows):
+        raise InputError(
+            f"{path}: there is no column `approved`. Add one, with yes beside each caption to "
+            "write. For alt text, add a column `alt_text` too."
+        )
+    photos, outcomes = list(_by_photo(rows)), []
+    with progress("Restoring" if undo else "Writing", len(photos)) as advance:
+        for same in photos:
+            try:
+                outcomes.append(_outcome(same, sidecar, dry_run, undo))
+            except (writing.NotWritten, InputError, OSError) as error:
+                outcomes.append(AppliedPhoto(same[0].photo, "failed", error=str(error)))
+            advance()
+    return ApplyResult(tuple(outcomes), dry_run)
+
+
+def _by_photo(rows: list[SheetRow]) -> Iterator[list[SheetRow]]:
+    same: dict[Path, list[SheetRow]] = defaultdict(list)
+    for row in rows:
+        same[row.file.resolve() if row.file else row.folder / row.photo].append(row)
+    return iter(same.values())
+
+
+def _outcome(rows: list[SheetRow], sidecar: bool, dry_run: bool, undo: bool) -> AppliedPhoto:
+    approved = list(filter(_is_approved, rows))
+    if not approved:
+        return AppliedPhoto(rows[0].photo, "not approved")
+    row, *others = approved
+    if row.file is None:
+        raise row.place.error(row.absence)
+    if undo:
+        was_written = writing.undo(row.file, root=row.folder, dry_run=dry_run)
+        return AppliedPhoto(row.photo, "restored" if was_written else "unchanged")
+    for other in others:
+        if _words(other) != _words(row):
+            raise other.place.error(
+                f"{row.photo} is approved with other words on {row.place}. Approve only one."
+            )
+    require_inside(row.file, row.folder)
+    state = writing.state_of(row.file)
+    is_known = _is_as_drafted(row, row.file)
+    change = writing.write_back(
+        row.file,
+        _words(row),
+        root=row.folder,
+        sidecar=sidecar,
+        expected=state,
+        dry_run=dry_run or not is_known,
+    )
+    if change.fields and not is_known:
+        raise writing.PhotoChanged(
+            f"{row.file}: it has changed since the sheet was made. Look at it again, and empty "
+            "its `photo_digest` if the caption still fits."
+        )
+    status: Status = "written" if change.fields else "unchanged"
+    return AppliedPhoto(row.photo, status, change.files, tuple(change.fields), change.notes)
+
+
+def _is_approved(row: SheetRow) -> bool:
+    if (mark := (row.approved or "").casefold()) not in YES | NO:
+        raise row.place.error(
+            f"{row.photo} has {shortened(mark, 40)!r} under `approved`. Write yes, or no."
+        )
+    return mark in YES
+
+
+def _words(row: SheetRow) -> writing.Approved:
+    return writing.Approved(row.caption, row.alt_text, row.people)
+
+
+def _is_as_drafted(row: SheetRow, file: Path) -> bool:
+    """Or changed only by us, as when a corrected sheet is applied again."""
+    if not row.digest:
+        return True
+    drafted, now = row.digest.lower().removeprefix(DIGEST), file_digest(file)
+    return drafted == now or drafted in Originals(file, row.folder).earlier_digests(now)
