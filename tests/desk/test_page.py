@@ -89,7 +89,7 @@ def test_the_whole_job_from_the_keyboard(visit, demo):
     expect(caption).to_have_value("Tomas Novac waits.")
     press(page, "Control+Enter")
     expect(page.get_by_role("dialog")).to_contain_text("Approve with 1 error?")
-    press(page, "Escape", "w")
+    press(page, "Escape", "Escape", "w")
     expect(page.get_by_role("dialog")).to_contain_text("Write 1 approved caption?")
     press(page, "Enter")
     expect(page.locator("#toast")).to_have_text("1 photo written.")
@@ -114,7 +114,9 @@ def test_search_and_facts_for_a_selection(visit, demo):
     press(page, "Enter")
     expect(page.locator(".tile", has_text="harvest-1")).to_contain_text("(A. Lens)")
     expect(page.locator(".tile", has_text="harvest-2")).to_contain_text("(Sam Okafor")
-    press(page, "a", "Enter")
+    expect(page.locator("#toast")).to_have_text("2 photos changed.")
+    press(page, "a")
+    page.get_by_role("dialog").get_by_role("button", name="Approve").press("Enter")
     expect(page.locator("#progress")).to_contain_text("2 of 8 photos approved")
 
 

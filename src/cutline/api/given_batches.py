@@ -180,7 +180,7 @@ class FolderBatch(Batch):
         except UnusableImage as problem:
             if problem.reason == Reason.IMAGE_OUTSIDE:
                 remarks.append("Links to photos outside the folder, which are not opened")
-                return Given(_sample(id, "", _NOTHING, Fields()), partial(_refuse, id))
+                return Given(folder_sample(id, "", _NOTHING, Fields()), partial(_refuse, id))
         fields, story, reading = self.photos.describe(file), self.photos.story_of(file), _NOTHING
         remarks += [DAMAGED] * (DAMAGED in fields.remarks)
         if isinstance(story, Skip):
@@ -191,7 +191,7 @@ class FolderBatch(Batch):
                 reading = self.read_story(story)
             except InputError as error:
                 remarks.append(f"{NO_STORY}, since theirs is unreadable ({error})")
-        sample = _sample(id, "" if isinstance(story, Skip) else story.id, reading, fields)
+        sample = folder_sample(id, "" if isinstance(story, Skip) else story.id, reading, fields)
         return Given(sample, partial(read_photo, file), file, fields.is_approved)
 
     def report(self) -> None:
@@ -216,7 +216,7 @@ def as_notes(sample: Sample, fields: Fields) -> Sample:
     return with_fields(sample, replace(fields, notes=notes))
 
 
-def _sample(id: str, story: str, reading: Reading, fields: Fields) -> Sample:
+def folder_sample(id: str, story: str, reading: Reading, fields: Fields) -> Sample:
     """A story's copy of the caption is left out, or the caption would be checked against itself."""
     captions = {comparable(fields.caption)} - {""}
     sample = Sample(

@@ -37,6 +37,7 @@ class Session:
     def __init__(self, board: Board, *, sidecar: bool = False, banner: str = "") -> None:
         self._board, self._folder, self._store = board, board.folder, board.store
         self._sidecar, self._banner = sidecar, banner
+        self._in_view: str | None = None
         self._ids = {digest(id): id for id in self._folder.ids}
         self.background, self.previews = Background(board), Previews(board.folder)
 
@@ -61,6 +62,7 @@ class Session:
 
     def photo(self, key: str, *, is_in_view: bool = False) -> View:
         with self._turn(key) as id:
+            self._in_view = id if is_in_view else self._in_view
             card = self._board.refresh(id)
             shown = self._board.rows[id] | {"key": key, "name": id}
             if not card:
@@ -69,7 +71,7 @@ class Session:
         shown["model_failure"] = self.background.failure_on(id) if card.needs_model else None
         if shown["who"] and id in self.background.crowd_failures:
             shown["who"] |= {"is_looking": False, "failure": self.background.crowd_failures[id]}
-        elif shown["who"] and shown["who"]["is_looking"] and is_in_view:
+        elif shown["who"] and shown["who"]["is_looking"] and id == self._in_view:
             self.background.find_people_in(id)
         return shown
 

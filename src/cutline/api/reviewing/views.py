@@ -28,6 +28,7 @@ def row_of(card: Card) -> View:
         "revision": card.review.revision,
         "caption": card.caption,
         "alt_text": card.alt_text,
+        "origin": card.origin,
         "errors": card.errors,
         "is_waiting": card.needs_model,
         "words": " ".join(filter(None, searched)),
@@ -40,7 +41,6 @@ def detail_of(card: Card, crowd: Crowd | None) -> View:
     sources |= {"people": EDITOR} if card.chosen else {}
     return row_of(card) | {
         "has_blank": bool(card.blank),
-        "origin": card.origin,
         "is_edited": edits.caption is not None or edits.alt_text is not None,
         "model": sight and sight.model,
         "scene": sight and sight.scene.alt_text,

@@ -3,9 +3,16 @@
 import { answerTo, askForFacts, askForStory, confirmed } from "./dialogs.js";
 import { $, counted, element, say } from "./dom.js";
 import { openPhoto, saved } from "./editor.js";
-import { desk, inState, poll, takeRows } from "./photos.js";
+import { desk, inState, isProvisional, poll, takeRows } from "./photos.js";
 import { ask, fetched } from "./server.js";
 import { chosenPhotos } from "./sheet.js";
+
+const NOT_READY = {
+  errors: "has errors, so open it to approve it",
+  empty: "has no caption",
+  reading: "is not read yet",
+  failed: "cannot be used",
+};
 
 // Copies, so that each request holds the revision and the words that the editor decided on.
 const snapshot = (photos) => photos.map((photo) => ({ ...photo }));
@@ -49,10 +56,10 @@ export const setFacts = () => change(askForFacts);
 export const setStory = () => change(askForStory);
 
 export async function approveChosen() {
-  const reasons = { errors: "has errors, so open it to approve it", empty: "has no caption", reading: "is not read yet", failed: "cannot be used" };
   const photos = snapshot(chosenPhotos());
-  const refused = photos.filter((one) => reasons[one.state]).map((one) => `${one.name} ${reasons[one.state]}.`);
-  const ready = photos.filter((one) => !reasons[one.state]);
+  const reason = (one) => (isProvisional(one) ? "is still being drafted" : NOT_READY[one.state]);
+  const refused = photos.filter(reason).map((one) => `${one.name} ${reason(one)}.`);
+  const ready = photos.filter((one) => !reason(one));
   const doubt = [`Approve ${counted(ready.length, "caption")}?`, "The checker cannot tell whether a name is the right person’s.", "Approve"];
   if (ready.length > 1 && !(await confirmed(...doubt))) return;
   await forEach(ready, "approved", "approve", ({ caption, alt_text }) => ({ caption, alt_text }), refused);

@@ -65,7 +65,7 @@ function render() {
   const { photo, unsaved } = saver;
   const focused = document.activeElement;
   $("name").textContent = photo.name;
-  showState($("state"), photo.state);
+  showState($("state"), photo);
   $("place-in-sheet").textContent = `${order.indexOf(photo.key) + 1} of ${order.length}`;
   [$("previous").disabled, $("next").disabled] = [!neighbour(-1), !neighbour(1)];
   $("unusable").hidden = !$("editor").classList.toggle("unusable", photo.state === "failed");

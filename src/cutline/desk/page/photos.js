@@ -12,6 +12,7 @@ export const STATES = {
   written: "Written",
   failed: "Unusable",
 };
+const ROW = ["state", "origin", "tick", "revision", "caption", "alt_text", "words", "is_waiting", "failure"];
 const POLL_MILLISECONDS = 700;
 
 export const photos = new Map();
@@ -23,16 +24,18 @@ let asking = false;
 export const onChange = (listener) => listeners.push(listener);
 export const inState = (...states) => [...photos.values()].filter((one) => states.includes(one.state));
 
-export function showState(target, state) {
-  target.dataset.state = state;
-  target.textContent = STATES[state];
+// Its draft is from its facts alone, and will be replaced when the model has looked.
+export const isProvisional = ({ state, origin, is_waiting }) =>
+  state === "drafted" && origin === "draft" && is_waiting && !desk.status?.is_down;
+
+export function showState(target, photo) {
+  target.dataset.state = photo.state;
+  target.textContent = isProvisional(photo) ? "Drafting…" : STATES[photo.state];
 }
 
 export function takeRows(rows) {
   const newer = Object.entries(rows).filter(([key, row]) => row.tick > photos.get(key)?.tick);
-  for (const [key, { state, tick, revision, caption, alt_text, words, is_waiting, failure }] of newer) {
-    Object.assign(photos.get(key), { state, tick, revision, caption, alt_text, words, is_waiting, failure });
-  }
+  for (const [key, row] of newer) for (const name of ROW) photos.get(key)[name] = row[name];
   for (const listener of listeners) listener(newer.map(([key]) => key));
 }
 

@@ -54,7 +54,7 @@ export function showFacts(photo) {
 
 function factLine({ kind, text, source, sentence }) {
   const parts = Object.entries({ kind, value: text, source }).map(([name, words]) =>
-    element("span", { class: name }, words),
+    element("span", { class: name, title: words }, words),
   );
   const pointing = { ...lighting(sentence), "aria-description": `In the story: ${sentence}` };
   return element("li", { class: kind }, element(sentence ? "button" : "div", sentence ? pointing : {}, ...parts));

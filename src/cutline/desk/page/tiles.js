@@ -31,7 +31,7 @@ export function tileOf(key) {
 export function updateTile(key) {
   const [tile, photo] = [tiles.get(key), photos.get(key)];
   if (!tile) return;
-  showState(tile.querySelector(".state"), photo.state);
+  showState(tile.querySelector(".state"), photo);
   const text = tile.querySelector(".text");
   const isComing = photo.is_waiting && !desk.status?.is_down;
   text.textContent = photo.failure || photo.caption || (isComing ? "A draft is on its way…" : "");

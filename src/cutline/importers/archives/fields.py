@@ -13,6 +13,7 @@ from cutline.support import nesting
 
 XMP = {
     "Xmp.dc.description": "caption",
+    "Xmp.iptc.AltTextAccessibility": "alt_text",
     "Xmp.dc.creator": "creator",
     "Xmp.photoshop.Credit": "credit",
     "Xmp.photoshop.Headline": "headline",
@@ -106,6 +107,9 @@ class Fields:
     """The caption was written back, and so the photographer's description is in `notes`."""
     original: str = field(default="", compare=False)
     """The photographer's description, as it was typed."""
+    whole_caption: str = field(default="", compare=False)
+    """The present one, with any dateline and credit."""
+    alt_text: str = ""
 
 
 def without_placeholders(tags: Tags) -> Tags:
@@ -201,4 +205,6 @@ def _fields(found: dict[str, str], remarks: tuple[str, ...] = ()) -> Fields:
     notes = "" if _NOT_FOR_CAPTIONS.search(notes) else notes
     place = ", ".join(filter(None, parts))
     facts = credit or written_credit, headline, date, notes, pictured, place
-    return Fields(caption, *facts, remarks, original=found.get("caption", "").strip("\0 \r\n"))
+    whole = found.get("caption", "").strip("\0 \r\n")
+    alt_text = found.get("alt_text", "").strip()
+    return Fields(caption, *facts, remarks, original=whole, whole_caption=whole, alt_text=alt_text)

@@ -58,6 +58,8 @@ class Describer:
             remarks=tuple(remarks),
             is_approved=source.is_approved,
             original=source.original,
+            whole_caption=source.whole_caption,
+            alt_text=next(filter(None, (block.alt_text for block in found)), ""),
         )
 
     def orientation(self, photo: Path) -> int | None:
@@ -70,6 +72,10 @@ class Describer:
                 if re.fullmatch("[1-8]", code := "".join(tags.get(fields.ORIENTATION, []))):
                     return int(code)
         return None
+
+    def forget(self) -> None:
+        """Which sidecars there are, after one was made or removed."""
+        self._listing.cache_clear()
 
     def sidecars(self, photo: Path, suffix: str) -> list[Path]:
         """`photo.jpg.xmp`, then `photo.xmp`, in any letter case."""
