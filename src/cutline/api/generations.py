@@ -70,7 +70,8 @@ def generate(
         drafter = Drafter(ready_from(model, options), house, journal)
         rows, asker = list(drafted(batch, ids, drafter)), drafter.asker
         batch.report()
-        lines, asked = [_as_generation(row) for row in rows if row.problem != ERROR], len(rows)
+        lines = [_as_generation(row, is_folder) for row in rows if row.problem != ERROR]
+        asked = len(rows)
     else:
         subset, ready = _chosen(corpus, images, split, limit), ready_from(model, options)
         view, asker = ready.view(ready.reader(subset)), Asker(ready, journal)
@@ -120,10 +121,10 @@ def _to_draft(
     return [entry.id for entry in _chosen(source, images, split, None).entries["test"]]
 
 
-def _as_generation(row: review.Row) -> Generation:
+def _as_generation(row: review.Row, is_folder: bool) -> Generation:
+    """In a folder, the description is notes, and no reference."""
     sample, problem = row.sample, None if row.problem == UNREADABLE else row.problem
-    is_notes = sample.caption in (sample.notes or "")
-    references = () if is_notes else (sample.caption,)
+    references = (sample.caption,) if sample.caption and not is_folder else ()
     return Generation(sample.id, sample.article_id, references, row.draft.caption, problem=problem)
 
 

@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
+from typing import Any
 
 from PIL import Image
 
+from cutline.api.given_facts import description_as_notes
 from cutline.api.given_photos import read_photo
 from cutline.api.inputs import AnyPath, as_path, open_source
 from cutline.conditions.source import Subset
@@ -16,7 +18,7 @@ from cutline.corpus.sample import Sample
 from cutline.corpus.store import Corpus
 from cutline.importers import plain
 from cutline.importers.archives import folders
-from cutline.importers.archives.fields import Fields
+from cutline.importers.archives.fields import FACTS, Fields
 from cutline.importers.archives.joins import Story
 from cutline.importers.archives.layout import comparable, repeats_caption
 from cutline.importers.archives.metadata import DAMAGED, Describer
@@ -41,6 +43,8 @@ class Given:
     load: Callable[[], Image.Image]
     """Raises InputError for a photo that cannot be read."""
     file: Path | None = None
+    written: str = ""
+    """In a folder, its description as it was typed."""
 
 
 class Batch:
@@ -94,8 +98,10 @@ def is_folder_of_photos(path: Path, has_articles: bool) -> bool:
 
 def with_fields(sample: Sample, fields: Fields) -> Sample:
     """The photo's metadata, wherever the sample is silent."""
-    found = {name: getattr(fields, name) for name in ("notes", "people", "place", "date", "credit")}
-    return replace(sample, **{n: getattr(sample, n) or fact or None for n, fact in found.items()})
+    facts: dict[str, Any] = {
+        name: getattr(sample, name) or getattr(fields, name) or None for name in (*FACTS, "credit")
+    }
+    return replace(sample, **facts)
 
 
 class CorpusBatch(Batch):
@@ -190,7 +196,7 @@ class FolderBatch(Batch):
             except InputError as error:
                 remarks.append(f"{NO_STORY}, since theirs is unreadable ({error})")
         sample = _sample(id, "" if isinstance(story, Skip) else story.id, reading, fields)
-        return Given(sample, partial(read_photo, file), file)
+        return Given(sample, partial(read_photo, file), file, fields.written)
 
     def report(self) -> None:
         remarks = Remarks()
@@ -210,6 +216,7 @@ class FolderBatch(Batch):
 
 def as_notes(sample: Sample, fields: Fields) -> Sample:
     """For a photo that is being captioned, whose description is what its photographer noted."""
+    fields = description_as_notes(sample, fields)
     notes = "; ".join(filter(None, [fields.caption, fields.notes]))
     return with_fields(sample, replace(fields, notes=notes))
 

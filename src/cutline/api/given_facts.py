@@ -1,11 +1,19 @@
 """Notes and a house style, as a caller gives them."""
 
+from dataclasses import replace
+from itertools import pairwise
 from os import PathLike, fspath
 
 from cutline.api.inputs import AnyPath, wrong_type
 from cutline.corpus.sample import Sample
+from cutline.editorial.lexicon import FUNCTION_WORDS
+from cutline.editorial.naming import read
+from cutline.editorial.notes import is_finished
 from cutline.editorial.style import Style, style_named
+from cutline.editorial.usage import usage_of
 from cutline.importers import values
+from cutline.importers.archives import credits
+from cutline.importers.archives.fields import Fields
 from cutline.support.errors import InputError
 
 AnyStyle = AnyPath
@@ -26,6 +34,21 @@ def read_notes(notes: str | None) -> str | None:
         return _short("--notes", values.fact(notes))
     except ValueError as error:
         raise InputError(f"--notes: {error}") from None
+
+
+def description_as_notes(story: Sample, fields: Fields) -> Fields:
+    """Each line of terse notes is a phrase, and the story's people are no dateline or credit."""
+    if not fields.written or is_finished(fields.caption) or len(fields.written) > LONGEST_FACT:
+        return fields
+    whole = credits.tidy(fields.written)
+    around = read(whole.replace(fields.caption, "; ")).names
+    are_people = around and all(usage_of(story).people_called(one.text) for one in around)
+    notes = whole if are_people else fields.caption
+    for above, below in pairwise(filter(None, map(credits.tidy, fields.written.splitlines()))):
+        if above.rpartition(" ")[2] not in FUNCTION_WORDS:  # else the line was only wrapped
+            notes = notes.replace(f"{above} {below[0]}", f"{above.rstrip(',;')}; {below[0]}", 1)
+    credit = "" if are_people and fields.credit in whole else fields.credit
+    return replace(fields, caption=notes, credit=credit)
 
 
 def require_short(sample: Sample) -> Sample:

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from cutline.api.drafter import Drafter, Outcome
-from cutline.api.given_batches import Batch, FolderBatch, Given
+from cutline.api.given_batches import Batch, FolderBatch, Given, as_notes
 from cutline.api.given_facts import require_short
 from cutline.corpus.sample import Sample
+from cutline.importers.archives.fields import Fields
 from cutline.report.review import Row
 from cutline.support.errors import InputError
 from cutline.support.progress import notice, progress
@@ -20,8 +21,9 @@ def to_draft(batch: Batch, given: Given) -> Sample:
     """In a folder, a photo's description is its photographer's notes."""
     sample = given.sample
     if isinstance(batch, FolderBatch):
-        notes = "; ".join(filter(None, [sample.caption, sample.notes]))
-        sample = replace(sample, caption="", notes=notes or None)
+        credit, notes = sample.credit or "", sample.notes or ""
+        fields = Fields(sample.caption, credit, notes=notes, written=given.written)
+        sample = as_notes(replace(sample, caption="", notes=None, credit=None), fields)
     return require_short(sample)
 
 

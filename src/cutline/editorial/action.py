@@ -58,6 +58,7 @@ def clause(phrase: str, usage: Usage) -> tuple[str, str | None]:
         is_usual = is_usual and previous not in verbs.NOUNS_IN_ING
         could_be = is_usual or word in ("is", "are", "has", "have") or word.endswith("ing")
         is_open = subject.count("(") > subject.count(")")
+        is_open = is_open or len(re.findall('["“”]', subject)) % 2 == 1
         rest = " ".join(words[at:])
         if could_be and not is_open and (action := predicate(rest, is_plural, usage, is_usual)):
             return nouns.with_articles(subject, usage), action

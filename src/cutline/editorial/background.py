@@ -5,11 +5,11 @@ from collections.abc import Iterable
 
 from cutline.annotate.mentions import TOKEN
 from cutline.conditions.clauses import trimmed
-from cutline.editorial import verbs
+from cutline.editorial import nouns, verbs
 from cutline.editorial.lead import Lead
 from cutline.editorial.lexicon import FUNCTION_WORDS, lemma
 from cutline.editorial.naming import keys_of, read
-from cutline.editorial.pictured import completed
+from cutline.editorial.pictured import Pictured, completed
 from cutline.editorial.usage import Usage
 from cutline.importers.archives import furniture
 
@@ -40,7 +40,7 @@ def background(ranked: Iterable[str], lead: Lead, usage: Usage, most_words: int)
         for number, text in enumerate(ranked)
         if (sentence := _usable(text, lead, usage, min(most_words, LONGEST)))
     ]
-    surnames = {keys_of(one.name)[-1:] for one in lead.people}
+    surnames = {keys_of(one.name)[-1:] for one in lead.people if not _is_namesake(one, usage)}
     about_them = [one for _, one in usable if surnames & {(key,) for key in keys_of(one)}]
     topic = _content(lead.sentence)
     near = [
@@ -51,6 +51,12 @@ def background(ranked: Iterable[str], lead: Lead, usage: Usage, most_words: int)
     opening = (_usable(text, lead, usage, min(most_words, LONGEST)) for text in usage.opening)
     near = [one for one in (*near, *opening) if one and not _is_about_another(one, usage)]
     return next(iter(about_them + near), "")
+
+
+def _is_namesake(person: Pictured, usage: Usage) -> bool:
+    """Whether what the story says under this surname may be of somebody else."""
+    bearers = usage.people_called(person.name.rpartition(" ")[2])
+    return bool(person.rivals or (bearers and not usage.people_called(person.name)))
 
 
 def _usable(text: str, lead: Lead, usage: Usage, most_words: int) -> str | None:
@@ -87,12 +93,19 @@ def _as_second_mention(sentence: str, lead: Lead) -> str:
         start = min([name.start, *(one.start for one in titles)])
         before, after = sentence[:start], sentence[name.end :]
         before = before.removesuffix("The ") if start < name.start else before
-        if start < name.start and re.search(r"(?:[A-Z]\S*|\b[Tt]he|,) $", before):
-            continue  # its title begins further back
+        if start < name.start and not _ends_before_a_title(before):
+            continue
         if name.role and (person.role or person.title) and not before:
             after = after.replace(f", {name.role},", "", after.count(", ") == 2)
         sentence = before + surname + after
     return sentence
+
+
+def _ends_before_a_title(before: str) -> bool:
+    """In "former county treasurer", the title begins further back."""
+    word = "".join(before.split()[-1:])
+    is_joiner = word in FUNCTION_WORDS and word not in nouns.DETERMINERS
+    return not word or is_joiner or word in ("said", "says", "told")
 
 
 def _is_about_another(sentence: str, usage: Usage) -> bool:

@@ -11,6 +11,7 @@ from cutline.annotate.numbers import value_of
 from cutline.corpus.sample import Sample
 from cutline.editorial.lexicon import is_plain
 from cutline.editorial.naming import SUFFIXES, Name, Reading, is_same_person, read
+from cutline.editorial.titles import Title
 
 Mention = tuple[Name, Reading]
 
@@ -102,6 +103,7 @@ def _is_person(group: Sequence[Mention]) -> bool:
         signs += 2 * bool(name.age)
         signs += bool(_PERSON_AFTER.match(reading.text, name.end) or _PERSON_BEFORE.search(before))
         against += bool(_THING_BEFORE.search(before)) and not is_owner
+        against += any(one.start == name.end + 1 for one in reading.titles)  # Red Cross volunteer
     if is_full:
         is_called_by_surname = any(name.keys == (words[-1],) for name, _ in group)
         signs += is_called_by_surname and (signs > 0 or not any(map(is_plain, words)))
@@ -111,10 +113,15 @@ def _is_person(group: Sequence[Mention]) -> bool:
     return signs > against
 
 
+def _within_a_sentence(text: str, first: Title) -> str:
+    has_no_capital = not first.start and first.is_occupation and text[1:].islower()
+    return text.lower() if has_no_capital and not text.endswith(".") else text
+
+
 def _person(group: Sequence[Mention]) -> Person:
     names = [name for name, _ in group]
     titles = [
-        reading.text[before[0].start : before[-1].end]
+        _within_a_sentence(reading.text[before[0].start : before[-1].end], before[0])
         for name, reading in group
         if (before := [one for one in name.titles if one.end <= name.start])
         and not any(one.is_plural or one.is_former or one.group == "courtesy" for one in before)

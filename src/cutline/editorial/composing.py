@@ -8,9 +8,10 @@ from cutline.conditions.sentence_choice import ranked_sentences
 from cutline.corpus.sample import Sample
 from cutline.editorial.background import background
 from cutline.editorial.lead import UNSEEN, Lead, lead_for
+from cutline.editorial.naming import WEEKDAY
 from cutline.editorial.pictured import BLANK
 from cutline.editorial.scene import Scene, fitted
-from cutline.editorial.style import MONTHS, Style, day_of, listed, tidied
+from cutline.editorial.style import MONTHS, WEEKDAYS, Style, day_of, listed, tidied
 from cutline.editorial.usage import usage_of
 
 MOST_CANDIDATES = 8
@@ -30,8 +31,11 @@ def compose(
 ) -> Composed:
     """The sentence of context is the first of `preferred` that will do, or else the story's."""
     lead = lead_for(sample, scene, style)
-    facts = _unsaid(sample, lead.sentence)
     parts = {"lead": lead.sentence, "who": lead.who, "action": lead.action}
+    if day := day_of(sample):  # the style writes the day, so it would stand twice
+        weekday = re.compile(rf",? (?:on |(?<![a-z] )){WEEKDAYS[day.weekday()]}$")
+        parts = {name: weekday.sub("", text) for name, text in parts.items()}
+    facts = _unsaid(sample, parts["lead"])
     parts["place_word"] = usage_of(sample).word_before((sample.place or "").partition(",")[0])
     room = style.max_words - len(style.written(facts, **parts, context="").split())
     about = " ".join(filter(None, [sample.notes, *(one.name for one in lead.people)]))
@@ -76,7 +80,8 @@ def _unsaid(sample: Sample, lead: str) -> Sample:
     """Without the place and the date that the lead already has."""
     day, parts = day_of(sample), [part.strip() for part in (sample.place or "").split(",")]
     month = MONTHS[day.month - 1][:3] if day else ""
-    has_date = day and re.search(rf"\b{month}[a-z]*\.? \d|\d {month}|\bin {month}", lead)
+    dated = rf"\b{month}[a-z]*\.? \d|\d {month}|\bin {month}|\bon {WEEKDAY}\b(?!['’])"
+    has_date = day and re.search(dated, lead)
     said = [
         at for at, part in enumerate(parts) if part and re.search(rf"\b{re.escape(part)}\b", lead)
     ]

@@ -54,6 +54,9 @@ class Joiner:
                     r"^(?:in )?(?=\w+ground)", "in the ", re.sub("looks?", "looking", more)
                 )
                 aside += f", with {listed([one.phrase() for one in people])} {more}".rstrip()
+            elif thing := re.fullmatch(r"(.+?) (?:behind|in (?:the )?background)", phrase):
+                named = nouns.with_articles(thing[1].removeprefix("with "), usage)
+                aside += f", with {named} in the background"
             elif (first.lower() in nouns.PREPOSITIONS and first != "with") or (
                 first == "with" and rest
             ):

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from cutline.annotate.mentions import sentences
 from cutline.corpus.sample import Sample
@@ -24,7 +25,12 @@ from cutline.editorial.style import Style, listed
 from cutline.editorial.usage import Usage, usage_of
 
 UNSEEN = "[WHAT IS SHOWN?]"
-_ABSENT = re.compile(r"(?i)\(?\b(?:not (?:pictured|shown|present)|absent)\b:? ([^;)]+)\)?")
+_NOT_THERE = r"(?:not (?:pictured|shown|present|in (?:the )?(?:shot|frame|photo|picture))|absent)"
+_ABSENT = re.compile(
+    rf"(?i)\(?\b{_NOT_THERE}\b:? (?P<after>[^;)]+)\)?"
+    rf"|(?:^|(?<=[;,(]))(?P<before>[^;,()]+?)(?: is| are|,)? \(?{_NOT_THERE}\)?(?=[;,.]|$)"
+)
+_AT_ANOTHER_TIME = re.compile(r"\b(?:later|earlier|afterwards?|yesterday|will|due to|expected)\b")
 _BEFORE_A_SETTING = re.compile(" (?=(?:at|in|on|during|outside|inside|near|after|behind|along) )")
 _SIDES = {"l": "left", "r": "right", "c": "center"}
 _SIDE = re.compile(r" \((l|r|c|L|left|right|center)\)")
@@ -55,13 +61,11 @@ class Lead:
 
 def lead_for(sample: Sample, scene: Scene, style: Style) -> Lead:
     usage = usage_of(sample)
-    if is_finished(sample.notes or ""):
-        first, *more = sentences(sample.notes or "")
-        people, _ = leading_people(first, usage, is_list=False)
-        return Lead(completed(first, usage, []).rstrip("."), "", tuple(people), " ".join(more))
-    spelt = usage.spelt_out(sample.notes or "")
-    absent = _ABSENT.search(spelt)
-    notes = read_notes(_ABSENT.sub("", spelt))
+    description, *instructions = re.split(r"(?<=[.!?]); ", sample.notes or "")
+    if is_finished(description):
+        return _as_written(description, instructions, sample, usage)
+    spelt, absent = _without_the_absent(usage.spelt_out(sample.notes or ""), usage)
+    notes = read_notes(spelt)
     people, phrases = _people_and_phrases(notes, usage)
     people, notes = _with_listed(people, notes, sample, usage)
     phrases = [completed(phrase, usage, people) for phrase in phrases]
@@ -74,13 +78,37 @@ def lead_for(sample: Sample, scene: Scene, style: Style) -> Lead:
         lead = Lead(_who(people, notes, style), doing, tuple(people))
     else:
         lead = _unnamed(phrases, scene, joiner)
-    missing = leading_people(absent[1], usage, is_list=True)[0] if absent else []
     return replace(
         lead,
         people=(*lead.people, *joiner.bystanders),
-        more=f"Not pictured: {listed([one.name for one in missing])}." * bool(missing),
+        more=f"Not pictured: {listed(absent)}." * bool(absent),
         unused=tuple(joiner.unused),
     )
+
+
+def _as_written(description: str, instructions: list[str], sample: Sample, usage: Usage) -> Lead:
+    """A finished caption has no place for further notes, or for people whom it does not name."""
+    first, *more = sentences(description)
+    people, _ = leading_people(first, usage, is_list=False)
+    words = set(keys_of(description))
+    unnamed = [one for one in listed_people(sample.people).names if words.isdisjoint(keys_of(one))]
+    who = completed(first, usage, []).rstrip(".")
+    return Lead(who, "", tuple(people), " ".join(more), (*instructions, *unnamed))
+
+
+def _without_the_absent(notes: str, usage: Usage) -> tuple[str, list[str]]:
+    """The rest of the notes, and those whom they say are not pictured."""
+    absent: list[str] = []
+
+    def taken(found: re.Match[str]) -> str:
+        is_list = bool(found["after"])
+        people, rest = leading_people(found["after"] or found["before"], usage, is_list)
+        if not is_list and (rest or not people):
+            return found[0]  # "waiting for Reyes (not pictured)" reads well as it is
+        absent.extend(one.name for one in people)
+        return ""
+
+    return _ABSENT.sub(taken, notes), absent
 
 
 def _people_and_phrases(notes: Notes, usage: Usage) -> tuple[list[Pictured], list[str]]:
@@ -89,6 +117,11 @@ def _people_and_phrases(notes: Notes, usage: Usage) -> tuple[list[Pictured], lis
     for number, part in enumerate(notes.parts):
         is_list = number == notes.list_starts
         goes_on = bool(people) and not phrases and notes.list_starts is not None
+        if goes_on and (row := read_notes(part)).order and row.parts:
+            found, rest = leading_people(row.parts[0], usage, is_list=True)
+            people += [replace(one, row=row.order) for one in found[:1]] + found[1:]
+            phrases += split(rest, usage)
+            continue
         found, rest = leading_people(part, usage, is_list)
         if goes_on and not found and part[0].isupper() and not is_setting(part, usage):
             found, rest = leading_people(part, usage, is_list=True)
@@ -97,6 +130,7 @@ def _people_and_phrases(notes: Notes, usage: Usage) -> tuple[list[Pictured], lis
         if (
             found
             and not ((people and phrases) or is_said)
+            and not (number and _AT_ANOTHER_TIME.search(rest))
             and not (phrases and any(one.side for one in found))
         ):
             people += found
@@ -120,8 +154,10 @@ def _with_listed(
         keys = keys_of(person.name)
         if same := next((one for one in left if is_same_person(keys_of(one.name), keys)), None):
             left.remove(same)
-            person = replace(same, name=max(same.name, person.name, key=len), rivals=())
-        merged.append(person)
+            name, title = max(same.name, person.name, key=len), same.title or person.title
+            person = replace(same, name=name, title=title, rivals=())
+        if person.name == BLANK or all(one.name != person.name for one in merged):
+            merged.append(person)
     if is_ordered and not left and not notes.order:
         return merged, notes._replace(order="from left")
     known = {keys_of(one.name)[-1:]: one for one in merged}
@@ -132,6 +168,13 @@ def _with_listed(
 
 def _who(people: list[Pictured], notes: Notes, style: Style) -> str:
     phrases = [one.phrase() for one in people]
+    if any(one.row for one in people):
+        starts = [at for at, one in enumerate(people) if one.row or not at]
+        rows = (
+            f"{people[start].row or notes.order}, {listed(phrases[start:end])}".lstrip(", ")
+            for start, end in pairwise([*starts, len(people)])
+        )
+        return "; and ".join(rows) + ","
     if len(people) < 2 or not notes.order or any(one.side for one in people):
         who = listed(phrases)
     elif notes.order == "from left":

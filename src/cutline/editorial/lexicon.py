@@ -1,5 +1,6 @@
 """What a dictionary knows of a word, which is how a name is told from a sentence's first word."""
 
+import re
 from collections.abc import Mapping
 from functools import cache, lru_cache
 
@@ -14,6 +15,10 @@ whose which what how why he she it they we i you his her its their our your my h
 do will would can could may might shall should must there here also more most less other such only
 just very say one since until nearly almost because although though despite"""
 FUNCTION_WORDS = frozenset(_FUNCTION_WORDS.split())
+_SPORT = re.compile(
+    r"\b(scor(?=e[ds]|ing)|coach|season|league|playoff|touchdown|inning|rebound|half-?time|striker"
+    r"|goalkeeper|midfielder|quarterback|championship|tournament)"
+)
 
 
 @cache
@@ -48,6 +53,12 @@ def is_plain(word: str) -> bool:
 def lemma(word: str) -> str:
     """In lower case. A word that the dictionary lacks is its own lemma."""
     return dictionary().get(word.lower(), word).lower()
+
+
+@lru_cache(maxsize=64)
+def is_sport(story: str) -> bool:
+    """Where it is, a number in brackets after a name is a shirt's, and no age."""
+    return len(set(_SPORT.findall(story.lower()))) > 1
 
 
 def is_title(word: str) -> bool:

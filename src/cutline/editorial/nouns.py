@@ -159,6 +159,7 @@ def _run(words: list[str], previous: str) -> list[str]:
         is_verb = verbs.is_acting(bare, following) and not is_modifier
         is_verb |= not run and previous == "to do" and lemma(bare) == bare and verbs.is_verb(bare)
         is_verb |= bool(run) and verbs.is_past(bare) and (not following or _ends_a_run(following))
+        is_verb |= not run and previous in ("who", "which")
         is_verb |= not run and previous == "and" and lemma(bare) in verbs.USUAL
         if _ends_a_run(word) or is_verb or (bare in _NO_NOUNS - {"home"} and not run):
             break

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from cutline.editorial import nouns, verbs
 from cutline.editorial.cast import Person
 from cutline.editorial.lexicon import FUNCTION_WORDS, is_common, is_plain, is_title
-from cutline.editorial.naming import THING_NOUNS, keys_of
+from cutline.editorial.naming import MONTH, THING_NOUNS, WEEKDAY, keys_of
 from cutline.editorial.titles import conflict, titles_in
 from cutline.editorial.usage import Usage
 
@@ -24,6 +24,11 @@ _NO_ROLE = re.compile(
 """How the desk is to tell who is who, or a placing."""
 _WORD = r"[^\W\d_][\w-]*(?:['’](?!s\b)\w+)*\.?"
 _BETWEEN = re.compile(r"\s*(?:[,/]\s*(?:and )?|and )")
+_UNKNOWN = re.compile(
+    r"\[NAME\?]|\?+|(?i:unknown|unidentified|unid|unnamed|(?:face|person) \d+)\b(?! [a-z])"
+)
+_DOUBT = re.compile(r"(?i)(?:possibly|poss\.?|probably|prob\.?|maybe|perhaps|(?:I )?think|may be) ")
+_QUERY = re.compile(r"\?+| ?\(\?+\)")
 _KIN = r"(?:(?:his|her|their) )?(?:son|daughter|wife|husband|mother|father|brother|sister|partner)"
 
 
@@ -34,17 +39,22 @@ class Pictured:
     role: str = ""
     side: str = ""
     age: str = ""
+    shirt: str = ""
     rivals: tuple[str, ...] = ()
     """The story's people who share the name that the notes give."""
+    row: str = ""
+    """Such as "back row, from left", for the first person of a further row."""
 
     def phrase(self, with_side: bool = True) -> str:
         after = [self.age, self.role, self.side * with_side]
-        return ", ".join(filter(None, [f"{self.title} {self.name}".strip(), *after]))
+        named = f"{self.title} {self.name}".strip() + f" ({self.shirt})" * bool(self.shirt)
+        return ", ".join(filter(None, [named, *after]))
 
 
 def leading_people(text: str, usage: Usage, is_list: bool) -> tuple[list[Pictured], str]:
     """Those that the text begins with, and the rest. In a list, any word can be a name."""
-    people, rest = [], text
+    people: list[Pictured] = []
+    rest = text
     while found := _person(text, usage, is_list, is_later=bool(people)):
         person, rest = found
         people.append(person)
@@ -80,9 +90,24 @@ def _follows_a_name(found: re.Match[str]) -> bool:
 
 
 def _person(text: str, usage: Usage, is_list: bool, is_later: bool) -> tuple[Pictured, str] | None:
-    title, text = _title(text.lstrip(), is_later, usage)
-    if blank := re.match(r"\[NAME\?]|\?+|(?i:unknown|unidentified|unid)\b(?! [a-z])", text):
+    """Somebody of whom the photographer is unsure is a blank, with the name on offer."""
+    doubt = _DOUBT.match(text := text.lstrip())
+    if not (found := _named(text[doubt.end() if doubt else 0 :], usage, is_list, is_later)):
+        return None
+    person, rest = found
+    query = _QUERY.match(rest)
+    if person.name == BLANK or not (doubt or query):
+        return found
+    blank = Pictured(BLANK, side=person.side, rivals=person.rivals or (person.name,))
+    return _described(blank, rest[query.end() if query else 0 :], usage, None)
+
+
+def _named(text: str, usage: Usage, is_list: bool, is_later: bool) -> tuple[Pictured, str] | None:
+    title, text = _title(text, is_later, usage)
+    if blank := _UNKNOWN.match(text):
         return _described(Pictured(BLANK), text[blank.end() :], usage, None)
+    if re.match(rf"{MONTH}\.? \d|{WEEKDAY}\b(?! [A-Z])", text):
+        return None
     run = re.match(rf"{_WORD}(?:(?: |(?<=\.)){_WORD}){{0,4}}", text)
     ends = [word.end() for word in re.finditer(_WORD, run[0])] if run else []
     for end in reversed(ends):
@@ -95,7 +120,8 @@ def _person(text: str, usage: Usage, is_list: bool, is_later: bool) -> tuple[Pic
         people = usage.people_called(name)
         is_sure = is_list or bool(title) or bool(re.match(r" \([DLRC]\)", rest))
         if people and (is_sure or not is_plain(name) or _says_more(rest)):
-            known = people[0] if len(people) == 1 else None
+            is_one = len(people) == 1 and not _may_be_kin(title, name, people[0], usage)
+            known = people[0] if is_one else None
             rivals = () if known else tuple(one.name for one in people)
             is_fuller = known and len(known.name) >= len(name.replace(".", ""))
             full = known.name if known and is_fuller else _capitalised(name)
@@ -106,6 +132,15 @@ def _person(text: str, usage: Usage, is_list: bool, is_later: bool) -> tuple[Pic
     return None
 
 
+def _may_be_kin(title: str, name: str, known: Person, usage: Usage) -> bool:
+    """Mrs Reyes, Reyes Jr. and Sgt. Reyes need not be the story's Mayor Tom Reyes."""
+    if more := list(keys_of(name)[1:]):
+        return more in (["jr"], ["sr"]) and more[0] not in keys_of(known.name)
+    if keys_of(title) in (("mrs",), ("ms",), ("miss",)):
+        return not usage.calls_a_woman(known)
+    return _clash(title, known.title)
+
+
 def _title(text: str, is_later: bool, usage: Usage) -> tuple[str, str]:
     if is_later and (kin := re.match(rf"({_KIN}),? ", text)):
         return kin[1], text[kin.end() :]
@@ -114,13 +149,13 @@ def _title(text: str, is_later: bool, usage: Usage) -> tuple[str, str]:
         title, rest = _title(text[kind.end() :], False, usage)  # as in "homeowner Mrs Reyes"
         return title or _as_title(kind[1]), rest
     end = 0
-    for title in titles_in(text):
-        lead = text[end : title.start].split()
-        if title.is_plural or len(lead) > 3 or not all(word[0].isupper() for word in lead):
+    for post in titles_in(text):
+        lead = text[end : post.start].split()
+        if post.is_plural or len(lead) > 3 or not all(word[0].isupper() for word in lead):
             break
-        if lead and title.text in ("Gov", "Sec", "Gen", "Rep"):  # Open Gov Night
+        if lead and post.text in ("Gov", "Sec", "Gen", "Rep"):  # Open Gov Night
             break
-        end = title.end + text.startswith(".", title.end)
+        end = post.end + text.startswith(".", post.end)
     is_before_name = (
         end and re.match(r" [^\W\d]", text[end:]) and not is_plain(text[end:].split()[0])
     )
@@ -202,6 +237,8 @@ def _described(
             person = replace(person, side=" ".join(_SIDES.get(one, one) for one in side.split()))
         elif is_bracketed and _NO_ROLE.fullmatch(text):
             pass
+        elif is_bracketed and text.isdigit() and usage.is_sport:
+            person = replace(person, shirt=text)
         elif re.fullmatch(r"(?:aged? )?\d{1,2}", text):
             person = replace(person, age=text.split()[-1])
         elif is_bracketed or (found[0][0] == "," and not person.role and is_role(text, usage)):
@@ -220,9 +257,11 @@ def _is_party(found: re.Match[str]) -> bool:
 
 
 def _agree(noted: str, title: str) -> bool:
-    pairs = [(one, other) for one in titles_in(noted) for other in titles_in(title)]
-    is_fuller = len(noted.split()) > len(title.split())
-    return not is_fuller and not any(conflict(*pair) for pair in pairs)
+    return len(noted.split()) <= len(title.split()) and not _clash(noted, title)
+
+
+def _clash(noted: str, title: str) -> bool:
+    return any(conflict(one, other) for one in titles_in(noted) for other in titles_in(title))
 
 
 def is_role(text: str, usage: Usage) -> bool:
@@ -240,6 +279,8 @@ def with_role(person: Pictured, text: str, usage: Usage) -> Pictured:
     post, *where = [part.strip() for part in text.replace("/", " and ").split(",")]
     if len(post) < 2 or post in ("Lab", "Con", "LD", "SNP", "Ind"):
         return replace(person, name=f"{person.name} ({post})") if post else person
+    if re.fullmatch(r"[DRI]-[A-Z][\w. ]+", post):  # a party and a state
+        return replace(person, role=post)
     if not (is_role(post, usage) or (post.islower() and _is_a_noun(post))):
         is_body = post[0].isupper()
         role = f"of {nouns.with_articles(text, usage)}" if is_body else text

@@ -81,6 +81,9 @@ cardinal+archbishop archbishop+bishop director+chief_executive king+emperor quee
 general+major_general general+lieutenant_general general+brigadier colonel+lieutenant_colonel"""
 _HELD_WITH_RANK = {"minister", "ambassador", "sheriff", "commissioner", "director", "chief"}
 _HELD_WITH_RANK |= {"spokesperson", "harbourmaster", "surgeon general", "coordinator", "supervisor"}
+_POSITIONS = {"striker", "goalkeeper", "midfielder", "defender", "quarterback", "pitcher"}
+_HONORIFICS = """doctor professor reverend father mx sir dame lord lady baron baroness sheikh pastor
+hon speaker"""
 _COMPATIBLE = {frozenset(pair.replace("_", " ").split("+")) for pair in _HELD_TOGETHER.split()}
 
 
@@ -97,6 +100,11 @@ class Title:
     is_junior: bool = False
     is_former: bool = False
     is_plural: bool = False
+
+    @property
+    def is_occupation(self) -> bool:
+        """Such as "farmer", which has a capital only where it opens a sentence."""
+        return self.group in ("other", "trade") and self.post not in _HONORIFICS.split()
 
 
 def is_title(word: str) -> bool:
@@ -149,6 +157,8 @@ def conflict(one: Title, other: Title) -> bool:
         return False
     if len(posts) == 1:
         return "other" not in groups or one.post == "leader"
+    if posts <= _POSITIONS:
+        return True
     if "other" in groups or ("trade" in groups and groups & {"rank", "work"}):
         return False
     is_general = not any(title.field for title in (one, other)) or posts & {"mp", "msp", "senator"}

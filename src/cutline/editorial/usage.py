@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 
 from cutline.corpus.sample import Sample
 from cutline.editorial.cast import Person, cast_of, could_be_person, sentences_of
-from cutline.editorial.lexicon import FUNCTION_WORDS, is_common, is_plain, is_proper
+from cutline.editorial.lexicon import FUNCTION_WORDS, is_common, is_plain, is_proper, is_sport
 from cutline.editorial.naming import MONTH, SUFFIXES, WEEKDAY, Name, is_same_person, keys_of, read
 from cutline.editorial.shorthand import in_full
 
@@ -35,11 +35,13 @@ class Usage:
         self.cast = cast_of(story)
         self._text = "\n".join(story.paragraphs)
         self._readings = [read(one) for text in story.paragraphs for one in sentences_of(text)]
+        self.is_sport = is_sport(self._text)
         self.opening = [reading.text for reading in self._readings[:1]]
 
     def people_called(self, name: str) -> list[Person]:
         """Those whom it could mean: by surname before first name, and known people first."""
-        keys = tuple(word for word in keys_of(name) if word not in SUFFIXES)
+        if not (keys := tuple(word for word in keys_of(name) if word not in SUFFIXES)):
+            return []
         for people in (self.cast, self._other_names):
             same = [one for one in people if is_same_person(keys, keys_of(one.name))]
             same = [one for one in same if len(keys) < 2 or _is_as_full(keys, one)]
@@ -47,6 +49,14 @@ class Usage:
             if found := by_surname or (same if people is self.cast and len(keys) == 1 else []):
                 return found
         return []
+
+    def calls_a_woman(self, person: Person) -> bool:
+        """Whether the first pronoun or courtesy title from the person's name on is a woman's."""
+        surname = re.escape(person.name.split()[-1])
+        titled = rf"\b(?:Mrs|Ms|Miss)\.? (?:\S+ )?{surname}\b"
+        pronoun = re.search(rf"{surname}\b.{{0,300}}?\b((?i:s?he|his|her))\b", self._text)
+        is_she = pronoun is not None and pronoun[1].lower() in ("she", "her")
+        return is_she or bool(re.search(titled, self._text))
 
     def names_a_thing(self, name: str) -> bool:
         return keys_of(name) in self._spellings and not self.people_called(name)

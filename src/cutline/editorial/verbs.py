@@ -19,7 +19,8 @@ _USUAL = """address applaud arrive attend carry celebrate chant chat cheer climb
 demonstrate discuss display embrace enter examine explain gather give greet hang hold hug inspect
 kneel laugh lead lean leave lie lift listen look march meet perform pose pray prepare present
 protest queue raise react read receive ride run serve shake show sing sit smile speak stand steer
-take talk teach testify visit wait walk watch wave wear welcome work"""
+take talk teach testify visit wait walk watch wave wear welcome work accept announce argue
+collect compete confer distribute eat fight pour remove score sell throw unveil"""
 USUAL = frozenset(_USUAL.split())
 """Taken for verbs even after a noun, where most words would be nouns themselves."""
 _IRREGULAR = {"be": "is", "have": "has", "do": "does", "go": "goes"}
@@ -47,7 +48,7 @@ def stem_of(participle: str) -> str | None:
     elif re.search(r"ng$|^be$", bare) and not re.search(r"(?:a|e|lu|ou)ng$", bare):
         stems = [bare]
     else:
-        is_short = re.fullmatch(r"(?:[^aeiou]*|qu)[aeiou][^aeiouwxy]", bare)  # hoping, not hop
+        is_short = re.fullmatch(r"(?:[^aeiou]*|qu)[aeiou][^aeiouwxy]|.*v", bare)  # hoping
         stems = [lemma(word), *([f"{bare}e"] if is_short else [bare, f"{bare}e"])]
     known = (one for one in stems if one != word and present(one, False) in dictionary())
     return next((prefix + hyphen + stem for stem in known), None)

@@ -7,6 +7,7 @@ from cutline.annotate.numbers import value_of
 from cutline.editorial.cast import Mention, could_be_person, years
 from cutline.editorial.checks.findings import Finding
 from cutline.editorial.checks.sources import Sources
+from cutline.editorial.lexicon import is_sport
 from cutline.editorial.naming import Name, Reading, read
 from cutline.editorial.titles import Title, are_same, conflict
 
@@ -19,8 +20,13 @@ def misdescriptions(reading: Reading, sources: Sources) -> Iterator[Finding]:
         if (name.titles or name.age) and could_be_person(name):
             mentions = sources.mentions_of(name)
             yield from _titles(name, mentions, sources)
-            if not _EARLIER.search(reading.text):
+            if not (_EARLIER.search(reading.text) or _has_a_shirt(name, reading, sources)):
                 yield from _age(name, mentions, sources)
+
+
+def _has_a_shirt(name: Name, reading: Reading, sources: Sources) -> bool:
+    is_bracketed = name.age and reading.text[: name.age.start].endswith("(")
+    return bool(is_bracketed) and is_sport(" ".join(sources.story))
 
 
 def _titles(name: Name, mentions: Sequence[Mention], sources: Sources) -> Iterator[Finding]:

@@ -71,7 +71,7 @@ def _is_one(ours: Sequence[str], theirs: Sequence[str]) -> bool:
 
 def _is_said_to_be_pictured(name: Name, sentence: str, sources: Sources) -> bool:
     after, start = sentence[name.end :], min([name.start, *(one.start for one in name.titles)])
-    if not could_be_person(name) or after[:2] in ("'s", "’s") or _ABSENT.match(after):
+    if not could_be_person(name) or re.match(r"['’](?:s| [A-Z])", after) or _ABSENT.match(after):
         return False
     if _MARKED.match(after) and not re.search(r"\b(?:of|in|at|from) $", sentence[:start]):
         return True

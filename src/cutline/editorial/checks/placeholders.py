@@ -12,6 +12,7 @@ _SLOT = (
 _ASKED = r"(?:insert|add|enter|write|type|put|check|confirm|verify|needs?|your)"
 _IN_ANY_CASE = (
     rf"\[ ?(?:{_SLOT}(?:[ _]{_SLOT})?(?:[ _]?\d| here| needed| tk)?|{_ASKED}\b[^\[\]]{{0,60}}"
+    r"|(?:[a-z'’]+ ){1,2}(?-i:name|NAME)|name of [^\[\]]{1,30}"
     r"|[^\[\]]{0,40}\?|tk|tb[acd]|todo|x{2,}|cq|placeholder|unknown|_*) ?\]",
     rf"<{_SLOT}(?:[ _]{_SLOT})?>|<{_ASKED}[ _][^<>]{{1,40}}>",
     rf"\((?:(?:{_SLOT}|sp)\?+|\?\?+|names?|cq|{_ASKED} (?:{_SLOT}|spelling)(?: here)?)\)",
@@ -25,7 +26,7 @@ _IN_ANY_CASE = (
 )
 _AS_WRITTEN = (
     rf"\b(?:{_SLOT.upper()} (?:HERE|TK)|TK(?! Maxx)|tk|TB[CD]|TODO|FIXME|PLACEHOLDER|NAME)"
-    r"\b(?! [A-Z]{{2}})",
+    r"\b(?! [A-Z]{2})",
     r"(?<!Bowl )\b(?:X{3,}|x{3,}|Xx{2,})\b(?! Olymp)|(?<=, )(?:XX|xx|00)(?=,)",
     r"%[A-Z_]{3,}%|(?<!\w)\?{2,}|_{3,}",
 )

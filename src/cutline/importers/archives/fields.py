@@ -4,7 +4,8 @@ Each reader raises ValueError for a damaged block.
 """
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 from cutline.importers import values
 from cutline.importers.archives import charsets, credits, people
@@ -35,6 +36,7 @@ IPTC = {
     "Iptc.Application2.ProvinceState": "state",
     "Iptc.Application2.CountryName": "country",
 }
+FACTS = ("date", "notes", "people", "place")
 PLACE = ("sublocation", "city", "state", "country")
 LOCATIONS = ("Xmp.iptcExt.LocationShown", "Xmp.iptcExt.LocationCreated")
 LOCATION_PARTS = ("Sublocation", "City", "ProvinceState", "CountryName")
@@ -84,7 +86,8 @@ _NOT_PROSE = re.compile(
 # Instructions that are about using the photo, and the number that Facebook puts there.
 _NOT_FOR_CAPTIONS = re.compile(
     r"^FBMD|\b(?:embargo\w*|editorial use|no (?:re)?sales?|no archiv\w+|mandatory credit|licen[cs]e"
-    r"|all rights|(?:do )?not (?:for|to be|crop|use|publish)|use only|restrict\w+|(?-i:OUT))\b",
+    r"|all rights|(?:do )?not (?:for|to be|crop|use|publish)|use only|restrict\w+"
+    r"|attn|please|pls|(?-i:OUT(?! (?:OF|BY|TO|ON|IN|AT|FOR|WITH|FROM)\b)))\b",
     re.I,
 )
 
@@ -100,6 +103,8 @@ class Fields:
     people: str = ""
     place: str = ""
     remarks: tuple[str, ...] = ()
+    written: str = field(default="", compare=False)
+    """The description in its own lines, with nothing taken out."""
 
 
 def without_placeholders(tags: Tags) -> Tags:
@@ -187,8 +192,14 @@ def _fields(found: dict[str, str], remarks: tuple[str, ...] = ()) -> Fields:
         credit = "/".join(filter(None, [creator, credit]))
     date = re.sub(r"^(\d{4}):?(\d\d):?(\d\d)\b.*", r"\1-\2-\3", date)
     date = "" if re.match(r"0000|[ :]*$", date) else values.day(date) or ""
-    notes = "" if _NOT_FOR_CAPTIONS.search(notes) else notes
-    place = ", ".join(filter(None, parts))
+    notes, place = _before_terms_of_use(notes), ", ".join(filter(None, parts))
+    written = found["caption"] if caption else ""
     return Fields(
-        caption, credit or written_credit, headline, date, notes, pictured, place, remarks
+        caption, credit or written_credit, headline, date, notes, pictured, place, remarks, written
     )
+
+
+def _before_terms_of_use(instructions: str) -> str:
+    """What follows such a term is likely to be more of them."""
+    clauses = re.split(r"(?<=;) |(?<=\w{3}[.!]) ", instructions)
+    return " ".join(takewhile(lambda one: not _NOT_FOR_CAPTIONS.search(one), clauses)).rstrip(";")

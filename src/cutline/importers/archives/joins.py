@@ -55,7 +55,7 @@ class Stories:
             found = _files(articles, sidecars)
         elif not columns and _is_one_story(articles):
             self._only = [Story(articles.name, articles)]
-            found = [(articles.name, *self._only)]
+            found = [(articles.name, self._only[0])]
         else:
             found = _rows(articles, columns)
         self.by_id: dict[str, Story] = {}

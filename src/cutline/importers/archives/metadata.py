@@ -38,7 +38,7 @@ class Describer:
                 self.faults.append(f"{where}: {error}")
         first = {
             name: next(filter(None, (getattr(block, name) for block in found)), "")
-            for name in ("caption", "credit", "headline", "date", "notes", "people", "place")
+            for name in ("caption", "written", "credit", "headline", *fields.FACTS)
         }
         caption = first["caption"]
         remarks = [DAMAGED] * bool(self.faults)
