@@ -12,6 +12,8 @@ from PIL import Image
 
 import cutline
 from cutline.api.given_batches import open_batch
+from cutline.api.sheets import to_draft
+from cutline.importers.archives.fields import XMP, from_xmp
 from cutline.models import lookup
 from cutline.models.model import Model
 
@@ -81,6 +83,29 @@ def test_facts_come_from_each_place_that_desks_put_them():
         ("Zoë; Al", "Oban", None, None),
         (None, "Oban", None, None),
     ]
+
+
+@pytest.mark.parametrize(
+    ("fields", "notes", "credit"),
+    [
+        ({"caption": "marrack waving\nfirst sailing"}, "marrack waving; first sailing", None),
+        ({"caption": "marrack on the\nbridge\nPhoto by Jo Doe"}, "marrack on the bridge", "Jo Doe"),
+        ({"caption": "Marrack on deck (Jo Doe/Wire)"}, "Marrack on deck", "Jo Doe/Wire"),
+        ({"caption": "OBAN, SCOTLAND - Marrack on deck"}, "Marrack on deck", None),
+        ({"caption": "MARRACK, OYELARAN - on deck"}, "MARRACK, OYELARAN - on deck", None),
+        ({"caption": "deck. Odile Marrack/T. Oyelaran"}, "deck. Odile Marrack/T. Oyelaran", None),
+        ({"notes": "crew on deck. No sales. Call us."}, "crew on deck.", None),
+        ({"notes": "FERRY TOWED OUT OF PORT"}, "FERRY TOWED OUT OF PORT", None),
+        ({"notes": "UK OUT"}, None, None),
+    ],
+)
+def test_notes_are_parted_from_credits_datelines_and_terms_of_use(fields, notes, credit):
+    photo("p/ferry.jpg")
+    tags = {key: [fields[name]] for key, name in XMP.items() if name in fields}
+    batch = open_batch("p", "stories")
+    batch.photos.describe = lambda _: from_xmp(tags)
+    sample = to_draft(batch, batch["ferry.jpg"])
+    assert (sample.notes, sample.credit) == (notes, credit)
 
 
 @needs_exiftool

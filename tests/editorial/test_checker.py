@@ -216,6 +216,32 @@ def test_a_likeness_is_not_a_conflict(paragraph, caption):
     assert errors(caption, story(paragraph)) == []
 
 
+@pytest.mark.parametrize(
+    ("paragraph", "template"),
+    [
+        ("A fire forced 120 residents out. It had 45 people.", "It displaced {210|120} residents."),
+        ("The levee, built in 1962, runs for 14 miles.", "Water tops the {12|14}-mile levee."),
+        ("The levee, built in 1962, is low.", "A levee, which was built in {1972|1962}."),
+        ("Over 900 soldiers were wounded or killed.", "Over {400|900} were killed or wounded."),
+        ("Goalkeeper Tom Hale made a save.", "A dive by {defender|goalkeeper} Tom Hale."),
+    ],
+)
+def test_a_conflict_in_other_words_is_found(paragraph, template):
+    wrong, right = both(template)
+    assert mended(wrong, story(paragraph)) == right
+
+
+def test_a_shirts_number_is_no_age_and_a_team_is_no_person():
+    sample = story("Striker Kofi Amankwah, 23, scored for Harwick Rovers.", people="Kofi Amankwah")
+    found = problems_in("Harwick Rovers' Kofi Amankwah (9) shoots.", sample)
+    assert [one.kind for one in found] == ["unsupported_number"]
+    assert [one.kind for one in errors("Tom Oyelaran (48) waves.", story())] == ["age"]
+
+
+def test_a_bracket_that_asks_for_a_name_is_a_placeholder():
+    assert [one.text for one in errors("Buses at [school name].", story())] == ["[school name]"]
+
+
 def test_a_written_date_needs_no_other_source():
     assert mended("On Monday, July 4, 1776.", story()) == "On Thursday, July 4, 1776."
 

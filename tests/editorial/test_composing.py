@@ -110,6 +110,73 @@ def test_a_surname_that_fits_two_people_is_not_completed():
     assert set(draft.candidates) == {"Ann Berg", "Carl Berg"}
 
 
+@pytest.mark.parametrize(
+    ("notes", "begins", "offered"),
+    [
+        ("Mrs Oyelaran serving tea", "Mrs Oyelaran serves tea.", "Tunde Oyelaran"),
+        ("Oyelaran Jr. waving", "Oyelaran Jr. waves.", "Tunde Oyelaran"),
+        ("Sgt. Marrack waving", "Sgt. Marrack waves.", "Odile Marrack"),
+        ("possibly marrack waving", "[NAME?] waves.", "Odile Marrack"),
+        ("Marrack? pls check; waving", "[NAME?] waves.", "Odile Marrack"),
+        ("Ida Oyelaran waving", "Ida Oyelaran waves.", None),
+    ],
+)
+def test_a_namesake_or_a_guess_is_not_taken_for_the_storys_person(notes, begins, offered):
+    draft = composed(notes)
+    assert draft.caption.startswith(f"{begins} The ferry between")
+    assert draft.candidates == (offered,) * bool(offered)
+
+
+def test_a_courtesy_title_that_the_story_bears_out_is_completed():
+    assert composed("Mrs Marrack waving").people == ("Odile Marrack",)
+
+
+@pytest.mark.parametrize(
+    "absence", ["marrack not pictured", "marrack (not in shot)", "marrack spoke later"]
+)
+def test_somebody_who_is_elsewhere_is_not_pictured(absence):
+    draft = composed(f"crowd on quay; {absence}")
+    assert (draft.caption[:28], draft.people) == ("A crowd gathers on the quay.", ())
+    assert draft.unused or draft.caption.endswith("Not pictured: Odile Marrack.")
+
+
+def test_each_row_of_a_group_has_its_own_order():
+    assert lead("front row L-R: Ann Berg, Carl Berg; back row L-R: oyelaran, marrack") == (
+        "Front row, from left, Ann Berg and Carl Berg; and back row, from left, Tunde Oyelaran "
+        "and Captain Odile Marrack, are pictured"
+    )
+
+
+def test_a_person_listed_surname_first_is_one_person():
+    assert composed("waving", people="Marrack, Odile").people == ("Odile Marrack",)
+
+
+def test_a_finished_description_is_kept_and_what_it_lacks_is_told():
+    written = "A passenger waves from the deck on the first day of spring."
+    draft = composed(f"{written}; shot from pier", people="Ann Berg")
+    assert draft.caption.startswith(written)
+    assert draft.unused == ("shot from pier", "Ann Berg")
+
+
+@pytest.mark.parametrize(("day", "ends"), [("Tuesday", "March 3, 2026"), ("Friday", "Friday")])
+def test_the_day_is_given_once_and_a_wrong_one_is_left_for_the_check(day, ends):
+    caption = composed(f"marrack waving; {day}", date="2026-03-03").caption
+    assert caption.startswith(f"Captain Odile Marrack waves on {ends}. ")
+
+
+def test_a_second_mention_leaves_no_half_of_a_title():
+    said = "Former county treasurer Walter Okoye was jailed for stealing from a pension fund."
+    assert composed("okoye leaving court", paragraphs=(said,)).caption.endswith(said)
+
+
+def test_in_sport_a_number_in_brackets_is_a_shirt():
+    said = "Striker Kofi Amankwah, 23, scored twice. Red Cross volunteer Ann Berg said so."
+    assert lead("berg and amankwah (9) hugging", paragraphs=(said,)) == (
+        "Volunteer Ann Berg and striker Kofi Amankwah (9) hug"
+    )
+    assert "Red Cross" not in composed("?", paragraphs=(said,)).candidates
+
+
 def test_the_context_is_about_the_person_pictured_and_names_them_once():
     assert composed("oyelaran on quay", place="Skerrow", date="2026-03-03").caption == (
         "Tunde Oyelaran, the harbourmaster, is pictured on the quay in Skerrow on March 3, 2026. "

@@ -1,5 +1,6 @@
 """Notes and a house style, as a caller gives them."""
 
+import re
 from dataclasses import replace
 from itertools import pairwise
 from os import PathLike, fspath
@@ -19,6 +20,7 @@ from cutline.support.errors import InputError
 AnyStyle = AnyPath
 LONGEST_FACT = 4000
 """In characters: twice what IPTC allows a caption."""
+_LAST_PHRASE = re.compile(r"(.+; |.+ [a-z]+ (?=\())([^;]+)")
 
 
 def read_style(style: AnyStyle | None) -> Style | None:
@@ -40,15 +42,23 @@ def description_as_notes(story: Sample, fields: Fields) -> Fields:
     """Each line of terse notes is a phrase, and the story's people are no dateline or credit."""
     if not fields.written or is_finished(fields.caption) or len(fields.written) > LONGEST_FACT:
         return fields
-    whole = credits.tidy(fields.written)
-    around = read(whole.replace(fields.caption, "; ")).names
-    are_people = around and all(usage_of(story).people_called(one.text) for one in around)
-    notes = whole if are_people else fields.caption
+    notes, credit, whole = fields.caption, fields.credit, credits.tidy(fields.written)
+    if _names_its_people(whole.replace(notes, "; "), story):
+        notes, credit = whole, "" if credit in whole else credit
     for above, below in pairwise(filter(None, map(credits.tidy, fields.written.splitlines()))):
         if above.rpartition(" ")[2] not in FUNCTION_WORDS:  # else the line was only wrapped
             notes = notes.replace(f"{above} {below[0]}", f"{above.rstrip(',;')}; {below[0]}", 1)
-    credit = "" if are_people and fields.credit in whole else fields.credit
+    # The importer looks for most credits only after a full stop, which notes lack.
+    if last := _LAST_PHRASE.fullmatch(notes):
+        rest, written = credits.part(last[2])
+        if written and not rest and not _names_its_people(written, story):
+            notes, credit = last[1].rstrip("; "), credit or written
     return replace(fields, caption=notes, credit=credit)
+
+
+def _names_its_people(text: str, story: Sample) -> bool:
+    names = read(text).names
+    return bool(names) and all(usage_of(story).people_called(one.text) for one in names)
 
 
 def require_short(sample: Sample) -> Sample:

@@ -7,6 +7,7 @@ from cutline.editorial import nouns, verbs
 from cutline.editorial.lexicon import FUNCTION_WORDS, lemma
 from cutline.editorial.usage import Usage
 
+LONGEST_SUBJECT = 30
 _POSTURES = {"seated": "sitting", "sat": "sitting", "stood": "standing", "portrait": "posing"}
 _STATES = re.compile(r" (?:out|with|by|about|at|over|for|to|in|on)\b|$")
 
@@ -38,7 +39,7 @@ def predicate(phrase: str, is_plural: bool, usage: Usage, is_verb: bool = False)
 def clause(phrase: str, usage: Usage) -> tuple[str, str | None]:
     """A phrase that begins with a noun, as its subject and, if it has a verb, its predicate."""
     words = phrase.split()
-    for at, (previous, word) in enumerate(pairwise(words), 1):
+    for at, (previous, word) in enumerate(pairwise(words[: LONGEST_SUBJECT + 1]), 1):
         word = word.rstrip(",")
         if previous in nouns.DETERMINERS | nouns.PREPOSITIONS or previous.endswith(("'s", "’s")):
             continue

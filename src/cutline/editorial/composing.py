@@ -8,7 +8,7 @@ from cutline.conditions.sentence_choice import ranked_sentences
 from cutline.corpus.sample import Sample
 from cutline.editorial.background import background
 from cutline.editorial.lead import UNSEEN, Lead, lead_for
-from cutline.editorial.naming import WEEKDAY
+from cutline.editorial.naming import MONTH, WEEKDAY
 from cutline.editorial.pictured import BLANK
 from cutline.editorial.scene import Scene, fitted
 from cutline.editorial.style import MONTHS, WEEKDAYS, Style, day_of, listed, tidied
@@ -80,7 +80,8 @@ def _unsaid(sample: Sample, lead: str) -> Sample:
     """Without the place and the date that the lead already has."""
     day, parts = day_of(sample), [part.strip() for part in (sample.place or "").split(",")]
     month = MONTHS[day.month - 1][:3] if day else ""
-    dated = rf"\b{month}[a-z]*\.? \d|\d {month}|\bin {month}|\bon {WEEKDAY}\b(?!['’])"
+    dated = rf"\b{month}[a-z]*\.? \d|\d {month}|\bin {month}"
+    dated += rf"|\bon (?:{WEEKDAY}\b(?!['’])|{MONTH}\.? \d)"
     has_date = day and re.search(dated, lead)
     said = [
         at for at, part in enumerate(parts) if part and re.search(rf"\b{re.escape(part)}\b", lead)

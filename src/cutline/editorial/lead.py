@@ -126,7 +126,7 @@ def _people_and_phrases(notes: Notes, usage: Usage) -> tuple[list[Pictured], lis
         if goes_on and not found and part[0].isupper() and not is_setting(part, usage):
             found, rest = leading_people(part, usage, is_list=True)
         # After what somebody does, or with a side of their own, further people are bystanders.
-        is_said = any(action.clause(phrase, usage)[1] for phrase in phrases)
+        is_said = bool(found) and any(action.clause(phrase, usage)[1] for phrase in phrases)
         if (
             found
             and not ((people and phrases) or is_said)
@@ -147,7 +147,8 @@ def _with_listed(
 ) -> tuple[list[Pictured], Notes]:
     """The photo's own list adds to the notes, and gives an order where they have none."""
     names, is_ordered = listed_people(sample.people)
-    merged, left = [], list(noted)
+    merged: list[Pictured] = []
+    left = list(noted)
     for name in names:
         found, rest = leading_people(usage.spelt_out(name), usage, is_list=True)
         person = found[0] if len(found) == 1 and not rest else Pictured(name)

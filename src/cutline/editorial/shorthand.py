@@ -17,7 +17,7 @@ _IN_FULL = {
 _AFTER_A_NAME = {"st": "Street", "rd": "Road", "ave": "Avenue", "ct": "Court", "sq": "Square"}
 _WHEN_ALONE = {"prof": "professor", "atty": "attorney", "rep": "representative"}
 _SLUG = re.compile(
-    r"(?i)(?:^|(?<=[;,.]) | - )(?:pool|file|no id|ids? t[kc]|(?:wx|weather) feature|feature"
+    r"(?i)(?:^|(?<=[;,.?]) | - )(?:pool|file|no id|ids? t[kc]|(?:wx|weather) feature|feature"
     r"|standalone|(?:group|wide|head) ?shot|mug|cq|(?:pls|please) (?:check|confirm)"
     r"|name (?:unknown|withheld)|(?:declined|refused) to (?:give (?:a |his |her )?name|be named))"
     r"(?=$|[;,.]| - )|\((?:cq|sic)\)"

@@ -24,11 +24,14 @@ RARE = 3
 """A word in more of the story's sentences than this is its topic, and counts for less."""
 SHORT = 60
 """A story of so few sentences is about one matter, so its only count of a thing is the count."""
+FAR = 20
+"""Numbers that differ so many times over are unlikely to count the same thing."""
 _MEASURES = """percent dollar pound euro year month week day hour minute time year-old foot mile
-metre kilometre inch yard acre hectare tonne kilogram degree"""
+metre kilometre inch yard acre hectare tonne kilogram degree generation"""
 _NO_FIGURE = re.compile(r"(?i)one|first|second")
+_DATED_EVENT = re.compile(r"\b(?:built|opened|founded|born|completed|established|closed) in $")
 _PLACE_IN_ROW = re.compile(r"[ -](?:from |row\b|left\b|right\b|[LR]\b)")
-_HEDGED = {"above": (0, 1), "below": (1, float("inf")), "about": (0.85, 1.15), "": (1, 1)}
+_HEDGED = {"above": (1 / FAR, 1), "below": (1, FAR), "about": (0.85, 1.15), "": (1, 1)}
 """The ratios to the source's number that a caption's hedge allows."""
 _LOOSE = {"above": (1, 1.2), "below": (0.8, 1), "about": (0.9, 1.1), "": (1, 1)}
 """And those that the source's own hedge allows."""
@@ -103,6 +106,8 @@ def _rival(
     ]
     # A number that the caption gives as well is another fact.
     own = {one.value for one in quantities_in(sentence) if _count_alike(figure, one)}
+    if any(one.thing == figure.thing for one, _ in alike):  # "people" is then another count
+        alike = [pair for pair in alike if pair[0].thing == figure.thing or pair[0].fate]
     rivals = [pair for pair in alike if pair not in support and pair[0].value not in own]
     if figure.value is None or not rivals:
         return None
@@ -120,7 +125,11 @@ def _rival(
         return None  # in "Ana Reyes in 2015" it is the photo's year
     is_short = len(sources.sentences) <= SHORT
     is_only = len({one.value for one, _ in alike if one.fate == rival[0].fate}) == 1
-    needed = _needed(figure, rival[0], sentence, is_only, is_short, is_scene)
+    others = [likeness[pair] for pair in likeness if pair[0].value != rival[0].value]
+    stands_out = likeness[rival] >= 2 + max(others, default=0)
+    needed = _needed(
+        figure, rival[0], sentence, is_only or stands_out, is_only and is_short, is_scene
+    )
     needed += not (is_short and is_only) and _is_about_another(sentence, sources)
     return rival if likeness[rival] >= needed else None
 
@@ -153,23 +162,33 @@ def _is_about_another(sentence: str, sources: Sources) -> bool:
 
 
 def _needed(
-    figure: Quantity, stated: Quantity, sentence: str, is_only: bool, is_short: bool, is_scene: bool
+    figure: Quantity, stated: Quantity, sentence: str, is_clear: bool, is_sole: bool, is_scene: bool
 ) -> float:
-    """How alike the sentences must be, which is more where a story has many such numbers."""
+    """How alike the sentences must be, which is more where a story has many such numbers.
+
+    `is_clear` if no other number could be meant, and `is_sole` if a short story has no other.
+    """
     ours, theirs = figure.value or 0, stated.value or 0
     most_of_it = max(4, 0.45 * len(content_of(sentence)))
+    if figure.thing == YEAR and is_clear and _DATED_EVENT.search(sentence, 0, figure.start):
+        return 3
     if figure.thing in (YEAR, "century", "") or figure.thing.startswith((DAY, LABEL)):
         return most_of_it
     if figure.thing.startswith(YEAR):
         return 2 if figure.thing[-1].isdigit() else most_of_it
     is_measure = figure.thing in _MEASURES.split()
-    if is_scene and ours <= COUNTABLE_BY_EYE and ours < theirs and not (is_measure or figure.fate):
+    is_seen = is_scene and not (is_measure or figure.fate or figure.hedge == "below")
+    if is_seen and ours <= COUNTABLE_BY_EYE and ours < theirs:
         return most_of_it + 2 if theirs > COUNTABLE_BY_EYE else 3
-    is_far = max(ours, theirs) > 20 * min(ours, theirs)
+    if max(ours, theirs) > 1000 * min(ours, theirs):  # further than a million from a billion
+        return most_of_it + 2
+    is_far = max(ours, theirs) > FAR * min(ours, theirs)
     is_vague = (
         (is_measure and ours < 1e6) or figure.thing == "person" or figure.thing != stated.thing
     )
-    is_small = min(ours, theirs) <= COUNTABLE_BY_EYE
-    if is_only and is_short and figure.fate == stated.fate and not (is_far or is_small):
+    is_attribute = is_measure and sentence.startswith("-", figure.end)  # the 12-mile levee
+    is_small = min(ours, theirs) <= COUNTABLE_BY_EYE and not is_attribute
+    is_same_fate = figure.fate == stated.fate or (figure.fate and figure.thing == stated.thing)
+    if is_sole and is_same_fate and not (is_far or is_small):
         return float(is_measure)
-    return 1.25 * (not is_only) + is_vague + 0.5 * is_small + 2 * is_far + 0.25
+    return 1.25 * (not is_clear) + is_vague + 0.5 * is_small + 2 * is_far + 0.25

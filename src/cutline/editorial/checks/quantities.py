@@ -38,6 +38,7 @@ _FATE = re.compile(
     r"|(?P<hurt>injur(?:e[sd]|ing)|wound(?:ed|ing)|hurt)|(?P<held>arrest(?:s|ed)?|detained)"
     r"|(?P<moved>evacuated|displaced|homeless)|(?P<saved>rescued))\b"
 )
+_EITHER_FATE = re.compile(r"(?:killed|dead) or (?:wound|injur)ed|(?:wound|injur)ed or killed")
 _DATING = re.compile(rf"(?i)(?:\b(?:in|the|this|since|from|by|its|his|her|{MONTH})|\d,) $")
 _PHRASE = re.compile(r"(?:[ -][^\W\d_]+){1,3}")
 YEAR, DAY, LABEL = "(year)", "(day of)", "(number of)"
@@ -114,6 +115,8 @@ def _fate(before: str, after: str) -> str:
     clause = re.split(r"[,;.\d]|\b(?:and|after|in|as|when|while)\b", after)[0]
     verb = _last(re.sub(r"(?: toll)?(?: \w+)? (?:to|at|of) $", "", before))
     found = _FATE.fullmatch(verb) or _FATE.search(" ".join(clause.split()[:4]))
+    if found and _EITHER_FATE.search(clause):
+        return "dead or hurt"
     return (found.lastgroup or "") if found else ""
 
 
@@ -150,6 +153,7 @@ def _thing(number: str, before: str, after: str, *, has_label: bool) -> str:
     counted = telling[:1] if is_unit else [word for word in telling if _is_plural(word)]
     if not counted and telling and _FATE.fullmatch(telling[0]):
         return ""
+    has_label = has_label and words[:1] not in (["year"], ["month"], ["day"], ["hour"], ["mile"])
     if not counted and has_label and re.fullmatch(r"[A-Z]\w+\.?", label := _last(before)):
         return f"{LABEL} {label.lower().rstrip('.')}"  # Route 66
     word = lemma(next(iter(counted or telling), ""))
