@@ -100,3 +100,13 @@ def test_bad_input_is_refused(desk):
         cutline.check(desk / "photos/library-1.jpg", caption="word " * 10_000)
     with pytest.raises(cutline.InputError, match="no row has a caption"):
         cutline.check(table(desk / "a.csv", ("image", "text"), ("a.jpg", WRONG)))
+
+
+@pytest.mark.parametrize("separator", [";", "\t"])
+def test_a_table_without_photos_may_have_a_title_and_any_separator(tmp_path, separator):
+    table = "For review\n\ncaption|article\nAnn Burg, left, waves.|Ann Berg said hello.\n"
+    (file := tmp_path / "t.csv").write_text(table.replace("|", separator))
+    assert cutline.check(file).photos[0].problems[0].suggestion == "Ann Berg"
+    file.write_text("")
+    with pytest.raises(cutline.InputError, match="no column"):
+        cutline.check(file)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import compress
+from itertools import chain, compress
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +55,8 @@ def read(rows: Reader, source: Source) -> Iterator[Item]:
     photos_seen: Counter[str] = Counter()
     dates_noted = html_noted = images_noted = False
     needed = (source.needs_images, source.needs_captions, source.needs_articles)
-    required = tuple(compress(COLUMNS.required, needed))
+    # A header, and its separator, are recognised by a column that must be there.
+    required = tuple(compress(COLUMNS.required, needed)) or (tuple(chain(*COLUMNS.required)),)
     for place, row in rows(
         source.path, replace(COLUMNS, required=required).renamed(source.columns)
     ):
