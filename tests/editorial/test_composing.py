@@ -48,6 +48,11 @@ def lead(notes=None, seen="", **facts):
             "marrack (r) & oyelaran (l) cutting ribbon",
             "Captain Odile Marrack, right, and Tunde Oyelaran, left, cut a ribbon",
         ),
+        ("marrack throwing rope", "Captain Odile Marrack throws a rope"),
+        (
+            "crew members, from left: marrack, oyelaran, Tarn",
+            "From left, Captain Odile Marrack, Tunde Oyelaran and Tarn, crew members, are pictured",
+        ),
         ("MARRACK steering ferry", "Captain Odile Marrack steers the ferry"),
         ("marrack w/ logbook", "Captain Odile Marrack is pictured with a logbook"),
         ("Ivo Tarn (deckhand), coiling rope", "Ivo Tarn, a deckhand, coils a rope"),
@@ -102,6 +107,12 @@ def test_nobody_is_named_whom_no_source_places_in_the_photo():
     assert draft.caption.startswith("[NAME?] steers a boat. The ferry between Skerrow")
     assert {"Odile Marrack", "Tunde Oyelaran"} <= set(draft.candidates)
     assert draft.people == ()
+
+
+def test_two_names_that_the_story_runs_together_stay_apart():
+    story = replace(STORY, paragraphs=("Thanks to Ida Ruiz Tom Okafor, who said so.",))
+    draft = compose(replace(story, notes="Tom Okafor waving"), Scene(), PLAIN)
+    assert draft.people == ("Tom Okafor",)
 
 
 def test_a_surname_that_fits_two_people_is_not_completed():

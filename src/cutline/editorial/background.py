@@ -9,7 +9,8 @@ from cutline.editorial import nouns, verbs
 from cutline.editorial.lead import Lead
 from cutline.editorial.lexicon import FUNCTION_WORDS, lemma
 from cutline.editorial.naming import keys_of, read
-from cutline.editorial.pictured import Pictured, completed
+from cutline.editorial.pictured import completed
+from cutline.editorial.roles import Pictured
 from cutline.editorial.usage import Usage
 from cutline.importers.archives import furniture
 
@@ -29,7 +30,7 @@ _NOT_FOR_A_CAPTION = re.compile(
     r"""["“”?!:\[\]|*_<>{}=@]|https?:|www\.|\b(?:I|[Ww]e|us|[Oo]ur|[Mm]y|me|[Yy]our?)\b"""
     r"|(?i:\b(?:yesterday|today|tonight|tomorrow|(?:last|next|this) (?:night|week|month)"
     r"|did the same|ago|below|above"
-    r"|click|here|please|figure \d)\b)"
+    r"|click|check out|here|please|figure \d)\b)"
 )
 
 

@@ -3,7 +3,7 @@
 from cutline.corpus.sample import Sample
 from cutline.editorial.lead import lead_for
 from cutline.editorial.notes import listed_people
-from cutline.editorial.pictured import BLANK
+from cutline.editorial.roles import BLANK
 from cutline.editorial.scene import Scene
 from cutline.editorial.style import Style
 

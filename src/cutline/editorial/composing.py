@@ -9,7 +9,7 @@ from cutline.corpus.sample import Sample
 from cutline.editorial.background import background
 from cutline.editorial.lead import UNSEEN, Lead, lead_for
 from cutline.editorial.naming import MONTH, WEEKDAY
-from cutline.editorial.pictured import BLANK
+from cutline.editorial.roles import BLANK
 from cutline.editorial.scene import Scene, fitted
 from cutline.editorial.style import MONTHS, WEEKDAYS, Style, day_of, listed, tidied
 from cutline.editorial.usage import usage_of

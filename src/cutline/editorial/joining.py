@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from cutline.editorial import action, nouns, verbs
 from cutline.editorial.lexicon import lemma
 from cutline.editorial.naming import MONTH, WEEKDAY
-from cutline.editorial.pictured import Pictured, leading_people
+from cutline.editorial.pictured import leading_people
+from cutline.editorial.roles import Pictured
 from cutline.editorial.style import listed
 from cutline.editorial.usage import Usage
 

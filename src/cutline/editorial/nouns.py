@@ -42,8 +42,8 @@ _UNCOUNTED = _set(
 _DEFINITE = _set(
     """capitol harbour harbor port quay pier dock beach shore coast river sea sky sun ground floor
     street road audience government media press public podium lectern stage pitch field city town
-    year village council parliament courthouse airport border camera background foreground crew
-    team"""
+    membership year village council parliament courthouse airport border camera background
+    foreground crew team"""
 )
 _RELATIONAL = _set(
     """top bottom front back side edge end start opening launch middle center centre head base
@@ -93,7 +93,7 @@ def is_plural(noun: str) -> bool:
 def is_person(noun: str) -> bool:
     """Whether it names a kind of person. The ending misleads now and then, as in "container"."""
     lower = noun.lower().strip(",.")
-    has_ending = re.search(r"\w{3}(?:er|or|ist|ian|ant|ent|man)$", lemma(lower))
+    has_ending = re.search(r"\w{3}(?:er|or|ist|ian|ant|(?<!m)ent|man)$", lemma(lower))
     return lower in _PEOPLE or lemma(lower) in _PEOPLE or is_title(noun) or bool(has_ending)
 
 

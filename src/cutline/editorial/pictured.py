@@ -1,27 +1,24 @@
 """The people whom notes place in a photo, with their names and titles completed from the story."""
 
 import re
-from dataclasses import dataclass, replace
 
 from cutline.editorial import nouns, verbs
 from cutline.editorial.cast import Person
 from cutline.editorial.lexicon import FUNCTION_WORDS, is_common, is_plain, is_title
 from cutline.editorial.naming import MONTH, THING_NOUNS, WEEKDAY, keys_of
-from cutline.editorial.titles import conflict, titles_in
+from cutline.editorial.roles import (
+    BLANK,
+    PARTICLES,
+    Pictured,
+    as_title,
+    capitalised,
+    clash,
+    described,
+    is_role,
+)
+from cutline.editorial.titles import titles_in
 from cutline.editorial.usage import Usage
 
-BLANK = "[NAME?]"
-LONGEST_ROLE = 7
-_PARTICLES = ("de", "del", "van", "von", "der", "da", "di", "al", "el", "bin", "la", "le")
-_SIDES = {"l": "left", "r": "right", "c": "center", "ctr": "center"}
-_SIDE = (
-    r"(?:(?:far|front|back|top|second|2nd|from|at|on the) )*(?:left|right|cent(?:er|re)|middle)"
-    r"|(?:2nd|far) [lr]"
-)
-_NO_ROLE = re.compile(
-    r"(?:in )?(?:\w+ )?(?:suit|shirt|dress|jacket|coat|hat|cap|tie|glasses)|\d\w\w"
-)
-"""How the desk is to tell who is who, or a placing."""
 _WORD = r"[^\W\d_][\w-]*(?:['’](?!s\b)\w+)*\.?"
 _BETWEEN = re.compile(r"\s*(?:[,/]\s*(?:and )?|and )")
 _UNKNOWN = re.compile(
@@ -30,25 +27,6 @@ _UNKNOWN = re.compile(
 _DOUBT = re.compile(r"(?i)(?:possibly|poss\.?|probably|prob\.?|maybe|perhaps|(?:I )?think|may be) ")
 _QUERY = re.compile(r"\?+| ?\(\?+\)")
 _KIN = r"(?:(?:his|her|their) )?(?:son|daughter|wife|husband|mother|father|brother|sister|partner)"
-
-
-@dataclass(frozen=True)
-class Pictured:
-    name: str
-    title: str = ""
-    role: str = ""
-    side: str = ""
-    age: str = ""
-    shirt: str = ""
-    rivals: tuple[str, ...] = ()
-    """The story's people who share the name that the notes give."""
-    row: str = ""
-    """Such as "back row, from left", for the first person of a further row."""
-
-    def phrase(self, with_side: bool = True) -> str:
-        after = [self.age, self.role, self.side * with_side]
-        named = f"{self.title} {self.name}".strip() + f" ({self.shirt})" * bool(self.shirt)
-        return ", ".join(filter(None, [named, *after]))
 
 
 def leading_people(text: str, usage: Usage, is_list: bool) -> tuple[list[Pictured], str]:
@@ -77,13 +55,6 @@ def completed(text: str, usage: Usage, named: list[Pictured]) -> str:
     return re.sub(alone, lambda one: one[0] if _follows_a_name(one) else full(one), text)
 
 
-def with_story_role(person: Pictured, usage: Usage) -> Pictured:
-    known = next((one for one in usage.cast if one.name == person.name), None)
-    if person.title or person.role or not known or len(known.role.split()) > LONGEST_ROLE:
-        return person
-    return replace(person, role=known.role)
-
-
 def _follows_a_name(found: re.Match[str]) -> bool:
     before = re.search(r"([A-Z]\w*)\.? $", found.string[: found.start()])
     return bool(before) and not is_title(before[1] if before else "")
@@ -99,13 +70,13 @@ def _person(text: str, usage: Usage, is_list: bool, is_later: bool) -> tuple[Pic
     if person.name == BLANK or not (doubt or query):
         return found
     blank = Pictured(BLANK, side=person.side, rivals=person.rivals or (person.name,))
-    return _described(blank, rest[query.end() if query else 0 :], usage, None)
+    return described(blank, rest[query.end() if query else 0 :], usage, None)
 
 
 def _named(text: str, usage: Usage, is_list: bool, is_later: bool) -> tuple[Pictured, str] | None:
     title, text = _title(text, is_later, usage)
     if blank := _UNKNOWN.match(text):
-        return _described(Pictured(BLANK), text[blank.end() :], usage, None)
+        return described(Pictured(BLANK), text[blank.end() :], usage, None)
     if re.match(rf"{MONTH}\.? \d|{WEEKDAY}\b(?! [A-Z])", text):
         return None
     run = re.match(rf"{_WORD}(?:(?: |(?<=\.)){_WORD}){{0,4}}", text)
@@ -124,11 +95,11 @@ def _named(text: str, usage: Usage, is_list: bool, is_later: bool) -> tuple[Pict
             known = people[0] if is_one else None
             rivals = () if known else tuple(one.name for one in people)
             is_fuller = known and len(known.name) >= len(name.replace(".", ""))
-            full = known.name if known and is_fuller else _capitalised(name)
+            full = known.name if known and is_fuller else capitalised(name)
             full = re.sub(r" ([JS]r)$", r" \1.", full)
-            return _described(Pictured(full, title, rivals=rivals), rest, usage, known)
+            return described(Pictured(full, title, rivals=rivals), rest, usage, known)
         if _is_a_name(name, rest, usage, is_sure, is_later):
-            return _described(Pictured(_capitalised(name), title), rest, usage, None)
+            return described(Pictured(capitalised(name), title), rest, usage, None)
     return None
 
 
@@ -138,7 +109,7 @@ def _may_be_kin(title: str, name: str, known: Person, usage: Usage) -> bool:
         return more in (["jr"], ["sr"]) and more[0] not in keys_of(known.name)
     if keys_of(title) in (("mrs",), ("ms",), ("miss",)):
         return not usage.calls_a_woman(known)
-    return _clash(title, known.title)
+    return clash(title, known.title)
 
 
 def _title(text: str, is_later: bool, usage: Usage) -> tuple[str, str]:
@@ -147,7 +118,7 @@ def _title(text: str, is_later: bool, usage: Usage) -> tuple[str, str]:
     kind = re.match(r"((?:[a-z-]+ )?[a-z-]+) (?=((?:[A-Z]\w*\.? )?[A-Z][\w'’-]+))", text)
     if kind and _is_a_kind(kind[1]) and usage.people_called(kind[2].split()[-1]):
         title, rest = _title(text[kind.end() :], False, usage)  # as in "homeowner Mrs Reyes"
-        return title or _as_title(kind[1]), rest
+        return title or as_title(kind[1]), rest
     end = 0
     for post in titles_in(text):
         lead = text[end : post.start].split()
@@ -160,7 +131,7 @@ def _title(text: str, is_later: bool, usage: Usage) -> tuple[str, str]:
         end and re.match(r" [^\W\d]", text[end:]) and not is_plain(text[end:].split()[0])
     )
     if is_before_name or (end and text[end : end + 2].strip().isupper()):
-        return _as_title(text[:end]), text[end:].lstrip()
+        return as_title(text[:end]), text[end:].lstrip()
     return "", text
 
 
@@ -194,7 +165,7 @@ def _says_more(rest: str) -> bool:
 
 def _is_a_name(name: str, rest: str, usage: Usage, is_sure: bool, is_later: bool) -> bool:
     """Of somebody whom the story does not mention."""
-    words = [word for word in keys_of(name) if word not in _PARTICLES]
+    words = [word for word in keys_of(name) if word not in PARTICLES]
     if not words or not THING_NOUNS.isdisjoint(words[1:]) or words[-1] in nouns.EVENTS:
         return False
     if not FUNCTION_WORDS.isdisjoint(word for word in words if len(word) > 1):
@@ -203,7 +174,7 @@ def _is_a_name(name: str, rest: str, usage: Usage, is_sure: bool, is_later: bool
         return True
     if len(words) == 1 and _says_more(rest) and rest and usage.capitalises(name):
         return not nouns.is_person(name) and not (is_plain(name) and re.match(",| and", rest))
-    is_capitalised = all(word[0].isupper() for word in name.split() if word not in _PARTICLES)
+    is_capitalised = all(word[0].isupper() for word in name.split() if word not in PARTICLES)
     if not is_capitalised and any(is_plain(word) for word in words if len(word) > 1):
         return False
     if is_sure:
@@ -220,102 +191,3 @@ def _is_a_name(name: str, rest: str, usage: Usage, is_sure: bool, is_later: bool
     if (usage.names_a_thing(name) and is_rare < 2) or name.isupper():
         return False
     return (1 < len(words) < 4 and is_rare > (not has_role)) or bool(is_rare and has_role)
-
-
-def _described(
-    person: Pictured, rest: str, usage: Usage, known: Person | None
-) -> tuple[Pictured, str]:
-    """With what stands after the name, in brackets or between commas."""
-    while found := re.match(r" ?\(([^()]*)\)|,? ([^,;()]+)(?=[,;(]|$)", rest):
-        text, is_bracketed = (found[1] or found[2] or "").strip(), found[1] is not None
-        if re.fullmatch(_SIDE, text, re.I) or (text.lower() in _SIDES and not _is_party(found)):
-            side = re.sub(
-                r"^(?:at|on the) ",
-                "",
-                re.sub(r"^(?:2nd|second) (?!from)", "second from ", text.lower()),
-            )
-            person = replace(person, side=" ".join(_SIDES.get(one, one) for one in side.split()))
-        elif is_bracketed and _NO_ROLE.fullmatch(text):
-            pass
-        elif is_bracketed and text.isdigit() and usage.is_sport:
-            person = replace(person, shirt=text)
-        elif re.fullmatch(r"(?:aged? )?\d{1,2}", text):
-            person = replace(person, age=text.split()[-1])
-        elif is_bracketed or (found[0][0] == "," and not person.role and is_role(text, usage)):
-            person = with_role(person, text, usage)
-        else:
-            break
-        rest = rest[found.end() :]
-    if known and known.title and _agree(person.title or person.role, known.title):
-        is_same = keys_of(person.role)[-1:] == keys_of(known.title)[-1:]
-        person = replace(person, title=known.title, role="" if is_same else person.role)
-    return person, rest
-
-
-def _is_party(found: re.Match[str]) -> bool:
-    return "(D)" in found.string
-
-
-def _agree(noted: str, title: str) -> bool:
-    return len(noted.split()) <= len(title.split()) and not _clash(noted, title)
-
-
-def _clash(noted: str, title: str) -> bool:
-    return any(conflict(one, other) for one in titles_in(noted) for other in titles_in(title))
-
-
-def is_role(text: str, usage: Usage) -> bool:
-    words = text.split()
-    if not words or usage.people_called(text) or any(map(verbs.is_acting, words[:1])):
-        return False
-    head = nouns.head_of(text.replace("/", " "))
-    is_verbless = words[0] not in nouns.PREPOSITIONS and not verbs.is_present(words[0])
-    is_verbless = is_verbless and not verbs.is_past(head)
-    is_named = head.islower() or (head.endswith(("or", "er", "ist")) and is_plain(head))
-    return is_verbless and (is_title(head) or (is_named and nouns.is_person(head)))
-
-
-def with_role(person: Pictured, text: str, usage: Usage) -> Pictured:
-    post, *where = [part.strip() for part in text.replace("/", " and ").split(",")]
-    if len(post) < 2 or post in ("Lab", "Con", "LD", "SNP", "Ind"):
-        return replace(person, name=f"{person.name} ({post})") if post else person
-    if re.fullmatch(r"[DRI]-[A-Z][\w. ]+", post):  # a party and a state
-        return replace(person, role=post)
-    if not (is_role(post, usage) or (post.islower() and _is_a_noun(post))):
-        is_body = post[0].isupper()
-        role = f"of {nouns.with_articles(text, usage)}" if is_body else text
-        return replace(person, role=f"who {role}" if verbs.is_past(post.split()[0]) else role)
-    titles = list(titles_in(post))
-    is_formal = titles and titles[-1].end == len(post.rstrip(".")) and titles[-1].group != "other"
-    if not where and not person.title and (post.istitle() or (is_formal and " " not in post)):
-        return replace(person, title=_as_title(post))
-    is_head = is_formal or post.endswith(("owner", "founder")) or " of " in post
-    is_bare = post.split()[0] in nouns.DETERMINERS or nouns.is_plural(nouns.head_of(post))
-    role = post if is_head or is_bare else f"{nouns.indefinite(post)} {post}"
-    if where:
-        role += f" {'of' if is_head else 'in' if usage.is_a_region(where[0]) else 'at'} "
-    return replace(person, role=role + " in ".join(where))
-
-
-def _is_a_noun(text: str) -> bool:
-    words = text.split()
-    is_other = words[0] in FUNCTION_WORDS or verbs.is_past(words[0]) or verbs.is_acting(words[0])
-    return len(words) < 3 and not is_other and not re.search(r"\d", text)
-
-
-def _as_title(text: str) -> str:
-    """An occupation, such as "farmer", keeps its small letter."""
-    is_occupation = all(title.group == "other" and len(title.text) > 4 for title in titles_in(text))
-    return text if is_occupation else _capitalised(text)
-
-
-def _capitalised(name: str) -> str:
-    def word(found: re.Match[str]) -> str:
-        is_particle = found.start() and found[0] in (*_PARTICLES, "of", "s")
-        return (
-            re.sub(r"(?<=^Mc).", lambda c: c[0].upper(), found[0].capitalize())
-            if found[0].islower() and not is_particle
-            else found[0]
-        )
-
-    return re.sub(r"[^\W\d_]+", word, name)

@@ -168,4 +168,6 @@ def _is_as_full(keys: tuple[str, ...], person: Person) -> bool:
     """Notes may add a middle name to the story's, and no more."""
     known = keys_of(person.name)
     has_same_ends = (keys[0], keys[-1]) == (known[0], known[-1]) and len(keys) == len(known) + 1
-    return len(known) > 1 and (len(keys) <= len(known) or has_same_ends)
+    # A list in the story may run two names together, and neither is then short for both.
+    is_run_together = len(known) > 3 and len(keys[0]) > 1 and keys[0] != known[0]
+    return len(known) > 1 and not is_run_together and (len(keys) <= len(known) or has_same_ends)

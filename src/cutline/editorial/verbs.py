@@ -14,6 +14,7 @@ _AFTER_A_MODIFIER = """session facility room group tour day machine lot area sit
 centre point ceremony party class pool boat rod board table hall ground operation company place
 booth course lot plant line camp night remarks speech season event"""
 NOUNS_IN_ING = frozenset(_NOUNS.split()) | _VERBS_WITH_AN_OBJECT
+_WITH_EVENTS = ("leading", "hosting", "chairing", "attending", "giving", "making", "addressing")
 _MODIFIED = frozenset(_AFTER_A_MODIFIER.split())
 _USUAL = """address applaud arrive attend carry celebrate chant chat cheer climb cross dance deliver
 demonstrate discuss display embrace enter examine explain gather give greet hang hold hug inspect
@@ -45,7 +46,7 @@ def stem_of(participle: str) -> str | None:
         return None
     if re.search(r"([bgmnprt])\1$", bare):
         stems = [bare[:-1], bare]
-    elif re.search(r"ng$|^be$", bare) and not re.search(r"(?:a|e|lu|ou)ng$", bare):
+    elif re.search(r"ng$|^be$|[aeo][wxy]$|ck$", bare) and not re.search(r"(?:a|e|lu|ou)ng$", bare):
         stems = [bare]
     else:
         is_short = re.fullmatch(r"(?:[^aeiou]*|qu)[aeiou][^aeiouwxy]|.*v", bare)  # hoping
@@ -58,7 +59,7 @@ def is_acting(word: str, following: str = "") -> bool:
     """Whether a word in -ing says what somebody is doing, as in "a listening tour" it does not."""
     has_object = following not in ("", "of", "in", "on", "at", "and", "for", "after", "to")
     is_noun = word in NOUNS_IN_ING and not (has_object and word in _VERBS_WITH_AN_OBJECT)
-    is_noun = is_noun or following.rstrip(",") in _MODIFIED
+    is_noun = is_noun or (following.rstrip(",") in _MODIFIED and word not in _WITH_EVENTS)
     return not is_noun and stem_of(word) is not None
 
 
