@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
+from typing import Any
 
 from PIL import Image
 
+from cutline.api.given_facts import description_as_notes
 from cutline.api.given_photos import read_photo
 from cutline.api.inputs import AnyPath, as_path, open_source
 from cutline.conditions.source import Subset
@@ -16,7 +18,7 @@ from cutline.corpus.sample import Sample
 from cutline.corpus.store import Corpus
 from cutline.importers import plain
 from cutline.importers.archives import folders
-from cutline.importers.archives.fields import Fields
+from cutline.importers.archives.fields import FACTS, Fields
 from cutline.importers.archives.joins import Story
 from cutline.importers.archives.layout import comparable, repeats_caption
 from cutline.importers.archives.metadata import DAMAGED, Describer
@@ -41,6 +43,8 @@ class Given:
     load: Callable[[], Image.Image]
     """Raises InputError for a photo that cannot be read."""
     file: Path | None = None
+    written: str = ""
+    """In a folder, its description as it was typed."""
     is_approved: bool = False
     """Its caption was written back, and its photographer's description is in its notes."""
 
@@ -96,8 +100,10 @@ def is_folder_of_photos(path: Path, has_articles: bool) -> bool:
 
 def with_fields(sample: Sample, fields: Fields) -> Sample:
     """The photo's metadata, wherever the sample is silent."""
-    found = {name: getattr(fields, name) for name in ("notes", "people", "place", "date", "credit")}
-    return replace(sample, **{n: getattr(sample, n) or fact or None for n, fact in found.items()})
+    facts: dict[str, Any] = {
+        name: getattr(sample, name) or getattr(fields, name) or None for name in (*FACTS, "credit")
+    }
+    return replace(sample, **facts)
 
 
 class CorpusBatch(Batch):
@@ -192,7 +198,7 @@ class FolderBatch(Batch):
             except InputError as error:
                 remarks.append(f"{NO_STORY}, since theirs is unreadable ({error})")
         sample = folder_sample(id, "" if isinstance(story, Skip) else story.id, reading, fields)
-        return Given(sample, partial(read_photo, file), file, fields.is_approved)
+        return Given(sample, partial(read_photo, file), file, fields.written, fields.is_approved)
 
     def report(self) -> None:
         remarks = Remarks()
@@ -212,7 +218,10 @@ class FolderBatch(Batch):
 
 def as_notes(sample: Sample, fields: Fields) -> Sample:
     """For a photo that is being captioned, whose description is what its photographer noted."""
-    notes = "; ".join(filter(None, ["" if fields.is_approved else fields.caption, fields.notes]))
+    if fields.is_approved:  # its notes hold that description already
+        return with_fields(sample, fields)
+    fields = description_as_notes(sample, fields)
+    notes = "; ".join(filter(None, [fields.caption, fields.notes]))
     return with_fields(sample, replace(fields, notes=notes))
 
 

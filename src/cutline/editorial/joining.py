@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from cutline.editorial import action, nouns, verbs
 from cutline.editorial.lexicon import lemma
 from cutline.editorial.naming import MONTH, WEEKDAY
-from cutline.editorial.pictured import Pictured, leading_people
+from cutline.editorial.pictured import leading_people
+from cutline.editorial.roles import Pictured
 from cutline.editorial.style import listed
 from cutline.editorial.usage import Usage
 
@@ -54,6 +55,9 @@ class Joiner:
                     r"^(?:in )?(?=\w+ground)", "in the ", re.sub("looks?", "looking", more)
                 )
                 aside += f", with {listed([one.phrase() for one in people])} {more}".rstrip()
+            elif thing := re.fullmatch(r"(.+?) (?:behind|in (?:the )?background)", phrase):
+                named = nouns.with_articles(thing[1].removeprefix("with "), usage)
+                aside += f", with {named} in the background"
             elif (first.lower() in nouns.PREPOSITIONS and first != "with") or (
                 first == "with" and rest
             ):

@@ -6,25 +6,23 @@ from dataclasses import dataclass, replace
 from cutline.annotate.mentions import sentences
 from cutline.corpus.sample import Sample
 from cutline.editorial import action, nouns, verbs
-from cutline.editorial.joining import Joiner, is_setting, split
+from cutline.editorial.joining import Joiner, is_setting
 from cutline.editorial.lexicon import lemma
-from cutline.editorial.naming import is_same_person, keys_of
-from cutline.editorial.notes import Notes, is_finished, listed_people, read_notes
-from cutline.editorial.pictured import (
-    BLANK,
-    Pictured,
-    completed,
-    is_role,
-    leading_people,
-    with_role,
-    with_story_role,
-)
+from cutline.editorial.naming import keys_of
+from cutline.editorial.notes import is_finished, listed_people, read_notes
+from cutline.editorial.pictured import completed, leading_people
+from cutline.editorial.roles import BLANK, Pictured, with_story_role
 from cutline.editorial.scene import MANY, Scene
 from cutline.editorial.style import Style, listed
+from cutline.editorial.subjects import people_and_phrases, with_listed, worded
 from cutline.editorial.usage import Usage, usage_of
 
 UNSEEN = "[WHAT IS SHOWN?]"
-_ABSENT = re.compile(r"(?i)\(?\b(?:not (?:pictured|shown|present)|absent)\b:? ([^;)]+)\)?")
+_NOT_THERE = r"(?:not (?:pictured|shown|present|in (?:the )?(?:shot|frame|photo|picture))|absent)"
+_ABSENT = re.compile(
+    rf"(?i)\(?\b{_NOT_THERE}\b:? (?P<after>[^;)]+)\)?"
+    rf"|(?:^|(?<=[;,(]))(?P<before>[^;,()]+?)(?: is| are|,)? \(?{_NOT_THERE}\)?(?=[;,.]|$)"
+)
 _BEFORE_A_SETTING = re.compile(" (?=(?:at|in|on|during|outside|inside|near|after|behind|along) )")
 _SIDES = {"l": "left", "r": "right", "c": "center"}
 _SIDE = re.compile(r" \((l|r|c|L|left|right|center)\)")
@@ -55,15 +53,13 @@ class Lead:
 
 def lead_for(sample: Sample, scene: Scene, style: Style) -> Lead:
     usage = usage_of(sample)
-    if is_finished(sample.notes or ""):
-        first, *more = sentences(sample.notes or "")
-        people, _ = leading_people(first, usage, is_list=False)
-        return Lead(completed(first, usage, []).rstrip("."), "", tuple(people), " ".join(more))
-    spelt = usage.spelt_out(sample.notes or "")
-    absent = _ABSENT.search(spelt)
-    notes = read_notes(_ABSENT.sub("", spelt))
-    people, phrases = _people_and_phrases(notes, usage)
-    people, notes = _with_listed(people, notes, sample, usage)
+    description, *instructions = re.split(r"(?<=[.!?]); ", sample.notes or "")
+    if is_finished(description):
+        return _as_written(description, instructions, sample, usage)
+    spelt, absent = _without_the_absent(usage.spelt_out(sample.notes or ""), usage)
+    notes = read_notes(spelt)
+    people, phrases = people_and_phrases(notes, usage)
+    people, notes = with_listed(people, notes, sample, usage)
     phrases = [completed(phrase, usage, people) for phrase in phrases]
     place = {keys_of(part) for part in (sample.place or "").split(",")}
     phrases, joiner = [one for one in phrases if keys_of(one) not in place], Joiner(usage)
@@ -71,74 +67,40 @@ def lead_for(sample: Sample, scene: Scene, style: Style) -> Lead:
         people = [with_story_role(people[0], usage)]
     if people:
         doing = _doing(phrases, scene, joiner, len(people))
-        lead = Lead(_who(people, notes, style), doing, tuple(people))
+        lead = Lead(worded(people, notes, style), doing, tuple(people))
     else:
         lead = _unnamed(phrases, scene, joiner)
-    missing = leading_people(absent[1], usage, is_list=True)[0] if absent else []
     return replace(
         lead,
         people=(*lead.people, *joiner.bystanders),
-        more=f"Not pictured: {listed([one.name for one in missing])}." * bool(missing),
+        more=f"Not pictured: {listed(absent)}." * bool(absent),
         unused=tuple(joiner.unused),
     )
 
 
-def _people_and_phrases(notes: Notes, usage: Usage) -> tuple[list[Pictured], list[str]]:
-    people: list[Pictured] = []
-    phrases: list[str] = []
-    for number, part in enumerate(notes.parts):
-        is_list = number == notes.list_starts
-        goes_on = bool(people) and not phrases and notes.list_starts is not None
-        found, rest = leading_people(part, usage, is_list)
-        if goes_on and not found and part[0].isupper() and not is_setting(part, usage):
-            found, rest = leading_people(part, usage, is_list=True)
-        # After what somebody does, or with a side of their own, further people are bystanders.
-        is_said = any(action.clause(phrase, usage)[1] for phrase in phrases)
-        if (
-            found
-            and not ((people and phrases) or is_said)
-            and not (phrases and any(one.side for one in found))
-        ):
-            people += found
-            phrases += split(rest, usage)
-        elif people and not phrases and not people[-1].role and is_role(part, usage):
-            people[-1] = with_role(people[-1], part, usage)
-        else:
-            phrases += split(part, usage)
-    return people, phrases
+def _as_written(description: str, instructions: list[str], sample: Sample, usage: Usage) -> Lead:
+    """A finished caption has no place for further notes, or for people whom it does not name."""
+    first, *more = sentences(description)
+    people, _ = leading_people(first, usage, is_list=False)
+    words = set(keys_of(description))
+    unnamed = [one for one in listed_people(sample.people).names if words.isdisjoint(keys_of(one))]
+    who = completed(first, usage, []).rstrip(".")
+    return Lead(who, "", tuple(people), " ".join(more), (*instructions, *unnamed))
 
 
-def _with_listed(
-    noted: list[Pictured], notes: Notes, sample: Sample, usage: Usage
-) -> tuple[list[Pictured], Notes]:
-    """The photo's own list adds to the notes, and gives an order where they have none."""
-    names, is_ordered = listed_people(sample.people)
-    merged, left = [], list(noted)
-    for name in names:
-        found, rest = leading_people(usage.spelt_out(name), usage, is_list=True)
-        person = found[0] if len(found) == 1 and not rest else Pictured(name)
-        keys = keys_of(person.name)
-        if same := next((one for one in left if is_same_person(keys_of(one.name), keys)), None):
-            left.remove(same)
-            person = replace(same, name=max(same.name, person.name, key=len), rivals=())
-        merged.append(person)
-    if is_ordered and not left and not notes.order:
-        return merged, notes._replace(order="from left")
-    known = {keys_of(one.name)[-1:]: one for one in merged}
-    noted = [known.pop(keys_of(one.name)[-1:], one) if one not in left else one for one in noted]
-    extra = [one for one in merged if one not in noted]
-    return [*noted, *extra], notes._replace(order="" if extra else notes.order)
+def _without_the_absent(notes: str, usage: Usage) -> tuple[str, list[str]]:
+    """The rest of the notes, and those whom they say are not pictured."""
+    absent: list[str] = []
 
+    def taken(found: re.Match[str]) -> str:
+        is_list = bool(found["after"])
+        people, rest = leading_people(found["after"] or found["before"], usage, is_list)
+        if not is_list and (rest or not people):
+            return found[0]  # "waiting for Reyes (not pictured)" reads well as it is
+        absent.extend(one.name for one in people)
+        return ""
 
-def _who(people: list[Pictured], notes: Notes, style: Style) -> str:
-    phrases = [one.phrase() for one in people]
-    if len(people) < 2 or not notes.order or any(one.side for one in people):
-        who = listed(phrases)
-    elif notes.order == "from left":
-        who = style.from_left(phrases)
-    else:
-        who = f"{notes.order}, {listed(phrases)}"
-    return who + "," * ("," in phrases[-1] and who.endswith(phrases[-1]))
+    return _ABSENT.sub(taken, notes), absent
 
 
 def _doing(phrases: list[str], scene: Scene, joiner: Joiner, count: int) -> str:

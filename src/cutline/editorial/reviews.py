@@ -10,6 +10,7 @@ from cutline.corpus.sample import Box
 from cutline.editorial.scene import Scene
 
 MOST_PEOPLE = 12
+FACTS_TO_SET = ("place", "date", "credit")
 
 
 def _day(written: str) -> str:

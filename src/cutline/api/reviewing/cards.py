@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
+from cutline.api.given_batches import as_notes
 from cutline.api.given_facts import require_short
 from cutline.api.reviewing.folder import Held
 from cutline.corpus.sample import Sample
@@ -13,7 +15,7 @@ from cutline.editorial.lead import UNSEEN
 from cutline.editorial.notes import is_finished, listed_people
 from cutline.editorial.pictured import BLANK
 from cutline.editorial.problems import Problem
-from cutline.editorial.reviews import Review, Sight
+from cutline.editorial.reviews import FACTS_TO_SET, Review, Sight
 from cutline.editorial.scene import Scene
 from cutline.editorial.style import Style, style_named
 from cutline.importers.archives.credits import tidy
@@ -36,7 +38,7 @@ class Card:
     def own_caption(self) -> str:
         """The finished one that the photo already has, with its dateline and credit."""
         fields = self.held.fields
-        return fields.whole_caption if fields.is_approved or is_finished(fields.caption) else ""
+        return fields.written if fields.is_approved or is_finished(fields.caption) else ""
 
     @cached_property
     def chosen(self) -> tuple[str, ...]:
@@ -45,9 +47,12 @@ class Card:
     @cached_property
     def unnamed(self) -> Sample:
         """What the model is told. A description that is no finished caption is notes."""
-        sample = self.held.sample
-        notes = "; ".join(filter(None, ["" if self.own_caption else sample.caption, sample.notes]))
-        return require_short(replace(sample, caption="", notes=notes or None))
+        sample = replace(self.held.sample, caption="")
+        if not self.own_caption:
+            sample = as_notes(replace(sample, notes=None, credit=None), self.held.fields)
+        facts = {name: getattr(self.review.edits, name) for name in FACTS_TO_SET}
+        set_here: dict[str, Any] = {n: t.strip() or None for n, t in facts.items() if t is not None}
+        return require_short(replace(sample, **set_here))
 
     @cached_property
     def sample(self) -> Sample:
@@ -140,5 +145,5 @@ class Card:
         fields = self.held.fields
         if not fields.is_approved:
             return False
-        pairs = (self.caption, fields.whole_caption), (self.alt_text, fields.alt_text)
+        pairs = (self.caption, fields.written), (self.alt_text, fields.alt_text)
         return all(tidy(ours) in ("", tidy(its)) for ours, its in pairs)

@@ -1,7 +1,7 @@
 """A desk's photos and stories, read again only when a file changes, and never from outside."""
 
 import io
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
@@ -60,10 +60,7 @@ class DeskFolder:
         except InputError as error:
             name, reading = "", NO_STORY
             remarks.append(str(error))
-        sample = folder_sample(id, name, reading, fields)
-        facts = {name: getattr(edits, name) for name in ("place", "date", "credit")}
-        set_here = {name: fact.strip() or None for name, fact in facts.items() if fact is not None}
-        return Held(replace(sample, **set_here), fields, tuple(remarks))
+        return Held(folder_sample(id, name, reading, fields), fields, tuple(remarks))
 
     def forget_sidecars(self) -> None:
         """After writing, which may have made or removed one."""

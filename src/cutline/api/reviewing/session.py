@@ -145,7 +145,7 @@ class Session:
         for id in sorted(self._store.revisions().keys() & self._folder.ids):
             if approval := (review := self._store.review(id)).approval:
                 with self._board.turn:
-                    sample = self._folder.held(id, review.edits).sample
+                    sample = self._board.card(id, review).sample
                 photos.append(approved.ApprovedPhoto(sample, self._folder.file(id), approval))
         if not photos:
             raise InputError("No caption is approved yet, so there is nothing to export.")

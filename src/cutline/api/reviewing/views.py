@@ -6,7 +6,7 @@ from typing import Any
 from cutline.api.reviewing.cards import Card
 from cutline.editorial.cast import cast_of
 from cutline.editorial.pictured import BLANK
-from cutline.editorial.reviews import MOST_PEOPLE, Crowd
+from cutline.editorial.reviews import FACTS_TO_SET, MOST_PEOPLE, Crowd
 from cutline.editorial.tracing import story_sentences, traced
 
 View = dict[str, Any]
@@ -37,7 +37,7 @@ def row_of(card: Card) -> View:
 
 def detail_of(card: Card, crowd: Crowd | None) -> View:
     sample, edits, sight = card.sample, card.review.edits, card.sight
-    sources = {n: EDITOR for n in ("place", "date", "credit") if getattr(edits, n) is not None}
+    sources = {n: EDITOR for n in FACTS_TO_SET if getattr(edits, n) is not None}
     sources |= {"people": EDITOR} if card.chosen else {}
     return row_of(card) | {
         "has_blank": bool(card.blank),
@@ -47,7 +47,7 @@ def detail_of(card: Card, crowd: Crowd | None) -> View:
         "model_problem": sight and sight.problem,
         "remarks": card.held.remarks,
         "notes": sample.notes,
-        **{name: getattr(sample, name) for name in ("place", "date", "credit")},
+        **{name: getattr(sample, name) for name in FACTS_TO_SET},
         "problems": [asdict(one) | {"label": one.label} for one in card.problems],
         "facts": list(map(asdict, traced(card.caption, sample, sources))),
         "who": _who(card, crowd),
