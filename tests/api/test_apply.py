@@ -90,6 +90,8 @@ def test_exiftool_reads_every_field_and_finds_nothing_else_changed(tmp_path):
             "-DateTimeOriginal=2024:05:06 1:2:3",
         ),
         *("-IPTC:By-line=José Muñoz", "-IPTC:Keywords=été", "-IPTC:Keywords=quay"),
+        *("-XMP-rdf:About=uuid:748d66d1-f613-11d9-8e12-cba614fb1489", "-XMP:InstanceID=xmp.iid:1"),
+        *("-XMP:History={Action=saved,SoftwareAgent=An editor}", "-XMP-crs:Exposure2012=+0.30"),
         *photos,
     )
     tag("-IPTCDigest=new", "-Photoshop:URL=example", *photos[:2], photos[4])
@@ -115,6 +117,7 @@ def test_exiftool_reads_every_field_and_finds_nothing_else_changed(tmp_path):
         if file.suffix in (".jpg", ".tif"):
             digests = ("Photoshop:IPTCDigest", "File:CurrentIPTCDigest")
             written |= dict.fromkeys(digests, new["File:CurrentIPTCDigest"])
+        new = {key: value for key, value in new.items() if not key.startswith("IPTC2:")}  # a copy
         layout = ("XMPToolkit", "StripOffsets", "ExifByteOrder", ":CurrentIPTCDigest")
         expected = {
             key: value for key, value in (old | written).items() if not key.endswith(layout)
@@ -140,6 +143,14 @@ def test_macroman_fields_read_the_same_and_a_long_caption_is_cut_between_charact
 
 def segment(marker, data):
     return bytes([0xFF, marker]) + (len(data) + 2).to_bytes(2) + data
+
+
+def test_a_time_that_names_no_zone_is_given_none(tmp_path):
+    time, content = b"\x1c\x02\x3c\x00\x06182459", photo(file := tmp_path / "a.jpg").read_bytes()
+    resource = b"Photoshop 3.0\x008BIM\x04\x04\0\0" + len(time).to_bytes(4) + time + b"\0"
+    file.write_bytes(content[:2] + segment(0xED, resource) + content[2:])
+    write_back(file, WORDS, root=tmp_path)
+    assert time in file.read_bytes()
 
 
 def test_further_images_extended_xmp_and_trailers_survive(tmp_path):

@@ -42,7 +42,16 @@ def resources(photo: Any) -> dict[int, Any]:
         return dict(photo.info.get("photoshop", {}))
     # Pillow reads them only from a tag of the type BYTE, and many writers give it another.
     raw = SimpleNamespace(tag_v2={RESOURCES_TAG: photo.tag.tagdata.get(RESOURCES_TAG)})
-    return dict(type(photo).get_photoshop_blocks(raw))
+    return {number: one["data"] for number, one in type(photo).get_photoshop_blocks(raw).items()}
+
+
+def iptc_block(photo: Any) -> bytes:
+    """A PNG's comes among Photoshop's resources."""
+    if photo.format == "TIFF":
+        return bytes(photo.tag.tagdata.get(IPTC_TAG, b""))
+    if photo.format == "PNG":  # its name and length, and then hexadecimal
+        return bytes.fromhex("".join(photo.text.get("Raw profile type iptc", "").split("\n")[3:]))
+    return bytes(resources(photo).get(IPTC_RESOURCE, b""))
 
 
 def contents(content: bytes) -> dict[str, Any]:
@@ -59,12 +68,11 @@ def contents(content: bytes) -> dict[str, Any]:
     if photo.format == "TIFF":
         return found | {"pages": [_page(page, content) for page in ImageSequence.Iterator(photo)]}
     frames = [_hash(frame.tobytes()) for frame in ImageSequence.Iterator(photo)]
-    raw_iptc = "".join(photo.info.get("Raw profile type iptc", "").split())
     return found | {
         "image data": (photo.size, photo.mode, photo.getpalette(), frames),
         "other chunks": {k: v for k, v in photo.info.items() if not _TAG_BLOCKS.fullmatch(k)},
         "private chunks": getattr(photo, "private_chunks", []),
-        "Photoshop resources": re.findall("3842494d(?!0404|0425)....", raw_iptc),
+        "Photoshop resources": re.findall(rb"(?s)8BIM(?!\x04[\x04\x25])..", iptc_block(photo)),
         "trailing data": content.rpartition(b"IEND")[2][4:] if photo.format == "PNG" else b"",
     }
 

@@ -1,6 +1,7 @@
 """What Exiv2 leaves out of date when it writes. Pillow finds each, and its bytes are replaced."""
 
 import hashlib
+import re
 from typing import Any
 
 from cutline.importers.tags import containers
@@ -40,16 +41,14 @@ def _with_images_found(was: Any, old: bytes, new: bytes) -> bytes:
 
 def _with_iptc_digest(was: Any, new: bytes) -> bytes:
     """By it, readers know that IPTC is no newer than XMP. One that was already stale stays so."""
-    if containers.DIGEST_RESOURCE not in containers.resources(was):
+    if len(stored := containers.resources(was).get(containers.DIGEST_RESOURCE, b"")) != 16:
         return new
-    old_digest, new_digest = (
-        b"\0\0\0\x10" + hashlib.md5(_iptc(photo), usedforsecurity=False).digest()
-        for photo in (was, open_photo(new))
-    )
-    return new.replace(old_digest, new_digest, 1)
+    if (block := containers.iptc_block(was)) and stored != _md5(block):
+        return new
+    header, current = b"8BIM\x04\x25", _md5(containers.iptc_block(open_photo(new)))
+    found = re.search(rb"(?s)%b.{2,256}?\0\0\0\x10(%b)" % (header, re.escape(stored)), new)
+    return new[: found.start(1)] + current + new[found.end(1) :] if found else new
 
 
-def _iptc(photo: Any) -> bytes:
-    if photo.format == "TIFF":
-        return bytes(photo.tag.tagdata.get(containers.IPTC_TAG, b""))
-    return bytes(containers.resources(photo).get(containers.IPTC_RESOURCE, b""))
+def _md5(block: bytes) -> bytes:
+    return hashlib.md5(block, usedforsecurity=False).digest()

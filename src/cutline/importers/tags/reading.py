@@ -11,6 +11,8 @@ Tags = dict[str, list[str]]
 """By Exiv2's key. Bytes that are not UTF-8 are kept as surrogate escapes."""
 IPTC_TEXTS = "Iptc"
 """Stands for the key of every IPTC field that holds text."""
+ABOUT = re.compile(r"""(?:rdf:|(?<=\s))about=("uuid:[\w-]+"|'uuid:[\w-]+')""")
+"""Adobe's parser would overwrite the instance id with it."""
 
 
 def read(file: Path, keys: list[str], tags: Tags) -> None:
@@ -57,20 +59,24 @@ def packet_of(image: Any) -> bytes:
 
 
 def _from_packet(packet: bytes, keys: list[str]) -> Tags:
-    return _values(open_packet(packet).xmpData(), keys)
+    return _values(open_packet(packet)[0].xmpData(), keys)
 
 
-def open_packet(packet: bytes) -> Any:
-    """Of its root element alone, since writers leave all manner of things around that."""
+def open_packet(packet: bytes) -> tuple[Any, str]:
+    """Of its root element alone, since writers leave all manner of things around that.
+
+    Gives that element's text too.
+    """
     for codec in ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"):
         text = packet.decode(codec, "surrogateescape" if codec == "utf-8" else "replace")
         if root := re.search(r"<(\w+:(?:x[ma]pmeta|RDF))\b", text):
             body, end, _ = text[root.start() :].partition(f"</{root[1]}>")
+            bare = ABOUT.sub('rdf:about=""', body)
             with suppress(Exception):
-                whole = f'<?xpacket begin="" id="W5M0MpCehiHzreSzNTczkc9d"?>{body}{end}'
+                whole = f'<?xpacket begin="" id="W5M0MpCehiHzreSzNTczkc9d"?>{bare}{end}'
                 (image := open_image(whole.ljust(100).encode())).readMetadata()
                 if not image.xmpData().empty() or (end and ":li" not in body):
-                    return image
+                    return image, body + end
     raise ValueError("its XMP is damaged")
 
 
