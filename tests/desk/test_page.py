@@ -118,6 +118,9 @@ def test_search_and_facts_for_a_selection(visit, demo):
     press(page, "a")
     page.get_by_role("dialog").get_by_role("button", name="Approve").press("Enter")
     expect(page.locator("#progress")).to_contain_text("2 of 8 photos approved")
+    open_photo(page, "harvest-1.jpg")
+    page.go_back()
+    expect(page.locator(".tile", has_text="harvest-1")).to_be_focused()
 
 
 def test_two_tabs_never_overwrite_each_other(visit, demo):

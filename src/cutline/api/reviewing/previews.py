@@ -8,6 +8,7 @@ from threading import BoundedSemaphore
 from cutline.api.reviewing.folder import DeskFolder
 from cutline.corpus.photos import for_screen
 from cutline.corpus.records import UnusableImage
+from cutline.importers.archives.folders import OTHER_PHOTOS
 from cutline.support.errors import InputError
 from cutline.support.files import cache_folder, digest
 
@@ -32,7 +33,9 @@ class Previews:
             with self._decoding:
                 content = for_screen(file, side, turn)
         except UnusableImage as problem:
-            raise InputError(f"{id}: {problem.reason}.") from None
+            is_raw = file.suffix.lower() in OTHER_PHOTOS
+            cause = "cutline cannot show this kind of file" if is_raw else problem.reason
+            raise InputError(f"{id}: {cause}.") from None
         with suppress(OSError):  # a full cache only makes it slower
             self._cache.mkdir(parents=True, exist_ok=True)
             kept.write_bytes(content)

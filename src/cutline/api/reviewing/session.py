@@ -84,7 +84,8 @@ class Session:
         listed = [{"id": story.id, "headline": ""} for story in found[:MOST_STORIES_LISTED]]
         for story, entry in zip(found, listed, strict=False):
             with self._board.turn, suppress(InputError):  # picking it says what is wrong
-                entry["headline"] = self._folder.read(story).headline
+                reading = self._folder.read(story)
+                entry["headline"] = (reading.headline or "".join(reading.paragraphs[:1]))[:120]
         return {"stories": listed, "more": len(found) - len(listed)}
 
     def edit(self, key: str, revision: int, changes: Mapping[str, Any]) -> View:

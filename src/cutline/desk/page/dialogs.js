@@ -58,6 +58,11 @@ export async function askForStory(count) {
   form.reset();
   $("story-heading").textContent = `The story for ${counted(count, "photo")}`;
   $("story-search").oninput = listStories;
+  $("story-search").onkeydown = (event) => {
+    if (event.key !== "Enter" && event.key !== "ArrowDown") return;
+    event.preventDefault();
+    $("story-list").querySelector("button")?.focus();
+  };
   listStories();
   const [answer, pasted] = [await answerTo($("story-dialog")), form.elements.pasted.value];
   if (answer.startsWith("pick:")) return { story: answer.slice("pick:".length) };

@@ -40,7 +40,8 @@ async function load(key) {
   const own = new Saver(photo, () => saver === own && render());
   saver = own;
   [$("sheet").hidden, $("editor").hidden] = [true, false];
-  history.replaceState(null, "", `/#${key}`);
+  // One entry, so that the browser's Back leads to the sheet.
+  history[history.state ? "replaceState" : "pushState"]("opened", "", `/#${key}`);
   takeRows({ [key]: photo });
   render();
   fetchInTurn([]);
@@ -57,7 +58,7 @@ function leave() {
   const key = saver?.photo.key;
   saver = null;
   [$("sheet").hidden, $("editor").hidden] = [false, true];
-  history.replaceState(null, "", "/");
+  history.replaceState(history.state, "", "/");
   focusOn(key);
 }
 
@@ -148,6 +149,7 @@ export function startEditor() {
     wasDown = isDown;
     if (isStale && saver.isSaved) reload().catch(() => {});
   });
+  addEventListener("popstate", () => saver && close());
   addEventListener("beforeunload", (event) => {
     if (!saver || saver.isSaved) return;
     saver.flush();

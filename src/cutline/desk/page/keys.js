@@ -34,7 +34,7 @@ const KEYS = {
     [["c"], "Edit the caption", focus("#caption")],
     [["t"], "Edit the alt text", focus("#alt-text")],
     [["n"], "Name the people", focus("#people select")],
-    [["m"], "Take the first suggestion", press("#problems button")],
+    [["m"], "Take a suggestion", press("#problems button")],
     [["o"], "Go to the sources", focus("#facts button")],
     [["u"], "Undo approval or write", press("#withdraw, #undo-write")],
     [["Esc"], "Stop typing; go back", () => (isTyping() ? $("name").focus() : close())],

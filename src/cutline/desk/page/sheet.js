@@ -92,7 +92,8 @@ export function show(name, search = $("search").value) {
 export function focusOn(key = current) {
   current = key;
   layOut();
-  tiles.get(current)?.focus();
+  tiles.get(current)?.focus({ preventScroll: true });
+  tiles.get(current)?.scrollIntoView({ block: "nearest" });
   fetchPictures();
 }
 
