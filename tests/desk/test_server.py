@@ -6,9 +6,11 @@ import signal
 import socket
 import subprocess
 import sys
-from contextlib import closing
+import time
+from contextlib import closing, suppress
 from urllib.parse import urlsplit
 
+import psutil
 import pytest
 
 from cutline.api.reviewing.opening import opened
@@ -101,12 +103,21 @@ def test_bad_arguments_get_one_message(run_command, photos, tmp_path):
     assert not list(empty.iterdir())
 
 
-def test_the_command_serves_until_ctrl_c(photos):
+@pytest.mark.parametrize(("stop", "code"), [(signal.SIGINT, 0), (signal.SIGKILL, -signal.SIGKILL)])
+def test_the_command_serves_until_stopped_and_leaves_no_process(photos, stop, code):
     command = [sys.executable, "-m", "cutline", "desk", photos, "--model", "extractive"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as desk:
         try:
             reply = send(urlsplit(desk.stdout.readline().strip()), "/api/overview", "{}")[2]
             assert len(json.loads(reply)["photos"]) == 8
+            while len(children := psutil.Process(desk.pid).children()) < 2:  # Exiv2 and the model
+                time.sleep(0.02)
         finally:
-            desk.send_signal(signal.SIGINT)
-    assert desk.returncode == 0
+            desk.send_signal(stop)
+    assert desk.returncode == code
+    deadline = time.monotonic() + 30
+    for child in children:
+        with suppress(psutil.NoSuchProcess):
+            while child.status() != psutil.STATUS_ZOMBIE:
+                assert time.monotonic() < deadline
+                time.sleep(0.02)

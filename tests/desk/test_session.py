@@ -303,3 +303,16 @@ def test_the_worker_recovers_drafts_the_photo_in_view_first_and_ends(
     background.close()
     assert not psutil.pid_exists(int(process))
     assert not open_session(model="desk_models:fussy").photo(key("untitled.jpg"))["is_waiting"]
+
+
+def test_people_are_named_without_a_detector(open_session, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "no models"))
+    session, photo = open_session(), key("ferry-2.jpg")
+    session.photo(photo, is_in_view=True)
+    assert edit(session, "ferry-2.jpg", caption="[NAME?] meets [NAME?].")["who"]["is_looking"]
+    session.background.start()
+    until(lambda: not session.photo(photo)["who"]["is_looking"])
+    who = session.photo(photo)["who"]
+    assert "detr" in who["failure"] and (who["names"], who["boxes"]) == (["", ""], [])
+    named = edit(session, "ferry-2.jpg", names=["", "Priya Patel"])
+    assert named["caption"] == "[NAME?] meets Priya Patel."

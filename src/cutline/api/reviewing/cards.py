@@ -1,7 +1,7 @@
 """One photo as it stands: the editor's words over the photo's own, and those over a draft."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from cutline.api.given_batches import as_notes
@@ -24,6 +24,8 @@ from cutline.support.files import digest
 
 PLAIN = style_named("plain")
 NOTHING = Composed("", "", (), ())
+# A card is made for every keystroke, and its draft is the same each time.
+_composed = lru_cache(256)(compose)
 
 
 @dataclass(frozen=True)
@@ -80,11 +82,11 @@ class Card:
             return replace(NOTHING, alt_text=scene.alt_text)
         if not (sight or self.sample.notes or self.sample.people):
             return NOTHING
-        draft = compose(told, scene, style)
+        draft = _composed(told, scene, style)
         if sight and sight.caption and sight.facts == self.facts_key:
             draft = replace(draft, caption=sight.caption, people=sight.people)
         if self.chosen and len(self.chosen) >= draft.caption.count(BLANK):
-            return compose(self.sample, scene, style)
+            return _composed(self.sample, scene, style)
         return replace(draft, caption=with_names(draft.caption, (), self.review.edits.names or ()))
 
     @cached_property

@@ -14,6 +14,7 @@ import { showFacts, showStory } from "./story.js";
 import { showWords } from "./words.js";
 
 const NEIGHBOURS = [1, 2, 3, -1];
+const ahead = new Map();
 let order = []; // fixed on opening, so that approving a photo does not reshuffle a filtered sheet
 let saver = null;
 let moves = Promise.resolve();
@@ -34,7 +35,8 @@ function inTurn(action) {
 }
 
 async function load(key) {
-  const photo = await ask("photo", { key, is_in_view: true });
+  const isReady = ahead.get(key)?.tick === photos.get(key).tick;
+  const photo = isReady ? ahead.get(key) : await ask("photo", { key, is_in_view: true });
   if (!(await saved())) return;
   const isOpening = !saver;
   const own = new Saver(photo, () => saver === own && render());
@@ -45,9 +47,21 @@ async function load(key) {
   takeRows({ [key]: photo });
   render();
   fetchInTurn([]);
-  showPicture(key).then(() => saver === own && fetchInTurn(nearKeys().map((one) => () => picture(one, "large"))));
+  showPicture(key).then(() => saver === own && fetchAhead());
   if (isOpening || !document.activeElement.matches("#editor :is(textarea, .tools button)")) $("name").focus();
+  if (isReady) reload().catch(() => {});
   poll();
+}
+
+function fetchAhead() {
+  const near = nearKeys().slice(1);
+  for (const key of ahead.keys()) if (!near.includes(key)) ahead.delete(key);
+  const read = async (key) => {
+    if (ahead.get(key)?.tick === photos.get(key).tick) return;
+    ahead.set(key, await ask("photo", { key }));
+    takeRows({ [key]: ahead.get(key) });
+  };
+  fetchInTurn(near.flatMap((key) => [() => picture(key, "large"), () => read(key)]));
 }
 
 export const open = (key) => inTurn(() => ((order = shownKeys()), load(key)));

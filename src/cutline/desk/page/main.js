@@ -4,7 +4,7 @@ import * as batches from "./batches.js";
 import { $, counted, say, setText } from "./dom.js";
 import { nearKeys, open, openPhoto, startEditor } from "./editor.js";
 import { showKeys, startKeys } from "./keys.js";
-import { desk, inState, loadPhotos, onChange, photos, poll } from "./photos.js";
+import { desk, inState, keepPolling, loadPhotos, onChange, photos } from "./photos.js";
 import { focusOn, startSheet, visibleKeys } from "./sheet.js";
 
 const CLICKS = {
@@ -46,5 +46,5 @@ startSheet(open);
 startEditor();
 startKeys();
 focusOn();
-poll();
+keepPolling();
 if (photos.has(wanted)) open(wanted);

@@ -13,7 +13,7 @@ export const STATES = {
   failed: "Unusable",
 };
 const ROW = ["state", "origin", "tick", "revision", "caption", "alt_text", "words", "is_waiting", "failure"];
-const POLL_MILLISECONDS = 700;
+const POLL_MILLISECONDS = { whileReading: 150, usual: 700 };
 
 export const photos = new Map();
 export const desk = { status: null, sidecar: false, inView: () => [] };
@@ -43,8 +43,12 @@ export async function loadPhotos() {
   const overview = await ask("overview");
   desk.sidecar = overview.sidecar;
   for (const one of overview.photos) photos.set(one.key, { ...one, state: "reading", tick: 0 });
-  setInterval(poll, POLL_MILLISECONDS);
   return overview;
+}
+
+export function keepPolling() {
+  const isReading = () => !since || desk.inView().some((key) => photos.get(key).state === "reading");
+  poll().finally(() => setTimeout(keepPolling, POLL_MILLISECONDS[isReading() ? "whileReading" : "usual"]));
 }
 
 export async function poll() {

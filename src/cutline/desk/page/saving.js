@@ -3,7 +3,7 @@
 import { takeRows } from "./photos.js";
 import { ask } from "./server.js";
 
-const PAUSE_MILLISECONDS = 80;
+const PAUSE_MILLISECONDS = 40;
 const RETRY_MILLISECONDS = 2000;
 
 export class Saver {
