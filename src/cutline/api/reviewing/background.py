@@ -91,11 +91,13 @@ class Background:
             notice(f"Drafting has stopped. {failure}")
 
     def _read(self) -> bool:
-        unread = (id for id in chain(self._in_view, self._to_read) if id not in self._board.rows)
-        if time.monotonic() < self._busy_until or not (id := next(unread, None)):
+        if time.monotonic() < self._busy_until:
             return False
-        self._board.refresh(id)
-        return True
+        for id in chain(self._in_view, self._to_read):
+            if id not in self._board.rows:
+                self._board.refresh(id)
+                return True
+        return False
 
     def _next_to_draft(self) -> str | None:
         rows, in_order = self._board.rows, chain(self._in_view, self._board.folder.ids)

@@ -31,7 +31,7 @@ class Held:
 class DeskFolder:
     def __init__(self, path: Path, articles: Path | None) -> None:
         self._batch = batch = FolderBatch(path, articles)
-        self.path, self.ids, self.stories = batch.folder, batch.ids, batch.photos.stories
+        self.path, self.ids, self.stories = batch.photos.path, batch.ids, batch.photos.stories
         self._roots = [root.resolve() for root in (path, articles) if root]
         self._fields = lru_cache(None)(lambda file, _: batch.photos.describe(file))
         self._reading = lru_cache(64)(lambda story, _: batch.read_story.__wrapped__(story))

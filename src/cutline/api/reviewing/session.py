@@ -64,7 +64,7 @@ class Session:
         with self._turn(key) as id:
             self._in_view = id if is_in_view else self._in_view
             card = self._board.refresh(id)
-            shown = self._board.rows[id] | {"key": key, "name": id}
+            shown: View = self._board.rows[id] | {"key": key, "name": id}
             if not card:
                 return shown
             shown |= detail_of(card, self._board.seen(id, Crowd))
