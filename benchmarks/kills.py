@@ -108,8 +108,8 @@ def cost(folder: Path) -> None:
         writing = time.perf_counter() - start
         kept = sum(record.stat().st_size for record in folder.rglob("*.zip"))
         print(
-            f"{name}, {photo.stat().st_size / 1e6:.0f} MB: {writing:.2f} s, {writing / copying:.0f} "
-            f"times a synced copy; {kept / 1e3:.1f} kB of undo data"
+            f"{name}, {photo.stat().st_size / 1e6:.0f} MB: {writing:.2f} s, "
+            f"{writing / copying:.0f} times a synced copy; {kept / 1e3:.1f} kB of undo data"
         )
         shutil.rmtree(folder / ".cutline")
 

@@ -8,6 +8,7 @@ import struct
 import subprocess
 import unicodedata
 from pathlib import Path
+from unittest.mock import Mock
 
 import openpyxl
 import pytest
@@ -272,6 +273,16 @@ def test_a_disk_that_fills_at_any_step_harms_nothing(tmp_path, monkeypatch, fail
     assert file.read_bytes() == before["a.jpg"]
     undo(file, root=tmp_path)
     assert files(tmp_path) == before
+
+
+def test_undo_clears_away_what_a_kill_left(tmp_path, monkeypatch):
+    before = files(photo(file := tmp_path / "a.jpg").parent)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(os, "fsync", Mock(side_effect=KeyboardInterrupt))
+        patch.setattr(Path, "unlink", Mock())
+        write_back(file, WORDS, root=tmp_path)
+    assert len(files(tmp_path)) == 2
+    assert not undo(file, root=tmp_path) and files(tmp_path) == before
 
 
 def test_undo_data_that_is_damaged_restores_nothing(tmp_path):

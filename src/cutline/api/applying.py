@@ -40,7 +40,8 @@ def apply(
             "write. For alt text, add a column `alt_text` too."
         )
     photos, outcomes = list(_by_photo(rows)), []
-    with progress("Restoring" if undo else "Writing", len(photos)) as advance:
+    doing = "Checking photos" if dry_run else "Restoring" if undo else "Writing"
+    with progress(doing, len(photos)) as advance:
         for same in photos:
             try:
                 outcomes.append(_outcome(same, sidecar, dry_run, undo))

@@ -78,6 +78,7 @@ def undo(photo: Path, *, root: Path, dry_run: bool = False) -> bool:
 def _carry_out(plan: Plan, photo: Path, root: Path, state: str) -> None:
     """Every file is ready beside its place before the first is replaced."""
     originals = Originals(photo, root)
+    originals.folder.mkdir(exist_ok=True)  # so that `undo` tidies up after a kill
     _remove_scratch(photo)
     with ExitStack() as replacements:
         for file, (_, new) in plan.contents.items():
