@@ -111,7 +111,8 @@ class Background:
             return False
         self._model = self._drafter.ask("load", **model)
         with board.turn:
-            card = board.refresh(id) if (id := self._next_to_draft()) else None
+            id = self._next_to_draft()  # the editor may have moved on while it loaded
+            card = board.refresh(id) if id else None
             if not (id and card and card.needs_model):
                 return True
             key, file = board.key(id, Sight), str(board.folder.file(id))
