@@ -49,7 +49,7 @@ def stem_of(participle: str) -> str | None:
     elif re.search(r"ng$|^be$|[aeo][wxy]$|ck$", bare) and not re.search(r"(?:a|e|lu|ou)ng$", bare):
         stems = [bare]
     else:
-        is_short = re.fullmatch(r"(?:[^aeiou]*|qu)[aeiou][^aeiouwxy]|.*v", bare)  # hoping
+        is_short = re.fullmatch(r"(?:[^aeiou]*|qu)[aeiou][^aeiouwxy]|.*(?:v|th)", bare)  # hoping
         stems = [lemma(word), *([f"{bare}e"] if is_short else [bare, f"{bare}e"])]
     known = (one for one in stems if one != word and present(one, False) in dictionary())
     return next((prefix + hyphen + stem for stem in known), None)
