@@ -40,12 +40,12 @@ def read_notes(notes: str | None) -> str | None:
 
 def description_as_notes(story: Sample, fields: Fields) -> Fields:
     """Each line of terse notes is a phrase, and the story's people are no dateline or credit."""
-    if not fields.written or is_finished(fields.caption) or len(fields.written) > LONGEST_FACT:
+    if not fields.caption or is_finished(fields.caption) or len(fields.original) > LONGEST_FACT:
         return fields
-    notes, credit, whole = fields.caption, fields.credit, credits.tidy(fields.written)
+    notes, credit, whole = fields.caption, fields.credit, credits.tidy(fields.original)
     if _names_its_people(whole.replace(notes, "; "), story):
         notes, credit = whole, "" if credit in whole else credit
-    for above, below in pairwise(filter(None, map(credits.tidy, fields.written.splitlines()))):
+    for above, below in pairwise(filter(None, map(credits.tidy, fields.original.splitlines()))):
         if above.rpartition(" ")[2] not in FUNCTION_WORDS:  # else the line was only wrapped
             notes = notes.replace(f"{above} {below[0]}", f"{above.rstrip(',;')}; {below[0]}", 1)
     # The importer looks for most credits only after a full stop, which notes lack.

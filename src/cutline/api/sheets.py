@@ -21,8 +21,13 @@ def to_draft(batch: Batch, given: Given) -> Sample:
     """In a folder, a photo's description is its photographer's notes."""
     sample = given.sample
     if isinstance(batch, FolderBatch):
-        credit, notes = sample.credit or "", sample.notes or ""
-        fields = Fields(sample.caption, credit, notes=notes, written=given.written)
+        fields = Fields(
+            sample.caption,
+            sample.credit or "",
+            notes=sample.notes or "",
+            is_approved=given.is_approved,
+            original=given.original,
+        )
         sample = as_notes(replace(sample, caption="", notes=None, credit=None), fields)
     return require_short(sample)
 
