@@ -43,10 +43,10 @@ class Given:
     load: Callable[[], Image.Image]
     """Raises InputError for a photo that cannot be read."""
     file: Path | None = None
-    written: str = ""
-    """In a folder, its description as it was typed."""
+    original: str = ""
+    """In a folder, its photographer's description as it was typed."""
     is_approved: bool = False
-    """Its caption was written back, and its photographer's description is in its notes."""
+    """Its caption was written back, and that description is in its notes."""
 
 
 class Batch:
@@ -198,7 +198,7 @@ class FolderBatch(Batch):
             except InputError as error:
                 remarks.append(f"{NO_STORY}, since theirs is unreadable ({error})")
         sample = folder_sample(id, "" if isinstance(story, Skip) else story.id, reading, fields)
-        return Given(sample, partial(read_photo, file), file, fields.written, fields.is_approved)
+        return Given(sample, partial(read_photo, file), file, fields.original, fields.is_approved)
 
     def report(self) -> None:
         remarks = Remarks()
@@ -218,9 +218,9 @@ class FolderBatch(Batch):
 
 def as_notes(sample: Sample, fields: Fields) -> Sample:
     """For a photo that is being captioned, whose description is what its photographer noted."""
-    if fields.is_approved:  # its notes hold that description already
-        return with_fields(sample, fields)
-    fields = description_as_notes(sample, fields)
+    fields = (
+        replace(fields, caption="") if fields.is_approved else description_as_notes(sample, fields)
+    )
     notes = "; ".join(filter(None, [fields.caption, fields.notes]))
     return with_fields(sample, replace(fields, notes=notes))
 

@@ -40,7 +40,7 @@ class Card:
     def own_caption(self) -> str:
         """The finished one that the photo already has, with its dateline and credit."""
         fields = self.held.fields
-        return fields.written if fields.is_approved or is_finished(fields.caption) else ""
+        return fields.whole_caption if fields.is_approved or is_finished(fields.caption) else ""
 
     @cached_property
     def chosen(self) -> tuple[str, ...]:
@@ -147,5 +147,5 @@ class Card:
         fields = self.held.fields
         if not fields.is_approved:
             return False
-        pairs = (self.caption, fields.written), (self.alt_text, fields.alt_text)
+        pairs = (self.caption, fields.whole_caption), (self.alt_text, fields.alt_text)
         return all(tidy(ours) in ("", tidy(its)) for ours, its in pairs)

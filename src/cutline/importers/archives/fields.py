@@ -106,12 +106,12 @@ class Fields:
     people: str = ""
     place: str = ""
     remarks: tuple[str, ...] = ()
-    written: str = field(default="", compare=False)
-    """The description in its own lines, with nothing taken out."""
     is_approved: bool = False
     """The caption was written back, and so the photographer's description is in `notes`."""
     original: str = field(default="", compare=False)
     """The photographer's description, as it was typed."""
+    whole_caption: str = field(default="", compare=False)
+    """The present one, with any dateline and credit."""
     alt_text: str = ""
 
 
@@ -208,8 +208,7 @@ def _fields(found: dict[str, str], remarks: tuple[str, ...] = ()) -> Fields:
     notes, place = _before_terms_of_use(notes), ", ".join(filter(None, parts))
     facts = credit or written_credit, headline, date, notes, pictured, place
     whole, alt_text = (found.get(name, "").strip("\0 \r\n") for name in ("caption", "alt_text"))
-    written = whole if caption else ""
-    return Fields(caption, *facts, remarks, written, original=whole, alt_text=alt_text)
+    return Fields(caption, *facts, remarks, original=whole, whole_caption=whole, alt_text=alt_text)
 
 
 def _before_terms_of_use(instructions: str) -> str:

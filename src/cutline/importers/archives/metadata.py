@@ -40,7 +40,7 @@ class Describer:
                 self.faults.append(f"{where}: {error}")
         first = {
             name: next(filter(None, (getattr(block, name) for block in found)), "")
-            for name in ("caption", "written", "credit", "headline", "alt_text", *fields.FACTS)
+            for name in ("caption", "credit", "headline", "alt_text", *fields.FACTS)
         }
         caption = first["caption"]
         remarks = [DAMAGED] * bool(self.faults)
@@ -58,6 +58,7 @@ class Describer:
             remarks=tuple(remarks),
             is_approved=source.is_approved,
             original=source.original,
+            whole_caption=source.whole_caption,
         )
 
     def orientation(self, photo: Path) -> int | None:
