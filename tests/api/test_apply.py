@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageCms, ImageSequence
 
 import cutline
-from cutline.api.given_batches import FolderBatch
+from cutline.api.given_folders import FolderBatch
 from cutline.api.sheets import to_draft
 from cutline.api.writing import Approved, NotWritten, PhotoChanged, state_of, undo, write_back
 from cutline.cli.main import main

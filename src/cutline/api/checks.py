@@ -3,7 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from cutline.api.given_batches import Batch, FolderBatch, TableBatch, open_batch
+from cutline.api.given_batches import TableBatch, open_batch
+from cutline.api.given_folders import Batch, FolderBatch
 from cutline.api.given_sheets import is_sheet, read_sheet
 from cutline.api.inputs import AnyPath, as_path, wrong_type
 from cutline.corpus.records import MAX_CAPTION_CHARACTERS

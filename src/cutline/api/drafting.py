@@ -8,8 +8,8 @@ from PIL import Image
 
 from cutline.api.drafter import Drafter, Pairs, shown
 from cutline.api.given_articles import AnyArticle, names_a_file, read_article
-from cutline.api.given_batches import as_notes
 from cutline.api.given_facts import AnyStyle, read_notes, read_style, require_short
+from cutline.api.given_folders import as_notes
 from cutline.api.given_photos import AnyPhoto, read_photo
 from cutline.api.inputs import AnyPath, as_path
 from cutline.captioning.asking import Asker

@@ -4,8 +4,9 @@ from collections import Counter
 from pathlib import Path
 
 from cutline.api.drafter import Drafter
-from cutline.api.given_batches import Batch, FolderBatch, is_folder_of_photos, open_batch
+from cutline.api.given_batches import is_folder_of_photos, open_batch
 from cutline.api.given_facts import AnyStyle, read_style
+from cutline.api.given_folders import Batch, FolderBatch
 from cutline.api.inputs import AnyPath, as_path, open_source, whole_number
 from cutline.api.loaded_model import AnyModel, model_name, options_from, ready_from
 from cutline.api.sheets import UNREADABLE, drafted

@@ -4,12 +4,13 @@ import operator
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from cutline.conditions.source import Subset
-from cutline.corpus.store import Corpus
-from cutline.importers.importing import open_corpus
 from cutline.support.errors import InputError
+
+if TYPE_CHECKING:  # every command has paths, and only some need wait for a corpus's libraries
+    from cutline.conditions.source import Subset
+    from cutline.corpus.store import Corpus
 
 AnyPath = str | PathLike[str]
 
@@ -48,15 +49,21 @@ def shortened(text: str, most: int = 200) -> str:
     return text if len(text) <= most else f"{text[: most // 2]}…{text[-most // 2 :]}"
 
 
-def open_source(corpus: AnyPath, images: AnyPath | None, *, needs_captions: bool = True) -> Corpus:
+def open_source(
+    corpus: AnyPath, images: AnyPath | None, *, needs_captions: bool = True
+) -> "Corpus":
+    from cutline.importers.importing import open_corpus
+
     folder = as_path(images, "images") if images else None
     return open_corpus(as_path(corpus, "The corpus"), images=folder, needs_captions=needs_captions)
 
 
 def open_subset(
     corpus: AnyPath, images: AnyPath | None, limit: int | None, splits: Iterable[str]
-) -> Subset:
+) -> "Subset":
     """The photos that a job will use. None of `splits` may be empty."""
+    from cutline.conditions.source import Subset
+
     subset = Subset(open_source(corpus, images), limit)
     subset.require(splits)
     return subset

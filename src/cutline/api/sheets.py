@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from cutline.api.drafter import Drafter, Outcome
-from cutline.api.given_batches import Batch, FolderBatch, Given, as_notes
 from cutline.api.given_facts import require_short
+from cutline.api.given_folders import Batch, FolderBatch, Given, as_notes
 from cutline.corpus.sample import Sample
 from cutline.importers.archives.fields import Fields
 from cutline.report.review import Row

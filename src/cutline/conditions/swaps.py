@@ -1,15 +1,20 @@
 """Giving each sample somebody else's photo."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from cutline.corpus.store import Entry
 from cutline.support.errors import InputError
 from cutline.support.files import derive_seed
 
 EXCHANGES_TO_TRY = 200
-Entries = Sequence[Entry]
+if TYPE_CHECKING:  # the store brings Arrow, which drafting a caption does not need
+    from cutline.corpus.store import Entry
+
+Entries: TypeAlias = Sequence["Entry"]
 
 
 def wrong_photos(entries: Sequence[Entry], seed: int) -> list[int]:

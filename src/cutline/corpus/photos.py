@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-import numpy as np
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
 from cutline.corpus.records import MAX_PIXELS, Reason, UnusableImage
@@ -150,6 +149,8 @@ def _orientation(image: Image.Image) -> int:
 
 def _rgb(image: Image.Image) -> Image.Image:
     if image.mode.startswith("I") or image.mode == "F":
+        import numpy as np
+
         # Pillow's own conversion clips at 255, which turns a 16-bit photo white.
         levels = np.asarray(image, np.float32) * (255 if image.mode == "F" else 1 / 257)
         image = Image.fromarray(levels.round().clip(0, 255).astype(np.uint8))

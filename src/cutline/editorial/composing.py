@@ -4,9 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from cutline.conditions.sentence_choice import ranked_sentences
 from cutline.corpus.sample import Sample
-from cutline.editorial.background import background
 from cutline.editorial.lead import UNSEEN, Lead, lead_for
 from cutline.editorial.naming import MONTH, WEEKDAY
 from cutline.editorial.roles import BLANK
@@ -30,6 +28,10 @@ def compose(
     sample: Sample, scene: Scene, style: Style, preferred: Iterable[str] | None = None
 ) -> Composed:
     """The sentence of context is the first of `preferred` that will do, or else the story's."""
+    # These bring NumPy, for which the desk's contact sheet need not wait.
+    from cutline.conditions.sentence_choice import ranked_sentences
+    from cutline.editorial.background import background
+
     lead = lead_for(sample, scene, style)
     parts = {"lead": lead.sentence, "who": lead.who, "action": lead.action}
     if day := day_of(sample):  # the style writes the day, so it would stand twice

@@ -4,8 +4,6 @@ import re
 from collections.abc import Mapping
 from functools import cache, lru_cache
 
-from simplemma.strategies.dictionaries import DefaultDictionaryFactory
-
 from cutline.editorial import titles
 
 _FUNCTION_WORDS = """a an the this that these those some any each every both all no not and or but
@@ -24,6 +22,8 @@ _SPORT = re.compile(
 @cache
 def dictionary() -> Mapping[str, str]:
     """English words and their lemmas. A name is listed with its capital, or not at all."""
+    from simplemma.strategies.dictionaries import DefaultDictionaryFactory
+
     return DefaultDictionaryFactory().get_dictionary("en")
 
 

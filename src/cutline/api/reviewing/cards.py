@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
-from cutline.api.given_batches import as_notes
 from cutline.api.given_facts import require_short
+from cutline.api.given_folders import as_notes
 from cutline.api.reviewing.folder import Held
 from cutline.corpus.sample import Sample
 from cutline.editorial.checker import problems_in

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from cutline.api.given_batches import FolderBatch, folder_sample
+from cutline.api.given_folders import FolderBatch, folder_sample
 from cutline.corpus.records import Reason, Skip
 from cutline.corpus.sample import Sample
 from cutline.editorial.reviews import Edits

@@ -15,15 +15,9 @@ from cutline.api.reviewing.previews import Previews
 from cutline.api.reviewing.views import View, detail_of
 from cutline.editorial.review_store import Conflict as Conflict
 from cutline.editorial.reviews import Crowd, Review, Sight
-from cutline.report import approved
 from cutline.support.errors import InputError
 from cutline.support.files import digest
 
-EXPORTS = {
-    "csv": approved.render_sheet,
-    "json": approved.render_ninjs,
-    "html": approved.render_figures,
-}
 MOST_STORIES_LISTED = 50
 
 
@@ -142,6 +136,8 @@ class Session:
         return self._decided(key, revision, decide)
 
     def export(self, kind: str) -> str:
+        from cutline.report import approved
+
         photos = []
         for id in sorted(self._store.revisions().keys() & self._folder.ids):
             if approval := (review := self._store.review(id)).approval:
@@ -150,7 +146,12 @@ class Session:
                 photos.append(approved.ApprovedPhoto(sample, self._folder.file(id), approval))
         if not photos:
             raise InputError("No caption is approved yet, so there is nothing to export.")
-        return EXPORTS[kind](photos, self._folder.path)
+        render = {
+            "csv": approved.render_sheet,
+            "json": approved.render_ninjs,
+            "html": approved.render_figures,
+        }
+        return render[kind](photos, self._folder.path)
 
     def _id(self, key: str) -> str:
         if key not in self._ids:

@@ -1,6 +1,7 @@
 """Parting a caption from the credit and the wire furniture that are written around it."""
 
 import re
+from functools import cache
 from itertools import islice
 
 from cutline.importers import values
@@ -48,7 +49,7 @@ _REST = (
     rf"(?:(?<=\)) ?(?:{_AGENCY}|{_AGENCY_LAST})|\.? [A-Z]{{2}}[^a-z]*)?"
 )
 _CREDITS = [
-    re.compile(rf"{pattern}(?P<rest>{_REST})\.?$")
+    rf"{pattern}(?P<rest>{_REST})\.?$"
     for pattern in (
         # (Photo by Ana Reyes), (U.S. Navy photo by Ana Reyes)
         rf"[(\[]((?i:{_LABEL}|{_MARK}){_INSIDE}+|(?i:{_KIND} {_PICTURE}))[)\]]",
@@ -109,9 +110,15 @@ def split(written: str) -> tuple[str, str, bool]:
     return caption, last_credit or credit, text != whole
 
 
+@cache
+def _compiled() -> list[re.Pattern[str]]:
+    """On first use, since that takes a tenth of a second."""
+    return list(map(re.compile, _CREDITS))
+
+
 def _credited(text: str) -> tuple[str, str]:
     start = max(0, len(text) - LONGEST_CREDIT)
-    found = [match for pattern in _CREDITS if (match := _first_credit(pattern, text, start))]
+    found = [match for pattern in _compiled() if (match := _first_credit(pattern, text, start))]
     if not found:
         return text, ""
     first = min(found, key=lambda match: match.start())

@@ -8,9 +8,6 @@ from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import TextIO
 
-import yaml
-from markdown_it import MarkdownIt
-
 from cutline.importers import fragments, values
 from cutline.importers.archives import folders, markup
 from cutline.importers.archives.layout import lay_out
@@ -149,6 +146,8 @@ def _text(text: str, *, is_markdown: bool, may_be_page: bool = True) -> Reading:
     text, stated = _without_front_matter(text)
     text, removed = shortcodes.replaced(text)
     if is_markdown:
+        from markdown_it import MarkdownIt
+
         reading = _fragment(MarkdownIt().enable("table").render(text), stated)
     elif fragments.is_html(text):
         reading = _fragment(fragments.with_breaks(text), stated)
@@ -190,6 +189,8 @@ def _without_front_matter(text: str) -> tuple[str, Reading]:
 
 def _scalar(written: str) -> str:
     """Bare text stays as written, since YAML would refuse `Ferry: back` and cut `Ferry #2`."""
+    import yaml
+
     with suppress(yaml.YAMLError, ValueError, RecursionError):
         if written.startswith(("'", '"', ">", "|")):
             return values.prose(yaml.safe_load(written))

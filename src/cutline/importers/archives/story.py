@@ -6,7 +6,6 @@ from itertools import dropwhile, groupby, islice
 
 from lxml import html
 from lxml.html import HtmlElement
-from readability import Document as Readability
 
 from cutline.importers.archives.markup import HEADINGS, Block, ends_sentence, lineage, names
 from cutline.importers.archives.page_furniture import Furniture
@@ -21,6 +20,8 @@ _RUNNING_TEXT = HEADINGS | {"p", "li", "blockquote", "pre"}
 
 def core(root: HtmlElement, texts: list[Block]) -> list[Block]:
     """Those that readability keeps. It rebuilds the tree, so each carries its number through."""
+    from readability import Document as Readability
+
     pieces = [block.longest for block in texts]
     for number, piece in enumerate(pieces):
         setattr(piece.element, piece.side, f"{piece.text}\ue000{number}\ue000")
