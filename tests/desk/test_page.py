@@ -123,6 +123,23 @@ def test_search_and_facts_for_a_selection(visit, demo):
     expect(page.locator(".tile", has_text="harvest-1")).to_be_focused()
 
 
+def test_the_photos_own_words_can_be_taken_undone_and_given_a_pasted_story(visit, demo):
+    page = visit(demo)
+    open_photo(page, "ferry-4.jpg")
+    caption = page.locator("#caption")
+    draft = caption.input_value()
+    press(page, "p")
+    expect(caption).to_have_value("sailboats passing the new pier")
+    expect(page.locator("#saved")).to_have_text("Saved")
+    press(page, "c", "Control+z")
+    expect(caption).to_have_value(draft)
+    caption.fill(story := "The regatta began at noon. " * 10)
+    press(page, "Control+a", "Control+c", "Escape", "s")
+    expect(page.locator("#story-search")).to_be_focused()
+    press(page, "Control+v", "Enter")
+    expect(page.locator("#story")).to_contain_text(story)
+
+
 def test_two_tabs_never_overwrite_each_other(visit, demo):
     one, other = visit(demo), visit(demo)
     for page in (one, other):

@@ -121,3 +121,9 @@ def test_the_command_serves_until_stopped_and_leaves_no_process(photos, stop, co
             while child.status() != psutil.STATUS_ZOMBIE:
                 assert time.monotonic() < deadline
                 time.sleep(0.02)
+
+
+def test_the_first_screen_waits_for_no_library_that_it_does_not_need():
+    code = "import sys, cutline.cli.main, cutline.desk.server; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"numpy", "pyarrow", "torch", "readability", "simplemma"} & set(loaded)

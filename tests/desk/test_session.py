@@ -18,7 +18,7 @@ from PIL import Image, ImageCms
 from cutline.corpus.sample import Box
 from cutline.editorial.identifying import numbered, with_names
 from cutline.editorial.review_store import Conflict, ReviewStore
-from cutline.editorial.reviews import Edits, Review
+from cutline.editorial.reviews import Edits, Review, Sight
 from cutline.support.errors import CutlineError, InputError
 from cutline.support.files import digest as key
 
@@ -85,7 +85,8 @@ def test_only_what_the_editor_saw_and_finished_can_be_approved(open_session):
     for changes, refusal in [
         ({"caption": " "}, "no caption"),
         ({"caption": "[NAME?] waves."}, "fill in"),
-        ({"caption": "A pier.", "alt_text": "x" * 251}, "250"),
+        ({"caption": "A pier in TK."}, "fill in TK"),
+        ({"caption": "A pier.", "alt_text": "y" * 251}, "250"),
     ]:
         edit(session, "ferry-1.jpg", **changes)
         with pytest.raises(InputError, match=refusal):
@@ -121,6 +122,28 @@ def test_a_bad_edit_is_refused_and_saves_nothing(open_session, change):
 )
 def test_names_fill_the_blanks_from_the_left(caption, before, names, after):
     assert with_names(caption, before, names) == after
+
+
+def test_a_corrected_name_is_left_in_neither_the_alt_text_nor_the_export(open_session):
+    session = open_session()
+    assert "Novak" in session.photo(key("ferry-1.jpg"))["alt_text"]
+    edit(session, "ferry-2.jpg", names=["Elena Romano", "Tomas Novak"])
+    for name in ("ferry-1.jpg", "ferry-2.jpg"):
+        edit(session, name, caption="Elena Romano and Priya Patel wait.")
+        approve(session, name)
+    assert "Novak" not in session.export("json") + session.export("csv")
+
+
+@pytest.mark.parametrize(("content", "cause"), [(b"", "it is empty"), (b"no photo", "Failed to")])
+def test_a_broken_photo_has_no_draft_and_is_refused_in_words(open_session, photos, content, cause):
+    (photos / "broken.jpg").write_bytes(content)
+    session = open_session()
+    board = session._board
+    board.store.keep("broken.jpg", Sight(key=board.key("broken.jpg", Sight), model="any"))
+    assert session.photo(key("broken.jpg"))["state"] == "empty"
+    edit(session, "broken.jpg", caption="A pier.")
+    with pytest.raises(CutlineError, match=f"^broken.jpg: it cannot be written safely: {cause}"):
+        session.write(key("broken.jpg"), approve(session, "broken.jpg")["revision"])
 
 
 def test_the_main_figures_are_numbered_from_the_left():

@@ -349,3 +349,11 @@ def test_a_problems_text_is_always_in_the_caption(pieces):
     caption = " ".join(pieces)
     sample = story(date="2026-03-03", people=PAIR, notes=caption[::2])
     assert all(one.text in caption for one in problems_in(caption, sample))
+
+
+def test_a_date_with_an_error_gets_no_note_on_its_style():
+    def kinds(caption):
+        return [one.kind for one in problems_in(caption, story(), style_named("ap"))]
+
+    assert kinds("Mara Quill waves on Monday, March 31, 2015.") == ["weekday"]
+    assert "style" in kinds("Mara Quill waves on Tuesday, 31 March 2015.")

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from cutline.annotate.mentions import NAME, TOKEN, mentions
 from cutline.corpus.sample import Sample
 from cutline.editorial.composing import compose
+from cutline.editorial.notes import is_finished
 from cutline.editorial.scene import Scene, scene_in
 from cutline.editorial.style import style_named
 
@@ -239,3 +240,45 @@ def test_no_name_or_number_comes_from_the_model(seen, noted):
     assert not re.search("Obama|Paris|Stop|49", caption)
     for found in mentions(caption):
         assert found.label == NAME or set(TOKEN.findall(found.text.lower())) <= sources
+
+
+@pytest.mark.parametrize(
+    ("notes", "expected"),
+    [
+        ("Reyes and Sato", "and pilot Kenji Sato"),
+        ("Reyes and nurse Imre Halasz", "and nurse Imre Halasz"),
+        ("Reyes and Novak", "and site manager Tomas Novak"),
+        ("Reyes and Lindt", "and head coach Bo Lindt"),
+        ("Novak and Okafor", "and manager Al Okafor"),
+        ("Novak and Reyes", "and Mayor Ana Reyes"),
+        ("B. Sugar (l), Reyes (r)", "Benjamin Sugar, left"),
+        ("Sugar (l), Reyes (r)", "Benjamin Sugar, left"),
+        ("Reyes talking to B. Sugar", "talks to Benjamin Sugar"),
+        ("Reyes pouring sugar", "sugar"),
+        ("Reyes with unidentified man", "an unidentified man"),
+        ("Reyes at pier on Monday, March 30, 2015", "pier on Monday, March 30, 2015"),
+    ],
+)
+def test_titles_surnames_and_dates_come_through_whole(notes, expected):
+    paragraphs = (
+        "SKERROW (AP) — Pilot Kenji Sato said so. Site manager Tomas Novak said that it was late.",
+        "Yesterday Mayor Ana Reyes said no. Head coach Bo Lindt said yes.",
+        "They met manager Al Okafor, who left, and Benjamin Sugar from Public Lab.",
+    )
+    assert expected in lead(notes, paragraphs=paragraphs)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Ana Reyes speaks at City Hall in Chicago on Monday, March 30, 2015.", True),
+        ("Ana Reyes testifies in court in Chicago, Monday, March 30, 2015.", True),
+        ("Mayor Ana Reyes greets voters in Skerrow.", True),
+        ("“Hamilton” star Ana Reyes arrives at the theater.", True),
+        ("300 people march past the town hall.", True),
+        ("Reyes cuts ribbon at new pier in Skerrow.", False),
+        ("Reyes, Novak waiting on pier in Skerrow on Monday.", False),
+    ],
+)
+def test_a_caption_is_told_from_notes(text, expected):
+    assert is_finished(text) == expected

@@ -9,8 +9,8 @@ from functools import lru_cache
 from cutline.annotate.mentions import sentences
 from cutline.annotate.numbers import value_of
 from cutline.corpus.sample import Sample
-from cutline.editorial.lexicon import is_plain
-from cutline.editorial.naming import SUFFIXES, Name, Reading, is_same_person, read
+from cutline.editorial.lexicon import FUNCTION_WORDS, is_common, is_plain, lemma
+from cutline.editorial.naming import SUFFIXES, Name, Reading, is_same_person, opens, read
 from cutline.editorial.titles import Title
 
 Mention = tuple[Name, Reading]
@@ -22,6 +22,11 @@ _PERSON_AFTER = re.compile(
 )
 _PERSON_BEFORE = re.compile(
     rf"(?:\b(?:{_SPEAKS}|wife|husband|son|daughter|brother|sister|mother|friend),?|year-old) $"
+)
+_MODIFIER = re.compile(
+    r"(?:^|[,;:] |['’]s |\b(?i:the|an?|and|but|with|by|said|says|told) )"
+    r"(?!(?i:yesterday|today|tonight|meanwhile|however|now|still|yet|even|instead|meet|ask) )"
+    r"([A-Za-z]+)(?<!ly) $"
 )
 _THING_BEFORE = re.compile(r"(?i)\b(?:the|an?|in|at|near|across|outside|into|throughout) $")
 _NATION = re.compile(r"(?:americ|afric|asi|europe|indi)ans?|\w{3,}[ci]ans|\w{4,}ese|springs|falls")
@@ -113,15 +118,33 @@ def _is_person(group: Sequence[Mention]) -> bool:
     return signs > against
 
 
-def _within_a_sentence(text: str, first: Title) -> str:
-    has_no_capital = not first.start and first.is_occupation and text[1:].islower()
+def _within_a_sentence(sentence: str, titles: Sequence[Title]) -> str:
+    """As the story would write them, had they not opened one."""
+    first, start = titles[0], _start_with_modifier(sentence, titles[0])
+    text = sentence[start : titles[-1].end]
+    is_informal = first.is_occupation or text.partition(" ")[2].islower()
+    has_no_capital = opens(sentence, start) and is_informal and text[1:].islower()
     return text.lower() if has_no_capital and not text.endswith(".") else text
+
+
+def _start_with_modifier(sentence: str, title: Title) -> int:
+    """A "site manager" is more than a manager."""
+    found = _MODIFIER.search(sentence[: title.start])
+    if not found or not (title.is_occupation or title.group == "work"):
+        return title.start
+    word, is_capitalised = found[1], title.text[0].isupper()
+    if opens(sentence, found.start(1)):
+        fits = is_plain(word)
+    else:
+        fits = word.islower() != is_capitalised and (word.islower() or is_plain(word))
+    is_bare = is_common(word) and lemma(word) == word.lower() and word.lower() not in FUNCTION_WORDS
+    return found.start(1) if fits and is_bare else title.start
 
 
 def _person(group: Sequence[Mention]) -> Person:
     names = [name for name, _ in group]
     titles = [
-        _within_a_sentence(reading.text[before[0].start : before[-1].end], before[0])
+        _within_a_sentence(reading.text, before)
         for name, reading in group
         if (before := [one for one in name.titles if one.end <= name.start])
         and not any(one.is_plural or one.is_former or one.group == "courtesy" for one in before)

@@ -40,7 +40,13 @@ def problems_in(caption: str, sample: Sample, style: Style | None = None) -> tup
     if not (credit or sample.credit):
         problems.append(Problem("no_credit", "note", ""))
     if style:
-        problems += [Problem("style", "note", *one) for one in style.breaches(caption, sample)]
+        errors = [one for one in placed if one.severity == "error"]
+        for words, suggestion, rule in style.breaches(caption, sample):
+            start = caption.find(words)
+            breach = Finding("style", "note", start, start + len(words))
+            # Its suggestion would mend the error unasked, or keep it. Length is another matter.
+            if suggestion is None or not any(map(breach.overlaps, errors)):
+                problems.append(Problem("style", "note", words, suggestion, rule))
     return tuple(dict.fromkeys(problems))
 
 

@@ -15,15 +15,19 @@ from cutline.editorial.usage import Usage
 _BYSTANDING = re.compile(
     r"|behind|looks? on|looking on|watch(?:es|ing)|(?:in )?(?:fore|back)ground"
 )
+_WITHIN_A_DATE = re.compile(
+    rf"{WEEKDAY}\0(?:{MONTH}\.? \d|\d\d? {MONTH})|{MONTH}\.? \d\d?\0\d{{4}}\b"
+)
 MOST_NAMED_SETTINGS = 2
 
 
 def split(part: str, usage: Usage) -> list[str]:
-    """At its commas, except those of a list of things or within a name."""
+    """At its commas, except those of a list of things or within a name or a date."""
     lists: list[list[str]] = []
     for piece in filter(None, re.split(r", (?![^()]*\))", part.strip(" ,"))):
         last = lists[-1][-1].split()[-1] if lists else ""
-        if last[:1].isupper() and piece[0].isupper() and usage.joins(last, piece.split()[0]):
+        is_name = last[:1].isupper() and piece[0].isupper() and usage.joins(last, piece.split()[0])
+        if is_name or (lists and _WITHIN_A_DATE.search(f"{lists[-1][-1]}\0{piece}")):
             lists[-1][-1] += f", {piece}"
         elif last.islower() and nouns.is_noun(last) and _is_an_item(piece, lists[-1][-1], usage):
             lists[-1].append(piece)

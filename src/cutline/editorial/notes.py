@@ -3,6 +3,10 @@
 import re
 from typing import NamedTuple
 
+from cutline.editorial import verbs
+from cutline.editorial.lexicon import FUNCTION_WORDS, lemma
+from cutline.editorial.naming import MONTH, WEEKDAY
+
 _ROW = r"(?:(?:front|back|top|bottom|middle)(?: row)?,? )?"
 ORDER = re.compile(
     rf"[(\[]?\b(?P<words>(?:clockwise )?{_ROW}(?:from {_ROW})?(?:the )?"
@@ -15,6 +19,8 @@ ORDER = re.compile(
 
 _PARTS = re.compile(r"\s*(?:;|\||\s[-–—]+\s|—|(?<=[a-z]{4})\. (?!\d))\s*(?![^()]*\))")
 _PROSE = frozenset({"a", "an", "the", "his", "her", "their", "is", "are"})
+_STOPPED = re.compile(r"[.!?][\"'”’)]*$")
+_DATED = re.compile(rf"(?:\bon|,) (?:{WEEKDAY}|{MONTH}\.? \d\d?, \d{{4}}|\d\d? {MONTH} \d{{4}})\b")
 SHORTEST_CAPTION = 7
 
 
@@ -29,9 +35,22 @@ class Notes(NamedTuple):
 def is_finished(text: str) -> bool:
     """Whether it is a caption in whole sentences, and not notes for one."""
     words = text.split()
-    is_sentence = text[:1].isupper() and text.rstrip('"”’)').endswith((".", "!", "?"))
-    is_terse = re.search(r"\bw/| \+ |^[^.]*;", text) or _PROSE.isdisjoint(map(str.lower, words))
-    return is_sentence and len(words) >= SHORTEST_CAPTION and not (is_terse and len(words) < 16)
+    opening = text.lstrip("\"'“‘")[:1]
+    is_sentence = (opening.isupper() or opening.isdigit()) and _STOPPED.search(text)
+    is_terse = re.search(r"\bw/| \+ |^[^.]*;", text) or _lacks_articles(text)
+    is_whole = len(words) >= SHORTEST_CAPTION and not (is_terse and len(words) < 16)
+    return bool(is_sentence) and is_whole
+
+
+def _lacks_articles(text: str) -> bool:
+    """As "Reyes cuts ribbon" does. "Reyes greets voters in Newport" needs none."""
+    if not _PROSE.isdisjoint(text.lower().split()):
+        return False
+    small = re.findall(r"(?<!\S)[a-z]+\b", text)
+    has_verb = any(verbs.is_present(one) or one in verbs.USUAL for one in small)
+    known = FUNCTION_WORDS | verbs.USUAL | {"left", "right", "center", "centre"}
+    is_bare = any(one not in known and lemma(one) == one for one in small)
+    return not has_verb or (is_bare and not _DATED.search(text))
 
 
 def read_notes(text: str) -> Notes:

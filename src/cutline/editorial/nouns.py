@@ -200,5 +200,6 @@ def _article(run: list[str], previous: str, following: str, usage: Usage) -> str
 
 
 def indefinite(word: str) -> str:
-    has_vowel = re.match(r"(?i:[aeio]|u(?!ni|s[eu]|ti)|hour|hono|heir)|8|[FHLMNRSX][A-Z]", word)
+    short_u = r"u(?!ni|s[eu]|ti)|uni(?:de|n[fhjstv]|m[ap])"
+    has_vowel = re.match(rf"(?i:[aeio]|{short_u}|hour|hono|heir)|8|[FHLMNRSX][A-Z]", word)
     return "an" if has_vowel and not word.lower().startswith(("eu", "one")) else "a"

@@ -49,7 +49,8 @@ def completed(text: str, usage: Usage, named: list[Pictured]) -> str:
         people = usage.people_called(found[0])
         is_new = len(people) == 1 and all(one.name != people[0].name for one in named)
         is_surname = is_new and people[0].name.endswith(found[0].split()[-1])
-        return people[0].name if is_surname and people[0] in usage.cast else found[0]
+        is_somebody = is_surname and (people[0] in usage.cast or "." in found[0])
+        return people[0].name if is_somebody else found[0]
 
     alone = r"(?<![A-Z\w.-])(?:[A-Z]\. ?)*[^\W\d_a-z][\w-]+(?![\w-]| [A-Z])"
     return re.sub(alone, lambda one: one[0] if _follows_a_name(one) else full(one), text)
@@ -88,8 +89,9 @@ def _named(text: str, usage: Usage, is_list: bool, is_later: bool) -> tuple[Pict
         if not (is_list or _ends_a_name(rest)):
             continue
         name = re.sub(r"(?<=\w{3})\.$", "", name)
-        people = usage.people_called(name)
         is_sure = is_list or bool(title) or bool(re.match(r" \([DLRC]\)", rest))
+        is_placed = bool(re.match(r" \((?:[lrc]|left|right)\)", rest))
+        people = usage.people_called(name, is_somebody=name[0].isupper() and (is_sure or is_placed))
         if people and (is_sure or not is_plain(name) or _says_more(rest)):
             is_one = len(people) == 1 and not _may_be_kin(title, name, people[0], usage)
             known = people[0] if is_one else None

@@ -133,7 +133,10 @@ def _is_a_noun(text: str) -> bool:
 
 def as_title(text: str) -> str:
     """An occupation, such as "farmer", keeps its small letter."""
-    is_occupation = all(title.group == "other" and len(title.text) > 4 for title in titles_in(text))
+    is_occupation = all(
+        title.group == "trade" or (title.group == "other" and len(title.text) > 4)
+        for title in titles_in(text)
+    )
     return text if is_occupation else capitalised(text)
 
 

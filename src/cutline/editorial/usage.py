@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from functools import cached_property, lru_cache
 
 from cutline.corpus.sample import Sample
 from cutline.editorial.cast import Person, cast_of, could_be_person, sentences_of
 from cutline.editorial.lexicon import FUNCTION_WORDS, is_common, is_plain, is_proper, is_sport
-from cutline.editorial.naming import MONTH, SUFFIXES, WEEKDAY, Name, is_same_person, keys_of, read
+from cutline.editorial.naming import MONTH, SUFFIXES, WEEKDAY, is_same_person, keys_of, read
 from cutline.editorial.shorthand import in_full
 
 _TAKES_THE = re.compile(
@@ -38,17 +39,28 @@ class Usage:
         self.is_sport = is_sport(self._text)
         self.opening = [reading.text for reading in self._readings[:1]]
 
-    def people_called(self, name: str) -> list[Person]:
-        """Those whom it could mean: by surname before first name, and known people first."""
+    def people_called(self, name: str, *, is_somebody: bool = False) -> list[Person]:
+        """Those whom it could mean: by surname before first name, and known people first.
+
+        An ordinary word, as in "B. Sugar", is a surname only after an initial or if `is_somebody`.
+        """
         if not (keys := tuple(word for word in keys_of(name) if word not in SUFFIXES)):
             return []
-        for people in (self.cast, self._other_names):
+        is_somebody |= len(keys) > 1 and len(keys[0]) == 1
+        for people in (self.cast, self._other_names, self._plain_names if is_somebody else ()):
             same = [one for one in people if is_same_person(keys, keys_of(one.name))]
             same = [one for one in same if len(keys) < 2 or _is_as_full(keys, one)]
             by_surname = [one for one in same if keys[-1] in keys_of(one.name)[1:]]
             if found := by_surname or (same if people is self.cast and len(keys) == 1 else []):
                 return found
         return []
+
+    @property
+    def anybody(self) -> list[Person]:
+        """The cast, and then other full names that may be people's."""
+        known = {one.name for one in self.cast}
+        others = (*self._other_names, *self._plain_names)
+        return [*self.cast, *(one for one in others if one.name not in known)]
 
     def calls_a_woman(self, person: Person) -> bool:
         """Whether the first pronoun or courtesy title from the person's name on is a woman's."""
@@ -137,10 +149,6 @@ class Usage:
         return f"{found[1]}{spelt}{found[3]}".split() if is_whole else None
 
     @cached_property
-    def _names(self) -> list[Name]:
-        return [name for reading in self._readings for name in reading.names]
-
-    @cached_property
     def _spellings(self) -> dict[tuple[str, ...], str]:
         """Every stretch of capitalised words, but a sentence's first word alone."""
         spellings: dict[tuple[str, ...], str] = {}
@@ -156,12 +164,25 @@ class Usage:
     @cached_property
     def _other_names(self) -> list[Person]:
         """Full names that may be people's, though the story gives no sign of it."""
-        names = {name.text: name for name in self._names if could_be_person(name)}
-        return [
-            Person(text, "", name.role, None, "")
-            for text, name in names.items()
-            if 1 < len(name.keys) < 4 and sum(map(is_common, name.keys)) < len(name.keys) - 1
-        ]
+        return self._full_names(_is_uncommon)
+
+    @cached_property
+    def _plain_names(self) -> list[Person]:
+        """As those, where the surname is an ordinary word, or the first name can be."""
+        return self._full_names(lambda keys: not (_is_uncommon(keys) or is_plain(keys[0])))
+
+    def _full_names(self, fits: Callable[[tuple[str, ...]], bool]) -> list[Person]:
+        people = {
+            name.text: Person(name.text, "", name.role, None, reading.text)
+            for reading in self._readings
+            for name in reading.names
+            if 1 < len(name.keys) < 4 and could_be_person(name) and fits(name.keys)
+        }
+        return list(people.values())
+
+
+def _is_uncommon(keys: tuple[str, ...]) -> bool:
+    return sum(map(is_common, keys)) < len(keys) - 1
 
 
 def _is_as_full(keys: tuple[str, ...], person: Person) -> bool:

@@ -1,5 +1,6 @@
 """One photo as it stands: the editor's words over the photo's own, and those over a draft."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
@@ -9,6 +10,7 @@ from cutline.api.given_folders import as_notes
 from cutline.api.reviewing.folder import Held
 from cutline.corpus.sample import Sample
 from cutline.editorial.checker import problems_in
+from cutline.editorial.checks.placeholders import placeholders
 from cutline.editorial.composing import Composed, compose
 from cutline.editorial.identifying import with_names
 from cutline.editorial.lead import UNSEEN
@@ -85,6 +87,8 @@ class Card:
         draft = _composed(told, scene, style)
         if sight and sight.caption and sight.facts == self.facts_key:
             draft = replace(draft, caption=sight.caption, people=sight.people)
+        if draft.caption.rstrip(".") == UNSEEN:
+            return NOTHING
         if self.chosen and len(self.chosen) >= draft.caption.count(BLANK):
             return _composed(self.sample, scene, style)
         return replace(draft, caption=with_names(draft.caption, (), self.review.edits.names or ()))
@@ -100,16 +104,23 @@ class Card:
     def alt_text(self) -> str:
         if approval := self.review.approval:
             return approval.alt_text
-        edited = self.review.edits.alt_text
-        return (self.held.fields.alt_text or self.draft.alt_text) if edited is None else edited
+        if (edited := self.review.edits.alt_text) is not None:
+            return edited
+        drafted = self.draft.alt_text
+        # Or a name that the editor has corrected would go out in the alt text.
+        is_stale = any(name in drafted and not self._is_named(name) for name in self.draft.people)
+        return self.held.fields.alt_text or ("" if is_stale else drafted)
 
     @cached_property
     def people(self) -> tuple[str, ...]:
-        """A name that only the draft gave is dropped once the editor takes it out."""
+        """A name that was drafted or chosen is dropped once the editor takes it out."""
         if approval := self.review.approval:
             return approval.people
-        drafted = tuple(name for name in self.draft.people if name in self.caption)
-        return self.chosen or listed_people(self.unnamed.people).names or drafted
+        listed = () if self.chosen else listed_people(self.unnamed.people).names
+        return listed or tuple(filter(self._is_named, self.chosen or self.draft.people))
+
+    def _is_named(self, name: str) -> bool:
+        return bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", self.caption))
 
     @cached_property
     def origin(self) -> str:
@@ -127,8 +138,9 @@ class Card:
 
     @property
     def blank(self) -> str | None:
-        """The first that a draft left to be filled in."""
-        return next((one for one in (BLANK, UNSEEN) if one in self.caption + self.alt_text), None)
+        """The first placeholder, for which writing would refuse it."""
+        texts = self.caption, self.alt_text
+        return next((t[one.start : one.end] for t in texts for one in placeholders(t)), None)
 
     @property
     def errors(self) -> int:

@@ -1,5 +1,6 @@
 """One open desk. Every method is safe on any thread, and takes and gives plain values."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -141,8 +142,13 @@ class Session:
         photos = []
         for id in sorted(self._store.revisions().keys() & self._folder.ids):
             if approval := (review := self._store.review(id)).approval:
-                with self._board.turn:
-                    sample = self._board.card(id, review).sample
+                try:
+                    with self._board.turn:
+                        sample = self._board.card(id, review).sample
+                except InputError as error:
+                    raise InputError(
+                        f"{error} To export the others, put that right or open the desk again."
+                    ) from None
                 photos.append(approved.ApprovedPhoto(sample, self._folder.file(id), approval))
         if not photos:
             raise InputError("No caption is approved yet, so there is nothing to export.")
@@ -178,7 +184,10 @@ class Session:
     def _changing(self, id: str) -> Iterator[Path]:
         """Only metadata changes, so what was seen in the pixels still holds."""
         kept = [self._board.seen(id, Sight), self._board.seen(id, Crowd)]
-        yield self._folder.file(id)
+        try:
+            yield self._folder.file(id)
+        except writing.NotWritten as error:  # the page names photos from the folder
+            raise type(error)(str(error).removeprefix(f"{self._folder.path}{os.sep}")) from None
         self._folder.forget_sidecars()
         for seen in filter(None, kept):
             self._store.keep(id, seen.model_copy(update={"key": self._board.key(id, type(seen))}))

@@ -4,10 +4,10 @@ from dataclasses import asdict
 from typing import Any
 
 from cutline.api.reviewing.cards import Card
-from cutline.editorial.cast import cast_of
 from cutline.editorial.pictured import BLANK
 from cutline.editorial.reviews import FACTS_TO_SET, MOST_PEOPLE, Crowd
 from cutline.editorial.tracing import story_sentences, traced
+from cutline.editorial.usage import usage_of
 
 View = dict[str, Any]
 EDITOR = "set on this desk"
@@ -47,6 +47,7 @@ def detail_of(card: Card, crowd: Crowd | None) -> View:
         "model_problem": sight and sight.problem,
         "remarks": card.held.remarks,
         "notes": sample.notes,
+        "description": card.held.fields.whole_caption,
         **{name: getattr(sample, name) for name in FACTS_TO_SET},
         "problems": [asdict(one) | {"label": one.label} for one in card.problems],
         "facts": list(map(asdict, traced(card.caption, sample, sources))),
@@ -77,6 +78,6 @@ def _who(card: Card, crowd: Crowd | None) -> View | None:
         "is_looking": crowd is None and not card.chosen,
         "offered": [
             {"name": one.name, "role": one.title or one.role, "sentence": one.sentence}
-            for one in cast_of(card.sample)
+            for one in usage_of(card.sample).anybody
         ],
     }

@@ -1,6 +1,6 @@
 // The checker's findings: as a list with their suggestions, and as marks under the caption.
 
-import { $, counted, draw, element, setText } from "./dom.js";
+import { $, counted, draw, element, retype, setText } from "./dom.js";
 import { lighting } from "./story.js";
 
 export function showProblems(photo) {
@@ -29,11 +29,7 @@ function problemLine(problem) {
   );
 }
 
-function mend({ text, suggestion }) {
-  const box = $("caption");
-  box.value = box.value.replaceAll(text, () => suggestion);
-  box.dispatchEvent(new Event("input"));
-}
+const mend = ({ text, suggestion }) => retype($("caption"), $("caption").value.replaceAll(text, () => suggestion));
 
 export function showMarks(caption, problems) {
   const found = [];

@@ -4,6 +4,7 @@ import { $, counted, element } from "./dom.js";
 import { ask } from "./server.js";
 
 const FACTS = ["place", "date", "credit"];
+const LONGEST_NAME = 200;
 
 export function answerTo(dialog) {
   dialog.returnValue = "";
@@ -62,6 +63,13 @@ export async function askForStory(count) {
     if (event.key !== "Enter" && event.key !== "ArrowDown") return;
     event.preventDefault();
     $("story-list").querySelector("button")?.focus();
+  };
+  $("story-search").onpaste = (event) => {
+    const text = event.clipboardData.getData("text");
+    if (text.length < LONGEST_NAME) return;
+    event.preventDefault(); // it is a story, and its box is up to fifty tab stops away
+    form.elements.pasted.value = text;
+    form.querySelector("[value=paste]").focus();
   };
   listStories();
   const [answer, pasted] = [await answerTo($("story-dialog")), form.elements.pasted.value];

@@ -17,6 +17,18 @@ export function setText(target, text) {
   if (target.textContent !== text) target.textContent = text;
 }
 
+// As if typed, so that Ctrl+Z in the box takes it back. Only execCommand keeps that history.
+export function retype(box, text) {
+  const focused = document.activeElement;
+  box.focus();
+  box.select();
+  if (!document.execCommand("insertText", false, text)) {
+    box.value = text;
+    box.dispatchEvent(new Event("input"));
+  }
+  focused.focus();
+}
+
 const drawn = new WeakMap();
 
 // Rebuilt only when `data` changes, and then the focus keeps its place.

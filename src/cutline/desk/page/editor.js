@@ -2,7 +2,7 @@
 
 import { showProblems } from "./checks.js";
 import { confirmed } from "./dialogs.js";
-import { $, counted, say } from "./dom.js";
+import { $, counted, retype, say } from "./dom.js";
 import { showPeople } from "./people.js";
 import { desk, onChange, photos, poll, showState, takeRows } from "./photos.js";
 import { fetchInTurn, picture } from "./pictures.js";
@@ -148,6 +148,7 @@ export function startEditor() {
     next: () => step(1),
     approve,
     revert,
+    "use-description": () => retype($("caption"), saver.photo.description),
     withdraw: deciding("withdraw", "The approval is withdrawn."),
     "write-one": deciding("write", "The caption is written."),
     "undo-write": deciding("undo-write", "The file is as it was before cutline wrote to it."),

@@ -35,6 +35,7 @@ const KEYS = {
     [["t"], "Edit the alt text", focus("#alt-text")],
     [["n"], "Name the people", focus("#people select")],
     [["m"], "Take a suggestion", press("#problems button")],
+    [["p"], "Use the photo’s own words", press("#use-description")],
     [["o"], "Go to the sources", focus("#facts button")],
     [["u"], "Undo approval or write", press("#withdraw, #undo-write")],
     [["Esc"], "Stop typing; go back", () => (isTyping() ? $("name").focus() : close())],

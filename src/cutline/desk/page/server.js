@@ -11,7 +11,8 @@ export class Failure extends Error {
 }
 
 const GONE =
-  "The desk is not answering. Saved edits are safe. Run cutline desk again, and open the address that it prints.";
+  `The desk is not answering. Saved edits are safe. Run cutline desk again with --port ${location.port}, ` +
+  "and open the address that it prints. This page will then save the rest.";
 
 export async function fetched(path, options) {
   const response = await fetch(path, options).catch(() => null);

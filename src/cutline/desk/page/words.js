@@ -25,6 +25,7 @@ export function showWords({ photo, unsaved, theirs, failure, isSaved }) {
   $("write-one").hidden = $("withdraw").hidden = state !== "approved";
   $("undo-write").hidden = state !== "written";
   $("revert").hidden = $("approve").hidden || !(photo.is_edited || failure);
+  $("use-description").hidden = $("approve").hidden || !photo.description || photo.origin !== "draft" || !isSaved;
 
   $("conflict").hidden = !theirs;
   if (theirs) setText($("theirs"), `${theirs.caption}\nAlt text: ${theirs.alt_text}`);

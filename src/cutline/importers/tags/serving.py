@@ -42,7 +42,8 @@ def serve() -> None:
                 write = writing.sidecar_with if request["is_sidecar"] else writing.photo_with
                 written = write(content, request["edits"])
         except Exception as error:
-            faults.append(str(error))
+            is_exiv2s = type(error).__name__ == "Exiv2Error"  # whose first argument is a code
+            faults.append(str(error.args[-1] if is_exiv2s else error))
         # Exiv2 only logs a block that it gives up on.
         faults += [said for record in log.buffer if "decode IPTC" in (said := record.getMessage())]
         log.flush()
