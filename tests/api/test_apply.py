@@ -1,6 +1,7 @@
 import csv
 import errno
 import hashlib
+import io
 import json
 import os
 import shutil
@@ -24,6 +25,7 @@ from cutline.cli.main import main
 from cutline.editorial.draft import Draft
 from cutline.editorial.writing import deltas
 from cutline.importers.archives.metadata import Describer
+from cutline.importers.tags.containers import require_maker_note_in_place
 from cutline.report.review import Row, render_review
 
 CAPTION = "Zoë Quill, left, and 李明 greet Олена & <friends> on the “Hård” quay. 📷"
@@ -144,6 +146,18 @@ def test_macroman_fields_read_the_same_and_a_long_caption_is_cut_between_charact
 
 def segment(marker, data):
     return bytes([0xFF, marker]) + (len(data) + 2).to_bytes(2) + data
+
+
+def test_unknown_maker_notes_keep_their_byte_order():
+    def png(endian):
+        (exif := Image.Exif()).endian = endian
+        exif[0x8769] = {0x927C: b"\0\1 of an unknown make"}
+        Image.new("RGB", (8, 8)).save(saved := io.BytesIO(), "PNG", exif=exif)
+        return saved.getvalue()
+
+    require_maker_note_in_place(png(">"), png(">"))
+    with pytest.raises(ValueError, match="maker notes"):
+        require_maker_note_in_place(png(">"), png("<"))
 
 
 def test_a_time_that_names_no_zone_is_given_none(tmp_path):

@@ -352,8 +352,10 @@ def test_a_problems_text_is_always_in_the_caption(pieces):
 
 
 def test_a_date_with_an_error_gets_no_note_on_its_style():
+    dated = story(date="2015-03-31")
+
     def kinds(caption):
-        return [one.kind for one in problems_in(caption, story(), style_named("ap"))]
+        return [one.kind for one in problems_in(caption, dated, style_named("ap"))]
 
     assert kinds("Mara Quill waves on Monday, March 31, 2015.") == ["weekday"]
     assert "style" in kinds("Mara Quill waves on Tuesday, 31 March 2015.")

@@ -78,15 +78,18 @@ def contents(content: bytes) -> dict[str, Any]:
 
 
 def require_maker_note_in_place(old: bytes, new: bytes) -> None:
-    """One that Exiv2 does not know may hold offsets, which would point astray if it moved."""
-    places = []
+    """One that Exiv2 does not know may hold offsets, which would point astray if it moved.
+
+    It may be read in EXIF's byte order too, which Exiv2 makes little-endian in a PNG or WebP.
+    """
+    places: list[tuple[object, ...]] = []
     for content in (old, new):
         photo = open_photo(content)
-        note = photo.getexif().get_ifd(ExifTags.IFD.Exif).get(MAKER_NOTE)
+        note = (exif := photo.getexif()).get_ifd(ExifTags.IFD.Exif).get(MAKER_NOTE)
         if not isinstance(note, bytes) or note.startswith(b"Apple iOS"):  # which has its own origin
             places.append((0, note))
         else:
-            places.append((photo.info.get("exif", content).find(note), note))
+            places.append((photo.info.get("exif", content).find(note), exif.endian, note))
     if places[0] != places[1]:
         raise ValueError("its maker notes would be changed or lost")
 
