@@ -1,4 +1,4 @@
-"""Finding people with any Hugging Face COCO detector, into a cache keyed by the photo's pixels."""
+"""Finding people or objects with any Hugging Face COCO detector, into a cache keyed by the photo's pixels."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -21,6 +21,8 @@ PIXELS_AT_ONCE = {"cpu": 600_000}
 MOST_PIXELS_AT_ONCE = 8_000_000
 DUPLICATE_OVERLAP = 0.6  # intersection over union, as in the paper's script
 LONGER_SIDE_LIMIT = 1333 / 800  # as a multiple of the shorter, the usual for COCO detectors
+
+Loaders = Mapping[str, Callable[[], Image.Image]]
 
 
 class DetectorSettings(Settings):
@@ -52,17 +54,26 @@ class Detector:
         size = f"{settings.size} px" if settings.size else "its own size"
         return f"{hub.revision(settings.name)}, threshold {settings.threshold}, at {size}"
 
-    def detect(self, photos: Mapping[str, Callable[[], Image.Image]]) -> dict[str, tuple[Box, ...]]:
+    def detect(self, photos: Loaders) -> dict[str, tuple[Box, ...]]:
         """`photos` maps a hash of each photo's pixels to a function that loads it."""
-        found = AnnotationCache("people", self.signature).get(
+        return self._cached("people", photos)
+
+    def objects(self, photos: Loaders) -> dict[str, tuple[Box, ...]]:
+        """As `detect`, for every class, with the surest first."""
+        return self._cached("objects", photos)
+
+    def _cached(self, kind: str, photos: Loaders) -> dict[str, tuple[Box, ...]]:
+        found = AnnotationCache(kind, self.signature).get(
             list(photos),
-            lambda keys: self._people_in([photos[key]() for key in keys]),
+            lambda keys: self._found_in([photos[key]() for key in keys], kind == "people"),
             batch_size=PHOTOS_BETWEEN_SAVES,
         )
         boxes = (tuple(Box(*corners) for corners in people) for people in found)
         return dict(zip(photos, boxes, strict=True))
 
-    def _people_in(self, images: Sequence[Image.Image]) -> list[list[list[float]]]:
+    def _found_in(
+        self, images: Sequence[Image.Image], only_people: bool
+    ) -> list[list[list[float]]]:
         """Only photos that scale to one shape share a batch: padding would change their boxes."""
         processor, model, _ = self._loaded
         inputs = [processor(images=image, return_tensors="pt") for image in images]
@@ -74,12 +85,13 @@ class Detector:
         for (height, width), rows in alike.items():
             size = max(1, pixels // (height * width))
             for batch in (rows[start : start + size] for start in range(0, len(rows), size)):
-                found.update(zip(batch, self._boxes([inputs[row] for row in batch]), strict=True))
+                boxes = self._boxes([inputs[row] for row in batch], only_people)
+                found.update(zip(batch, boxes, strict=True))
         return [found[row] for row in range(len(images))]
 
-    def _boxes(self, inputs: Sequence[Any]) -> Iterator[list[list[float]]]:
+    def _boxes(self, inputs: Sequence[Any], only_people: bool) -> Iterator[list[list[float]]]:
         import torch
-        from torchvision.ops import nms
+        from torchvision.ops import batched_nms, nms
 
         processor, model, person = self._loaded
         batch = {key: torch.cat([one[key] for one in inputs]).to(model.device) for key in inputs[0]}
@@ -93,9 +105,12 @@ class Detector:
         for found in processor.post_process_object_detection(
             outputs, threshold=self.settings.threshold, target_sizes=[(1, 1)] * len(inputs)
         ):
-            is_person = found["labels"] == person
-            boxes = found["boxes"][is_person].clamp(0, 1)
-            yield boxes[nms(boxes, found["scores"][is_person], DUPLICATE_OVERLAP)].tolist()
+            boxes, scores, labels = found["boxes"].clamp(0, 1), found["scores"], found["labels"]
+            if only_people:
+                boxes, scores = boxes[labels == person], scores[labels == person]
+                yield boxes[nms(boxes, scores, DUPLICATE_OVERLAP)].tolist()
+            else:
+                yield boxes[batched_nms(boxes, scores, labels, DUPLICATE_OVERLAP)].tolist()
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any, int]:

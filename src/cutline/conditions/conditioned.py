@@ -2,8 +2,9 @@
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+import numpy as np
 from PIL import Image
 
 IS_CROPPED = "cutline.is_cropped"
@@ -16,6 +17,13 @@ class Photo:
 
     key: str
     load: Callable[[], Image.Image] = field(compare=False, repr=False)
+    stored: Callable[[str], np.ndarray | None] | None = field(
+        default=None, compare=False, repr=False
+    )
+    """Its corpus's vectors of faces or objects. They go where it goes, and a changed one has none."""
+    uncropped: Callable[[], Image.Image] | None = field(default=None, compare=False, repr=False)
+    """The whole frame, once `load` gives an encoder's crop."""
+    is_blank: bool = field(default=False, compare=False)
 
     @classmethod
     def of(cls, image: Image.Image) -> "Photo":
@@ -25,7 +33,7 @@ class Photo:
 
     def loaded(self) -> "Photo":
         # Copies, since models in lockstep share it and one of them might draw on it.
-        return Photo(self.key, self.load().copy)
+        return replace(self, load=self.load().copy)
 
 
 @dataclass(frozen=True, kw_only=True)

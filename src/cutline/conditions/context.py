@@ -3,19 +3,21 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from cutline.annotate.tagger import Tagger
 from cutline.conditions.conditioned import Photo
 from cutline.conditions.sentence_ranking import PhotoFits
 from cutline.corpus.sample import Entity, Sample
 from cutline.support import hub
-from cutline.support.settings import Settings
+from cutline.support.settings import Settings, unwritten
 from cutline.support.user_code import names_code
 
 SPECIAL_TOKENS = 2
+OVERLAP = 20
+"""The tokens that two windows share."""
 
 
 class ContextSettings(Settings):
@@ -26,20 +28,33 @@ class ContextSettings(Settings):
     """How many words `opening` keeps."""
     annotations: Literal["tagger", "shipped"] = "tagger"
     """Whose entities and verbs a model is given. Scores always use the tagger's."""
+    windows: int = unwritten(1, ge=1, le=8)
+    """How many times `tokens` are read, or `words` kept. JoGANIC's MSTR reads two."""
+
+    @property
+    def span(self) -> int:
+        """The subword limit over all windows, with one start and one end token."""
+        return self.tokens + (self.windows - 1) * (self.tokens - SPECIAL_TOKENS - OVERLAP)
 
     @property
     def in_words(self) -> str:
         if self.selection == "opening":
-            return f"the first {self.words} words"
+            return f"the first {self.words * self.windows} words"
         if self.selection == "location":
-            return f"some {self.tokens} tokens around the photo"
-        return f"what {self.selection} selects, with {self.tokens} tokens to fill"
+            return f"some {self.span} tokens around the photo"
+        return f"what {self.selection} selects, with {self.span} tokens to fill"
 
     @field_validator("selection")
     @classmethod
     def _is_registered(cls, name: str) -> str:
         """A plug-in is not looked for here, since a checkpoint's settings must import nothing."""
         return name if names_code(name) else known_selector(name)
+
+    @model_validator(mode="after")
+    def _windows_can_overlap(self) -> Self:
+        if self.windows > 1 and self.tokens < (least := 2 * OVERLAP + SPECIAL_TOKENS):
+            raise ValueError(f"windows overlap by {OVERLAP}, so tokens must be {least} or more")
+        return self
 
     @property
     def plugins(self) -> dict[str, str]:
@@ -95,7 +110,7 @@ class Reading:
 
     @property
     def budget(self) -> int:
-        return self.settings.tokens - SPECIAL_TOKENS
+        return self.settings.span - SPECIAL_TOKENS
 
 
 Select = Callable[[Reading], Context]

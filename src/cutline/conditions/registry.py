@@ -84,6 +84,11 @@ class Condition:
         return self.changes in ("photo", "pairing", "encoder")
 
     @property
+    def blanks(self) -> bool:
+        """It leaves nothing of the photo."""
+        return self.changes == "photo" and not self.source and "photo" not in self.needs
+
+    @property
     def trained_under(self) -> str:
         return self.name if self.retrains else "original"
 
@@ -95,8 +100,8 @@ class Condition:
             key = digest(photo.key, self.plugins, given.seed)
             return Photo(key, lambda: self.apply(photo.load(), given))
         colour = given.probes.colour
-        if "photo" not in self.needs:
-            return Photo(f"{self.name}/{colour}", lambda: self.apply(None, given))
+        if self.blanks:
+            return Photo(f"{self.name}/{colour}", lambda: self.apply(None, given), is_blank=True)
         place = (given.crop, given.seed) if "seed" in self.needs else None
         key = digest(photo.key, self.name, list(map(astuple, given.people)), colour, place)
         return Photo(key, lambda: self.apply(photo.load(), given))

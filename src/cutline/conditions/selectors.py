@@ -31,7 +31,8 @@ def location(reading: Reading) -> Context:
 @selector()
 def opening(reading: Reading) -> Context:
     """GoodNews: the first words, where only a space ends a word."""
-    article, words = whole_article(reading.sample), reading.settings.words
+    article = whole_article(reading.sample)
+    words = reading.settings.words * reading.settings.windows
     text = " ".join(article.text.split(" ", words)[:words])
     return Context(text, tuple(section for section in article.sections if section[0] < len(text)))
 

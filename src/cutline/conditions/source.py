@@ -55,6 +55,9 @@ class Subset:
             image.info[IS_CROPPED] = self.corpus.is_cropped(entry.id)
             return image
 
+        if vectors := self.corpus.vectors_fingerprint:
+            stored = partial(self.corpus.vectors, entry.id)
+            return Photo(f"{entry.image_hash}/{vectors}", load, stored)
         return Photo(entry.image_hash, load)
 
 

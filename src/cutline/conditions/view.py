@@ -7,6 +7,7 @@ from cutline.conditions.conditioned import ConditionedSample, Photo
 from cutline.conditions.masks import entity_list
 from cutline.conditions.registry import Condition, Given, ProbeSettings
 from cutline.conditions.source import NO_PHOTO, REMEMBERED_SAMPLES, Reader, Subset
+from cutline.conditions.stored_vectors import require_vectors
 from cutline.conditions.swaps import Entries
 from cutline.corpus.sample import Sample
 from cutline.support.files import derive_seed
@@ -24,6 +25,8 @@ class Wants:
     template: bool = False
     question: Callable[[Sample, str], str] | None = None
     """From a sample and its selected context, in place of a prompted model's own prompt."""
+    stored: tuple[str, ...] = ()
+    """The kinds of vectors that it reads from a corpus that stores them."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,7 @@ class View:
         self._steps = list({step.condition.name: step for step in steps}.values())
         self._reader, self._wants = steps[-1].reader, wants
         self.corpus = self._reader.subset.corpus
+        require_vectors(wants.stored, self.corpus, [step.condition for step in self._steps])
         swap = (self._changing("pairing") or steps)[0]
         self.entries, self._donors = entries_and_donors(
             self._reader.subset, split, swap.condition, swap.seed

@@ -1,4 +1,4 @@
-"""The stored corpus on disk: three tables or five, a list of skips, and a manifest written last."""
+"""The stored corpus on disk: three tables or more, a list of skips, and a manifest written last."""
 
 import json
 from dataclasses import replace
@@ -85,6 +85,14 @@ ARTICLE_ANNOTATIONS = replace(
     schema=_schema(
         article_id=pa.string(), entities=pa.list_(_SPANS), parts_of_speech=pa.list_(_SPANS)
     ),
+)
+
+# Only where the source ships vectors of faces or objects. VECTOR_ROWS has the rows of IMAGES.
+VECTORS = replace(
+    IMAGES, name="vectors", schema=_schema(count=pa.int32(), values=pa.binary()), group_rows=4
+)
+VECTOR_ROWS = replace(
+    SAMPLES, name="vector_rows", schema=_schema(faces=pa.int32(), objects=pa.int32())
 )
 
 

@@ -1,6 +1,7 @@
 """What importers yield: records, counted skips and notes, in any order."""
 
-from dataclasses import dataclass
+import hashlib
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
@@ -106,6 +107,23 @@ class Record:
     boxes: tuple[Box, ...] | None = None
     annotation: Annotation | None = None
     """The caption's. Given exactly when the article's are."""
+    vectors_name: str | None = field(default=None, repr=False)
+    """What the source's `Vectors` call this photo."""
+
+
+@dataclass(frozen=True, slots=True)
+class Vectors:
+    """Of one photo's faces or objects. They may come before or after its record."""
+
+    photo: str
+    kind: str
+    count: int
+    values: bytes
+    """(count, width), as `vector_tables.STORED_AS`."""
+
+    def __repr__(self) -> str:
+        content = hashlib.sha256(self.values).hexdigest()
+        return f"Vectors({self.photo!r}, {self.kind}, {self.count}, {content})"
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,7 +141,7 @@ class Note:
     message: str
 
 
-Item = Record | Skip | Note
+Item = Record | Skip | Note | Vectors
 
 
 class UnusableImage(Exception):

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 
 SPLITS = ("train", "val", "test")
+FACES, OBJECTS = "faces", "objects"
+"""The kinds of vectors that a dataset may store with a photo."""
+FACE_WIDTH = 512
 
 Span = tuple[int, int, str]
 """Start, end (exclusive) and label."""

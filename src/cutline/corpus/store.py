@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 from os import PathLike
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 
 from cutline.corpus.annotation_tables import AnnotationReader
@@ -13,6 +14,7 @@ from cutline.corpus.index import ENTRY_COLUMNS, Entry, Index
 from cutline.corpus.layout import ARTICLES, IMAGES, MANIFEST, SAMPLES, read_manifest
 from cutline.corpus.sample import SPLITS, Annotation, Box, Sample, Span
 from cutline.corpus.shards import Row, ShardReader
+from cutline.corpus.vector_tables import VectorReader
 from cutline.support.errors import InputError
 
 __all__ = ["Corpus", "Entry"]
@@ -24,6 +26,8 @@ class Corpus:
 
     An unknown id raises KeyError.
     """
+
+    _vectors: VectorReader | None = None
 
     def __init__(self, path: str | PathLike[str]) -> None:
         self.path = Path(path).absolute()
@@ -45,6 +49,7 @@ class Corpus:
             self._shipped = (
                 AnnotationReader(self.path, manifest) if "unannotated" in manifest else None
             )
+            self._vectors = VectorReader(self.path, manifest) if "vectors" in manifest else None
         except (KeyError, TypeError, ValueError) as error:
             message = f"the manifest is damaged ({error!r}). Import the source again."
             raise InputError.at(self.path / MANIFEST, None, message) from error
@@ -100,6 +105,21 @@ class Corpus:
         texts = [article["headline"], *article["paragraphs"]]
         sections = zip(texts, self._shipped.article_entities(row), strict=True)
         return {text: spans for text, spans in sections if spans is not None}
+
+    @property
+    def vector_kinds(self) -> tuple[str, ...]:
+        return self._vectors.kinds if self._vectors else ()
+
+    @property
+    def vectors_fingerprint(self) -> str:
+        """Empty if it stores none. They are no part of `fingerprint`."""
+        return self._vectors.fingerprint if self._vectors else ""
+
+    def vectors(self, id: str, kind: str) -> np.ndarray | None:
+        """(count, width) for the photo's faces or objects, or None if no photo has that kind."""
+        if self._vectors is None or kind not in self.vector_kinds:
+            return None
+        return self._vectors.of_image(self._row(id)["image_row"], kind)
 
     @cached_property
     def supplies_boxes(self) -> bool:

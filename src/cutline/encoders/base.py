@@ -49,12 +49,13 @@ class FrozenEncoder(ABC, Generic[Item]):
     def _pad(self, items: list[Tensor]) -> Features:
         device = self.runtime.device
         lengths = [item.shape[-2] for item in items]
-        shape = (*items[0].shape[:-2], len(items), max(lengths), self.width)
+        longest = max(*lengths, 1)  # a batch with no faces at all is one position of padding
+        shape = (*items[0].shape[:-2], len(items), longest, self.width)
         values = torch.empty(shape, dtype=self.runtime.compute_dtype, device=device)
         for row, (item, length) in enumerate(zip(items, lengths, strict=True)):
             values[..., row, :length, :] = upload(item, device)
             values[..., row, length:, :] = 0
-        if min(lengths) == max(lengths):
+        if min(lengths) == longest:
             return Features(values)
-        positions = torch.arange(max(lengths), device=device)
+        positions = torch.arange(longest, device=device)
         return Features(values, positions >= upload(lengths, device)[:, None])

@@ -1,5 +1,7 @@
 """A frozen image backbone with its preprocessing."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from PIL import Image
@@ -61,7 +63,7 @@ class ImageEncoder(FrozenEncoder[Photo]):
         """The same photo to this encoder, with its decoding and resizing done."""
         crop = centre_crop(photo.load(), self.settings)
         crop.info[IS_CROPPED] = True
-        return Photo(photo.key, lambda: crop)
+        return replace(photo, load=lambda: crop, uncropped=photo.uncropped or photo.load)
 
     def pixels(self, photos: list[Photo]) -> Tensor:
         """Normalised crops, (batch, 3, size, size), laid out channels last."""
@@ -85,6 +87,10 @@ class ImageEncoder(FrozenEncoder[Photo]):
             batch = photos[start : start + PHOTOS_PER_CALIBRATION_BATCH]
             self.backbone(self.pixels(batch * 2 if len(batch) == 1 else batch))
         self.backbone.eval()
+
+    def uncached(self, photos: list[Photo]) -> list[Tensor]:
+        """For parts of a photo, whose regions are not worth keeping."""
+        return self._encode(photos)
 
     def _encode(self, items: list[Photo]) -> list[Tensor]:
         rows = self.items_per_call

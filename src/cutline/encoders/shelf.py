@@ -2,13 +2,18 @@
 
 from functools import cache
 
+from cutline.annotate.detector import Detector, DetectorSettings
+from cutline.conditions.context import ContextSettings
 from cutline.encoders.backbones import load_backbone
 from cutline.encoders.cache import FeatureCache
+from cutline.encoders.entity_vectors import EntityVectors
 from cutline.encoders.image import ImageEncoder
+from cutline.encoders.regions import Objects, StoredFaces
 from cutline.encoders.runtime import Runtime
 from cutline.encoders.settings import TEXT_ENCODER_EMBEDDINGS, ImageEncoderSettings
 from cutline.encoders.subwords import Subwords
 from cutline.encoders.text import TextEncoder
+from cutline.encoders.windows import WindowedText
 from cutline.encoders.word_vectors import WordVectors, load_vectors
 
 
@@ -16,12 +21,34 @@ class Shelf:
     def __init__(self, runtime: Runtime, cache_gb: float = 0) -> None:
         self.runtime = runtime
         self.cache = FeatureCache(int(cache_gb * 1e9))
-        self._text_encoders: list[TextEncoder] = []
+        self._text_encoders: list[TextEncoder | WindowedText] = []
         self._random_encoders: list[ImageEncoder] = []
         self.subwords = cache(Subwords)
         self.text = cache(self._text)
         self.image = cache(self._image)
         self.word_vectors = cache(self._word_vectors)
+        self.windowed_text = cache(self._windowed_text)
+        self.faces = StoredFaces(runtime)
+        self._detector = cache(self._new_detector)
+        self._objects: dict[tuple[ImageEncoder, DetectorSettings, bool], Objects] = {}
+        self._entity_vectors: dict[str, EntityVectors] = {}
+
+    def objects(
+        self, images: ImageEncoder, detector: DetectorSettings, reads_stored: bool
+    ) -> Objects:
+        if (key := (images, detector, reads_stored)) not in self._objects:
+            self._objects[key] = Objects(images, self._detector(detector), reads_stored)
+        return self._objects[key]
+
+    def entity_vectors(self, source: str) -> EntityVectors:
+        if source not in self._entity_vectors:
+            self._entity_vectors[source] = EntityVectors(source, self.runtime)
+        return self._entity_vectors[source]
+
+    def report(self) -> None:
+        """What the user should know of the inputs that were encoded since the last report."""
+        for vectors in self._entity_vectors.values():
+            vectors.report()
 
     def forget_texts(self) -> None:
         """Free the cache of articles that no later fit will read in this form."""
@@ -36,6 +63,8 @@ class Shelf:
         return encoder
 
     def forget_random_images(self) -> None:
+        for key in [key for key in self._objects if key[0] in self._random_encoders]:
+            self.cache.forget(self._objects.pop(key))
         while self._random_encoders:
             self.cache.forget(self._random_encoders.pop())
 
@@ -43,6 +72,14 @@ class Shelf:
         encoder = TextEncoder(name, self.subwords(name), limit, self.runtime, self.cache)
         self._text_encoders.append(encoder)
         return encoder
+
+    def _windowed_text(self, name: str, context: ContextSettings) -> WindowedText:
+        encoder = WindowedText(self.text(name, context.tokens), self.subwords(name), context)
+        self._text_encoders.append(encoder)
+        return encoder
+
+    def _new_detector(self, settings: DetectorSettings) -> Detector:
+        return Detector(settings, str(self.runtime.device), lambda: self.runtime.uses_bf16)
 
     def _image(self, settings: ImageEncoderSettings) -> ImageEncoder:
         backbone = load_backbone(settings.name, settings.size)

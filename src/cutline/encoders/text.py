@@ -44,10 +44,12 @@ class TextEncoder(FrozenEncoder[str]):
             raise InputError(f"{name} reads at most {window} tokens. Lower context.tokens to that.")
 
     def _encode(self, items: list[str]) -> list[Tensor]:
+        return self.encode_ids(list(map(self.ids, items)))
+
+    def encode_ids(self, texts: list[list[int]]) -> list[Tensor]:
         # A text's padding depends on its own length alone, so its neighbours cannot change it.
         by_length: dict[int, dict[int, list[int]]] = defaultdict(dict)
-        for index, text in enumerate(items):
-            ids = self.ids(text)
+        for index, ids in enumerate(texts):
             by_length[self._padded_length(len(ids))][index] = ids
         encoded = {}
         for length, rows in by_length.items():
@@ -60,7 +62,7 @@ class TextEncoder(FrozenEncoder[str]):
             states = torch.stack(output.hidden_states, dim=1)  # (rows, layers, length, width)
             for row, (index, ids) in enumerate(rows.items()):
                 encoded[index] = states[row, :, : len(ids)]
-        return [encoded[index] for index in range(len(items))]
+        return [encoded[index] for index in range(len(texts))]
 
     def _mask(self, tokens: Tensor) -> Tensor:
         is_read = tokens != self._subwords.pad  # (rows, length)

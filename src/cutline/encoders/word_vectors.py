@@ -119,7 +119,7 @@ def _glove_entries(path: Path) -> Iterator[tuple[str, np.ndarray]]:
             if not fields or is_word2vec_header:
                 continue
             try:
-                word, vector = _entry(fields, width or len(fields) - 1)
+                word, vector = parsed_entry(fields, width or len(fields) - 1)
             except ValueError:
                 numbers = f"{width} numbers, as on the first line" if width else "its numbers"
                 raise InputError.at(
@@ -132,7 +132,7 @@ def _glove_entries(path: Path) -> Iterator[tuple[str, np.ndarray]]:
             yield word, vector
 
 
-def _entry(fields: list[bytes], width: int) -> tuple[str, np.ndarray]:
+def parsed_entry(fields: list[bytes], width: int) -> tuple[str, np.ndarray]:
     # Counted from the right: the published files hold a few words with spaces. A word that
     # then ends in a number is a longer vector, and would never be found.
     pieces, vector = fields[:-width], np.array(fields[-width:], dtype=np.float32)

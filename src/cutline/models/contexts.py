@@ -6,6 +6,7 @@ from typing import Any, Self
 import torch
 from torch import nn
 
+from cutline.annotate.detector import DetectorSettings
 from cutline.conditions.conditioned import ConditionedSample
 from cutline.encoders.base import FrozenEncoder
 from cutline.encoders.cache import Features
@@ -35,10 +36,21 @@ class Contexts(nn.Module):
             self.encoders["article"] = shelf.word_vectors(captioner.word_vectors, name, limit)
         else:
             self.encoders["article"] = text_encoder = shelf.text(name, limit)
+            if captioner.context.windows > 1:
+                self.encoders["article"] = shelf.windowed_text(name, captioner.context)
             if settings.article == "layer_mix":
                 self.layer_mix = nn.Parameter(torch.rand(text_encoder.layers))
         if settings.entity_guidance:
             self.encoders["entities"] = self.encoders["article"]
+        if settings.faces and self.image_encoder:
+            self.encoders["faces"] = shelf.faces
+        if settings.objects and self.image_encoder:
+            detector, reads_stored = blueprint.detector, not captioner.detect_objects
+            self.encoders["obj"] = shelf.objects(
+                self.image_encoder, detector or DetectorSettings(), reads_stored
+            )
+        if settings.entity_embedding:
+            self.encoders["entity_vectors"] = shelf.entity_vectors(captioner.entity_vectors or "")
 
         self.widths = {name: encoder.width for name, encoder in self.encoders.items()}
         self.projections = nn.ModuleDict()
@@ -74,6 +86,8 @@ def inputs_of(context: str, samples: Sequence[ConditionedSample]) -> list[Any]:
         return [sample.text for sample in samples]
     if context == "entities":
         return [", ".join(sample._entities or ()) for sample in samples]
+    if context == "entity_vectors":
+        return [sample._entities or () for sample in samples]
     return photos_of(samples)
 
 

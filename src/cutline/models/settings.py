@@ -1,5 +1,6 @@
 """What a trained captioner is made of. The defaults are the paper's Tell(full)."""
 
+from collections.abc import Collection
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, PositiveInt, field_validator, model_validator
@@ -8,11 +9,12 @@ from cutline.annotate.detector import DetectorSettings
 from cutline.conditions.context import ContextSettings
 from cutline.conditions.registry import ProbeSettings
 from cutline.conditions.view import Wants
+from cutline.corpus.sample import FACES, OBJECTS
 from cutline.encoders.settings import TEXT_ENCODER_EMBEDDINGS, ImageEncoderSettings, Precision
 from cutline.models import prompts
 from cutline.models.factory import factory_revision
 from cutline.support import hub
-from cutline.support.settings import ModelName, Settings, anchored
+from cutline.support.settings import ModelName, Settings, anchored, unwritten
 from cutline.support.user_code import CODE_NAME, names_code
 
 
@@ -21,6 +23,10 @@ class DecoderSettings(Settings):
     article: Literal["layer_mix", "last_layer", "word_vectors"] = "layer_mix"
     entity_guidance: bool = False
     templates: Literal["none", "predicted", "oracle"] = "none"
+    faces: bool = unwritten(False)
+    objects: bool = unwritten(False)
+    entity_embedding: bool = unwritten(False)
+    """JoGANIC's NEE: the context's entities, as vectors from `entity_vectors`."""
 
     width: int = Field(1024, ge=4, multiple_of=2)
     heads: PositiveInt = 16
@@ -35,8 +41,17 @@ class DecoderSettings(Settings):
     vocabulary: Literal["tokenizer", "captions"] = "tokenizer"
 
     @property
+    def reads_entities(self) -> bool:
+        return self.entity_guidance or self.entity_embedding
+
+    @property
+    def has_sparse_contexts(self) -> bool:
+        """Such as a sample may have nothing in."""
+        return self.faces or self.objects or self.entity_embedding
+
+    @property
     def needs_tagger(self) -> bool:
-        return self.entity_guidance or self.templates != "none"
+        return self.reads_entities or self.templates != "none"
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
@@ -46,6 +61,8 @@ class DecoderSettings(Settings):
             raise ValueError("cutoffs must rise")
         if self.mixer == "lstm" and self.templates != "none":
             raise ValueError("templates need the convolution or attention mixer")
+        if self.mixer == "lstm" and self.has_sparse_contexts:
+            raise ValueError("faces, objects and entity_embedding do not work with the lstm mixer")
         return self
 
 
@@ -77,6 +94,18 @@ class CaptionerSettings(Settings):
     """A user's own trainable, which replaces the encoders and the decoder."""
     options: dict[str, Any] = Field(default_factory=dict)
     pretrained: PretrainedSettings | None = None
+    entity_vectors: ModelName | None = unwritten(None)
+    """A file in Wikipedia2Vec's text format."""
+    detect_objects: bool = unwritten(False)
+    """Even where the corpus stores their vectors."""
+
+    @model_validator(mode="after")
+    def _contexts_are_read(self) -> Self:
+        if (self.factory or self.pretrained) and self.decoder.has_sparse_contexts:
+            raise ValueError("only the paper's decoder reads faces, objects or entity vectors")
+        if self.context.windows > 1 and (self.pretrained or self.decoder.article == "word_vectors"):
+            raise ValueError("context.windows needs the paper's decoder and a text encoder")
+        return self
 
     @property
     def brings_vision(self) -> bool:
@@ -105,7 +134,7 @@ class Blueprint(Settings):
     tagger: str | None
     """Named only if the model, or the condition that it is trained under, reads entities."""
     detector: DetectorSettings | None = None
-    """Likewise for people."""
+    """Likewise for people or objects."""
     probes: ProbeSettings = ProbeSettings()
     is_image_encoder_random: bool = False
     precision: Precision = "auto"
@@ -126,6 +155,18 @@ class Blueprint(Settings):
         return self.image_encoder.crop
 
     @property
+    def stored_vectors(self) -> tuple[str, ...]:
+        """The kinds that it reads from a corpus that stores them."""
+        decoder, detects = self.captioner.decoder, self.captioner.detect_objects
+        kinds = (FACES,) * decoder.faces + (OBJECTS,) * (decoder.objects and not detects)
+        return kinds if self.image_encoder else ()
+
+    def detects_objects(self, stored_kinds: Collection[str]) -> bool:
+        """In a corpus that stores these kinds of vectors."""
+        reads_stored = OBJECTS in self.stored_vectors and OBJECTS in stored_kinds
+        return self.captioner.decoder.objects and bool(self.image_encoder) and not reads_stored
+
+    @property
     def hub_models(self) -> list[str]:
         names = [self.captioner.text_encoder]  # its tokenizer measures every model's context
         if self.image_encoder and not self.captioner.brings_vision:
@@ -143,7 +184,8 @@ class Blueprint(Settings):
             mask=mask,
             photo=self.image_encoder is not None,
             crop=self.crop,
-            entities=decoder.entity_guidance,
+            entities=decoder.reads_entities,
+            stored=self.stored_vectors,
             template=decoder.templates == "oracle" or (has_targets and decoder.templates != "none"),
         )
 
@@ -158,6 +200,10 @@ class Blueprint(Settings):
             from cutline.encoders.word_vectors import vectors_revision  # imports torch
 
             found[captioner.external_vectors] = vectors_revision(captioner.external_vectors)
+        if captioner.decoder.entity_embedding and captioner.entity_vectors:
+            from cutline.encoders.entity_vectors import entity_vectors_revision  # imports torch
+
+            found[captioner.entity_vectors] = entity_vectors_revision(captioner.entity_vectors)
         return found
 
 
@@ -171,3 +217,13 @@ FAMILIES: dict[str, dict[str, Any]] = {
     "Transformer+GloVe": {"decoder": {"article": "word_vectors"}},
 }
 """The paper's models, as changes to a preset's settings."""
+
+_NEE = {"templates": "predicted", "entity_embedding": True}
+VARIANTS: dict[str, dict[str, Any]] = {
+    "Tell(faces)": {"decoder": {"faces": True}},
+    "Tell(faces+objects)": {"decoder": {"faces": True, "objects": True}},
+    "JoGANIC(NEE)": {"decoder": _NEE},
+    "JoGANIC(MSTR)": {"decoder": {"templates": "predicted"}, "context": {"windows": 2}},
+    "JoGANIC(MSTR+NEE)": {"decoder": _NEE, "context": {"windows": 2}},
+}
+"""Likewise, the forms of Tell and JoGANIC that their own papers describe and this one leaves out."""

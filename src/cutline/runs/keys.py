@@ -14,6 +14,7 @@ NOT_IN_KEY: dict[str, Any] = {
         "decoding": True,
         "text_encoder": True,
         "word_vectors": True,
+        "entity_vectors": True,
         "pretrained": {"name"},
     },
     "image_encoder": {"name"},

@@ -67,14 +67,20 @@ def fit_of(preset: Preset, cell: Cell, seed: int, annotators: Annotators) -> Fit
             f"{cell.model} is not one of the paper's models, whose encoder can be made random. "
             f"Take {cell.condition} out of its block in the grid."
         )
+    if recipe.decoder.entity_embedding and not recipe.entity_vectors:
+        raise InputError(
+            f"{cell.model} reads entity vectors. In a preset, set entity_vectors to the path of a "
+            "file in Wikipedia2Vec's text format."
+        )
     vision = cell.vision.removeprefix(RANDOM) if is_random else cell.vision
+    detects = "boxes" in condition.needs or (recipe.decoder.objects and vision != TEXT_ONLY)
     needs_tagger = recipe.decoder.needs_tagger or "entities" in condition.needs
     is_probed = condition.changes in ("text", "photo")
     blueprint = Blueprint(
         captioner=recipe.captioner,
         image_encoder=preset.image_encoder(vision),
         tagger=annotators.tagger.name if needs_tagger else None,
-        detector=preset.detector if "boxes" in condition.needs else None,
+        detector=preset.detector if detects else None,
         probes=preset.probes if is_probed else ProbeSettings(),
         is_image_encoder_random=is_random,
         precision=preset.precision,

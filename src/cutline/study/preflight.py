@@ -7,6 +7,7 @@ from cutline.annotate.matching import Matcher
 from cutline.annotate.taggers import NEWSROOM
 from cutline.conditions.registry import CONDITIONS
 from cutline.conditions.source import Subset
+from cutline.conditions.stored_vectors import require_vectors
 from cutline.conditions.view import entries_and_donors
 from cutline.corpus.sample import SPLITS
 from cutline.corpus.store import Corpus
@@ -53,7 +54,9 @@ def models_of_fits(fits: Sequence[Fit], annotators: Annotators, corpus: Corpus |
         names += blueprint.hub_models
         if blueprint.tagger:
             names += annotators.tagger.hub_models
-        if blueprint.detector and (corpus is None or not corpus.supplies_boxes):
+        if corpus is not None:
+            require_vectors(blueprint.stored_vectors, corpus, [CONDITIONS[fit.condition]])
+        if blueprint.detector and fit.detects(corpus):
             names.append(blueprint.detector.name)
         is_shipped = blueprint.captioner.context.annotations == "shipped"
         has_templates = is_shipped and (corpus is None or corpus.ships_all_templates)
@@ -82,4 +85,7 @@ def fetch_for_study(
             from cutline.encoders.word_vectors import vectors_revision  # imports torch
 
             vectors_revision(source)
+    blueprints = (trial.fit.blueprint for trial in trials)
+    for blueprint in (one for one in blueprints if one.captioner.decoder.entity_embedding):
+        blueprint.revisions()  # which checks the file
     return list(dict.fromkeys(names))

@@ -17,7 +17,7 @@ from cutline.conditions.naming import conditions_named, selector_named
 from cutline.conditions.registry import CONDITIONS, ProbeSettings
 from cutline.corpus.store import Corpus
 from cutline.encoders.settings import ImageEncoderSettings, Precision
-from cutline.models.settings import FAMILIES, CaptionerSettings
+from cutline.models.settings import FAMILIES, VARIANTS, CaptionerSettings
 from cutline.runs.cells import FLOOR
 from cutline.runs.scoring import ScoringSettings
 from cutline.support.errors import InputError
@@ -135,20 +135,20 @@ class Preset(Recipe, MachineSettings, ScoringSettings):
 
     def model_name(self, typed: str) -> str:
         """The name as results spell it, from any letter case or punctuation."""
-        return _spelt("model", typed, list(FAMILIES | self.models))
+        return _spelt("model", typed, list(FAMILIES | self.models | VARIANTS))
 
     def vision_name(self, typed: str) -> str:
         return _spelt("vision", typed, [TEXT_ONLY, *self.vision])
 
     def recipe(self, name: str) -> Recipe:
         changes = dict(self.models.get(name, {}))
-        base = changes.pop("base", name if name in FAMILIES else "Tell(full)")
-        base = _FAMILY_BY_SLUG.get(slug(str(base)))
+        base = changes.pop("base", name if name in _BASES else "Tell(full)")
+        base = next((known for known in _BASES if slug(known) == slug(str(base))), None)
         if base is None:
-            raise InputError(f"The base of {name} must be one of: {', '.join(FAMILIES)}.")
+            raise InputError(f"The base of {name} must be one of: {', '.join(_BASES)}.")
         shared = self.model_dump(include=set(Recipe.model_fields))
         try:
-            return Recipe.model_validate(merge(merge(shared, FAMILIES[base]), changes))
+            return Recipe.model_validate(merge(merge(shared, _BASES[base]), changes))
         except ValidationError as error:
             raise InputError(f"In the model {name}, {describe(error)}.") from None
 
@@ -205,6 +205,7 @@ def slug(name: str) -> str:
     return re.sub(r"\W+", "-", name.lower()).strip("-")
 
 
+_BASES = FAMILIES | VARIANTS
 _FAMILY_BY_SLUG = {slug(name): name for name in FAMILIES}
 
 

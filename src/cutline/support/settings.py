@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 _IN_TOML_TERMS = {
     "extra_forbidden": "no such setting",
@@ -17,6 +17,11 @@ class Settings(BaseModel):
     """Immutable, and strict about names: a misspelt setting must never do nothing."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+def unwritten(default: Any, **limits: Any) -> Any:
+    """A setting that is stored only where it is set, so that older keys and files stay the same."""
+    return Field(default, exclude_if=lambda value: value == default, **limits)
 
 
 def anchored(name: str) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 
 from cutline.conditions.registry import CONDITIONS
 from cutline.conditions.source import Readers
+from cutline.corpus.store import Corpus
 from cutline.models.settings import Blueprint
 from cutline.training.settings import TrainingSettings
 
@@ -29,14 +30,22 @@ class Fit:
         captioner, changes = self.blueprint.captioner, CONDITIONS[self.condition].changes
         return captioner.text_encoder, captioner.context, changes == "text" and self.condition
 
+    def detects(self, corpus: Corpus | None) -> bool:
+        """Whether training it runs the detector, for people or for objects."""
+        finds_people = "boxes" in CONDITIONS[self.condition].needs
+        if finds_people and (corpus is None or not corpus.supplies_boxes):
+            return self.blueprint.detector is not None
+        return self.blueprint.detects_objects(corpus.vector_kinds if corpus else ())
+
     def record(self, readers: Readers) -> dict[str, Any]:
         """The data and settings that it is trained with."""
         subset, annotators = readers.subset, readers.annotators
-        detects = self.blueprint.detector and not subset.corpus.supplies_boxes
+        detects = self.detects(subset.corpus)
+        vectors = subset.corpus.vectors_fingerprint if self.blueprint.stored_vectors else ""
         return {
             "corpus": subset.corpus.fingerprint,
             "limit": subset.limit,
             "settings": self.training.model_dump(mode="json"),
             "tagger": annotators.tagger.signature if self.blueprint.tagger else None,
             "detector": annotators.detector.signature if detects else None,
-        }
+        } | ({"vectors": vectors} if vectors else {})

@@ -86,6 +86,7 @@ class Trainer:
             ]:
                 self.prepare([(t.model, view) for t in fresh for view in (t.train, t.val)])
             train_together(trainees, self.shelf, label, self.job.pacing, log)
+        self.shelf.report()
 
     def trainee(self, fit: Fit, folder: Path) -> Trainee:
         blueprint, kept = fit.blueprint, self.vocabulary(fit.blueprint)
