@@ -46,7 +46,7 @@ def test_supplied_boxes_are_used_and_only_the_rest_detected(tiny, tmp_path, monk
     (source := tmp_path / "some.jsonl").write_text("\n".join(map(json.dumps, records)))
     asked = []
     monkeypatch.setattr(
-        Detector, "_people_in", lambda _, images: asked.extend(images) or [[[0, 0, 1, 1]]]
+        Detector, "_found_in", lambda _, images, __: asked.extend(images) or [[[0, 0, 1, 1]]]
     )
     preset = tiny.preset_file(detector={"threshold": 0.123})
     *_, last = cutline.conditioned_samples(
@@ -90,9 +90,9 @@ def test_photos_of_one_shape_share_a_pass_and_keep_their_own_boxes(small):
     noise = np.random.default_rng(0)
     images = [Image.fromarray(noise.integers(0, 256, (*shape, 3), np.uint8)) for shape in shapes]
     detector = Detector(DetectorSettings(**small), "cpu")
-    alone = [detector._people_in([image])[0] for image in images]
+    alone = [detector._found_in([image])[0] for image in images]
     passes = watched(detector)
-    for together, expected in zip(detector._people_in(images), alone, strict=True):
+    for together, expected in zip(detector._found_in(images), alone, strict=True):
         np.testing.assert_allclose(together, expected, atol=1e-5)
     assert list(map(len, passes)) == [3, 1, 1]
     assert not np.allclose(alone[0][0], alone[4][0], atol=1e-4)

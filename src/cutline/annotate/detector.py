@@ -1,4 +1,4 @@
-"""Finding people or objects with any Hugging Face COCO detector, into a cache keyed by the photo's pixels."""
+"""Finding people or objects with a Hugging Face COCO detector, into a cache keyed by pixels."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -72,7 +72,7 @@ class Detector:
         return dict(zip(photos, boxes, strict=True))
 
     def _found_in(
-        self, images: Sequence[Image.Image], only_people: bool
+        self, images: Sequence[Image.Image], only_people: bool = True
     ) -> list[list[list[float]]]:
         """Only photos that scale to one shape share a batch: padding would change their boxes."""
         processor, model, _ = self._loaded

@@ -57,6 +57,7 @@ def probe(
     ready = ready_from(model, options)
     # Again, since the preset and the model may have brought plug-ins of the same names.
     probes = Probes.chosen(conditions, shuffles, baseline, ready.plugin)
+    probes = probes if conditions else probes.possible_for(ready, opened)
     ready = with_selector(ready, selection, device) if selection else ready
     if baseline == "none" and ready.needs_photo:
         raise InputError(f"{ready.name} was trained with photos, and needs one. Drop --baseline.")

@@ -51,6 +51,8 @@ def caption_all(
         for task in tasks:
             task.asker.wait()
         pacing.stop_if(is_cut_short)
+    for shelf in filter(None, {task.asker.fit.model.shelf for task in tasks}):
+        shelf.report()
     return [
         list(filter(None, team.in_order([_line(task, *row) for row in rows] for rows in batches)))
         for task, batches in asked.items()

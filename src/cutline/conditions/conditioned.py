@@ -20,7 +20,7 @@ class Photo:
     stored: Callable[[str], np.ndarray | None] | None = field(
         default=None, compare=False, repr=False
     )
-    """Its corpus's vectors of faces or objects. They go where it goes, and a changed one has none."""
+    """Its stored faces or objects. They go where it goes, and a changed photo has none."""
     uncropped: Callable[[], Image.Image] | None = field(default=None, compare=False, repr=False)
     """The whole frame, once `load` gives an encoder's crop."""
     is_blank: bool = field(default=False, compare=False)

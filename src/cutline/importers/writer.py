@@ -15,9 +15,10 @@ import numpy as np
 from cutline.corpus import layout
 from cutline.corpus.annotation_tables import AnnotationWriter
 from cutline.corpus.photos import Photo, pixel_limit, prepare
-from cutline.corpus.records import Article, Item, Note, Record, Skip, UnusableImage
+from cutline.corpus.records import Article, Item, Note, Record, Skip, UnusableImage, Vectors
 from cutline.corpus.sample import SPLITS
 from cutline.corpus.shards import Row, ShardWriter
+from cutline.corpus.vector_tables import VectorWriter
 from cutline.importers.kept_photos import KeptPhotos
 from cutline.importers.screening import Tally
 from cutline.support.files import derive_seed, write_json
@@ -27,6 +28,8 @@ from cutline.support.resources import cores
 SPLIT_BY_TENTH = ("train",) * 8 + ("val", "test")
 UNREAD = ("credit", "image_name", "people", "place")
 """No model reads these, so correcting one must not make a run train again."""
+
+Prepared = tuple[Record, Photo] | Skip | Note | Vectors
 
 
 def write_corpus(
@@ -47,6 +50,9 @@ def write_corpus(
         for item in stack.enter_context(closing(_with_photos(items, image_size, kept))):
             if isinstance(item, Note):
                 notes.append(item.message)
+                continue
+            if isinstance(item, Vectors):
+                tables.vectors.add(item)
                 continue
             if isinstance(item, Skip):
                 line = {
@@ -69,6 +75,8 @@ def write_corpus(
             f"Annotations are absent, or do not fit the text, for {gaps['captions']:,} captions "
             f"and {gaps['articles']:,} articles. The tagger stands in for those."
         )
+    for kind, count in contents.get("vectors", {}).get("photos", {}).items():
+        notes.append(f"Photos with stored vectors of {kind}: {count:,}.")
     manifest = {"format": layout.FORMAT, "version": layout.VERSION, **about}
     manifest |= {"image_size": image_size, "skipped": dict(tally.skipped.most_common())}
     manifest["states_splits"] = tables.assigned < tally.kept
@@ -77,10 +85,10 @@ def write_corpus(
 
 def _with_photos(
     items: Iterable[Item], image_size: int, kept: KeptPhotos | None
-) -> Generator[tuple[Record, Photo] | Skip | Note, None, None]:
+) -> Generator[Prepared, None, None]:
     """Prepare photos on every core, in order. Pillow lets threads run side by side."""
 
-    def work(item: Item, photo: Photo | None) -> tuple[Record, Photo] | Skip | Note:
+    def work(item: Item, photo: Photo | None) -> Prepared:
         if not isinstance(item, Record):
             return item
         try:
@@ -91,14 +99,14 @@ def _with_photos(
             detail = ": ".join(filter(None, [file, problem.detail]))
             return Skip(item.place, problem.reason, item.id, detail)
 
-    def oldest() -> tuple[Record, Photo] | Skip | Note:
+    def oldest() -> Prepared:
         number, future = pending.popleft()
         if isinstance(done := future.result(), tuple) and kept:
             kept.keep(number, done[1])
         return done
 
     threads = cores()
-    pending: deque[tuple[int, Future[tuple[Record, Photo] | Skip | Note]]] = deque()
+    pending: deque[tuple[int, Future[Prepared]]] = deque()
     with pixel_limit(), ThreadPoolExecutor(threads) as pool:
         try:
             for number, item in enumerate(items):
@@ -144,6 +152,7 @@ class _Tables:
             ShardWriter(folder, table) for table in (layout.SAMPLES, layout.ARTICLES, layout.IMAGES)
         ]
         self._annotations = AnnotationWriter(folder)
+        self.vectors = VectorWriter(folder)
         self._stored_articles: dict[str, _StoredArticle] = {}
         self._image_rows: dict[str, int] = {}
         self._counts: Counter[str] = Counter()
@@ -162,6 +171,7 @@ class _Tables:
             self._image_rows[photo.pixel_hash] = self._images.append(
                 {"image_hash": photo.pixel_hash, "bytes": photo.encoded, **size}
             )
+        self.vectors.name_image(self._image_rows[photo.pixel_hash], record.vectors_name)
         self._samples.append(
             {
                 "id": record.id,
@@ -191,15 +201,18 @@ class _Tables:
         self._samples.amend(self._settle_sample)
         self._articles.amend(self._settle_article)
         self._content.update(self._annotations.digest())
-        writers = [*self._writers, *self._annotations.writers]
+        vectors = self.vectors.finish(len(self._image_rows))
+        writers = [*self._writers, *self._annotations.writers, *self.vectors.writers]
         return {
             "fingerprint": self._content.hexdigest()[:16],
             "samples": {split: self._counts[split] for split in SPLITS},
             "tables": {writer.layout.name: writer.finish() for writer in writers},
-        } | self._annotations.description()
+            **self._annotations.description(),
+            **vectors,
+        }
 
     def close(self) -> None:
-        for writer in (*self._writers, *self._annotations.writers):
+        for writer in (*self._writers, *self._annotations.writers, *self.vectors.writers):
             writer.abandon()
 
     def _add_article(self, article: Article) -> _StoredArticle:

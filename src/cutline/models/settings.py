@@ -226,4 +226,4 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "JoGANIC(MSTR)": {"decoder": {"templates": "predicted"}, "context": {"windows": 2}},
     "JoGANIC(MSTR+NEE)": {"decoder": _NEE, "context": {"windows": 2}},
 }
-"""Likewise, the forms of Tell and JoGANIC that their own papers describe and this one leaves out."""
+"""Likewise, the forms of Tell and JoGANIC from their own papers, which the study leaves out."""

@@ -142,8 +142,8 @@ class Preset(Recipe, MachineSettings, ScoringSettings):
 
     def recipe(self, name: str) -> Recipe:
         changes = dict(self.models.get(name, {}))
-        base = changes.pop("base", name if name in _BASES else "Tell(full)")
-        base = next((known for known in _BASES if slug(known) == slug(str(base))), None)
+        base = changes.pop("base", _BASE_BY_SLUG.get(slug(name), "Tell(full)"))
+        base = _BASE_BY_SLUG.get(slug(str(base)))
         if base is None:
             raise InputError(f"The base of {name} must be one of: {', '.join(_BASES)}.")
         shared = self.model_dump(include=set(Recipe.model_fields))
@@ -206,6 +206,7 @@ def slug(name: str) -> str:
 
 
 _BASES = FAMILIES | VARIANTS
+_BASE_BY_SLUG = {slug(name): name for name in _BASES}
 _FAMILY_BY_SLUG = {slug(name): name for name in FAMILIES}
 
 

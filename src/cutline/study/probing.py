@@ -13,7 +13,9 @@ from cutline.conditions.naming import conditions_named
 from cutline.conditions.plugins import Named, is_plugin
 from cutline.conditions.registry import CONDITIONS, Condition, built_in_conditions
 from cutline.conditions.source import Reader
+from cutline.conditions.stored_vectors import leak
 from cutline.conditions.view import Step, View
+from cutline.corpus.store import Corpus
 from cutline.models.ready_fit import ReadyFit
 from cutline.runs.cells import FLOOR, OWN_VISION, REPEAT, Cell, Design, Provenance
 from cutline.runs.folders import RunFolder
@@ -73,6 +75,16 @@ class Probes:
         plugins = conditions_named(filter(is_plugin, names), [own] if own else []).values()
         chosen = [name for name in known if name in names] + [one.name for one in plugins]
         return cls(tuple(dict.fromkeys(chosen)), shuffles, baseline)
+
+    def possible_for(self, fit: ReadyFit, corpus: Corpus) -> "Probes":
+        """Without those that the model's stored vectors would see through."""
+        own, kept = fit.plugin or CONDITIONS[fit.condition], []
+        for name in self.conditions:
+            if cause := leak(fit.wants.stored, corpus, [CONDITIONS[name], own]):
+                notice(f"{cause}, so it is left out.")
+            else:
+                kept.append(name)
+        return replace(self, conditions=tuple(kept))
 
     @property
     def covers_people(self) -> bool:
@@ -162,8 +174,10 @@ def _views(
 def _provenance(fit: ReadyFit, reader: Reader, preset: Preset, probes: Probes) -> Provenance:
     subset, context = reader.subset, fit.context
     data = of_the_data(subset, reader.annotators, preset, probes.covers_people)
-    details = {**fit.details, "Context": f"{context.selection}, at most {context.tokens} tokens"}
+    details = {**fit.details, "Context": f"{context.selection}, at most {context.span} tokens"}
     details |= context.plugins | context.revisions() | CONDITIONS[fit.condition].plugins
+    if fit.wants.stored and subset.corpus.vectors_fingerprint:
+        details["Stored vectors"] = subset.corpus.vectors_fingerprint
     if seen := fit.model.resolution(subset.photo(subset.entries["test"][0]).load()):
         details["Photo as seen"] = seen
     stand_in = " “No photo” means a blank image." if probes.baseline == "blank" else ""

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from cutline.corpus import records
-from cutline.corpus.records import Article, Item, Note, Place, Reason, Record, Skip
+from cutline.corpus.records import Article, Item, Note, Place, Reason, Record, Skip, Vectors
 from cutline.importers import values
 from cutline.importers.datasets import discovery, fields, json_stream, mongodump
 from cutline.importers.datasets.images import Images, find_images
 from cutline.importers.datasets.mongodump import Document
 from cutline.importers.datasets.spans import annotations
+from cutline.importers.datasets.vectors import ShippedVectors
 from cutline.importers.source import Source
 from cutline.support.errors import InputError
 from cutline.support.progress import progress
@@ -22,7 +23,7 @@ _MARKUP = re.compile(r"<!--.*?-->|</?[a-zA-Z][^<>]*>", re.DOTALL)
 _BRACKETED = re.compile(r"\[[^\]]*\]")
 
 Splits = dict[str, tuple[str | None, Place]]
-Articles = Iterable[tuple[Place, str, Document]]
+Articles = Iterable[tuple[Place, str, Document] | Vectors | Note]
 
 
 def read(source: Source) -> Iterator[Item]:
@@ -64,18 +65,26 @@ def _from_dump(source: Source, dump: Path) -> Iterator[Item]:
                 (place, fields.identifier(place, document, "_id"), document.get("split"))
                 for place, _, document in listed
             )
-        stored = mongodump.documents(dump, [(database, "articles")], source.advance)
-        articles = (
-            (place, fields.identifier(place, document, "_id"), document)
-            for place, _, document in stored
-        )
-        yield from _join(articles, splits, images, is_dump=True)
+        yield from _join(_stored(source, dump, database), splits, images, is_dump=True)
+
+
+def _stored(source: Source, dump: Path, database: str) -> Articles:
+    """The articles, and among them the vectors of the other collections."""
+    vectors = ShippedVectors()
+    wanted = {(database, "articles")} | mongodump.present(dump, database, "splits", "objects")
+    for place, collection, document in mongodump.documents(dump, wanted, source.advance):
+        if collection == "objects":
+            yield from vectors.objects(document)
+        elif collection == "splits":
+            yield from vectors.faces(fields.identifier(place, document, "_id"), document)
+        else:
+            yield place, fields.identifier(place, document, "_id"), document
+    yield from vectors.notes()
 
 
 def _image_names(dump: Path, database: str) -> Iterator[str]:
     """From whichever collection comes first, since any may be gigabytes into the dump."""
-    wanted = {(database, name) for name in ("articles", "splits", "objects")}
-    wanted &= {*mongodump.namespaces(dump)}
+    wanted = mongodump.present(dump, database, "articles", "splits", "objects")
     for place, collection, document in mongodump.documents(dump, wanted):
         id = document.get("_id")
         if collection == "articles":
@@ -95,7 +104,11 @@ def _splits(entries: Iterable[tuple[Place, str, Any]]) -> Splits:
 
 def _join(articles: Articles, splits: Splits, images: Images, *, is_dump: bool) -> Iterator[Item]:
     without_photos = 0
-    for place, article_id, document in articles:
+    for entry in articles:
+        if not isinstance(entry, tuple):
+            yield entry
+            continue
+        place, article_id, document = entry
         captions = _captions(place, document)
         without_photos += not captions
         article = None
@@ -120,6 +133,7 @@ def _join(articles: Articles, splits: Splits, images: Images, *, is_dump: bool) 
                 annotation=annotation,
                 image=b"",
                 split=split,
+                vectors_name=id if is_dump else None,
             )
             yield images.attach(record, f"{id}.jpg")
     for id, (_, place) in splits.items():

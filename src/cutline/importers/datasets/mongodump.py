@@ -39,6 +39,10 @@ def namespaces(file: Path) -> list[Namespace]:
         return _prelude(file, stream)
 
 
+def present(file: Path, database: str, *collections: str) -> set[Namespace]:
+    return {(database, name) for name in collections} & {*namespaces(file)}
+
+
 def documents(
     file: Path,
     wanted: Collection[Namespace],

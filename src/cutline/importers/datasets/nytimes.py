@@ -12,26 +12,30 @@ from cutline.importers.datasets import discovery, fields, mongodump
 from cutline.importers.datasets.images import Images, find_images
 from cutline.importers.datasets.mongodump import Document
 from cutline.importers.datasets.spans import annotations
+from cutline.importers.datasets.vectors import ShippedVectors
 from cutline.importers.source import Source
 
 
 def read(source: Source) -> Iterator[Item]:
     dump = discovery.main_file(source.path, discovery.NYTIMES)
     database = discovery.database(dump, discovery.NYTIMES)
-    without_photos = 0
+    without_photos, vectors = 0, ShippedVectors()
+    wanted = {(database, "articles")} | mongodump.present(dump, database, "objects")
     with find_images(source, _image_names(dump, database)) as images:
-        for place, _, document in mongodump.documents(
-            dump, [(database, "articles")], source.advance
-        ):
+        for place, collection, document in mongodump.documents(dump, wanted, source.advance):
+            if collection == "objects":
+                yield from vectors.objects(document)
+                continue
             without_photos += not document.get("image_positions")
-            yield from _photos(place, document, images)
+            yield from _photos(place, document, images, vectors)
+    yield from vectors.notes()
     if without_photos:
         yield Note(f"Articles that have no photo, and so give no sample: {without_photos:,}.")
 
 
 def _image_names(dump: Path, database: str) -> Iterator[str]:
     """From whichever collection comes first, since either may be many gigabytes."""
-    wanted = {(database, "articles"), (database, "objects")} & {*mongodump.namespaces(dump)}
+    wanted = mongodump.present(dump, database, "articles", "objects")
     for place, collection, document in mongodump.documents(dump, wanted):
         if collection == "objects":
             yield f"{document.get('_id')}.jpg"
@@ -42,7 +46,9 @@ def _image_names(dump: Path, database: str) -> Iterator[str]:
                     yield f"{name}.jpg"
 
 
-def _photos(place: Place, document: Document, images: Images) -> Iterator[Record | Skip]:
+def _photos(
+    place: Place, document: Document, images: Images, vectors: ShippedVectors
+) -> Iterator[Item]:
     id = fields.identifier(place, document, "_id")
     split = fields.parsed(place, "`split`", document.get("split"), values.split)
     if not split or not document.get("image_positions"):
@@ -69,7 +75,9 @@ def _photos(place: Place, document: Document, images: Images) -> Iterator[Record
             image_position=position,
             figure=figure,
             date=published.isoformat()[:10] if isinstance(published, date) else None,
+            vectors_name=str(section["hash"]),
         )
+        yield from vectors.faces(str(section["hash"]), section)
         yield images.attach(record, f"{section['hash']}.jpg")
 
 

@@ -99,7 +99,7 @@ def _annotation(
     jobs: dict[object, Callable[[list[int]], object]] = {}
     for fit in fits:
         captioner, condition = fit.blueprint.captioner, CONDITIONS[fit.condition]
-        if "entities" in condition.needs or captioner.decoder.entity_guidance:
+        if "entities" in condition.needs or captioner.decoder.reads_entities:
             jobs[captioner.context] = partial(entities, trainer.reader(captioner))
         if captioner.decoder.templates != "none":
             jobs["templates"] = lambda rows: reader.templates([trained[row].id for row in rows])
