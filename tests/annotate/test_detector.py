@@ -98,6 +98,14 @@ def test_photos_of_one_shape_share_a_pass_and_keep_their_own_boxes(small):
     assert not np.allclose(alone[0][0], alone[4][0], atol=1e-4)
 
 
+def test_objects_are_of_any_class_and_cached_apart(small):
+    detector = Detector(DetectorSettings(**small), "cpu")
+    detector._loaded = (*detector._loaded[:2], 7)  # whatever it finds is then no person
+    photos = {"no people": lambda: Image.new("RGB", (40, 40))}
+    assert detector.detect(photos) == {"no people": ()}
+    assert detector.objects(photos)["no people"]
+
+
 def test_it_runs_in_the_presets_precision_under_one_signature(tiny, small):
     signatures = set()
     for precision, dtype in {"bf16": torch.bfloat16, "fp32": torch.float32}.items():

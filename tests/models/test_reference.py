@@ -46,9 +46,7 @@ def queries(request, monkeypatch):
     return 1
 
 
-@pytest.fixture(scope="module")
-def reference(shared):
-    stored = load_file(shared / "tell_decoder_reference.safetensors")
+def our_weights(stored):
     weights = {}
     for key, tensor in stored.items():
         if key.startswith("decoder.") and not BUFFERS_AND_TIED_COPIES.search(key):
@@ -56,9 +54,15 @@ def reference(shared):
             for theirs, ours in OUR_NAMES.items():
                 name = re.sub(theirs, ours, name)
             weights[name] = tensor
+    return weights
+
+
+@pytest.fixture(scope="module")
+def reference(shared):
+    stored = load_file(shared / "tell_decoder_reference.safetensors")
     settings = DecoderSettings(width=32, heads=4, feed_forward=64, cutoffs=(20, 50))
     decoder = Decoder(settings, {"image": 2048, "article": 32}, vocabulary=120, pad=1).eval()
-    decoder.load_state_dict(weights)
+    decoder.load_state_dict(our_weights(stored))
     contexts = {
         "image": Features(stored["input.image"]),
         "article": Features(stored["input.article"], stored["input.article_is_padding"].bool()),
@@ -87,6 +91,26 @@ def test_the_loss_scores_every_band_as_the_original_does(reference, queries):
     hidden = decoder(tokens, decoder.start(contexts, queries))[0, 5].expand(120, -1)
     found = decoder.tokens.target_log_probs(hidden, torch.arange(120))
     torch.testing.assert_close(found, expected[0, 5], atol=1e-4, rtol=0)
+
+
+@pytest.mark.external
+def test_faces_and_objects_give_the_original_log_probabilities(shared, queries):
+    stored = load_file(shared / "tell_faces_objects_reference.safetensors")
+    contexts = {"image": Features(stored["input.image"].float())}
+    for name in ("article", "faces", "obj"):
+        is_padding = stored[f"input.{name}_is_padding"].bool()
+        assert name == "article" or is_padding.all(dim=1).any()  # a sample with none
+        contexts[name] = Features(stored[f"input.{name}"].float(), is_padding)
+    widths = {name: context.values.shape[-1] for name, context in contexts.items()}
+    settings = DecoderSettings(width=32, heads=4, feed_forward=64, kernels=(3, 7), cutoffs=(20, 50))
+    decoder = Decoder(settings, widths, vocabulary=120, pad=1).eval()
+    decoder.load_state_dict(our_weights(stored))
+    tokens, expected = stored["input.tokens"], stored["expected.log_probs"]
+    at_once = decoder.tokens.log_probs(decoder(tokens, decoder.start(contexts, queries)))
+    state = decoder.start(contexts, queries)
+    by_step = torch.stack([decoder.next_log_probs(step, state) for step in tokens.T], dim=1)
+    for found in (at_once, by_step):
+        torch.testing.assert_close(found, expected, atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize(

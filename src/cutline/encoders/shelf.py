@@ -85,9 +85,12 @@ class Shelf:
         backbone = load_backbone(settings.name, settings.size)
         return ImageEncoder(backbone, settings, self.runtime, self.cache)
 
-    def _word_vectors(self, source: str, text_encoder: str, limit: int) -> WordVectors:
+    def _word_vectors(
+        self, source: str, text_encoder: str, window: int, span: int = 0
+    ) -> WordVectors:
+        limit = span or window
         if source != TEXT_ENCODER_EMBEDDINGS:
             return WordVectors(*load_vectors(source), limit, self.runtime)
-        table = self.text(text_encoder, limit).network.get_input_embeddings().weight
+        table = self.text(text_encoder, window).network.get_input_embeddings().weight
         subwords = self.subwords(text_encoder)
         return WordVectors(table, lambda text: subwords.ids(text, limit), limit, self.runtime)

@@ -75,8 +75,6 @@ def write_corpus(
             f"Annotations are absent, or do not fit the text, for {gaps['captions']:,} captions "
             f"and {gaps['articles']:,} articles. The tagger stands in for those."
         )
-    for kind, count in contents.get("vectors", {}).get("photos", {}).items():
-        notes.append(f"Photos with stored vectors of {kind}: {count:,}.")
     manifest = {"format": layout.FORMAT, "version": layout.VERSION, **about}
     manifest |= {"image_size": image_size, "skipped": dict(tally.skipped.most_common())}
     manifest["states_splits"] = tables.assigned < tally.kept

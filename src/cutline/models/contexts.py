@@ -33,7 +33,8 @@ class Contexts(nn.Module):
                 self.random_backbone = self.image_encoder.backbone
         self.layer_mix: nn.Parameter | None = None
         if settings.article == "word_vectors":
-            self.encoders["article"] = shelf.word_vectors(captioner.word_vectors, name, limit)
+            source, span = captioner.word_vectors, captioner.context.span
+            self.encoders["article"] = shelf.word_vectors(source, name, limit, span)
         else:
             self.encoders["article"] = text_encoder = shelf.text(name, limit)
             if captioner.context.windows > 1:

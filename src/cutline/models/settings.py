@@ -45,11 +45,6 @@ class DecoderSettings(Settings):
         return self.entity_guidance or self.entity_embedding
 
     @property
-    def has_sparse_contexts(self) -> bool:
-        """Such as a sample may have nothing in."""
-        return self.faces or self.objects or self.entity_embedding
-
-    @property
     def needs_tagger(self) -> bool:
         return self.reads_entities or self.templates != "none"
 
@@ -61,8 +56,6 @@ class DecoderSettings(Settings):
             raise ValueError("cutoffs must rise")
         if self.mixer == "lstm" and self.templates != "none":
             raise ValueError("templates need the convolution or attention mixer")
-        if self.mixer == "lstm" and self.has_sparse_contexts:
-            raise ValueError("faces, objects and entity_embedding do not work with the lstm mixer")
         return self
 
 
@@ -101,10 +94,11 @@ class CaptionerSettings(Settings):
 
     @model_validator(mode="after")
     def _contexts_are_read(self) -> Self:
-        if (self.factory or self.pretrained) and self.decoder.has_sparse_contexts:
+        reads_more = self.decoder.faces or self.decoder.objects or self.decoder.entity_embedding
+        if reads_more and (self.factory or self.pretrained):
             raise ValueError("only the paper's decoder reads faces, objects or entity vectors")
-        if self.context.windows > 1 and (self.pretrained or self.decoder.article == "word_vectors"):
-            raise ValueError("context.windows needs the paper's decoder and a text encoder")
+        if self.context.windows > 1 and self.pretrained:
+            raise ValueError("a pretrained generator reads one window: take context.windows out")
         return self
 
     @property

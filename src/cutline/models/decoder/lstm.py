@@ -55,6 +55,9 @@ class LstmBody(nn.Module):
             values, is_padding = contexts[name]
             if is_padding is None:
                 is_padding = values.new_zeros(values.shape[:2], dtype=torch.bool)
+            elif name != "article":  # a sample with nothing in it pools zeros
+                is_empty = is_padding.all(dim=1, keepdim=True)
+                values, is_padding = values * ~is_empty[..., None], is_padding & ~is_empty
             state.fixed[attention] = (values, is_padding)
         initial = [tensor.expand(len(values), -1) for tensor in self.initial]
         state.running[self] = (torch.zeros_like(initial[0]), *initial)
