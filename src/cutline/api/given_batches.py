@@ -135,7 +135,7 @@ class TableBatch(Batch):
             elif isinstance(item, Skip):
                 tally.skip(item)
                 self._remarks.add([f"Rows left out, {item.reason}"], str(item.place))
-            else:
+            elif isinstance(item, Record):
                 self._records[item.id], tally.kept = item, tally.kept + 1
                 self._remarks.add([NO_STORY] * (not item.article.paragraphs), str(item.place))
         tally.check()
