@@ -52,7 +52,7 @@ conditions = ["original", "blank"]
 """
 PLANTED = f"""
 context.tokens = {WINDOW}
-training = {{ epochs = 8, validations = 1, learning_rate = 5e-3 }}
+training = {{ epochs = 20, validations = 1, learning_rate = 5e-3 }}
 grid = [{{ models = ["JoGANIC", "JoGANIC(MSTR)"], vision = ["none"] }}]
 """
 FILLER = (
