@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
 
 from cutline.conditions.context import Context, Reading, joined, selector, whole_article
 from cutline.conditions.sentence_ranking import MATCHER, PhotoFits, ranker_revision, ranking
@@ -57,6 +58,15 @@ def by_place(reading: Reading) -> Context:
 @selector(needs_photo=True, revision=ranker_revision(), hub_models=(MATCHER,), is_ranked=True)
 def by_photo(reading: Reading) -> Context:
     return _best_first(reading, reading.photo_fits)
+
+
+@selector()
+def opening_paragraphs(reading: Reading) -> Context:
+    """NYTimes800k without positions: whole paragraphs, up to the one that passes the words."""
+    texts = [reading.sample.headline, *reading.sample.paragraphs]
+    totals = list(accumulate(len(text.split()) for text in texts))
+    within = bisect_right(totals, reading.settings.words * reading.settings.windows)
+    return joined((text, "\n") for text in texts[: within + 1])
 
 
 def _best_first(reading: Reading, photo_fits: PhotoFits | None) -> Context:

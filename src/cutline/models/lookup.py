@@ -9,12 +9,14 @@ from cutline.conditions.context import ContextSettings
 from cutline.conditions.view import Wants
 from cutline.models import prompts
 from cutline.models.adapters import OwnCaptioner
-from cutline.models.description import DESCRIPTION, WEIGHTS, read_description
+from cutline.models.description import DESCRIPTION, WEIGHTS, is_finished, read_description
 from cutline.models.extractive import Extractive
 from cutline.models.factory import FACTORY_NAME, factory_revision, find_factory
 from cutline.models.model import Model
 from cutline.models.protocols import Captioner
 from cutline.models.ready_fit import ReadyFit
+from cutline.models.released.finding import find_release
+from cutline.models.released.stored import converted, place_of
 from cutline.models.reselecting import with_selector
 from cutline.models.settings import DecodingSettings, PretrainedSettings
 from cutline.models.shipped_settings import decoding_marks
@@ -82,6 +84,9 @@ def make_ready(model: str, options: Options) -> ReadyFit:
         return _of(Extractive(), EXTRACTIVE, Extractive().identity, context, batch_size=64)
     if model.lower().startswith(("http://", "https://")):
         return _served(model, options)
+    if release := find_release(path):
+        options.allow(model, "max_tokens", "beams")
+        return _trained(converted(release), options)
     if _is_trained(path):
         return _trained(path, options)
     if path.is_dir() or _HUB_ID.fullmatch(model):
@@ -98,6 +103,8 @@ def identity(model: str) -> object:
     """What changes with a MODEL's weights, short of loading them. None if that cannot be known."""
     path = Path(model).expanduser()
     if model.lower() == EXTRACTIVE:
+        return None
+    if (release := find_release(path)) and not is_finished(path := place_of(release)):
         return None
     if _is_trained(path):
         blueprint = read_description(path).blueprint

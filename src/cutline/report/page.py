@@ -17,7 +17,7 @@ from cutline.report import markup, origin, plots, preamble
 from cutline.report.figures import fit_title, plots_of
 from cutline.report.glossary import terms_of
 from cutline.report.meanings import entity_kind
-from cutline.report.published import published_for
+from cutline.report.published import comparable
 from cutline.runs.cells import Cell
 
 MAX_BYTES = 10_000_000
@@ -34,7 +34,6 @@ def render_page(result: StudyResult, corpus: Corpus) -> str:
         return markup.data_url("image/jpeg", markup.thumbnail(image))
 
     models = preamble.by_model([*result.findings, *result.other_findings])
-    is_comparable = exhibits.has_captions and not provenance.is_generated
     environment = markup.environment()
     environment.filters.update(
         interval=wording.interval,
@@ -61,7 +60,7 @@ def render_page(result: StudyResult, corpus: Corpus) -> str:
         exhibits=exhibits,
         curves=result._curves,
         plots=list(plots_of(exhibits)),
-        published=published_for(provenance.dataset) if is_comparable else None,
+        published=comparable(provenance, exhibits),
         scope=preamble.scope(provenance),
         caveats=[
             *preamble.caveats(provenance),

@@ -2,15 +2,15 @@
 
 import math
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from importlib.resources import files
 
-from cutline.analysis.exhibits import Table
+from cutline.analysis.exhibits import Exhibits, Table
 from cutline.analysis.measures import Measure
 from cutline.analysis.roles import usual_training
-from cutline.runs.cells import Cell
+from cutline.runs.cells import OWN_VISION, REPEAT, Cell, Provenance
 
 
 @dataclass(frozen=True)
@@ -19,12 +19,42 @@ class Published:
     dataset: str
     values: Mapping[tuple[str, ...], Decimal]
     """As printed, by model, vision, condition, subset and metric. The paper's tables agree."""
+    released: Mapping[str, Sequence[str]]
+    """The paper's model and vision for each of Tell's checkpoints that it has."""
 
     def beside(self, table: Table, cell: Cell, measure: Measure) -> Decimal | None:
+        if cell.condition == REPEAT:
+            return None
         if cell.model and cell.train_condition != usual_training(cell.condition):
             return None
         names = (cell.model, cell.vision, cell.condition)
+        if cell.model in self.released:
+            # A probe's blank photo is not the paper's text-only model, nor is a gain over it.
+            if cell.vision != OWN_VISION or table.suffix:
+                return None
+            model, vision = self.released[cell.model]
+            names = (model, vision, cell.condition)
         return self.values.get((*names, measure.subset, measure.metric + table.suffix))
+
+    def on_releases(self, table: Table) -> list[str]:
+        """Whose figures stand beside each of Tell's checkpoints, as sentences."""
+        models = dict.fromkeys(line.cell.model for line in table.lines)
+        return [
+            f"The paper's figures beside {model} are those of its "
+            + (
+                "plain Tell, which it quotes from Tran et al."
+                if self.released[model][0] == "Tell"
+                else "Tell(full): the same design, trained again by Zhang and Wan."
+            )
+            + " Its entities come from spaCy 2.1's en_core_web_lg."
+            for model in models
+            if model in self.released
+        ]
+
+
+def comparable(provenance: Provenance, exhibits: Exhibits) -> Published | None:
+    is_comparable = exhibits.has_captions and not provenance.is_generated
+    return published_for(provenance.dataset) if is_comparable else None
 
 
 def published_for(dataset: str) -> Published | None:
@@ -40,5 +70,5 @@ def published_for(dataset: str) -> Published | None:
                 for column, value in zip(paper["columns"][number], line[3:], strict=True)
                 if not math.isnan(value)
             }
-            return Published(paper["citation"], name, values)
+            return Published(paper["citation"], name, values, paper["released"][name])
     return None

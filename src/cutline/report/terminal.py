@@ -12,6 +12,7 @@ from cutline.analysis.result import Finding, StudyResult
 from cutline.analysis.wording import capitalised, interval, points
 from cutline.report.origin import miniature
 from cutline.report.preamble import by_model, caveats, numbered, scope
+from cutline.report.published import Published, comparable
 from cutline.support.printable import one_line
 
 WIDTH = 80
@@ -54,7 +55,10 @@ def print_study(result: StudyResult) -> None:
                 say(_briefly(finding), indent=2)
     exhibits = result._exhibits
     if exhibits.has_captions:
-        console.print(Padding(_grid(exhibits.summary), (1, 0), expand=False))
+        published = comparable(result.provenance, exhibits)
+        console.print(Padding(_grid(exhibits.summary, published), (1, 0), expand=False))
+        for sentence in published.on_releases(exhibits.summary) if published else ():
+            say(sentence, "dim")
     else:
         say()
     say(exhibits.uncertainty, "dim")
@@ -70,7 +74,7 @@ def _briefly(finding: Finding) -> str:
     return f"{effect} {measure.name} ({interval(finding, signed=True)})"
 
 
-def _grid(table: Table) -> Grid:
+def _grid(table: Table, published: Published | None) -> Grid:
     grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     grid.add_column(overflow="fold")
     for measure in table.columns:
@@ -83,6 +87,10 @@ def _grid(table: Table) -> Grid:
         else:
             name = line.model + f" + {line.cell.vision}" * (line.cell.vision != "none")
         grid.add_row(Text(one_line(name)), *map(_figure, line.quantities))
+        if published and line.cell.model in published.released:
+            theirs = [published.beside(table, line.cell, measure) for measure in table.columns]
+            if any(theirs):
+                grid.add_row("In the paper", *(str(value or "") for value in theirs), style="dim")
     return grid
 
 
