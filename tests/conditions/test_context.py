@@ -94,3 +94,12 @@ def test_the_text_nearest_the_photo_fits_the_window(selection, expected):
     )
     settings = ContextSettings(selection=selection, tokens=13)
     assert select_context(sample, settings, lambda text: len(text.split())).text == expected
+
+
+@pytest.mark.parametrize(
+    ("limit", "text"), [(1, "A b"), (4, "A b\nc d\ne f g"), (99, "A b\nc d\ne f g\nh")]
+)
+def test_opening_paragraphs_end_with_the_one_that_passes_the_words(limit, text):
+    sample = sample_of(("c d", "e f g", "h"), headline="A b", image_position=3)
+    settings = ContextSettings(selection="opening_paragraphs", words=limit)
+    assert select_context(sample, settings, words).text == text

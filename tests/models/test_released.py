@@ -3,7 +3,10 @@
 import json
 import os
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -18,6 +21,7 @@ from torch.nn import functional as F
 import cutline
 from cutline.conditions.conditioned import Photo
 from cutline.encoders.cache import Features
+from cutline.encoders.subwords import Subwords
 from cutline.models.released import stored
 from cutline.support.errors import CutlineError, InputError
 from cutline.support.settings import merge
@@ -36,6 +40,7 @@ TINY = released.Sizes(
     resnet_blocks=(1, 2, 1, 1),
     resnet_base_width=2,
 )
+ROBERTA_LARGE = stored.TEXT_ENCODER
 BEST = "serialization/best.th"
 FC1 = "decoder.layers.1.fc1.weight_v"
 
@@ -311,3 +316,13 @@ def test_a_probe_sets_the_papers_scores_beside_the_users(release, corpus, tmp_pa
     assert "trained again by Zhang and Wan" in page
     assert "paper 53.20" in page and "paper 36.21" in page
     assert "paper 44.71" not in page  # a blank photo is no text-only model
+
+
+@pytest.mark.slow
+def test_a_full_size_release_loads_and_decodes():
+    script = Path(__file__).parents[2] / "benchmarks/released_checkpoints.py"
+    assert "154,258,432 decoder" in subprocess.check_output(
+        [sys.executable, script, "7"], text=True
+    )
+    # As fairseq's RoBERTa numbers them.
+    assert Subwords(ROBERTA_LARGE).ids("Hello world!", 512) == [0, 31414, 232, 328, 2]
