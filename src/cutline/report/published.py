@@ -12,6 +12,11 @@ from cutline.analysis.measures import Measure
 from cutline.analysis.roles import usual_training
 from cutline.runs.cells import OWN_VISION, REPEAT, Cell, Provenance
 
+_ORIGINS = {
+    "Tell": "plain Tell, which it quotes from Tran et al.",
+    "Tell(full)": "Tell(full): the same design, trained again by Zhang and Wan.",
+}
+
 
 @dataclass(frozen=True)
 class Published:
@@ -40,13 +45,9 @@ class Published:
         """Whose figures stand beside each of Tell's checkpoints, as sentences."""
         models = dict.fromkeys(line.cell.model for line in table.lines)
         return [
-            f"The paper's figures beside {model} are those of its "
-            + (
-                "plain Tell, which it quotes from Tran et al."
-                if self.released[model][0] == "Tell"
-                else "Tell(full): the same design, trained again by Zhang and Wan."
-            )
-            + " Its entities come from spaCy 2.1's en_core_web_lg."
+            f"The paper's figures beside {model} are those of {_ORIGINS[self.released[model][0]]} "
+            "They count captions that are empty or cut off, and take their entities from spaCy "
+            "2.1's en_core_web_lg."
             for model in models
             if model in self.released
         ]

@@ -98,4 +98,4 @@ def _kept(subwords: Subwords, size: int, tensors: Tensors) -> Kept | None:
         raise tensors.error(f"its vocabulary has {size:,} tokens, and RoBERTa's {whole:,}")
     if size == whole:
         return None
-    return [(id, tokenizer.id_to_token(id)) for id in range(FIRST_WORD, size)]
+    return [(id, str(tokenizer.id_to_token(id))) for id in range(FIRST_WORD, size)]
