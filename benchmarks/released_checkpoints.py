@@ -5,6 +5,7 @@
 It downloads RoBERTa-large, and takes 3 GB of disk at a time. The captions are nonsense.
 """
 
+import gc
 import json
 import os
 import resource
@@ -55,6 +56,7 @@ def main() -> None:
         for variant in map(int, sys.argv[1:] or released.VARIANTS):
             with tempfile.TemporaryDirectory() as work:
                 print(run(variant, encoders, corpus, Path(work)), flush=True)
+            gc.collect()  # a model and its encoders refer to each other
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.1f} GB")
 
 
