@@ -19,9 +19,9 @@ def read(file: Path, keys: list[str], tags: Tags) -> None:
     if file.suffix.lower() == ".xmp":
         tags |= _from_packet(file.read_bytes(), keys)
         return
-    if not file.stat().st_size:
-        raise ValueError("it is empty")
     with file.open("rb") as opened:  # given a name, Exiv2 would fetch one that looks like a URL
+        if not opened.peek(1):
+            raise ValueError("it is empty")
         content = mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_COPY)
     image = open_image(content)
     try:
