@@ -136,7 +136,8 @@ PAPER = (
         "chosen by the luck of the very captions that the gain is over, so any other model seems "
         "to gain where they have no name and to lose where they have several, even one shown a "
         "blank (regression to the mean). The two tables on names that follow, where a run can "
-        "make them, are free of that.",
+        "make them, are not chosen by that luck. Trust the lead over a control most, since two "
+        "seeds of one model tend to guess alike.",
         measures=tuple(
             Measure(metric, bucket)
             for metric in ("person_recall", "name_share")

@@ -32,5 +32,7 @@ def require_vectors(
     if FACES in kinds and FACES not in corpus.vector_kinds:
         raise InputError(NO_FACES)
     if cause := leak(kinds, corpus, conditions):
-        other = "use a model without faces" if FACES in kinds else "set detect_objects = true"
+        other = (
+            "use a model without faces" if FACES in kinds else "train with detect_objects = true"
+        )
         raise InputError(f"{cause}. Leave that condition out, or {other}.")

@@ -28,6 +28,8 @@ def fit_key(fit: Fit, readers: Readers) -> str:
     """Changes whenever the fit would have to be trained again."""
     # Defaults are left out, so that a setting added in a later release retrains nothing.
     blueprint = fit.blueprint.model_dump(mode="json", exclude=NOT_IN_KEY, exclude_defaults=True)
+    if not (fit.blueprint.captioner.decoder.objects and fit.blueprint.image_encoder):
+        blueprint["captioner"].pop("detect_objects", None)  # a preset may set it for every model
     training = fit.training.model_dump(mode="json", exclude={"accumulation"}, exclude_defaults=True)
     record = fit.record(readers) | {"settings": training}
     parts = list(fit.blueprint.revisions().values())
