@@ -193,6 +193,7 @@ def test_caption_loads_a_model_again_only_when_it_or_an_option_changes(
 
     def caption(**options):
         story = io.StringIO("Doyle spoke.")
+        options["prompt"] = "Caption: {article}"  # so that the draft is the model's own words
         return cutline.caption(tmp_path / "red.png", story, model=llava, **options).caption
 
     first = caption()
