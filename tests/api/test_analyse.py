@@ -255,7 +255,8 @@ def test_the_guide_works_as_written_and_needs_no_torch(corpus, tmp_path):
             )
             assert done.returncode == 0, done.stderr
             printed += done.stdout
-    for expected in ("Ours beats Baseline.", "The photo helps.", r"\toprule", "_over_baseline"):
+    answers = [f"{one} (one training seed)." for one in ("Ours beats Baseline", "The photo helps")]
+    for expected in (*answers, r"\toprule", "_over_baseline"):
         assert expected in printed
     page = (tmp_path / "runs" / "paper" / "report.html").read_text("utf-8")
     assert "--system Ours:em=FILE" in page
