@@ -118,8 +118,8 @@ def shown(
 def _numbered(number: int, story: Sample, image: Image.Image) -> Sample:
     return replace(
         story,
-        id=story.id
-        or str(number or ""),  # an id seeds masks and covers, and a lone photo's is empty
+        # An id seeds masks and covers, and a lone photo's is empty.
+        id=story.id or str(number or ""),
         image_hash=Photo.of(image).key,
         image_is_cropped=bool(image.info.get(IS_CROPPED)),
     )

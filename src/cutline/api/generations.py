@@ -101,18 +101,14 @@ def generate(
 def _to_draft(
     batch: Batch, source: AnyPath, images: AnyPath | None, split: str | None
 ) -> list[str]:
-    new = list(batch.uncaptioned)
-    if isinstance(batch, FolderBatch):
-        if split in SPLITS:
-            raise InputError(f"{source} is a folder of photos, with no splits. Give new or all.")
-        split = split or "all"
-        new = (
-            [one.sample.id for one in batch if not is_finished(one.sample.caption)]
-            if split == "new"
-            else []
-        )
-    if split == "all":
+    is_folder = isinstance(batch, FolderBatch)
+    if is_folder and split in SPLITS:
+        raise InputError(f"{source} is a folder of photos, with no splits. Give new or all.")
+    if split == "all" or (is_folder and split is None):
         return list(batch.ids)
+    new = list(batch.uncaptioned)
+    if is_folder:
+        new = [one.sample.id for one in batch if not is_finished(one.sample.caption)]
     if split is None and new:
         notice(f"Captioning the {len(new):,} photos that have no caption.")
     if split in (None, "new") and new:
