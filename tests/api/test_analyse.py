@@ -260,3 +260,15 @@ def test_the_guide_works_as_written_and_needs_no_torch(corpus, tmp_path):
         assert expected in printed
     page = (tmp_path / "runs" / "paper" / "report.html").read_text("utf-8")
     assert "--system Ours:em=FILE" in page
+
+
+@pytest.mark.parametrize(("split", "photos"), [("train", 8), ("all", 70)])
+def test_another_split_is_analysed_only_when_it_is_named(corpus, analyse, tmp_path, split, photos):
+    splits = ("train", "val", "test") if split == "all" else (split,)
+    true = {sample.id: sample.caption for one in splits for sample in corpus.samples(one)}
+    systems = {"Ours": write(tmp_path / "ours.jsonl", true)}
+    result = analyse(systems, split=split)
+    scores = [row for row in result.rows if (row.model, row.metric) == ("Ours", "rouge_l")]
+    assert (scores[0].n, scores[0].value) == (photos, pytest.approx(100))
+    with pytest.raises(cutline.InputError):
+        analyse(systems, split="val" if split == "train" else "dev")

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -168,3 +169,37 @@ def test_new_weights_are_noticed_wherever_the_stored_replies_lie(tiny, tmp_path,
     Path("weights").write_text("New.")
     cutline.generate("changing:M", tiny.corpus.path, file, split="all")
     assert "Old." not in file.read_text()
+
+
+def test_a_text_only_checkpoint_is_never_said_to_see_a_photo(tiny, tmp_path, run_command):
+    corpus, preset, run = tiny.corpus.path, tiny.preset_file(), tmp_path / "run"
+    model = cutline.train(corpus, tmp_path / "m", model="tell", vision="none", preset=preset)
+    code, out, _ = run_command("probe", model, corpus, "-o", run, "--preset", preset, "--limit", 8)
+    assert code == 0
+    written = {path.name.removesuffix(".seed0.jsonl") for path in run.glob("generations/*seed*")}
+    assert written == {"none.original", "none.repeat", "none.em", "none.nem"}
+    said = out + "".join(path.read_text("utf-8") for path in run.rglob("*.tex"))
+    assert not re.search("right photo|, with the photo|blank image", said, re.IGNORECASE)
+    assert "needs a model with no photo" not in out
+
+
+TIRING = """
+class Model:
+    mask, seen = "_", []
+
+    def generate(self, texts, images):
+        asked = [(text, image.tobytes()) for text, image in zip(texts, images)]
+        if self.seen and self.seen[0] in asked:
+            raise RuntimeError("not that one again")
+        self.seen += asked
+        return [text[:60] for text in texts]
+"""
+
+
+def test_a_request_that_fails_when_repeated_is_no_noise(tiny, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("tiring.py").write_text(TIRING)
+    result = cutline.probe("tiring:Model", tiny.corpus.path, "run", conditions=["incongruent"])
+    floor = by_key(result)["noise_floor"]
+    assert (floor.effect, floor.n) == (0, 23)
+    assert [r.value for r in result.rows if (r.metric, r.condition) == ("errors", "repeat")] == [1]

@@ -5,6 +5,7 @@ from PIL import Image
 
 import cutline
 from cutline.scoring.uncertainty import Estimate
+from cutline.study.preset import load_preset
 
 NOBODY, LEFT_HALF = [], [[0, 0, 0.5, 1]]
 
@@ -91,3 +92,17 @@ def test_the_context_is_the_corpuss_usual_one(source, run_command, monkeypatch, 
     assert cutline.corpus_stats(file).context.endswith(f"preset {preset}")
     assert f"preset {preset}." in run_command("stats", file)[1]
     assert "preset demo." in run_command("stats", file, "--preset", "demo")[1]
+
+
+@pytest.mark.parametrize(
+    ("name", "preset"), [("GoodNews", "goodnews"), ("NYTimes800k", "nytimes"), ("Ours", "cpu")]
+)
+def test_train_takes_the_corpuss_usual_preset_too(source, run_command, monkeypatch, name, preset):
+    def stop(settings, *_):
+        raise cutline.InputError(f"It reads {settings.context.in_words}")
+
+    monkeypatch.setattr("cutline.api.models.annotators_for", stop)
+    file = source(("red", "A quay", "Boats.", "train"), ("blue", "A pier", "Ships.", "val"))
+    file = file.rename(file.with_stem(name))
+    said = run_command("train", file, "-o", file.parent / "model", "--model", "tell")[2]
+    assert f"It reads {load_preset(preset).context.in_words}" in " ".join(said.split())

@@ -170,7 +170,17 @@ def test_the_only_split_is_kept(imported, records, desk, name, split, way):
 def test_a_dataset_that_was_never_divided_is_given_splits(imported, records, desk, name):
     table = pa.Table.from_pylist(records).drop_columns("split")
     pq.write_table(table, desk / f"{name}-00000-of-00001.parquet")
-    assert not imported(desk).states_splits
+    corpus = imported(desk)
+    assert not corpus.states_splits
+    assert any("all named train" in note for note in corpus.notes) == (name == "train")
+
+
+def test_a_train_shard_beside_another_split_keeps_its_own(imported, records, desk):
+    table = pa.Table.from_pylist(records).drop_columns("split")
+    for name in ("test", "train"):
+        pq.write_table(table, shard := desk / f"{name}-00000-of-00001.parquet")
+    corpus = imported(shard)
+    assert (corpus.states_splits, corpus.counts()["train"]) == (True, 4)
 
 
 def test_a_shards_name_fills_in_for_an_empty_split(imported, records, desk):

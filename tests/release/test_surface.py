@@ -12,7 +12,12 @@ from release.stored import HERE, RELEASES, SURFACE
 
 import cutline
 
-MENDED = {"corpus_stats(): lost preset = 'cpu'", '$ cutline stats: lost --preset = "cpu"'}
+MENDED = {
+    "corpus_stats(): lost preset = 'cpu'",
+    '$ cutline stats: lost --preset = "cpu"',
+    "train(): lost preset = 'cpu'",
+    '$ cutline train: lost --preset = "cpu"',
+}
 """Defaults that gave wrong results. The changelog has each."""
 
 

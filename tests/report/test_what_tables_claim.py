@@ -15,6 +15,7 @@ from cutline.analysis.tables import fill
 from cutline.analysis.wording import points
 from cutline.report.exports import export_tables
 from cutline.report.page import render_page
+from cutline.report.paper.folder import write_paper
 from cutline.report.paper.methods import methods
 from cutline.report.paper.tables import table_float
 from cutline.report.stored_result import read_result, write_result
@@ -142,3 +143,15 @@ def test_the_methods_claim_nothing_for_the_author(study, outside):
 def test_a_bound_beside_a_mark_does_not_read_as_zero():
     assert points(0.003, signed=True) == "+0.003"
     assert points(0.003) == points(0, signed=True) == "0.0"
+
+
+def test_an_edited_file_is_set_aside_and_no_other(study, outside, tmp_path, monkeypatch):
+    monkeypatch.setattr("cutline.report.paper.folder.plots_of", lambda _: [])
+    paper, aside = tmp_path / "paper", tmp_path / "superseded"
+    write_paper(study, paper)
+    for edit in ("Our words.", "Better words."):
+        (paper / "methods.tex").write_text(edit)
+        write_paper(outside, paper)
+    assert (paper / "methods.tex").read_text("utf-8") == methods(outside)
+    kept = {path.read_text() for path in aside.rglob("*") if path.is_file()}
+    assert kept == {"Our words.", "Better words."}

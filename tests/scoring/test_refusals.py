@@ -43,3 +43,12 @@ def test_a_refusal_in_words_is_marked_wherever_it_was_stored(tmp_path, text):
     record = {"format_version": 1, "key": "a", "text": text, "problem": None, "log_probs": None}
     (tmp_path / "replies").write_text(json.dumps(record))
     assert Journal(tmp_path / "replies").replies["a"].problem == expected
+
+
+def test_score_counts_refusals(tmp_path, run_command):
+    lines = [{"generation": text} for text in (REFUSALS[0], *CAPTIONS)]
+    lines.append({"generation": "A man who", "problem": "refused", "format_version": 1})
+    file = tmp_path / "captions.jsonl"
+    file.write_text("\n".join(json.dumps(line | {"reference": "A man."}) for line in lines))
+    _, out, notices = run_command("score", file, "--tagger", "none")
+    assert "each scored as written: 2 of 11" in " ".join((out + notices).split())

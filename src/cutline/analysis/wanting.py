@@ -40,7 +40,9 @@ def _wanted(spec: TableSpec, scores: CellScores) -> str:
         for cell in scores.cells
         if cell.model != FLOOR
     }
-    if run.isdisjoint(spec.needs) or not wanted:
+    if run == {"none"} and "none" in spec.needs:  # it is the other side that is missing
+        wanted.append(_cells(["original"], model, is_outside))
+    elif run.isdisjoint(spec.needs) or not wanted:
         wanted.append(_cells(spec.needs, model, is_outside))
     return " and ".join(wanted)
 

@@ -13,6 +13,7 @@ FAMILY = (
     "tell-full, tell, tell-eg-sa, joganic, joganic-oracle, lstm-roberta, transformer-glove, or a "
     "model that the preset defines."
 )
+PRESET = f"{options.PRESETS} By default the dataset's own, or else cpu."
 VISION = "none, or an image encoder of the preset: resnet (default), vit."
 PHOTOS = "A folder of photos, a stored corpus, or a source that `import` reads."
 SPLIT = (
@@ -25,7 +26,7 @@ def train_command(
     corpus: options.Corpus,
     output: Annotated[Path, options.output("MODEL", "The model's folder.")],
     model: Annotated[str, Option(help=FAMILY, metavar="NAME")],
-    preset: options.Preset = "cpu",
+    preset: Annotated[str | None, Option(help=PRESET, metavar="NAME|FILE")] = None,
     vision: Annotated[str | None, Option(help=VISION, metavar="NAME")] = None,
     images: options.Images = None,
     limit: options.Limit = None,

@@ -18,12 +18,18 @@ def is_parquet(path: Path) -> bool:
     return bool(_shards(path)) if path.is_dir() else path.suffix.lower() in SUFFIXES
 
 
+def is_undivided(path: Path) -> bool:
+    """Hugging Face calls such a dataset "train". One shard is judged with those beside it."""
+    shards = _shards(path if path.is_dir() else path.parent)
+    is_shard = path.is_dir() or path in shards
+    return is_shard and {name["split"] for name in shards.values()} == {"train"}
+
+
 def parquet(path: Path, columns: Columns) -> Rows:
     by_split = _shards_by_split(path) if path.is_dir() else {path.name.partition("-")[0]: [path]}
     for name, files in by_split.items():
         split = SPLIT_NAMES.get(name.lower()) if _SHARD.fullmatch(files[0].name) else None
-        # Hugging Face calls a dataset that was never divided "train".
-        if list(by_split) == ["train"]:
+        if split and is_undivided(path):
             split = None
         for place, row in chain.from_iterable(_rows(file, columns) for file in files):
             yield place, row if row.get("split") not in (None, "") else row | {"split": split}

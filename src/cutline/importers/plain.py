@@ -53,7 +53,7 @@ def table_reader(path: Path) -> Reader | None:
 
 def read(rows: Reader, source: Source) -> Iterator[Item]:
     photos_seen: Counter[str] = Counter()
-    dates_noted = html_noted = images_noted = False
+    dates_noted = splits_noted = html_noted = images_noted = False
     needed = (source.needs_images, source.needs_captions, source.needs_articles)
     # A header, and its separator, are recognised by a column that must be there.
     required = tuple(compress(COLUMNS.required, needed)) or (tuple(chain(*COLUMNS.required)),)
@@ -94,6 +94,14 @@ def read(rows: Reader, source: Source) -> Iterator[Item]:
             yield Note(
                 f"Articles in HTML lose their markup, figures and captions, first on {place}."
             )
+        if not (splits_noted or fields["split"]):
+            splits_noted = True
+            if parquet.is_undivided(source.path):
+                yield Note(
+                    "The shards are all named train, as those of an undivided dataset are, so "
+                    "about a fifth of the rows go to val and test. To keep them in train, say so "
+                    "in a `split` column."
+                )
         yield Record(
             place=place,
             id=id,

@@ -141,11 +141,11 @@ class RunFolder:
         path, previous = self.path / name, self._stamp(name)
         if previous != key:
             if path.exists():
-                _move(path, aside := self.path / SUPERSEDED / previous / name)
+                move(path, aside := self.path / SUPERSEDED / previous / name)
                 notice(f"{name} is not of these settings and data, and has moved to {aside}.")
             write_text(self.path / KEYS / f"{name}.txt", key)
         if not path.exists() and (kept := self.path / SUPERSEDED / key / name).exists():
-            _move(kept, path)
+            move(kept, path)
 
     def _check_version(self) -> None:
         path = self.path / CONFIGURATION
@@ -157,8 +157,9 @@ class RunFolder:
             raise InputError.at(path, None, "a newer cutline wrote this run. Upgrade cutline.")
 
 
-def _move(source: Path, target: Path) -> None:
+def move(source: Path, target: Path) -> None:
+    """To `target`, or to a name beside it that is free."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    while target.exists():  # only unstamped work can collide
+    while target.exists():
         target = target.with_name(f"{target.name}~")
     source.rename(target)

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 from cutline.scoring import pitfalls
 from cutline.scoring.entities import ENTITY_METRICS
-from cutline.scoring.generations import Generation
+from cutline.scoring.generations import REFUSED, Generation
 from cutline.scoring.pairing import resampling_units
+from cutline.scoring.refusals import is_refusal
 from cutline.scoring.result import Comparison, Contrast, Scores
 from cutline.scoring.statistic import Statistic
 from cutline.scoring.text import TEXT_METRICS
@@ -151,6 +152,10 @@ class Evaluation:
         yield from pitfalls.about_generations(self._references, generations, self._cleaning)
         if empty:
             yield f"empty generations, each scored 0: {empty:,} of {len(system.items):,}."
+        if refused := sum(
+            one.problem == REFUSED or is_refusal(one.generation) for one in system.items
+        ):
+            yield f"refusals, each scored as written: {refused:,} of {len(system.items):,}."
         expects_interval = self._bootstrap.resamples and self._bootstrap.articles >= MIN_ARTICLES
         for name in _WHY_UNDEFINED:
             if name not in system.statistics:

@@ -32,6 +32,7 @@ RELIANCE = (
     "These are test-time probes. They measure how much this model relies on the photo, and not "
     "what a model retrained with or without photos would gain."
 )
+READS_NO_PHOTO = "This model reads no photo, so these test-time probes change only its text."
 LIKELIHOOD_ONLY = "No captions were written: only the likelihood of the true ones was measured."
 
 
@@ -91,6 +92,10 @@ def probe_study(
         notice(f"Swaps are left out: under {fit.condition}, the model never sees its own photo.")
         kept = (name for name in probes.conditions if CONDITIONS[name].changes != "pairing")
         probes = replace(probes, conditions=tuple(kept))
+    if not fit.wants.photo:
+        notice(f"{fit.name} was trained without photos, so only its text is probed.")
+        kept = (name for name in probes.conditions if not CONDITIONS[name].needs_vision)
+        probes = replace(probes, conditions=tuple(kept))
     views = {(c, seed): view for c, seed, view in _views(fit, reader, preset, probes) if len(view)}
     if not writes:  # the noise floor is a finding about captions
         del views[next(one for one in views if one[0].condition == REPEAT)]
@@ -149,18 +154,19 @@ def _views(
     fit: ReadyFit, reader: Reader, preset: Preset, probes: Probes
 ) -> Iterator[tuple[Cell, int, View]]:
     own, model = fit.reader(reader.subset), fit.name + " (probed)" * (fit.name == FLOOR)
+    vision = OWN_VISION if fit.wants.photo else TEXT_ONLY
     shows_blank = fit.wants.photo and probes.baseline == "blank"
     twin = replace(fit, wants=replace(fit.wants, photo=shows_blank))
     for name in ("original", *probes.conditions):
-        condition, cell = CONDITIONS[name], Cell(model, OWN_VISION, "original", name)
+        condition, cell = CONDITIONS[name], Cell(model, vision, "original", name)
         step = Step(condition, reader, preset.probes)
         is_shuffled = condition.changes == "pairing" and not condition.is_partial
         for seed in range(probes.shuffles if is_shuffled else 1):
             yield cell, seed, fit.view(own, replace(step, seed=seed))
-        if not condition.needs_vision:
+        if fit.wants.photo and not condition.needs_vision:
             blank = replace(step, condition=CONDITIONS["blank"])
             yield replace(cell, vision=TEXT_ONLY), 0, twin.view(own, step, blank)
-    yield Cell(model, OWN_VISION, "original", REPEAT), 0, fit.view(own)
+    yield Cell(model, vision, "original", REPEAT), 0, fit.view(own)
 
 
 def _provenance(fit: ReadyFit, reader: Reader, preset: Preset, probes: Probes) -> Provenance:
@@ -173,6 +179,7 @@ def _provenance(fit: ReadyFit, reader: Reader, preset: Preset, probes: Probes) -
     if seen := fit.model.resolution(subset.photo(subset.entries["test"][0]).load()):
         details["Photo as seen"] = seen
     stand_in = " “No photo” means a blank image." if probes.baseline == "blank" else ""
+    reliance = RELIANCE + stand_in if fit.wants.photo else READS_NO_PHOTO
     own = f"It was trained {CONDITIONS[fit.condition].phrase}, and is tested so in every cell."
     return replace(
         data,
@@ -180,5 +187,5 @@ def _provenance(fit: ReadyFit, reader: Reader, preset: Preset, probes: Probes) -
         details={**data.details, **details},
         departures=("The paper retrains its models under most probes; nothing is retrained here.",),
         oracles=(fit.name,) * fit.wants.template,
-        notes=(RELIANCE + stand_in, *[own] * (fit.condition != "original")),
+        notes=(reliance, *[own] * (fit.condition != "original")),
     )

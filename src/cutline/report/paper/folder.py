@@ -1,5 +1,6 @@
 """The folder `paper/` of a run."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from cutline.analysis.result import StudyResult
@@ -8,7 +9,9 @@ from cutline.report.figures import plots_of
 from cutline.report.paper.figures import figure_files
 from cutline.report.paper.methods import bibliography, methods
 from cutline.report.paper.tables import table_float
-from cutline.support.files import atomic_path
+from cutline.runs.folders import SUPERSEDED, move
+from cutline.support.files import atomic_path, content_digest, file_digest, write_text
+from cutline.support.progress import notice
 
 FORMAT_VERSION = 1
 PREAMBLE = rf"""% cutline's paper folder, format {FORMAT_VERSION}, on a page of ACL's measures.
@@ -24,12 +27,25 @@ PREAMBLE = rf"""% cutline's paper folder, format {FORMAT_VERSION}, on a page of 
 """
 FLOATS_AT_ONCE = 12
 """LaTeX can keep only so many waiting for a page."""
+WRITTEN = ".written"
+"""Holds a digest of each file as cutline wrote it, which tells an author's edits from our own."""
 
 
 def write_paper(result: StudyResult, folder: Path) -> None:
-    for name, content in _files(result).items():
+    files = {n: c.encode() if isinstance(c, str) else c for n, c in _files(result).items()}
+    digests = list(map(content_digest, files.values()))
+    ours, aside = set(digests), folder.parent / SUPERSEDED / "edited" / folder.name
+    with suppress(FileNotFoundError):
+        ours.update((folder / WRITTEN).read_text("ascii", "replace").split())
+    edited = [n for n in files if (folder / n).is_file() and file_digest(folder / n) not in ours]
+    for name in edited:
+        move(folder / name, aside / name)
+    if edited:
+        notice(f"Files in {folder} that may hold your edits moved to {aside}: {', '.join(edited)}.")
+    for name, content in files.items():
         with atomic_path(folder / name) as scratch:
-            scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+            scratch.write_bytes(content)
+    write_text(folder / WRITTEN, "\n".join(digests))
 
 
 def _files(result: StudyResult) -> dict[str, str | bytes]:
