@@ -9,7 +9,7 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
-from api.test_apply import files, needs_exiftool, photo, sheet, statuses, tag
+from api.test_apply import files, needs_exiftool, photo, sheet, statuses, tag, tags
 
 import cutline
 from cutline.api.given_folders import FolderBatch
@@ -124,6 +124,20 @@ def test_a_name_taken_out_leaves_the_photos_own_list_and_regions(tmp_path):
     tag("-PersonInImage=Ana Reyes", "-PersonInImage=Bo Wu", regions, file)
     assert applied(tmp_path, generated(tmp_path), generation="A woman waves.").ok
     assert not holders(tmp_path, "Reyes") and Describer()(file).people == "Bo Wu"
+
+
+@needs_exiftool
+@pytest.mark.parametrize("name", ["a.jpg", "a.tif", "a.xmp"])
+def test_a_name_taken_out_leaves_keywords_and_titles(tmp_path, name):
+    file = photo(tmp_path / name.replace("xmp", "jpg")).with_name(name)
+    kept = ["Point Reyes", "été"]
+    lists = ["Subject", "IPTC:Keywords", "HierarchicalSubject", "TagsList", "LastKeywordXMP"]
+    words = ["Ana Reyes", "People|Reyes, Ana", "reyes", *kept]
+    titles = ["-XMP:Headline=Reyes takes the helm", "-XMP:Title=REYES FERRY", "-XPKeywords=a;Reyes"]
+    tag(*(f"-{one}={word}" for one in lists for word in words), *titles, file)
+    assert applied(tmp_path, generated(tmp_path), generation="A woman waves.").ok
+    left = [value for value in tags(file)[0].values() if "reyes" in str(value).lower()]
+    assert left == [kept] * (4 if name == "a.xmp" else 5)
 
 
 @pytest.mark.parametrize("sidecar", [False, True])

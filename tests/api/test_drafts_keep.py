@@ -20,6 +20,7 @@ TERMS = "EMBARGOED TO 0001 MARCH 5; EDITORIAL USE ONLY"
 DESCRIPTION = "Xmp.dc.description"
 CREDIT, INSTRUCTIONS = "Xmp.photoshop.Credit", "Xmp.photoshop.Instructions"
 IPTC_INSTRUCTIONS = "Iptc.Application2.SpecialInstructions"
+PEOPLE = "Xmp.iptcExt.PersonInImage"
 PHOTO = Path("p/ferry.jpg")
 MODELS = """
 from cutline.models.model import CutOff
@@ -118,6 +119,15 @@ def test_what_the_caption_keeps_or_corrects_is_not_written_again():
         (f"EMBARGOED: 12:01 A.M. MAR. 5. {CAPTION}", "EMBARGOED: 12:01 A.M. MAR. 5"),
         (f"{CAPTION} NO SALES, CALL MUM ON 555 0100. UK OUT", "NO SALES; UK OUT"),
         (f"{CAPTION} NOTE TO EDITORS: NOT FOR PUBLICATION: THE BOY IS TIM", "NOT FOR PUBLICATION"),
+        ("embargoed til fri mum's number is 555 0142", "embargoed til fri"),
+        ("marrack embargoed until fri 10am 555-0142 is mum", "embargoed until fri 10am"),
+        ("EMBARGOED UNTIL 10:00 OUR CLOCK 5 MARCH", "EMBARGOED"),
+        ("Embargoed until 10am Paris time on 5 May", "Embargoed until 10am Paris time on 5 May"),
+        ("NO USE IN FRANCE, GERMANY", "NO USE IN FRANCE, GERMANY"),
+        ("EMBARGOED UNTIL TIM IS HOME", "EMBARGOED"),
+        ("marrack waving, no sales without asking mum on 555-0142", "no sales"),
+        ("NO USE IN SOUTH KOREA OR JAPAN BOY IS TIM", "NO USE IN SOUTH KOREA OR JAPAN"),
+        ("NO USE AFTER 28 DAYS WITHOUT PERMISSION", "NO USE AFTER 28 DAYS WITHOUT PERMISSION"),
         ("NO SALES tim aged 7 with marrack", "NO SALES"),
         (f"{CAPTION} Editorial use only.", "Editorial use only"),
         ("No sales were made on the ferry after the oil embargo to Cuba.", ""),
@@ -133,9 +143,17 @@ def test_terms_are_told_from_prose_and_from_private_notes(description, terms):
     assert held(INSTRUCTIONS) == [terms]
 
 
-def test_terms_among_notes_are_not_drafted_into_the_caption():
-    photo({DESCRIPTION: "marrack waving; embargoed until friday"})
+@pytest.mark.parametrize("term", ["; embargoed until friday", " embargoed til fri son is tim"])
+def test_terms_among_notes_are_not_drafted_into_the_caption(term):
+    photo({DESCRIPTION: f"marrack waving{term}"})
     assert drafted()["generation"].startswith("Captain Odile Marrack waves. ")
+
+
+def test_a_photo_that_59c7ae9_wrote_gets_its_terms_back():
+    old = {"Xmp.cutline.FormatVersion": "1", "Xmp.cutline.OriginalDescription": WIRE}
+    photo({DESCRIPTION: CAPTION} | old)
+    assert applied(drafted()) == "written"
+    assert held(CREDIT, INSTRUCTIONS, *old) == ["AP Photo/Jo Doe", TERMS, "1", ""]
 
 
 def test_one_photos_embargo_is_shown_whatever_the_model(run_command):
@@ -153,8 +171,34 @@ def test_the_desk_shows_and_keeps_them():
         assert any("EMBARGOED" in (one["evidence"] or "") for one in shown["problems"])
         shown = session.approve(key, shown["revision"], shown["caption"], shown["alt_text"])
         assert '"usageterms": "EMBARGOED' in session.export("json")
+        assert (
+            '<small class="credit">AP Photo/Jo Doe</small> '
+            '<small class="terms">EMBARGOED TO 0001 MARCH 5</small></figcaption>'
+        ) in session.export("html")
         session.write(key, shown["revision"])
     assert held(CREDIT, INSTRUCTIONS) == ["AP Photo/Jo Doe", "EMBARGOED TO 0001 MARCH 5"]
+
+
+@pytest.mark.parametrize("way", ["desk", "its sheet", "generate"])
+def test_a_removed_name_goes_and_one_that_no_caption_had_stays(way):
+    photo({DESCRIPTION: CAPTION})
+    people = {PEOPLE: ["Odile Marrack", "Ivo Tarn"]}
+    PHOTO.write_bytes(with_tags(PHOTO.read_bytes(), people, is_sidecar=False))
+    with opened("p", articles="ferry.txt", model="extractive") as session:
+        shown = session.photo(key := digest("ferry.jpg"))
+        texts = {"caption": "A captain waves.", "alt_text": "Marrack on the bridge."}
+        shown = session.edit(key, shown["revision"], texts)
+        with pytest.raises(cutline.CutlineError, match="out of the alt text too"):
+            session.approve(key, shown["revision"], **texts)
+        shown = session.edit(key, shown["revision"], {"alt_text": "A bridge."})
+        shown = session.approve(key, shown["revision"], texts["caption"], "A bridge.")
+        Path("desk.csv").write_text(session.export("csv"), "utf-8", newline="")
+        if way == "desk":
+            session.write(key, shown["revision"])
+        else:
+            row = drafted() if way == "generate" else row_of("desk.csv")
+            applied(row | {"generation": texts["caption"]})
+    assert b"Marrack" not in PHOTO.read_bytes() and held(PEOPLE) == ["Ivo Tarn"]
 
 
 @pytest.mark.parametrize("notes", ["marrack", "marrack on_deck", "L=Marrack R=Tarn", "23"])

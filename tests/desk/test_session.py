@@ -284,9 +284,9 @@ def test_the_sheet_is_one_that_apply_takes(exporting, tmp_path, run_command):
 
 def test_figures_keep_text_as_text(exporting):
     figure = lxml.html.fromstring(exporting.export("html")).findall(".//figure")[1]
-    assert [one.tag for one in figure.iter()] == ["figure", "img", "figcaption"]
+    assert [one.tag for one in figure.iter()] == ["figure", "img", "figcaption", "small"]
     assert figure[0].attrib == {"src": "%C3%A9%20%224%22%20%23.jpg", "alt": '"A" <pier>'}
-    assert figure[1].text == CAPTION
+    assert figure[1].text == f"{CAPTION} "
 
 
 def test_ninjs_has_what_version_2_1_requires_and_nothing_that_it_forbids(exporting):

@@ -8,6 +8,7 @@ from pathlib import Path
 from cutline.api import writing
 from cutline.api.given_sheets import SheetRow, read_sheet
 from cutline.api.inputs import AnyPath, as_path, shortened
+from cutline.editorial.review_store import removed_names
 from cutline.editorial.writing.originals import Originals
 from cutline.editorial.writing.places import fingerprint, require_inside
 from cutline.editorial.writing.result import AppliedPhoto, ApplyResult, Status
@@ -107,7 +108,8 @@ def _is_approved(row: SheetRow) -> bool:
 
 
 def _words(row: SheetRow) -> writing.Approved:
-    return writing.Approved(row.caption, row.alt_text, row.people)
+    people = (*row.people, *removed_names(row.folder, row.photo))
+    return writing.Approved(row.caption, row.alt_text, people)
 
 
 def _is_current(row: SheetRow, file: Path, made_from: str) -> bool:

@@ -19,7 +19,7 @@ from cutline.importers.archives.layout import comparable, repeats_caption
 from cutline.importers.archives.metadata import DAMAGED
 from cutline.importers.archives.photo_folder import PhotoFolder
 from cutline.importers.archives.remarks import Remarks
-from cutline.importers.archives.terms import terms_in
+from cutline.importers.archives.terms import passages, terms_in
 from cutline.importers.image_folder import ImageFolder
 from cutline.importers.stories.reading import Reading
 from cutline.support.errors import InputError
@@ -117,7 +117,7 @@ def as_notes(sample: Sample, fields: Fields) -> Sample:
     notes = "; ".join(filter(None, [fields.caption, fields.notes]))
     terms = terms_in(fields.original)
     if not is_finished(notes):
-        for term in terms:
+        for term in passages(fields.original):
             notes = re.sub(rf"(?:^|[;,]? ){re.escape(term)}\.?(?=[;,]|$)", "", notes).lstrip(";, ")
     terms += filter(None, (sample.terms or fields.terms).split("; "))
     noted = with_fields(sample, replace(fields, notes=notes))

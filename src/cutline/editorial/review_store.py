@@ -4,7 +4,7 @@ import os
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from threading import Lock
 from typing import TypeVar
@@ -16,6 +16,7 @@ from cutline.support.errors import CutlineError, InputError
 from cutline.support.files import atomic_path, digest
 
 FORMAT_VERSION = 1
+FILE = Path(".cutline", "desk.sqlite")
 _TABLES = f"""
     BEGIN IMMEDIATE;
     CREATE TABLE IF NOT EXISTS reviews (id TEXT PRIMARY KEY, revision INTEGER UNIQUE, body TEXT);
@@ -95,9 +96,17 @@ class ReviewStore:
                 raise CutlineError(f"{self.path}: {error}. Nothing was saved.") from None
 
 
+def removed_names(folder: Path, id: str) -> tuple[str, ...]:
+    """Those taken out of a caption that was approved on this folder's desk, if it has had one."""
+    if not (folder / FILE).is_file():
+        return ()
+    with closing(ReviewStore(folder)) as store:
+        return approval.removed if (approval := store.review(id).approval) else ()
+
+
 def _place_for(folder: Path) -> Path:
     """In the folder or, from the first time that it is read-only, among the user's own data."""
-    usual = folder / ".cutline" / "desk.sqlite"
+    usual = folder / FILE
     data = Path(os.environ.get("CUTLINE_DATA") or platformdirs.user_data_dir("cutline"))
     elsewhere = data / "desks" / f"{digest(str(folder.resolve()))}.sqlite"
     if usual.parent.is_symlink() or usual.is_symlink():

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from cutline.corpus.records import MAX_ARTICLE_CHARACTERS, MAX_CAPTION_CHARACTERS
 from cutline.corpus.sample import Box
 from cutline.editorial.scene import Scene
+from cutline.editorial.writing.private import stands
 
 MOST_PEOPLE = 12
 FACTS_TO_SET = ("place", "date", "credit")
@@ -50,6 +51,13 @@ class Approval(_Kept):
     file_state: str
     """For noticing, when it is written, that the photo or a sidecar has changed since."""
     file_digest: str
+    removed: tuple[str, ...] = ()
+    """The names that the editor took out. No export has them, so `apply` looks for them here."""
+
+    @property
+    def named(self) -> tuple[str, ...]:
+        """Writing takes a name that the caption lacks for a removed one, so those are left off."""
+        return tuple(name for name in self.people if stands(name, self.caption))
 
 
 class Review(_Kept):

@@ -12,6 +12,7 @@ from urllib.parse import quote
 
 from cutline.corpus.sample import Sample
 from cutline.editorial.reviews import Approval
+from cutline.importers.archives import credits
 from cutline.report.formulas import csv_text
 from cutline.report.review import COLUMNS, DIGEST
 from cutline.report.spreadsheet import FORMAT_VERSION
@@ -37,7 +38,8 @@ def render_sheet(photos: Sequence[ApprovedPhoto], folder: Path) -> str:
         sample, approval = photo.sample, photo.approval
         filled = {"photo": sample.id, "id": sample.id, "headline": sample.headline}
         filled |= {"generation": approval.caption, "alt_text": approval.alt_text, "approved": "yes"}
-        filled |= {"people": "; ".join(approval.people), "folder": str(folder.resolve())}
+        filled |= {"people": "; ".join(approval.named), "folder": str(folder.resolve())}
+        filled |= {"credit": sample.credit or "", "terms": sample.terms or ""}
         filled |= {"photo_digest": DIGEST + approval.file_digest}
         return [(filled | {"format_version": FORMAT_VERSION}).get(name, "") for name in COLUMNS]
 
@@ -56,10 +58,22 @@ def render_figures(photos: Sequence[ApprovedPhoto], folder: Path) -> str:
     figures = (
         f'<figure>\n  <img src="{quote(bytes(photo.file.relative_to(folder)))}" '
         f'alt="{escape(photo.approval.alt_text)}">\n'
-        f"  <figcaption>{escape(photo.approval.caption, quote=False)}</figcaption>\n</figure>\n"
+        f"  <figcaption>{_figcaption(photo)}</figcaption>\n</figure>\n"
         for photo in photos
     )
     return '<meta charset="utf-8">\n' + "".join(figures)
+
+
+def _figcaption(photo: ApprovedPhoto) -> str:
+    """With the credit and terms that it lacks, in plain sight, or an embargo would be missed."""
+    caption, sample = photo.approval.caption, photo.sample
+    terms = "; ".join(term for term in (sample.terms or "").split("; ") if term not in caption)
+    beside = {"credit": "" if credits.part(caption)[1] else sample.credit, "terms": terms}
+    return escape(caption, quote=False) + "".join(
+        f' <small class="{kind}">{escape(text)}</small>'
+        for kind, text in beside.items()
+        if text and text not in caption
+    )
 
 
 def _picture(photo: ApprovedPhoto) -> dict[str, Any]:

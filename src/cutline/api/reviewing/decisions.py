@@ -64,6 +64,7 @@ def approved(card: Card, file: Path) -> Review:
         caption=card.caption.strip(),
         alt_text=card.alt_text.strip(),
         people=card.people,
+        removed=card.removed,
         **_as_it_is(file),
         at=datetime.now(UTC).isoformat(timespec="seconds"),
     )

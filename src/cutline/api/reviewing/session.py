@@ -110,7 +110,7 @@ class Session:
         def decide(id: str, card: Card) -> Review:
             if not (approval := card.review.approval):
                 raise InputError(f"{id} is not approved, so it was not written.")
-            people = (*approval.people, *card.removed)
+            people = (*approval.named, *card.removed)
             texts = writing.Approved(approval.caption, approval.alt_text, people)
             write = partial(writing.write_back, root=self._folder.path, sidecar=self._sidecar)
             with self._changing(id) as file:

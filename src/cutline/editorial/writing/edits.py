@@ -30,10 +30,20 @@ COPIES = {
     **dict.fromkeys(["Xmp.acdsee.caption", "Xmp.acdsee.notes"], "ACDSee's notes"),
     **dict.fromkeys(INSTRUCTIONS, "Instructions"),
     ALT_TEXT: "Alt text",
+    "Xmp.iptc.ExtDescrAccessibility": "Extended description",
 }
 """Where programs repeat a description."""
 SHORTEST_CUT = 60  # IPTC cuts a title at 64 bytes
-PUBLIC = ("Xmp.dc.subject", "Xmp.dc.rights", "Xmp.iptcExt.Event", "Exif.Image.Copyright")
+KEYWORDS = {
+    "Xmp.dc.subject": "XMP keywords",
+    "Iptc.Application2.Keywords": "IPTC keywords",
+    "Xmp.lr.hierarchicalSubject": "Lightroom's keywords",
+    "Xmp.digiKam.TagsList": "digiKam's tags",
+    **dict.fromkeys(
+        ["Xmp.MicrosoftPhoto.LastKeywordXMP", "Exif.Image.XPKeywords"], "Windows' tags"
+    ),
+}
+PUBLIC = (*KEYWORDS, "Xmp.dc.rights", "Xmp.iptcExt.Event", "Exif.Image.Copyright")
 KEYS = (*fields.KEYS, *COPIES, *PUBLIC, IPTC_TEXTS, OTHERS, ADDED, PROVENANCE)
 LABELS = {
     DESCRIPTION: "XMP description",
@@ -41,6 +51,7 @@ LABELS = {
     EXIF_CAPTION: "EXIF description",
     EXIF_COPY: "XMP's copy of the EXIF description",
     **COPIES,
+    **KEYWORDS,
     PERSON_IN_IMAGE: "Person shown",
     ORIGINAL: "Original description",
     OTHERS: "Other descriptions",
@@ -87,6 +98,15 @@ def without_copies(tags: Tags, notes: list[str]) -> Tags:
         if text and (text in whole or is_cut) and not has_terms:
             edits[key] = []
     return edits
+
+
+def without_names(tags: Tags, people: list[str], caption: str) -> Tags:
+    """Keywords and titles lose a name that the caption lost. Instructions hold terms, so stay."""
+    edits = Tags()
+    for key in tags.keys() & {*KEYWORDS, *COPIES} - {*INSTRUCTIONS}:
+        shows = private.is_in_keyword if key in KEYWORDS else private.is_in_title
+        edits[key] = [one for one in tags[key] if not any(shows(n, caption, one) for n in people)]
+    return differing(tags, edits)
 
 
 def public_text(tags: Tags) -> str:

@@ -36,6 +36,8 @@ class Plan:
     """To be stored under `notes_id`, unless it is there already."""
     descriptions: list[str] = field(default_factory=list)
     """All that the photographer wrote."""
+    people: list[str] = field(default_factory=list)
+    """Whom the draft or an earlier caption named."""
 
     @property
     def change(self) -> Change:
@@ -61,8 +63,8 @@ def plan_for(photo: Path, approved: Approved, root: Path, sidecar: bool) -> Plan
                 held[file] = _sound(file, *read_tags(file, edits.KEYS))
     described = describe(photo)
     _plan_notes(plan, photo, root, described.original, list(held.values()))
-    named = [*approved.people, *(n for tags in held.values() for n in tags.get(edits.ADDED, []))]
-    if private.shows_removed_name(approved.alt_text, approved.caption, named):
+    plan.people = [*approved.people, *(n for t in held.values() for n in t.get(edits.ADDED, []))]
+    if private.shows_removed_name(approved.alt_text, approved.caption, plan.people):
         approved = replace(approved, alt_text="")
         plan.notes.append("The alt text is left out, since it has a name that the caption lacks")
     for file, tags in ((file, held[file]) for file in plan.files):
@@ -120,7 +122,8 @@ def _plan_photo(plan: Plan, photo: Path, tags: Tags, wanted: Tags, caption: str)
 def _plan_file(plan: Plan, file: Path, tags: Tags, wanted: Tags) -> None:
     said = "\n".join(wanted[edits.DESCRIPTION] + wanted.get(edits.ALT_TEXT, []))
     notes = [text for text in plan.descriptions if text not in said]
-    wanted = edits.differing(tags, wanted)
+    unnamed = edits.without_names(tags | wanted, plan.people, wanted[edits.DESCRIPTION][0])
+    wanted = edits.differing(tags, wanted | unnamed)
     if not (wanted := wanted | edits.without_copies(tags | wanted, notes)):
         return
     places.require_writable(file)

@@ -1,6 +1,7 @@
 """What must not go out with a photo: its photographer's notes, and names that were taken out."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 _SPACED = r"[A-Za-z\u00c0-\u052f]"  # with Greek and Cyrillic: scripts that put spaces around a name
@@ -25,6 +26,22 @@ def shows_removed_name(alt_text: str, caption: str, people: Iterable[str]) -> bo
     is_list = all(one[:1].isupper() and one.split()[-1][0].isupper() for one in drafted)
     names = [*people, *(drafted if is_list else ())]
     return any(stands(word, alt_text) for name in names for word in taken_out(name, caption))
+
+
+def is_in_title(name: str, caption: str, title: str) -> bool:
+    """Whether it gives away what the caption no longer says. Slugs are in capitals."""
+    return any(stands(w, title) or stands(w.upper(), title) for w in taken_out(name, caption))
+
+
+def is_in_keyword(name: str, caption: str, keyword: str) -> bool:
+    """For Ana Reyes: "People|Reyes, Ana" and "reyes", but not "Point Reyes"."""
+    whole, gone = _words(name), _words(" ".join(taken_out(name, caption)))
+    parts = map(_words, re.split(r"[|/;]", keyword))
+    return any(part & gone and (part <= whole or part >= whole) for part in parts)
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", text).casefold()))
 
 
 def is_held(notes: str, content: bytes, *, but: str) -> bool:

@@ -14,7 +14,7 @@ IPTC_TAG, RESOURCES_TAG, MAKER_NOTE = 33723, 34377, 37500
 IPTC_RESOURCE, DIGEST_RESOURCE = 0x0404, 0x0425
 _STRIPS = {273: 279, 324: 325}
 """The tag of their offsets, and that of their lengths. The second pair is for tiles."""
-_DESCRIPTIONS = {270, 0x9286, 0x9C9B, 0x9C9C, 0x9C9F}  # with the user's comment, and Windows' three
+_DESCRIPTIONS = {270, 0x9286, 0x9C9B, 0x9C9C, 0x9C9E, 0x9C9F}  # with user comment, and Windows'
 # With XMP, IPTC, and offsets.
 _REWRITTEN = {700, IPTC_TAG, RESOURCES_TAG, MAKER_NOTE, *_STRIPS, 330, 513, *ExifTags.IFD}
 _TAG_BLOCKS = re.compile(r"xmp|XML:com.adobe.xmp|exif|Raw profile type (exif|APP1|iptc|xmp)")

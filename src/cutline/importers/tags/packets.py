@@ -76,8 +76,9 @@ def _set(data: Any, before: Listing, edits: Tags) -> Listing:
             value, wanted[key] = exiv2.LangAltValue(), [languages]
             for language, text in languages.items():
                 value[language] = text
-        elif key in BAGS:
-            value, wanted[key] = exiv2.XmpArrayValue(exiv2.TypeId.xmpBag), list(texts)
+        elif key in BAGS or (key in before and data[key].typeName() in ("XmpBag", "XmpSeq")):
+            kind = exiv2.TypeId.xmpBag if key in BAGS else data[key].typeId()
+            value, wanted[key] = exiv2.XmpArrayValue(kind), list(texts)
             for text in texts:
                 value.append(text)
         else:
