@@ -15,10 +15,10 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from cutline.analysis.analyse import analyse
-from cutline.annotate.tagger import Tagged
-from cutline.corpus.sample import Box, Entity, Sample
-from cutline.runs.cells import FLOOR, Cell, Evidence, Provenance
-from cutline.scoring.generations import Generation, write_generations
+from cutline.analysis.cells import FLOOR, Cell, Evidence, Provenance
+from cutline.formats.generations import Generation, write_generations
+from cutline.formats.records import Box, Entity, Sample
+from cutline.metrics.taggers import Tagged
 from cutline.study.grid import cells_of
 from cutline.study.preset import load_preset
 

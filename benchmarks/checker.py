@@ -20,8 +20,8 @@ from pathlib import Path
 from planted_errors import IN_PUBLISHED, tagger
 from wire_captions import generated
 
-from cutline.api.given_batches import open_batch
-from cutline.editorial.checker import problems_in
+from cutline.desk.batches import open_batch
+from cutline.desk.checks.checker import problems_in
 
 TIMED = 1000
 

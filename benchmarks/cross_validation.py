@@ -27,32 +27,32 @@ import numpy as np
 import torch
 from PIL import Image
 
+from cutline.analysis.cells import Cell
+from cutline.analysis.file_scores import KINDS, log_probs_by_word, words_of
 from cutline.analysis.questions import FAMILY
 from cutline.analysis.verdicts import LEVEL
-from cutline.analysis.word_kinds import KINDS, log_probs_by_word, words_of
-from cutline.conditions.source import Readers, Subset
-from cutline.encoders.runtime import Runtime
-from cutline.encoders.shelf import Shelf
-from cutline.importers.importing import open_corpus
+from cutline.conditions.reader import Readers, Subset
+from cutline.data.importing import open_corpus
+from cutline.metrics.statistic import ratio
+from cutline.metrics.uncertainty import Bootstrap
+from cutline.models.encoders.pool import EncoderPool
+from cutline.models.encoders.runtime import Runtime
 from cutline.models.mixture import archive
-from cutline.runs.cells import Cell
-from cutline.scoring.statistic import ratio
-from cutline.scoring.uncertainty import Bootstrap
+from cutline.models.training import cross_fitting
+from cutline.models.training.trainer import Trainer
 from cutline.study.evidence import Survey
 from cutline.study.grid import fit_of
 from cutline.study.preflight import annotators_for
 from cutline.study.preset import load_preset
-from cutline.training import cross_fitting
-from cutline.training.trainer import Trainer
 
 PRESET = load_preset("small")
 DRAWN_PHOTOS = 200
 
 
-def fitted(subset, shelf, condition="original"):
+def fitted(subset, pool, condition="original"):
     """The model with the photo, which holds its twin, and its samples in batches."""
     annotators = annotators_for(PRESET, subset.corpus)
-    trainer = Trainer(Readers(subset, annotators), shelf)
+    trainer = Trainer(Readers(subset, annotators), pool)
     model, shown, published = trainer.mixture(
         fit_of(PRESET, Cell("Mixture", "siglip", condition, condition), 0, annotators)
     )
@@ -101,8 +101,8 @@ def summarise(name, tests, share_of_corpus=0.0):
     )
 
 
-def shuffles(corpus, shelf, group_of, runs):
-    model, batches, reader = fitted(Subset.pooled(corpus), shelf, ARGUMENTS.text)
+def shuffles(corpus, pool, group_of, runs):
+    model, batches, reader = fitted(Subset.pooled(corpus), pool, ARGUMENTS.text)
     samples = [sample for batch in batches for sample in batch]
     words = list(map(words_of, Survey(reader, PRESET.probes, (), None, False, False).evidence()))
     spans = [model.language.tokens(sample.caption)[1] for sample in samples]
@@ -149,7 +149,7 @@ def shuffles(corpus, shelf, group_of, runs):
             summarise("words", named)
 
 
-def draws(corpus, shelf, runs):
+def draws(corpus, pool, runs):
     by_article, tests = defaultdict(list), []
     for entry in corpus.entries():
         by_article[entry.article_id].append(entry)
@@ -159,13 +159,13 @@ def draws(corpus, shelf, runs):
             entries += by_article[article][: DRAWN_PHOTOS - len(entries)]
         subset = Subset.pooled(corpus)
         subset.entries["train"] = entries
-        gains = held_out_gains(*fitted(subset, shelf)[:2])
+        gains = held_out_gains(*fitted(subset, pool)[:2])
         tests.append(tested(gains, [entry.article_id for entry in entries]))
         if (seed + 1) % 10 == 0:
             summarise(f"{DRAWN_PHOTOS} photos", tests, DRAWN_PHOTOS / len(corpus.entries()))
 
 
-def copies(records, folder, shelf):
+def copies(records, folder, pool):
     rng, added = random.Random(0), []
     with tempfile.TemporaryDirectory() as scratch:
         for number, record in enumerate(copied := rng.sample(records, len(records) // 10)):
@@ -185,7 +185,7 @@ def copies(records, folder, shelf):
     for name, subset in subsets.items():
         if name.endswith("not barred"):
             archive.SURE_COPY = archive.LIKELY_COPY = 2
-        gains = held_out_gains(*fitted(subset, shelf)[:2])
+        gains = held_out_gains(*fitted(subset, pool)[:2])
         by_id = dict(zip((entry.id for entry in subset.entries["train"]), gains, strict=True))
         means = [np.mean([by_id[one["id"]] for one in some]) for some in (records, copied)]
         print(
@@ -193,8 +193,8 @@ def copies(records, folder, shelf):
         )
 
 
-def growth(corpus, shelf):
-    model, batches, _ = fitted(Subset.pooled(corpus), shelf)
+def growth(corpus, pool):
+    model, batches, _ = fitted(Subset.pooled(corpus), pool)
     stored, samples = model.archive.tensors(), [one for batch in batches[:4] for one in batch]
     by_caption = ("samples", "articles", "folds", "tokens", "lengths", "_units")
     for repeats in (1, 20_000 // len(stored["folds"])):
@@ -219,13 +219,13 @@ if __name__ == "__main__":
     parser.add_argument("--text", choices=["original", "em", "nem"], default="original")
     ARGUMENTS = parser.parse_args()
     records = list(map(json.loads, ARGUMENTS.samples.read_text("utf-8").splitlines()))
-    shelf = Shelf(Runtime.choose(), PRESET.cache_gb)
+    pool = EncoderPool(Runtime.choose(), PRESET.cache_gb)
     if ARGUMENTS.trial == "copies":
-        copies(records, ARGUMENTS.samples.parent, shelf)
+        copies(records, ARGUMENTS.samples.parent, pool)
     elif ARGUMENTS.trial == "growth":
-        growth(open_corpus(ARGUMENTS.samples), shelf)
+        growth(open_corpus(ARGUMENTS.samples), pool)
     elif ARGUMENTS.trial == "draws":
-        draws(open_corpus(ARGUMENTS.samples), shelf, ARGUMENTS.runs)
+        draws(open_corpus(ARGUMENTS.samples), pool, ARGUMENTS.runs)
     else:
         groups = {one["id"]: ARGUMENTS.trial == "source" and one["source"] for one in records}
-        shuffles(open_corpus(ARGUMENTS.samples), shelf, groups.get, ARGUMENTS.runs)
+        shuffles(open_corpus(ARGUMENTS.samples), pool, groups.get, ARGUMENTS.runs)

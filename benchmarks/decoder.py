@@ -15,13 +15,12 @@ from plain_decoder import PlainBertAdam, plain_copy
 from torch import Tensor
 from torch.nn.utils import parametrize
 
-from cutline.encoders.cache import Features
-from cutline.encoders.runtime import Runtime
-from cutline.models.decoder.decoder import Decoder
-from cutline.models.decoding import decode
+from cutline.models.decoder.decoder import Decoder, decode
+from cutline.models.encoders.base import Features
+from cutline.models.encoders.runtime import Runtime
 from cutline.models.settings import DecoderSettings, DecodingSettings
+from cutline.models.training.optimizers import BertAdam
 from cutline.study.dry_run.timing import timed
-from cutline.training.optimizers import BertAdam
 
 BATCH, TOKENS, VOCABULARY = 16, 25, 50_265
 SHAPES = {"image": (49, 2048), "article": (512, 1024)}

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from released import RELEASE, Timed, timed, versions
 
-from cutline.support.resources import cores
+from cutline.core.resources import cores
 
 
 def demo(source: Path, limit: int | None, busy: int) -> Timed:

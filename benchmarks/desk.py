@@ -30,13 +30,13 @@ import psutil
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
-from cutline.api.given_articles import read_context
-from cutline.api.reviewing.opening import opened
-from cutline.corpus.newsroom.assignments import write_assignments
-from cutline.desk.server import serving
-from cutline.editorial.checker import problems_in
-from cutline.editorial.review_store import ReviewStore
-from cutline.support.files import digest
+from cutline.core.files import digest
+from cutline.data.newsroom.assignments import write_assignments
+from cutline.desk.checks.checker import problems_in
+from cutline.desk.inputs import read_context
+from cutline.desk.record import ReviewStore
+from cutline.desk.web.server import serving
+from cutline.desk.web.session import opened
 
 SIZE, STEPS = (6000, 4000), 30
 ON_SCREEN = """(selector) => {

@@ -19,7 +19,7 @@ from released import RELEASE, timed, versions
 
 def measure(given):
     """As one version, with a folder of photos in place of the corpus."""
-    from cutline.annotate.detector import Detector, DetectorSettings
+    from cutline.conditions.detector import Detector, DetectorSettings
 
     images = [Image.open(path).convert("RGB") for path in sorted(given.corpus.iterdir())]
     in_bf16 = [lambda: True] if given.bf16 and given.measure != RELEASE else []
@@ -44,7 +44,7 @@ def main():
     given = parser.parse_args()
     if given.measure:
         return measure(given)
-    from cutline.importers.importing import open_corpus  # which the release has elsewhere
+    from cutline.data.importing import open_corpus  # which the release has elsewhere
 
     corpus, options = open_corpus(given.corpus), ["--size", given.size, "--device", given.device]
     options += ["--bf16"] * given.bf16

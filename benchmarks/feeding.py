@@ -14,18 +14,18 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from cutline.annotate.annotators import Annotators
-from cutline.conditions.source import Readers, Subset
-from cutline.encoders.image import centre_crop
-from cutline.encoders.runtime import Runtime
-from cutline.encoders.shelf import Shelf
-from cutline.importers.importing import open_corpus
+from cutline.analysis.cells import Cell
+from cutline.conditions.detector import Annotators
+from cutline.conditions.reader import Readers, Subset
+from cutline.core.resources import cores
+from cutline.data.importing import open_corpus
+from cutline.models.encoders.image import centre_crop
+from cutline.models.encoders.pool import EncoderPool
+from cutline.models.encoders.runtime import Runtime
 from cutline.models.loader import Batch, Loader
-from cutline.runs.cells import Cell
+from cutline.models.training.trainer import Trainer
 from cutline.study.grid import fit_of
 from cutline.study.preset import load_preset
-from cutline.support.resources import cores
-from cutline.training.trainer import Trainer
 
 PRESET = 'extends = "cpu"\ncontext.tokens = 512\n'
 BATCH = 16
@@ -37,7 +37,7 @@ def measure(subset: Subset, workers: int) -> tuple[float, float, str]:
     with tempfile.TemporaryDirectory() as folder:
         (preset := Path(folder) / "preset.toml").write_text(PRESET)
         fit = fit_of(load_preset(str(preset)), Cell("Tell(full)", "resnet"), 0, annotators)
-        trainer = Trainer(Readers(subset, annotators), Shelf(Runtime.choose("cpu")))
+        trainer = Trainer(Readers(subset, annotators), EncoderPool(Runtime.choose("cpu")))
         trainee = trainer.trainee(fit, Path(folder))
     model, view, inputs = trainee.model, trainee.train, []
     steps = [trainee.plan.batch(step) for step in range(len(view) // BATCH)]

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from fuzzing import Target
 
-from cutline.importers.archives import markup
-from cutline.importers.archives.documents import read_document
+from cutline.formats.pages import markup
+from cutline.formats.stories.documents import read_document
 
 PARAGRAPH = (
     "<p>On day {}, the ferry crossed the sound again, and its crew said that it would hold.</p>"

@@ -9,10 +9,10 @@ from fuzzing import Target
 from PIL import Image
 from pillow_heif import register_heif_opener
 
-from cutline.corpus.photos import pixel_limit, prepare
-from cutline.corpus.records import UnusableImage
-from cutline.importers.archives import credits
-from cutline.importers.archives.metadata import Describer
+from cutline.formats import credits
+from cutline.formats.images import pixel_limit, prepare
+from cutline.formats.metadata.description import Describer
+from cutline.formats.records import UnusableImage
 
 CAPTION = "Zoë Quill waits on the quay."
 WIRE = f"FILE - PORTLOW, WALES - MAY 02: {CAPTION} (Photo by Bo Lind/AFP) NO SALES. NO ARCHIVES."

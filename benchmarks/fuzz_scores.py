@@ -8,10 +8,10 @@ from fuzzing import Target
 from PIL import Image
 
 from cutline import score
-from cutline.corpus.records import Note
-from cutline.importers.datasets import visualnews
-from cutline.importers.image_folder import ImageFolder
-from cutline.importers.source import Source
+from cutline.data.importers import visualnews
+from cutline.formats.images import ImageFolder
+from cutline.formats.plain import Source
+from cutline.formats.records import Note
 
 TRUTH = {7: ["Haas on the pier.", "A pier."], 8: ["工人正在修桥。"], 9: ["राजा की माला"]}
 RESULTS = [{"image_id": id, "caption": f"<s> {texts[0]} </s>"} for id, texts in TRUTH.items()]

@@ -9,11 +9,11 @@ import docx
 from fuzzing import Target
 from PIL import Image
 
-from cutline.corpus.records import Note
-from cutline.importers.archives.documents import read_document
-from cutline.importers.image_folder import ImageFolder
-from cutline.importers.source import Source
-from cutline.importers.stories import wordpress
+from cutline.data.importers import wordpress
+from cutline.formats.images import ImageFolder
+from cutline.formats.plain import Source
+from cutline.formats.records import Note
+from cutline.formats.stories.documents import read_document
 
 TEXT = "Crews worked through the night in Århus, where the river rose above the old stone bridge."
 FIGURE = '[caption id="attachment_2"]<img src="/uploads/dog-30x20.jpg"> A wet dog.[/caption]'

@@ -7,11 +7,11 @@ import pandas as pd
 from fuzzing import Target
 from PIL import Image
 
-from cutline.corpus.records import Record, Skip
-from cutline.importers.formats import choose_format
-from cutline.importers.image_folder import ImageFolder
-from cutline.importers.screening import screen
-from cutline.importers.source import Source
+from cutline.data.importers.registry import choose_format
+from cutline.data.screening import screen
+from cutline.formats.images import ImageFolder
+from cutline.formats.plain import Source
+from cutline.formats.records import Record, Skip
 from cutline.study.preset import BUILT_IN, load_preset
 
 ARTICLES = [

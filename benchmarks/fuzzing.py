@@ -21,7 +21,7 @@ from contextlib import redirect_stderr
 from pathlib import Path
 from typing import NamedTuple
 
-from cutline.support.errors import InputError
+from cutline.core.errors import InputError
 
 CPU_SECONDS_A_FILE = 5
 PIECES = [

@@ -7,12 +7,12 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from cutline.annotate.annotators import Annotators
-from cutline.conditions.source import Subset
-from cutline.corpus.sample import Box
-from cutline.corpus.store import Corpus
-from cutline.explain.effects import explain
+from cutline.conditions.detector import Annotators
+from cutline.conditions.reader import Subset
+from cutline.data.corpus import Corpus
+from cutline.formats.records import Box
 from cutline.models.lookup import Options, make_ready
+from cutline.models.occlusion import explain
 
 
 def is_inside(point: tuple[float, float] | None, box: Box) -> bool:
@@ -34,7 +34,7 @@ def main() -> None:
     subset = Subset(corpus, given.limit, tested=corpus.index(given.split))
     peaks, centres = [], []
     for batch in fit.view(fit.reader(subset)).batches(32):
-        for sample, caption in zip(batch, model.write(batch), strict=True):
+        for sample, caption in zip(batch, model.generate(batch), strict=True):
             [reference] = annotators.tagger.tag([sample.caption])
             names = [entity.text for entity in reference.entities if entity.label == "PERSON"]
             boxes = sorted(subset.corpus.sample(sample.id).boxes or (), key=lambda box: box.left)

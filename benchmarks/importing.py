@@ -113,7 +113,7 @@ def write_small(folder, records):
 
 def write_realistic(folder, source, records):
     """The corpus's photos cropped as Tell's are, and its prose cut to NYTimes800k's mean length."""
-    from cutline.importers.importing import open_corpus
+    from cutline.data.importing import open_corpus
 
     corpus = open_corpus(source)
     entries = list({entry.image_hash: entry for entry in corpus.index("train")}.values())

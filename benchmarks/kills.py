@@ -17,9 +17,10 @@ from pathlib import Path
 
 from PIL import Image
 
-from cutline.api.writing import Approved, undo, write_back
-from cutline.editorial.writing import replacing
-from cutline.importers.archives import exiv2_process
+from cutline.desk.writing import replacing
+from cutline.desk.writing.changes import Approved
+from cutline.desk.writing.replacing import undo_write, write_back
+from cutline.formats.metadata import exiv2_process
 
 CAPTIONS = ("Zoë Quill on the quay.", "Zoë Quill and 李明 on the quay, at dawn.")
 
@@ -40,7 +41,7 @@ def steps(photo: Path) -> Iterator[None]:
     for caption in CAPTIONS:
         write_back(photo, Approved(caption, "A quay", ("Zoë Quill",)), root=photo.parent)
         yield
-    undo(photo, root=photo.parent)
+    undo_write(photo, root=photo.parent)
     yield
 
 
@@ -78,7 +79,7 @@ def kills(folder: Path, count: int) -> None:
                 whole[name].add(content)
         write_back(photo, Approved(CAPTIONS[0]), root=folder)
         start = time.perf_counter()
-        undo(photo, root=folder)
+        undo_write(photo, root=folder)
         seconds[photo] = 2 * (time.perf_counter() - start)  # about a write's time on the disk
     seen = Counter[str]()
     for number in range(count):
@@ -90,7 +91,7 @@ def kills(folder: Path, count: int) -> None:
         seen["between making a scratch file and renaming it"] += found != left
         is_whole = first.keys() <= left.keys() and all(left[n] in whole[n] for n in left)
         seen["damaged"] += not is_whole
-        undo(photo, root=folder)
+        undo_write(photo, root=folder)
         seen["not restored"] += files(folder) != first
     print(f"{count} kills:", dict(seen))
     if seen["damaged"] or seen["not restored"]:

@@ -21,22 +21,21 @@ import torch
 import transformers
 from timm.models._hub import save_for_hf
 
-from cutline.annotate.annotators import Annotators
-from cutline.conditions.source import Readers, Subset
-from cutline.corpus.newsroom.writer import write_newsroom
-from cutline.corpus.store import Corpus
-from cutline.encoders.runtime import Runtime
-from cutline.encoders.shelf import Shelf
-from cutline.importers.importing import import_source
+from cutline.conditions.detector import Annotators
+from cutline.conditions.reader import Readers, Subset
+from cutline.core import hub
+from cutline.data.corpus import Corpus
+from cutline.data.importing import import_source
+from cutline.data.newsroom.writer import write_newsroom
+from cutline.models.encoders.pool import EncoderPool
+from cutline.models.encoders.runtime import Runtime
 from cutline.models.loader import Loader
+from cutline.models.training.loop import step_together
+from cutline.models.training.settings import Fit
+from cutline.models.training.trainer import Trainer
 from cutline.study.dry_run.timing import timed
-from cutline.study.grid import trials_of
+from cutline.study.grid import sharing_sets, trials_of
 from cutline.study.preset import load_preset
-from cutline.study.scheduling import sharing_sets
-from cutline.support import hub
-from cutline.training.fit import Fit
-from cutline.training.stepping import step_together
-from cutline.training.trainer import Trainer
 
 BATCH = 16
 LARGE = {"hidden_size": 1024, "num_hidden_layers": 24, "num_attention_heads": 16}
@@ -89,9 +88,9 @@ def train(fits: Sequence[Fit], trainer: Trainer, steps: int) -> tuple[float, lis
         with Loader() as loader:
             for batches in loader.ahead(requests):
                 step_together({t: [b] for t, b in zip(trainees, batches, strict=True)}, None)
-                trainer.shelf.cache.end_step()
+                trainer.pool.cache.end_step()
 
-    seconds = timed(run, trainer.shelf.runtime)
+    seconds = timed(run, trainer.pool.runtime)
     return seconds, [weights_hash(trainee.model.module) for trainee in trainees]
 
 
@@ -115,11 +114,11 @@ def main() -> None:
         save_encoders(folder)
         (folder / "preset.toml").write_text(PRESET)
         import_source(write_source(folder / "source", BATCH * steps), folder / "corpus")
-        annotators, shelf = Annotators("newsroom"), Shelf(Runtime.choose(arguments.device))
+        annotators, pool = Annotators("newsroom"), EncoderPool(Runtime.choose(arguments.device))
         trials = trials_of(load_preset(str(folder / "preset.toml")), [0], annotators)
         [fits] = sharing_sets(trial.fit for trial in trials)
-        trainer = Trainer(Readers(Subset(Corpus(folder / "corpus")), annotators), shelf)
-        print(f"{shelf.runtime}, {torch.get_num_threads()} threads, {steps} steps of {BATCH}")
+        trainer = Trainer(Readers(Subset(Corpus(folder / "corpus")), annotators), pool)
+        print(f"{pool.runtime}, {torch.get_num_threads()} threads, {steps} steps of {BATCH}")
 
         # Together goes first, and so pays for every first call.
         together, hashes = train(fits, trainer, steps)

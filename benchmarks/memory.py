@@ -37,8 +37,8 @@ def write_inputs(folder: Path, records: int) -> None:
     from PIL import Image
 
     import cutline
-    from cutline.corpus.newsroom.stories import invent_story
-    from cutline.support import hub
+    from cutline.core import hub
+    from cutline.data.newsroom.stories import invent_story
 
     base = hub.fetch("distilbert/distilroberta-base", weights=False)
     transformers.AutoTokenizer.from_pretrained(base).save_pretrained(folder / "roberta")

@@ -6,11 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from cutline.encoders.cache import Features
-from cutline.models.decoder.attention import ContextAttention
+from cutline.models.decoder.attention import ContextAttention, State
 from cutline.models.decoder.decoder import Decoder
-from cutline.models.decoder.state import State
-from cutline.training.optimizers import BETAS, EPSILON
+from cutline.models.encoders.base import Features
+from cutline.models.training.optimizers import BETAS, EPSILON
 
 
 class PlainAttention(ContextAttention):

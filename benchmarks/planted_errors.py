@@ -11,7 +11,7 @@ from functools import cache
 
 import spacy
 
-from cutline.corpus.sample import Sample
+from cutline.formats.records import Sample
 
 NAMED = {"PERSON", "GPE", "LOC", "ORG", "FAC"}
 COUNTED = {"CARDINAL", "MONEY", "PERCENT", "QUANTITY"}

@@ -8,12 +8,12 @@ import time
 
 import transformers
 
-from cutline.api.inputs import open_subset
-from cutline.models.chat import LONGEST_SIDE
+from cutline.conditions.reader import open_subset
 from cutline.models.lookup import SMALL_MODEL, Options, make_ready
 from cutline.models.model import Samples
 from cutline.models.prompts import PROMPT, asked
 from cutline.models.settings import DecodingSettings
+from cutline.models.vision_language import LONGEST_SIDE
 
 
 def plain(network, processor, samples: Samples) -> list[str]:
@@ -42,7 +42,7 @@ def main() -> None:
     parser.add_argument("--model", default=SMALL_MODEL)
     given = parser.parse_args()
     fit = make_ready(given.model, Options())
-    runtime = fit.model.shelf.runtime
+    runtime = fit.model.pool.runtime
     network = transformers.AutoModelForImageTextToText.from_pretrained(
         given.model, dtype=runtime.compute_dtype
     ).to(runtime.device)
@@ -52,7 +52,7 @@ def main() -> None:
     batches = list(view.batches(fit.batch_size))
     clock = time.process_time if runtime.device.type == "cpu" else time.perf_counter
     seconds, captions = [], []
-    for write in (lambda batch: plain(network, processor, batch), fit.model.write):
+    for write in (lambda batch: plain(network, processor, batch), fit.model.generate):
         started = clock()
         captions.append([caption for batch in batches for caption in write(batch)])
         seconds.append(clock() - started)

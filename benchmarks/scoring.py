@@ -22,8 +22,8 @@ from pycocoevalcap.bleu.bleu import Bleu
 from pycocoevalcap.cider.cider import Cider
 from pycocoevalcap.rouge.rouge import Rouge
 
-from cutline.scoring.generations import Generation, write_generations
-from cutline.scoring.text import TEXT_METRICS, text_statistics
+from cutline.formats.generations import Generation, write_generations
+from cutline.metrics.overlap import TEXT_METRICS, text_statistics
 
 VOCABULARY = 50_000
 GROWTH = 10

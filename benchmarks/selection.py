@@ -17,18 +17,21 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from cutline.conditions.clauses import trimmed
+from cutline.conditions.builtin import wrong_photos
+from cutline.conditions.reader import Subset
 from cutline.conditions.sentence_choice import fits_with, ranked_sentences
-from cutline.conditions.sentence_features import candidates, is_placed
-from cutline.conditions.sentence_ranking import SHORTLIST, WEIGHTS, stored_weights
-from cutline.conditions.source import Subset
-from cutline.conditions.swaps import wrong_photos
-from cutline.importers.importing import open_corpus
-from cutline.models.extractive import Extractive
-from cutline.models.floor import floor_caption
-from cutline.scoring.statistic import ratio
-from cutline.scoring.text import text_statistics
-from cutline.scoring.uncertainty import Bootstrap
+from cutline.conditions.sentence_ranking import (
+    SHORTLIST,
+    WEIGHTS,
+    candidates,
+    is_placed,
+    stored_weights,
+)
+from cutline.data.importing import open_corpus
+from cutline.metrics.overlap import text_statistics
+from cutline.metrics.statistic import ratio
+from cutline.metrics.uncertainty import Bootstrap
+from cutline.models.extractive import Extractive, floor_caption, trimmed
 
 SPLITS = ("train", "val")
 MOST_CREDIT = 100

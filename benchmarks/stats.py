@@ -15,7 +15,7 @@ from PIL import Image
 from released import RELEASE, timed, versions
 
 import cutline
-from cutline.importers.importing import open_corpus
+from cutline.data.importing import open_corpus
 
 ARTICLES = 6
 

@@ -19,14 +19,14 @@ import numpy as np
 from PIL import Image
 
 import cutline
-from cutline.corpus.newsroom.lexicon import ENTITY_LABELS, KIND_OF, TRADE_OF
-from cutline.corpus.newsroom.writer import write_newsroom
-from cutline.corpus.sample import FACE_WIDTH
-from cutline.corpus.store import Corpus
-from cutline.encoders.subwords import token_counter
-from cutline.importers.importing import import_source
+from cutline.core.files import derive_seed
+from cutline.data.corpus import Corpus
+from cutline.data.importing import import_source
+from cutline.data.newsroom.stories import ENTITY_LABELS, KIND_OF, TRADE_OF
+from cutline.data.newsroom.writer import write_newsroom
+from cutline.formats.records import FACE_WIDTH
+from cutline.models.encoders.subwords import token_counter
 from cutline.study.preset import slug
-from cutline.support.files import derive_seed
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import dumps

@@ -18,18 +18,18 @@ from types import SimpleNamespace
 
 from analysis import tag
 
-from cutline.analysis import measures, roles
+from cutline.analysis import labels, measures
 from cutline.analysis.cell_scores import CellScores
+from cutline.analysis.cells import FLOOR, Cell, Design, Evidence
 from cutline.analysis.findings import find
-from cutline.corpus.sample import Box, Sample
-from cutline.runs.cells import FLOOR, Cell, Design, Evidence
-from cutline.scoring.generations import Generation, write_generations
+from cutline.formats.generations import Generation, write_generations
+from cutline.formats.records import Box, Sample
 
 ARTICLES = 80
 TEXT, PHOTO = Cell("M"), Cell("M", "resnet")
 PROBES = "incongruent blind blank cover random_cover silhouette people_only same_article_swap"
-EVERY = [PHOTO, *(roles.under(PHOTO, name) for name in PROBES.split()), Cell(FLOOR)]
-FEW = [PHOTO, roles.under(PHOTO, "incongruent")]
+EVERY = [PHOTO, *(labels.under(PHOTO, name) for name in PROBES.split()), Cell(FLOOR)]
+FEW = [PHOTO, labels.under(PHOTO, "incongruent")]
 NO_EFFECT = {
     "No effect": (EVERY, 0.0, 1),
     "Every vision branch gains alike": (EVERY, 0.08, 1),
@@ -87,7 +87,7 @@ def false_verdicts(cells, gain, seeds, runs, folder):
 
 def shares_covered(seeds, runs, folder):
     """The photo gains 20 points in context and out of it, and Cover keeps 8 of them."""
-    cover, inside = roles.under(PHOTO, "cover"), measures.ENTITIES_IN_CONTEXT
+    cover, inside = labels.under(PHOTO, "cover"), measures.ENTITIES_IN_CONTEXT
     hits, counts = Counter(), Counter()
     for run in range(runs):
         rng = random.Random(f"share {seeds} {run}")

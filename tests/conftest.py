@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+pytest_plugins = ["sources"]
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -59,7 +60,7 @@ def tiny_vlm(tmp_path_factory):
     import torch
     import transformers
 
-    from cutline.support import hub
+    from cutline.core import hub
 
     real = hub.fetch("HuggingFaceTB/SmolVLM-256M-Instruct", weights=False)
     config = transformers.AutoConfig.from_pretrained(real)

@@ -5,17 +5,17 @@ import json
 import torch
 from safetensors.torch import load_file
 
-from cutline.annotate.annotators import Annotators
-from cutline.checkup.miniature import Miniature
-from cutline.checkup.miniature import save_image_model as save_image_model
-from cutline.conditions.source import Readers, Subset
-from cutline.encoders.runtime import Runtime
-from cutline.encoders.shelf import Shelf
-from cutline.runs.cells import Cell
+from cutline.analysis.cells import Cell
+from cutline.conditions.detector import Annotators
+from cutline.conditions.reader import Readers, Subset
+from cutline.core.settings import merge
+from cutline.models.encoders.pool import EncoderPool
+from cutline.models.encoders.runtime import Runtime
+from cutline.models.training.trainer import Trainer
+from cutline.study.doctor.miniature import Miniature
+from cutline.study.doctor.miniature import save_image_model as save_image_model
 from cutline.study.grid import fit_of
 from cutline.study.preset import load_preset
-from cutline.support.settings import merge
-from cutline.training.trainer import Trainer
 
 
 def same_weights(a, b, tolerance=0):
@@ -61,8 +61,8 @@ class Tiny(Miniature):
         return path
 
     def trainer(self, cache_gb=1, precision="fp32"):
-        shelf = Shelf(Runtime.choose(None, precision), cache_gb)
-        return Trainer(Readers(Subset(self.corpus), Annotators("newsroom")), shelf)
+        pool = EncoderPool(Runtime.choose(None, precision), cache_gb)
+        return Trainer(Readers(Subset(self.corpus), Annotators("newsroom")), pool)
 
     def fit(self, model="Tell(full)", vision="resnet", condition="original", seed=0, **changes):
         preset = load_preset(str(self.preset_file(**changes)))

@@ -7,19 +7,19 @@ import transformers
 from tiny import as_toml
 from tokenizers import ByteLevelBPETokenizer
 
-from cutline.annotate.annotators import Annotators
-from cutline.conditions.source import Readers, Subset
-from cutline.corpus.newsroom.writer import write_newsroom
-from cutline.corpus.store import Corpus
-from cutline.encoders.runtime import Runtime
-from cutline.encoders.shelf import Shelf
-from cutline.importers.importing import import_source
-from cutline.runs.cells import Cell
+from cutline.analysis.cells import Cell
+from cutline.conditions.detector import Annotators
+from cutline.conditions.reader import Readers, Subset
+from cutline.core.settings import merge
+from cutline.data.corpus import Corpus
+from cutline.data.importing import import_source
+from cutline.data.newsroom.writer import write_newsroom
+from cutline.models.encoders.pool import EncoderPool
+from cutline.models.encoders.runtime import Runtime
+from cutline.models.training.cross_fitting import cross_fit
+from cutline.models.training.trainer import Trainer
 from cutline.study.grid import fit_of
 from cutline.study.preset import load_preset
-from cutline.support.settings import merge
-from cutline.training.cross_fitting import cross_fit
-from cutline.training.trainer import Trainer
 
 
 class TinyMixture:
@@ -59,7 +59,7 @@ class TinyMixture:
         """The model, and every sample as it is shown them."""
         preset, annotators = load_preset(str(self.preset_file(**changes))), Annotators("newsroom")
         readers = Readers(Subset.pooled(corpus or self.corpus), annotators)
-        trainer = Trainer(readers, Shelf(Runtime.choose("cpu", preset.precision), 1))
+        trainer = Trainer(readers, EncoderPool(Runtime.choose("cpu", preset.precision), 1))
         fit = fit_of(preset, Cell("Mixture", vision, condition, condition), 0, annotators)
         model, shown, published = trainer.mixture(fit)
         cross_fit(model, shown, published, 0, fit.name)

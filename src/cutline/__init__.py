@@ -5,6 +5,6 @@ The names in `__init__.pyi` are the whole public API. They load on first use, fo
 
 import lazy_loader
 
-from cutline.support.version import __version__ as __version__
+from cutline.core.version import __version__ as __version__
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -4,9 +4,9 @@ import pytest
 from pycocoevalcap.cider.cider import Cider
 from report.fabricated import BASE, FIRST_STUDY, PHOTO, TAGGER, TEXT, WRONG, Desk, row
 
-from cutline.runs.cells import Cell
-from cutline.scoring.cleaning import clean
-from cutline.support.errors import InputError
+from cutline.analysis.cells import Cell
+from cutline.core.errors import InputError
+from cutline.formats.cleaning import clean
 
 QUESTIONS = ("benefit", "words", "people")
 

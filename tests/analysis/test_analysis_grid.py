@@ -3,9 +3,9 @@
 import pytest
 from report.fabricated import KEY, PHOTO, TAGGER, TEXT, Desk, keyed, published_rows, row
 
-from cutline.analysis.roles import under
-from cutline.runs.cells import Cell
-from cutline.support.errors import InputError
+from cutline.analysis.cells import Cell
+from cutline.analysis.labels import under
+from cutline.core.errors import InputError
 
 SWAP = under(PHOTO, "same_article_swap")
 

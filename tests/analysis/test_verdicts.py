@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 from report.fabricated import FIRST_STUDY, PHOTO, TEXT, WRONG, Desk, row
 
-from cutline.analysis.roles import under
-from cutline.runs.cells import Cell
+from cutline.analysis.cells import Cell
+from cutline.analysis.labels import under
 
 BLANK, COVER, ELSEWHERE = (under(PHOTO, name) for name in ("blank", "cover", "random_cover"))
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cutline.conditions.context import SELECTORS, ContextSettings, Reading
-from cutline.corpus.sample import Entity, Sample
+from cutline.conditions.selectors import SELECTORS, ContextSettings, Reading
+from cutline.formats.records import Entity, Sample
 
 
 def select_context(sample, settings, count_tokens):

@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from cutline.conditions.boxes import WHOLE_FRAME, area, clipped, shared_area, visible_part
 from cutline.conditions.registry import CONDITIONS, Given
-from cutline.corpus.sample import Box
-from cutline.encoders.image import centre_crop
-from cutline.encoders.settings import ImageEncoderSettings
+from cutline.conditions.sample import WHOLE_FRAME, area, clipped, shared_area, visible_part
+from cutline.formats.records import Box
+from cutline.models.encoders.image import centre_crop
+from cutline.models.encoders.settings import ImageEncoderSettings
 
 GRID = 20
 spans = st.lists(st.integers(0, GRID), min_size=2, max_size=2, unique=True).map(sorted)

@@ -3,9 +3,9 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cutline.conditions.masks import entity_list
+from cutline.conditions.builtin import entity_list
 from cutline.conditions.registry import CONDITIONS, Given, ProbeSettings
-from cutline.corpus.sample import Entity
+from cutline.formats.records import Entity
 
 TEXT = 'Mara Quill\'s shop ("in Port Elin, N.Y.") had a <mask> sale.\nMara Quill smiled.'
 NAMES = {"Mara Quill": "PERSON", "Port Elin, N.Y.": "GPE"}

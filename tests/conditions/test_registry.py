@@ -6,8 +6,8 @@ import pytest
 from PIL import ImageOps
 
 import cutline
-from cutline.conditions.context import SELECTORS, joined, selector
 from cutline.conditions.registry import CONDITIONS, condition
+from cutline.conditions.selectors import SELECTORS, joined, selector
 
 
 @pytest.fixture

@@ -5,15 +5,15 @@ import pytest
 from PIL import Image
 
 import cutline
-from cutline.conditions import sentence_choice, sentence_features, sentence_ranking
-from cutline.conditions.conditioned import Photo
-from cutline.conditions.context import SELECTORS, ContextSettings, Reading
+from cutline.conditions import sentence_choice, sentence_ranking
+from cutline.conditions.sample import Photo
+from cutline.conditions.selectors import SELECTORS, ContextSettings, Reading
 from cutline.conditions.sentence_choice import ranked_sentences
 from cutline.conditions.sentence_ranking import MATCHER, SHORTLIST
-from cutline.corpus.sample import Sample
-from cutline.encoders.settings import ImageEncoderSettings
+from cutline.core import hub
+from cutline.formats.records import Sample
+from cutline.models.encoders.settings import ImageEncoderSettings
 from cutline.models.settings import Blueprint, CaptionerSettings
-from cutline.support import hub
 
 STORY = (
     "The Ashford ferry sailed again from Norwood Harbour on Monday, two years after a storm.",
@@ -79,7 +79,7 @@ def test_a_long_article_is_read_only_near_the_photo_and_the_notes():
     filler = tuple(f"Boat {n} left the harbour early in the morning." for n in range(5000))
     sample = story((*filler, STORY[6]), image_position=2000)
     near = order(sample)
-    assert len(near) == sentence_features.NEAREST_SENTENCES
+    assert len(near) == sentence_ranking.NEAREST_SENTENCES
     assert max(abs(index - 2000) for index in near) <= 60
     noted = order(sample, notes="Oyelaran, boat in harbour")
     assert noted[0] == 5000
@@ -87,7 +87,7 @@ def test_a_long_article_is_read_only_near_the_photo_and_the_notes():
 
 
 def test_every_feature_has_a_weight():
-    [one] = sentence_features.candidates(story(STORY[:1]))
+    [one] = sentence_ranking.candidates(story(STORY[:1]))
     weights = sentence_ranking.stored_weights()
     assert weights["placed"].keys() == weights["unplaced"].keys() == one.features.keys()
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cutline
-from cutline.conditions.swaps import wrong_photos
+from cutline.conditions.builtin import wrong_photos
 
 
 def entries(pairs):

@@ -5,9 +5,8 @@ import torch
 
 import cutline
 from cutline.conditions.registry import CONDITIONS
-from cutline.corpus.newsroom.lexicon import ENTITY_LABELS
-from cutline.models.building import build_model
-from cutline.models.checkpoint import load_trained
+from cutline.data.newsroom.stories import ENTITY_LABELS
+from cutline.models.checkpoint import build_model, load_trained
 from cutline.models.description import read_description
 
 
@@ -34,7 +33,7 @@ def test_a_condition_changes_only_its_own_input(tiny, name):
 
 def test_em_leaves_no_entity_for_either_input_of_a_guided_model(tiny):
     trainer, fit = tiny.trainer(), tiny.fit("Tell(EG+SA)", condition="em")
-    model = build_model(fit.blueprint, None, trainer.shelf, seed=0)
+    model = build_model(fit.blueprint, None, trainer.pool, seed=0)
     for sample in trainer.view(model, fit, "test").batch(range(24)):
         assert set(sample._entities) == {model.mask}
         assert not set(sample.text.replace(",", " ").replace(".", " ").split()) & set(ENTITY_LABELS)
@@ -61,12 +60,12 @@ def test_a_random_encoder_is_calibrated_frozen_and_saved_with_its_model(tiny, tm
     fresh = trainer.trainee(fit, tmp_path)
     before = {k: v.clone() for k, v in fresh.model.contexts.random_backbone.state_dict().items()}
     trainer.train([(fit, tmp_path)], "Training")
-    loaded = load_trained(tmp_path, read_description(tmp_path), tiny.trainer().shelf)
+    loaded = load_trained(tmp_path, read_description(tmp_path), tiny.trainer().pool)
     saved = loaded.contexts.random_backbone.state_dict()
-    pretrained = trainer.shelf.image(fit.blueprint.image_encoder).backbone.state_dict()
+    pretrained = trainer.pool.image(fit.blueprint.image_encoder).backbone.state_dict()
     assert all(torch.equal(before[key], saved[key]) for key in before)
     for part in ("convolution.weight", "running_mean"):
         assert not any(torch.equal(pretrained[key], saved[key]) for key in saved if part in key)
     samples = trainer.view(loaded, fit, "test").batch(range(8))
     assert 0.1 < loaded.contexts.encoders["image"]([s._photo for s in samples]).values.std() < 10
-    assert len(loaded.write(samples)) == 8
+    assert len(loaded.generate(samples)) == 8

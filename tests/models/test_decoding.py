@@ -5,9 +5,8 @@ from itertools import product
 import pytest
 import torch
 
-from cutline.encoders.cache import Features
-from cutline.models.decoder.decoder import Decoder
-from cutline.models.decoding import decode
+from cutline.models.decoder.decoder import Decoder, decode
+from cutline.models.encoders.base import Features
 from cutline.models.settings import DecoderSettings, DecodingSettings
 
 START, END, VOCABULARY, SAMPLES = 0, 2, 5, 8

@@ -7,13 +7,12 @@ import torch
 from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
 from torch.utils._pytree import tree_leaves
 
-from cutline.encoders.runtime import Runtime
+from cutline.core.errors import InputError
+from cutline.models.encoders.runtime import Runtime
 from cutline.models.settings import FAMILIES
-from cutline.support.errors import InputError
-from cutline.training.gradients import buckets
-from cutline.training.optimizers import make_optimizer
-from cutline.training.stepping import step_together
-from cutline.training.trainee import Trainee
+from cutline.models.training.loop import step_together
+from cutline.models.training.optimizers import buckets, make_optimizer
+from cutline.models.training.trainee import Trainee
 
 
 @pytest.fixture
@@ -23,8 +22,8 @@ def moved(tiny, tmp_path, monkeypatch):
     def move(name, device, convert, optimizer="bert_adam"):
         trainer, fit = tiny.trainer(cache_gb=0), tiny.fit(name, training={"optimizer": optimizer})
         built = trainer.trainee(fit, tmp_path)
-        model, runtime = built.model, trainer.shelf.runtime
-        texts = trainer.shelf._text_encoders
+        model, runtime = built.model, trainer.pool.runtime
+        texts = trainer.pool._text_encoders
         for network in (model, model.image_encoder.backbone, *(one.network for one in texts)):
             for module in network.modules():
                 for held in (module._parameters, module._buffers):
@@ -108,9 +107,9 @@ class Uploads(torch.overrides.TorchFunctionMode):
 def test_the_decoding_loop_makes_no_tensor_on_the_default_device(tiny, tmp_path, beams):
     trainee = tiny.trainer().trainee(tiny.fit("JoGANIC", decoding={"beams": beams}), tmp_path)
     samples = trainee.train.batch(range(3))
-    captions = trainee.model.write(samples)
+    captions = trainee.model.generate(samples)
     with torch.device("meta"):
-        assert trainee.model.write(samples) == captions
+        assert trainee.model.generate(samples) == captions
 
 
 def test_a_device_that_gives_memory_but_cannot_compute_is_refused():
@@ -119,7 +118,7 @@ def test_a_device_that_gives_memory_but_cannot_compute_is_refused():
 
 
 def test_the_choice_is_announced_and_cudnn_attention_is_off(capsys):
-    from cutline.encoders.runtime import _announce
+    from cutline.models.encoders.runtime import _announce
 
     _announce.cache_clear()
     torch.backends.cuda.enable_cudnn_sdp(True)

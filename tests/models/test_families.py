@@ -5,13 +5,12 @@ from dataclasses import replace
 import pytest
 import torch
 
-from cutline.conditions.conditioned import ConditionedSample, Photo
 from cutline.conditions.registry import CONDITIONS
+from cutline.conditions.sample import ConditionedSample, Photo
 from cutline.conditions.view import Step, View
-from cutline.encoders.cache import Features
-from cutline.models.building import build_model
-from cutline.models.checkpoint import load_trained, save_weights
+from cutline.models.checkpoint import build_model, load_trained, save_weights
 from cutline.models.description import Description, read_description, save_description
+from cutline.models.encoders.base import Features
 from cutline.models.settings import FAMILIES
 
 VARIANTS = [(name, vision) for name in FAMILIES for vision in ("none", "resnet")]
@@ -25,7 +24,7 @@ SIZES = {
 def built(tiny, trainer, name, vision, **decoder):
     fit = tiny.fit(name, vision, decoder=decoder)
     model = build_model(
-        fit.blueprint, trainer.vocabulary(fit.blueprint), trainer.shelf, seed=1
+        fit.blueprint, trainer.vocabulary(fit.blueprint), trainer.pool, seed=1
     ).eval()
     view = trainer.view(model, fit, "train")
     samples = view.batch(range(6))
@@ -68,8 +67,8 @@ def test_every_model(tiny, trainer, name, vision, size, tmp_path, monkeypatch):
     for row, sample in enumerate(samples):
         alone = log_probs(model, [sample])[0]
         torch.testing.assert_close(alone, full[row, : len(alone)], atol=1e-4, rtol=0)
-    captions = model.write(samples)
-    assert [model.write([sample])[0] for sample in samples] == captions
+    captions = model.generate(samples)
+    assert [model.generate([sample])[0] for sample in samples] == captions
 
     # Only a vision model minds the photo.
     inverted = [replace(s, _photo=Photo.of(s.image.point(lambda v: 255 - v))) for s in samples]
@@ -83,8 +82,8 @@ def test_every_model(tiny, trainer, name, vision, size, tmp_path, monkeypatch):
         vocabulary=model.vocabulary.kept,
     )
     save_description(description, tmp_path)
-    loaded = load_trained(tmp_path, read_description(tmp_path), trainer.shelf)
-    assert loaded.write(samples) == captions
+    loaded = load_trained(tmp_path, read_description(tmp_path), trainer.pool)
+    assert loaded.generate(samples) == captions
     assert torch.equal(log_probs(loaded, samples), full)
 
     # Gradients reach every weight, and flow through the photo's features.
@@ -107,7 +106,7 @@ def test_bf16_agrees_with_fp32(tiny, trainer, name):
     loss.backward()
     assert loss.item() == pytest.approx(exact.loss(samples)[0].item(), rel=0.02)
     assert loss.item() != exact.loss(samples)[0].item()
-    assert len(halved.write(samples)) == len(samples)
+    assert len(halved.generate(samples)) == len(samples)
 
 
 def test_the_loss_is_bits_over_the_caption(tiny, trainer):
@@ -124,7 +123,7 @@ def test_the_loss_is_bits_over_the_caption(tiny, trainer):
 def test_raw_text_and_images_give_the_same_captions_as_samples(tiny, trainer, name):
     model, samples = built(tiny, trainer, name, "resnet")
     raw = [replace(ConditionedSample.of(s.text, s.image), _entities=s._entities) for s in samples]
-    assert model.write(raw) == model.write(samples)
+    assert model.generate(raw) == model.generate(samples)
 
 
 def test_only_the_oracle_is_given_true_templates_when_writing(tiny, trainer):
@@ -154,6 +153,6 @@ def test_contexts_are_projected_once_however_long_the_caption(tiny, trainer, mon
     monkeypatch.setattr(
         ContextAttention, "_projection", lambda *call: roles.append(call[1]) or project(*call)
     )
-    model.write(samples)
+    model.generate(samples)
     attentions = 2 * 2
     assert roles.count(1) == roles.count(2) == attentions < roles.count(0)

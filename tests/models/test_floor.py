@@ -1,9 +1,9 @@
 import pytest
 
-from cutline.corpus.sample import Sample
-from cutline.importers.importing import open_corpus
-from cutline.models.floor import floor_caption
-from cutline.scoring.text import text_statistics
+from cutline.data.importing import open_corpus
+from cutline.formats.records import Sample
+from cutline.metrics.overlap import text_statistics
+from cutline.models.extractive import floor_caption
 
 
 @pytest.mark.parametrize(

@@ -3,10 +3,9 @@ import math
 import pytest
 import torch
 
-from cutline.encoders.cache import Features
 from cutline.models.decoder import attention
-from cutline.models.decoder.attention import ContextAttention
-from cutline.models.decoder.state import State
+from cutline.models.decoder.attention import ContextAttention, State
+from cutline.models.encoders.base import Features
 
 
 @pytest.mark.parametrize("context_width", [12, 20])

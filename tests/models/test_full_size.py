@@ -10,13 +10,13 @@ import transformers
 from timm.models._hub import save_for_hf
 from tiny import save_image_model
 
-from cutline.models.building import build_model
+from cutline.analysis.cells import Cell
+from cutline.core import hub
+from cutline.models.checkpoint import build_model
 from cutline.models.settings import FAMILIES
-from cutline.runs.cells import Cell
+from cutline.models.training.optimizers import make_optimizer
 from cutline.study.grid import fit_of
 from cutline.study.preset import load_preset
-from cutline.support import hub
-from cutline.training.optimizers import make_optimizer
 
 pytestmark = pytest.mark.slow
 
@@ -63,7 +63,7 @@ def paper(tiny, tmp_path_factory):
 def test_a_full_size_model_takes_a_step_and_decodes(paper, name, vision):
     preset, trainer = paper
     fit = fit_of(preset, Cell(name, vision), 0, trainer.readers.annotators)
-    model = build_model(fit.blueprint, None, trainer.shelf, seed=0)
+    model = build_model(fit.blueprint, None, trainer.pool, seed=0)
     if (name, vision) in PUBLISHED:
         assert (
             sum(weight.numel() for weight in model.decoder.parameters()) == PUBLISHED[name, vision]
@@ -82,4 +82,4 @@ def test_a_full_size_model_takes_a_step_and_decodes(paper, name, vision):
         after, _ = model.loss(samples)
     assert math.isfinite(after.item())
     assert after < before
-    assert all(model.write(samples))
+    assert all(model.generate(samples))

@@ -4,13 +4,12 @@ import pytest
 import torch
 import transformers
 
-from cutline.encoders.language import PROMPT
-from cutline.encoders.subwords import MASK
+from cutline.models.encoders.language import PROMPT
+from cutline.models.encoders.subwords import MASK
 from cutline.models.mixture.archive import PHOTO_RIDGE, Space
-from cutline.models.mixture.experts import GRAMMAR, Prefixes, Source
-from cutline.models.mixture.gate import CLOSED
+from cutline.models.mixture.experts import CLOSED, GRAMMAR, Prefixes, Source
 from cutline.models.mixture.model import article_key
-from cutline.training.cross_fitting import dealt, in_every_fold
+from cutline.models.training.cross_fitting import dealt, in_every_fold
 
 
 @pytest.fixture(scope="module")
@@ -163,10 +162,10 @@ def test_blank_photos_and_empty_contexts_give_finite_scores(small):
 
 def test_it_writes_a_sentence_of_its_context_that_the_photo_helps_to_choose(small, fitted):
     model, samples = fitted
-    written, lines = model.write(samples), [sample.text.split("\n") for sample in samples]
+    written, lines = model.generate(samples), [sample.text.split("\n") for sample in samples]
     assert all(caption in own for caption, own in zip(written, lines, strict=True))
     twin, unseeing = small.fitted("none")
-    assert twin.write(unseeing) == [own[0] for own in lines] != written
+    assert twin.generate(unseeing) == [own[0] for own in lines] != written
 
 
 def test_bf16_gives_nearly_the_same_likelihoods(small, fitted):

@@ -8,14 +8,13 @@ from PIL import Image
 from safetensors.torch import load_file
 
 import cutline
-from cutline.conditions.conditioned import ConditionedSample
-from cutline.encoders.runtime import Runtime
-from cutline.encoders.shelf import Shelf
+from cutline.conditions.sample import ConditionedSample
 from cutline.models.description import read_description
+from cutline.models.encoders.pool import EncoderPool
+from cutline.models.encoders.runtime import Runtime
 from cutline.models.lookup import Options, make_ready
 from cutline.models.model import CutOff
-from cutline.models.settings import DecodingSettings, PretrainedSettings
-from cutline.models.shipped_settings import decoding_marks
+from cutline.models.settings import DecodingSettings, PretrainedSettings, decoding_marks
 from cutline.models.vision_language import VisionLanguageModel
 
 of = ConditionedSample.of
@@ -26,7 +25,7 @@ RED, BLUE = (Image.new("RGB", (40, 30), colour) for colour in ("red", "blue"))
 def vlm(tiny_vlm):
     settings = PretrainedSettings(name=tiny_vlm, prompt="Caption {this}: {article}")
     return VisionLanguageModel(
-        settings, DecodingSettings(max_tokens=3), Shelf(Runtime.choose("cpu", "fp32"))
+        settings, DecodingSettings(max_tokens=3), EncoderPool(Runtime.choose("cpu", "fp32"))
     )
 
 
@@ -54,7 +53,7 @@ def test_log_probs_equal_the_librarys_loss_on_the_whole_chat(vlm, tiny_vlm):
 def test_each_image_is_encoded_once(vlm):
     encoded = []
     vlm.network.model.vision_model.register_forward_hook(lambda *_: encoded.append(1))
-    captions = vlm.write(list(map(of, "abcd", [RED, BLUE, RED.copy(), None])))
+    captions = vlm.generate(list(map(of, "abcd", [RED, BLUE, RED.copy(), None])))
     red, blue, again = vlm.score([of("a", image, "It") for image in (RED, BLUE, RED)])
     assert len(encoded) == 2
     assert red == again != blue
@@ -64,7 +63,7 @@ def test_each_image_is_encoded_once(vlm):
 def test_a_batch_of_captions_equals_the_librarys_one_at_a_time(vlm):
     samples = [of("A story.", RED), of("Quite another story.", BLUE), of("No", RED)]
     plain = [vlm._caption(vlm._generated(sample)) for sample in samples]
-    assert vlm.write(samples) == plain
+    assert vlm.generate(samples) == plain
 
 
 def test_special_tokens_in_an_article_stay_text(vlm):
@@ -120,7 +119,7 @@ def test_a_generator_learns_and_stores_only_what_it_learnt(
     red, blue = ready.score(samples)
     assert (red == blue) == (vision == "none")
     assert make_ready(str(folder), Options()).model.score(samples) == [red, blue]
-    assert len(ready.write(samples)) == 2
+    assert len(ready.generate(samples)) == 2
 
 
 def test_an_encoder_decoder_ignores_the_settings_that_it_ships(tiny, bart, tmp_path):
@@ -130,9 +129,9 @@ def test_an_encoder_decoder_ignores_the_settings_that_it_ships(tiny, bart, tmp_p
     options = {"model": "mine", "preset": preset, "vision": "none", "limit": 4}
     folder = cutline.train(tiny.corpus.path, tmp_path / "model", **options)
     model, samples = make_ready(str(folder), Options()).model, [of("Doyle spoke.", None)]
-    expected = model.write(samples)
+    expected = model.generate(samples)
     only_one = {"suppress_tokens": [id for id in range(700) if id not in (2, 400)]}
     shipped.write_text(json.dumps(json.loads(shipped.read_text()) | only_one))
-    assert make_ready(str(folder), Options()).model.write(samples) == expected
+    assert make_ready(str(folder), Options()).model.generate(samples) == expected
     pretrained = read_description(tmp_path / "model").blueprint.captioner.pretrained
     assert decoding_marks(pretrained, DecodingSettings()) == ["suppress_tokens"]

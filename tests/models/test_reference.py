@@ -7,9 +7,9 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from cutline.encoders.cache import Features
 from cutline.models.decoder import attention
 from cutline.models.decoder.decoder import Decoder
+from cutline.models.encoders.base import Features
 from cutline.models.settings import DecoderSettings
 
 OUR_NAMES = {

@@ -10,23 +10,23 @@ import torch
 from PIL import Image
 
 import cutline
-from cutline.annotate.annotators import Annotators
-from cutline.annotate.detector import Detector
-from cutline.conditions.conditioned import IS_CROPPED, Photo
-from cutline.conditions.context import ContextSettings
-from cutline.conditions.registry import CONDITIONS, ProbeSettings, condition_named
-from cutline.conditions.source import Readers, Subset
+from cutline.conditions.detector import Annotators, Detector
+from cutline.conditions.plugins import condition_named
+from cutline.conditions.reader import Readers, Subset
+from cutline.conditions.registry import CONDITIONS, ProbeSettings
+from cutline.conditions.sample import IS_CROPPED, Photo
+from cutline.conditions.selectors import ContextSettings
 from cutline.conditions.view import Step, View
-from cutline.corpus.newsroom.lexicon import TRADE_OF
-from cutline.corpus.sample import Box
-from cutline.corpus.store import Corpus
-from cutline.encoders.entity_vectors import EntityVectors
-from cutline.importers.importing import import_source
-from cutline.models.building import build_model
+from cutline.core.errors import InputError
+from cutline.data.corpus import Corpus
+from cutline.data.importing import import_source
+from cutline.data.newsroom.stories import TRADE_OF
+from cutline.formats.records import Box
+from cutline.models.checkpoint import build_model
+from cutline.models.encoders.word_vectors import EntityVectors
 from cutline.models.loader import Loader
-from cutline.runs.keys import fit_key
-from cutline.support.errors import InputError
-from cutline.training.trainer import Trainer
+from cutline.models.training.trainer import Trainer
+from cutline.study.grid import fit_key
 
 BOTH = "Tell(faces+objects)"
 LEFT = Box(0, 0, 0.5, 1)
@@ -59,7 +59,7 @@ def stored(tiny, trainer, tmp_path_factory):
     parts = {"articles": articles, "objects": objects}
     (folder / "dump").write_bytes(b"".join(dumps.archive("nytimes", parts, parts.items())))
     path = import_source(folder / "dump", folder / "corpus", is_generated=True).path
-    return Trainer(Readers(Subset(Corpus(path)), Annotators("newsroom")), trainer.shelf)
+    return Trainer(Readers(Subset(Corpus(path)), Annotators("newsroom")), trainer.pool)
 
 
 @pytest.fixture
@@ -76,7 +76,7 @@ def finds_the_left_half(monkeypatch):
 
 def shown(trainer, fit, condition="original", split="train"):
     """The model, its samples as the loader gives them, and each context's unmasked vectors."""
-    model = build_model(fit.blueprint, trainer.vocabulary(fit.blueprint), trainer.shelf, 1).eval()
+    model = build_model(fit.blueprint, trainer.vocabulary(fit.blueprint), trainer.pool, 1).eval()
     step = Step(
         condition_named(condition), trainer.reader(fit.blueprint.captioner), ProbeSettings()
     )
@@ -191,7 +191,7 @@ def test_entity_vectors_are_counted_masked_and_part_of_the_key(tiny, trainer, en
     expected = [[rows[name] for name in one._entities if name in rows] for one in samples]
     assert first_column(seen["entity_vectors"]) == expected
     assert all(expected)
-    trainer.shelf.report()
+    trainer.pool.report()
     mentions = [name for listed in {one._entities for one in samples} for name in listed]
     counts = f"{sum(name in rows for name in mentions)} of {len(mentions)} entity mentions"
     assert counts in capsys.readouterr().err
@@ -220,7 +220,7 @@ def test_entity_vectors_are_counted_masked_and_part_of_the_key(tiny, trainer, en
 )
 def test_the_forms_of_an_entity_file(trainer, tmp_path, content):
     (path := tmp_path / "vectors.txt").write_bytes(content.encode())
-    vectors = EntityVectors(str(path), trainer.shelf.runtime)
+    vectors = EntityVectors(str(path), trainer.pool.runtime)
     some, many = vectors.encode([("the Zoë  Hall's", "zoë", "Apollo 11"), ("Apollo 11",) * 80])
     assert some.tolist() == [[1, 2], [3, 4]]
     assert len(many) == 70
@@ -237,13 +237,13 @@ def test_the_forms_of_an_entity_file(trainer, tmp_path, content):
 def test_a_faulty_entity_file(trainer, tmp_path, content, cause):
     (path := tmp_path / "vectors.txt").write_text(content)
     with pytest.raises(InputError, match=cause):
-        EntityVectors(str(path), trainer.shelf.runtime).encode([("A",)])
+        EntityVectors(str(path), trainer.pool.runtime).encode([("A",)])
 
 
 @pytest.mark.parametrize("length", [0, 42, 43, 64, 90])
 def test_two_windows_are_averaged_where_they_overlap(tiny, trainer, length):
-    shelf, text = trainer.shelf, " ".join(tiny.corpus.sample("train-00000-0").paragraphs * 9)
-    subwords, one = shelf.subwords(tiny.text_encoder), shelf.text(tiny.text_encoder, 44)
+    pool, text = trainer.pool, " ".join(tiny.corpus.sample("train-00000-0").paragraphs * 9)
+    subwords, one = pool.subwords(tiny.text_encoder), pool.text(tiny.text_encoder, 44)
     text = subwords.tokenizer.decode(subwords.ids(text, length + 2)[1:-1])
     start, *ids, end = subwords.ids(text, 1000)
     assert len(ids) == length
@@ -252,7 +252,7 @@ def test_two_windows_are_averaged_where_they_overlap(tiny, trainer, length):
         [states] = one.encode_ids([[start, *ids[first : first + 42], end]])
         sums[:, first : first + 42] += states[:, 1:-1]
         counts[first : first + 42] += 1
-    two = shelf.windowed_text(tiny.text_encoder, ContextSettings(tokens=44, windows=2))
+    two = pool.windowed_text(tiny.text_encoder, ContextSettings(tokens=44, windows=2))
     expected = sums / torch.tensor(counts).float()[:, None]
     torch.testing.assert_close(two([text]).values[:, 0, 1:-1], expected, atol=4e-3, rtol=0)
 

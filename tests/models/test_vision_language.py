@@ -11,14 +11,14 @@ import transformers
 from PIL import Image
 
 import cutline
-from cutline.conditions.conditioned import ConditionedSample
-from cutline.encoders.runtime import Runtime
-from cutline.encoders.shelf import Shelf
+from cutline.conditions.sample import ConditionedSample
+from cutline.core import hub
+from cutline.core.files import digest
 from cutline.models import vision_language
+from cutline.models.encoders.pool import EncoderPool
+from cutline.models.encoders.runtime import Runtime
 from cutline.models.lookup import Options, make_ready
 from cutline.models.settings import DecodingSettings, PretrainedSettings
-from cutline.support import hub
-from cutline.support.files import digest
 
 of = ConditionedSample.of
 RED, BLUE = Image.new("RGB", (130, 70), "red"), Image.new("RGB", (64, 190), "blue")
@@ -37,8 +37,8 @@ EMPTY_THOUGHT = "<think>\n\n</think>\n\n"
 
 def load(folder):
     settings = PretrainedSettings(name=folder, prompt="{article}")
-    shelf = Shelf(Runtime.choose("cpu", "fp32"))
-    return vision_language.VisionLanguageModel(settings, DecodingSettings(max_tokens=LIMIT), shelf)
+    pool = EncoderPool(Runtime.choose("cpu", "fp32"))
+    return vision_language.VisionLanguageModel(settings, DecodingSettings(max_tokens=LIMIT), pool)
 
 
 def plain_reply(network, processor, sample):
@@ -90,7 +90,7 @@ def test_a_batch_equals_the_library_on_each_sample(family, route, monkeypatch):
     tower.register_forward_hook(lambda *_: encoded.append(1))
     written, scored = model.reply(SAMPLES, scores=True)
     assert (written, totals(scored)) == (captions, sums)
-    assert [model.write([sample])[0] for sample in SAMPLES] == captions
+    assert [model.generate([sample])[0] for sample in SAMPLES] == captions
     assert totals(model.score(SAMPLES)) == sums
     assert len(encoded) == 2
 
@@ -111,7 +111,7 @@ def test_a_photo_is_read_once_and_finished_rows_leave_the_batch(llava):
     model.network.get_input_embeddings().register_forward_hook(
         lambda _, ids, __: shapes.append(ids[0].shape)
     )
-    model.write([SAMPLES[0], *SAMPLES])
+    model.generate([SAMPLES[0], *SAMPLES])
     assert shapes[1][1] < shapes[0][1] - 16
     rows = [shape[0] for shape in shapes[7:]]
     assert rows == sorted(rows, reverse=True)
@@ -121,7 +121,7 @@ def test_a_photo_is_read_once_and_finished_rows_leave_the_batch(llava):
 def keeps_its_key(folder):
     """The key that the first release gave its replies."""
     fit = make_ready(folder, Options(prompt="{article}", device="cpu"))
-    rest = DecodingSettings().model_dump(), fit.model.shelf.runtime.uses_bf16
+    rest = DecodingSettings().model_dump(), fit.model.pool.runtime.uses_bf16
     return fit.key == digest([hub.revision(folder), "{article}", *rest])
 
 
@@ -134,10 +134,10 @@ def keeps_its_key(folder):
     ],
 )
 def test_greedy_is_greedy_whatever_the_model_ships(llava, monkeypatch, shipped, was_harmless):
-    expected, file = load(llava).write(SAMPLES), Path(llava, "generation_config.json")
+    expected, file = load(llava).generate(SAMPLES), Path(llava, "generation_config.json")
     file.write_text(json.dumps(json.loads(file.read_text()) | shipped))
     monkeypatch.setattr(vision_language, "BATCHED", ())
-    assert load(llava).write(SAMPLES) == expected
+    assert load(llava).generate(SAMPLES) == expected
     assert keeps_its_key(llava) == was_harmless
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from cutline.encoders.subwords import Subwords
-from cutline.models.vocabulary import Vocabulary
+from cutline.models.encoders.subwords import Subwords
+from cutline.models.news_captioner import Vocabulary
 
 CAPTIONS = ["Mara Quill opens the library in Dunmore.", "Fans wait outside, in Port Elin."]
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cutline.analysis.analyse import analyse
-from cutline.annotate.taggers import resolve_tagger
-from cutline.conditions.boxes import WHOLE_FRAME
+from cutline.analysis.cells import FLOOR, Cell, Evidence, Provenance
 from cutline.conditions.registry import CONDITIONS, Given
-from cutline.corpus.newsroom.writer import write_newsroom
-from cutline.corpus.store import Corpus
-from cutline.importers.importing import import_source
-from cutline.runs.cells import FLOOR, Cell, Evidence, Provenance
-from cutline.scoring.generations import Generation, write_generations
+from cutline.conditions.sample import WHOLE_FRAME
+from cutline.data.corpus import Corpus
+from cutline.data.importing import import_source
+from cutline.data.newsroom.writer import write_newsroom
+from cutline.formats.generations import Generation, write_generations
+from cutline.metrics.taggers import resolve_tagger
 from cutline.study.grid import cells_of
 from cutline.study.preset import load_preset
 

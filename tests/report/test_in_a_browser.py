@@ -13,14 +13,14 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 from report.fabricated import Desk
 
-from cutline.analysis.exhibits import Quantity, Table
+from cutline.analysis.cells import Curves
 from cutline.analysis.measures import LABEL, Measure
-from cutline.editorial.draft import Draft
-from cutline.explain.effects import Effect
-from cutline.report.explanation import render_explanation
-from cutline.report.meanings import ENTITY_LABELS
+from cutline.analysis.result import Quantity, Table
+from cutline.desk.drafts.draft import Draft
+from cutline.desk.drafts.page import render_explanation
+from cutline.models.occlusion import Effect
+from cutline.report.glossary import ENTITY_LABELS
 from cutline.report.page import render_page
-from cutline.runs.cells import Curves
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
 OPEN_ALL = "document.querySelectorAll('details').forEach(one => one.open = true)"

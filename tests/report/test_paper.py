@@ -9,17 +9,16 @@ import pytest
 from report.fabricated import FIRST_STUDY, PHOTO, TEXT, Desk, row
 
 import cutline
-from cutline.analysis.exhibits import Line, Quantity, Table
+from cutline.analysis.cells import Cell
 from cutline.analysis.measures import CIDER, LABEL, Measure
+from cutline.analysis.result import Line, Quantity, Table
+from cutline.metrics.names import FURTHER_METRICS
 from cutline.report.exports import export_tables
 from cutline.report.latex import escape
-from cutline.report.paper.folder import PREAMBLE, write_paper
-from cutline.report.paper.methods import bibliography, methods
+from cutline.report.paper.folder import PREAMBLE, bibliography, methods, write_paper
 from cutline.report.paper.tables import table_float
-from cutline.report.run_folder import write_views
-from cutline.report.score_formats import render_latex
-from cutline.runs.cells import Cell
-from cutline.scoring.further import FURTHER_METRICS
+from cutline.report.scores import render_latex
+from cutline.report.views import write_views
 
 needs_latex = pytest.mark.skipif(
     not all(map(shutil.which, ["pdflatex", "bibtex", "pdftotext"])),

@@ -8,16 +8,16 @@ import pytest
 from report.fabricated import FIRST_STUDY, PHOTO, TEXT, Desk
 
 import cutline
+from cutline.analysis.cells import Cell, Curves
 from cutline.analysis.measures import STUDY_METRIC_NAMES
+from cutline.conditions.reader import Subset
 from cutline.conditions.registry import built_in_conditions
-from cutline.conditions.source import Subset
-from cutline.report import meanings
-from cutline.report.figures import fit_title, plots_of
+from cutline.report import glossary
 from cutline.report.page import render_page
+from cutline.report.plots import fit_title, plots_of
 from cutline.report.terminal import print_study
-from cutline.runs.cells import Cell, Curves
-from cutline.study.departures import departures
 from cutline.study.preset import load_preset
+from cutline.study.provenance import departures
 
 CONTROLS = {
     Cell(PHOTO.model, "resnet", "blank", "blank"): 0.4,
@@ -70,8 +70,8 @@ def test_a_table_explains_its_own_models_inputs_and_metrics(page):
 
 
 def test_all_that_is_built_in_has_a_meaning():
-    assert set(built_in_conditions()) <= set(meanings.INPUTS)
-    assert set(STUDY_METRIC_NAMES) - set(meanings.METRICS) <= {"log_prob"}  # in no table
+    assert set(built_in_conditions()) <= set(glossary.INPUTS)
+    assert set(STUDY_METRIC_NAMES) - set(glossary.METRICS) <= {"log_prob"}  # in no table
 
 
 @pytest.mark.parametrize(

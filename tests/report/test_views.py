@@ -10,13 +10,13 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 from report.fabricated import BASE, FIRST_STUDY, KEY, PHOTO, TEXT, Desk, published_rows, row
 
+from cutline.analysis.cells import Cell
+from cutline.analysis.result_files import render_csv
 from cutline.report.exports import export_tables
 from cutline.report.page import render_page
 from cutline.report.published import published_for
-from cutline.report.run_folder import write_views
-from cutline.report.spreadsheet import render_csv
 from cutline.report.terminal import print_study
-from cutline.runs.cells import Cell
+from cutline.report.views import write_views
 
 MARKUP = "<script>alert(1)</script> {{ 7 * 7 }} [bold]$x^$ & :smile:"
 

@@ -9,20 +9,18 @@ from report.fabricated import BASE, PHOTO, TAGGER, TEXT, WRONG, Desk
 
 from cutline.analysis.analyse import analyse
 from cutline.analysis.cell_scores import CellScores
-from cutline.analysis.exhibits import Quantity
-from cutline.analysis.paper_tables import BY_PEOPLE
+from cutline.analysis.cells import Cell, Design, ScoringSettings
+from cutline.analysis.measures import points
+from cutline.analysis.result import Quantity
+from cutline.analysis.result_files import read_result, write_result
+from cutline.analysis.table_specs import BY_PEOPLE
 from cutline.analysis.tables import fill
-from cutline.analysis.wording import points
 from cutline.report.exports import export_tables
 from cutline.report.page import render_page
-from cutline.report.paper.folder import write_paper
-from cutline.report.paper.methods import methods
+from cutline.report.paper.folder import methods, write_paper
 from cutline.report.paper.tables import table_float
-from cutline.report.stored_result import read_result, write_result
 from cutline.report.terminal import print_study
-from cutline.runs.cells import Cell, Design
-from cutline.runs.scoring import ScoringSettings
-from cutline.study.systems import cells_named
+from cutline.study.analyse import cells_named
 
 BLANK = Cell(PHOTO.model, "resnet", "blank", "blank")
 SYSTEMS = {

@@ -1,9 +1,9 @@
 from dataclasses import replace
 
-from cutline.annotate.taggers import resolve_tagger
-from cutline.conditions.context import entities_in, whole_article
-from cutline.scoring.entities import matches
-from cutline.study.article_entities import found_in_articles
+from cutline.conditions.selectors import entities_in, whole_article
+from cutline.metrics.entities import matches
+from cutline.metrics.taggers import resolve_tagger
+from cutline.study.evidence import found_in_articles
 
 TAGGER = resolve_tagger("newsroom")
 

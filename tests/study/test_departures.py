@@ -1,6 +1,6 @@
-from cutline.conditions.source import Subset
-from cutline.study.departures import departures
+from cutline.conditions.reader import Subset
 from cutline.study.preset import load_preset
+from cutline.study.provenance import departures
 
 MACHINE = """
 cache_gb = 1

@@ -1,7 +1,7 @@
 import pytest
 
 from cutline import InputError
-from cutline.runs.cells import Cell
+from cutline.analysis.cells import Cell
 from cutline.study.grid import cells_of
 from cutline.study.preset import BUILT_IN, load_preset
 

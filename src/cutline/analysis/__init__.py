@@ -1,1 +1,1 @@
-"""From generations files and the corpus to tables, findings and a gallery."""
+"""The run folder, and from its files and the corpus to one result. It needs no torch."""

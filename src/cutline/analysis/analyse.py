@@ -3,29 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from cutline.analysis import likelihood_study
+from cutline.analysis import likelihood
 from cutline.analysis.cell_scores import CellScores
-from cutline.analysis.concentration import concentration_table
-from cutline.analysis.coverage import what_intervals_cover
-from cutline.analysis.describe import achieved_rates
-from cutline.analysis.exhibits import Exhibits, Gallery
-from cutline.analysis.facts import corpus_table, rates_table
+from cutline.analysis.cells import Design, Evidence, Generations, Provenance
+from cutline.analysis.corpus_tables import achieved_rates, corpus_table, rates_table
 from cutline.analysis.file_scores import Further
-from cutline.analysis.findings import find
-from cutline.analysis.gallery import choose_gallery
+from cutline.analysis.findings import concentration_table, find
+from cutline.analysis.gallery import choose_gallery, shaded_examples
 from cutline.analysis.likelihood import likelihood_findings, likelihood_tables
-from cutline.analysis.paper_tables import PAPER, QUALITY
-from cutline.analysis.reliability import failures, noise_floors
-from cutline.analysis.result import StudyResult
-from cutline.analysis.shading import shaded_examples
-from cutline.analysis.supplement import SUMMARY, supplement
+from cutline.analysis.missing_tables import absent_tables, unpaired
+from cutline.analysis.reliability import failures, noise_floors, what_intervals_cover
+from cutline.analysis.result import Exhibits, Gallery, StudyResult
+from cutline.analysis.table_specs import PAPER, QUALITY, SUMMARY, supplement
 from cutline.analysis.tables import fill, rows_of
-from cutline.analysis.wanting import absent_tables, unpaired
-from cutline.annotate.tagger import Tagger
-from cutline.corpus.store import Corpus
-from cutline.runs.cells import Design, Evidence, Generations, Provenance
-from cutline.support.errors import InputError
-from cutline.support.progress import progress
+from cutline.core.errors import InputError
+from cutline.core.progress import progress
+from cutline.data.corpus import Corpus
+from cutline.metrics.taggers import Tagger
 
 
 def analyse(
@@ -47,9 +41,9 @@ def analyse(
     rates = achieved_rates(evidence)
     further_metrics, *others = supplement(scores.subsets.labels, design)
     specs = (QUALITY, further_metrics) if design.folds else (*PAPER, further_metrics, *others)
-    likelihoods = list((likelihood_study.tables if design.folds else likelihood_tables)(scores))
+    likelihoods = list((likelihood.tables if design.folds else likelihood_tables)(scores))
     failed, notes = failures(scores)
-    notes += tuple(likelihood_study.notes(scores)) if design.folds else ()
+    notes += tuple(likelihood.notes(scores)) if design.folds else ()
     provenance = replace(provenance, notes=(*provenance.notes, *notes, *scores.notes()))
     uncertainty = what_intervals_cover(scores)
     if not scores.design.has_captions:

@@ -7,21 +7,32 @@ from statistics import fmean, stdev
 
 import numpy as np
 
-from cutline.analysis import roles
-from cutline.analysis.exhibits import Quantity
-from cutline.analysis.file_scores import PRECISIONS, FileScores, Further, Lines, Scorer, captions_of
+from cutline.analysis import labels
+from cutline.analysis.cells import FLOOR, REPEAT, Cell, Design, Evidence, Generations
+from cutline.analysis.file_scores import (
+    ABOUT_PEOPLE,
+    PRECISIONS,
+    RECALLED_LABELS,
+    FileScores,
+    Further,
+    Lines,
+    Mask,
+    Scorer,
+    Subsets,
+    captioned,
+    captions_of,
+    lined_up,
+    words_of,
+)
 from cutline.analysis.measures import BUCKETS, Measure
-from cutline.analysis.reading import captioned, lined_up
-from cutline.analysis.subsets import ABOUT_PEOPLE, RECALLED_LABELS, Mask, Subsets
-from cutline.analysis.word_kinds import words_of
-from cutline.annotate.tagger import Tagger
-from cutline.runs.cells import FLOOR, REPEAT, Cell, Design, Evidence, Generations
-from cutline.scoring import pitfalls
-from cutline.scoring.cleaning import cleaning_for, without_special_tokens
-from cutline.scoring.generations import ERROR
-from cutline.scoring.statistic import Floats, Statistic, ratio, share
-from cutline.scoring.uncertainty import Bootstrap, Terms
-from cutline.support.progress import progress
+from cutline.analysis.result import Quantity
+from cutline.core.progress import progress
+from cutline.formats.cleaning import cleaning_for, without_special_tokens
+from cutline.formats.generations import ERROR
+from cutline.metrics import pitfalls
+from cutline.metrics.statistic import Floats, Statistic, ratio, share
+from cutline.metrics.taggers import Tagger
+from cutline.metrics.uncertainty import Bootstrap, Terms
 
 
 class CellScores:
@@ -37,10 +48,10 @@ class CellScores:
         further: Further | None = None,
     ) -> None:
         run = [cell for cell, files in generations.items() if files]
-        self.cells = roles.in_reading_order([cell for cell in run if cell.condition != REPEAT])
+        self.cells = labels.in_reading_order([cell for cell in run if cell.condition != REPEAT])
         self.design = design
         self.oracles = oracles
-        self.primaries = roles.primary_cells(self.cells, oracles)
+        self.primaries = labels.primary_cells(self.cells, oracles)
         self.primary = next(iter(self.primaries), None)
         self.bootstrap = Bootstrap(
             [item.sample.article_id for item in evidence], share_training=bool(design.folds)
@@ -57,7 +68,7 @@ class CellScores:
         """For each model that brought the context that it read, the cell whose file has it."""
         self._in_context: dict[str, Mask] = {}
         self._pitfalls: dict[str, list[str]] = {}
-        swap = next((cell for cell in self.cells if roles.is_partial(cell)), None)
+        swap = next((cell for cell in self.cells if labels.is_partial(cell)), None)
         self.with_sibling = captioned(min(generations[swap].values()), evidence) if swap else None
         self.files: dict[Cell, dict[int, FileScores]] = {cell: {} for cell in (*self.cells, *run)}
         with progress("Scoring", sum(map(len, generations.values()))) as advance:
@@ -102,7 +113,7 @@ class CellScores:
 
     def writes(self, cell: Cell) -> bool:
         """If not, its files hold likelihoods alone."""
-        return not self.design.folds or roles.is_original(cell)
+        return not self.design.folds or labels.is_original(cell)
 
     def has(self, cell: Cell | None, measure: Measure) -> bool:
         """Whether the cell was run, and the study knows what the measure needs."""
@@ -117,7 +128,7 @@ class CellScores:
             return False
         if measure.subset in ABOUT_PEOPLE and not self.subsets.knows_people:
             return False
-        return not roles.is_partial(cell)
+        return not labels.is_partial(cell)
 
     def seeds(self, *cells: Cell) -> int:
         """The fewest that any has. The floor needs none."""
@@ -188,7 +199,7 @@ class CellScores:
         return share(self.subsets.count(mentions & recalled) * chosen, wanted * chosen)
 
     def _read(self, cell: Cell, path: Path) -> Lines:
-        required = self.with_sibling if roles.is_partial(cell) else [True] * len(self._evidence)
+        required = self.with_sibling if labels.is_partial(cell) else [True] * len(self._evidence)
         return lined_up(path, self._evidence, None if self.design.sizes else required)
 
     def _pitfalls_of(self, lines: Lines) -> list[str]:
@@ -207,7 +218,7 @@ def references_of(evidence: Sequence[Evidence]) -> tuple[list[list[str]], str]:
 
 def _has_own_context(cell: Cell, lines: Lines) -> bool:
     """A model's cells are judged by one context, or a gain would count other entities."""
-    return roles.is_original(cell) and all(line and line.context is not None for line in lines)
+    return labels.is_original(cell) and all(line and line.context is not None for line in lines)
 
 
 def _seed_sd(runs: Sequence[Statistic], baseline: Sequence[Statistic]) -> float | None:

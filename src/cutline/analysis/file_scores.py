@@ -1,22 +1,174 @@
-"""One generations file as numbers."""
+"""One generations file as per-sample numbers, for each subset of the test samples."""
 
-from collections.abc import Callable, Mapping, Sequence
+import re
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cutline.analysis.subsets import Mask
-from cutline.analysis.word_kinds import KINDS, Word, log_probs_by_word
-from cutline.annotate.tagger import Tagger
-from cutline.conditions.context import entities_in, joined
-from cutline.corpus.sample import Entity
-from cutline.runs.cells import Design, Evidence
-from cutline.scoring.cleaning import without_special_tokens
-from cutline.scoring.entities import PERSON, matches
-from cutline.scoring.generations import ERROR, Generation, log_prob_of
-from cutline.scoring.statistic import Floats, Statistic
-from cutline.scoring.text import text_statistics
+from cutline.analysis.cells import Design, Evidence
+from cutline.analysis.measures import BUCKETS, LABEL, Measure
+from cutline.conditions.selectors import entities_in, joined
+from cutline.core.errors import InputError
+from cutline.formats.cleaning import normalise, without_special_tokens
+from cutline.formats.generations import (
+    ERROR,
+    Generation,
+    TokenLogProb,
+    log_prob_of,
+    read_generations,
+)
+from cutline.formats.records import Entity
+from cutline.metrics.entities import PERSON, matches
+from cutline.metrics.mentions import FUNCTION_WORDS
+from cutline.metrics.overlap import text_statistics
+from cutline.metrics.statistic import Floats, Statistic
+from cutline.metrics.taggers import Tagger
+
+# Which test samples, and which entities of their references, each subset counts.
+
+Mask = NDArray[np.bool_]
+
+RECALLED_LABELS = {
+    "entity_recall": None,
+    "person_recall": (PERSON,),
+    "name_share": (PERSON,),
+    "place_recall": ("GPE", "LOC", "FAC"),
+}
+"""The metrics that count reference mentions, and their labels. None means all."""
+WITH_PEOPLE = ("with_people", "with_people_in_context", *BUCKETS)
+ABOUT_PEOPLE = (*WITH_PEOPLE, "without_people")
+IN_CONTEXT = ("in_context", "with_people_in_context", *BUCKETS)
+
+
+def are_in_context(entities: Sequence[Entity], evidence: Evidence) -> list[bool]:
+    """By text alone: a tagger may label one name differently in a caption and in its article."""
+    return matches(entities, evidence.context_entities, "text")
+
+
+class Subsets:
+    """The references' mentions end to end, so that a run is one flag a mention."""
+
+    def __init__(self, evidence: Sequence[Evidence]) -> None:
+        self.knows_people = all(item.boxes is not None for item in evidence)
+        self._has_people = np.array([bool(item.boxes) for item in evidence])
+        counts = [len(item.caption_entities) for item in evidence]
+        labels = [entity.label for item in evidence for entity in item.caption_entities]
+        self.labels = [name for name, _ in Counter(sorted(labels)).most_common()]
+        """The most frequent first."""
+        numbers = {name: number for number, name in enumerate(self.labels)}
+        self._label = np.array([numbers[name] for name in labels], np.int64)
+        self._sample = np.repeat(np.arange(len(evidence)), counts)
+        self._in_context = np.array(
+            [flag for item in evidence for flag in are_in_context(item.caption_entities, item)],
+            bool,
+        )
+
+    def samples(self, subset: str) -> Mask:
+        """(samples,), as far as the corpus decides."""
+        if subset in ABOUT_PEOPLE:
+            return self._has_people == (subset in WITH_PEOPLE)
+        return np.ones(len(self._has_people), bool)
+
+    def mentions(self, measure: Measure, in_context: Mask | None = None) -> Mask:
+        """(mentions,) those of the right label, in or out of the study's context or another."""
+        in_context = self._in_context if in_context is None else in_context
+        labels, subset = RECALLED_LABELS[measure.metric], measure.subset
+        if subset.startswith(LABEL):
+            labels = (subset.removeprefix(LABEL),)
+        wanted = np.array([labels is None or name in labels for name in self.labels], bool)
+        if subset in (*IN_CONTEXT, "out_of_context"):
+            return wanted[self._label] & (in_context == (subset in IN_CONTEXT))
+        return wanted[self._label]
+
+    def count(self, mentions: Mask) -> Floats:
+        """(mentions,) to how many each sample has (samples,)."""
+        return np.bincount(self._sample, mentions, len(self._has_people)).astype(np.float64)
+
+
+# A true caption's words by kind, and the log-probability that falls to each word.
+
+KINDS = ("names_in_context", "names_out_of_context", "content_words", "function_words")
+NUMERIC = ("DATE", "TIME", "PERCENT", "MONEY", "QUANTITY", "ORDINAL", "CARDINAL")
+"""The entities that are no names."""
+_WORD = re.compile(r"\w+|[^\w\s]+")
+
+
+class Word(NamedTuple):
+    start: int
+    end: int
+    kind: str
+
+
+def words_of(item: Evidence) -> list[Word]:
+    """Punctuation counts with the function words, and so does the caption's end, which is last.
+
+    A name goes word by word, since a context that has the surname may lack the first name.
+    """
+    caption, context = item.sample.caption, set(_WORD.findall(item.context.casefold()))
+    names = [one for one in item.caption_entities if one.label not in NUMERIC]
+
+    def kind(word: re.Match[str]) -> str:
+        text = word[0].casefold()
+        if not text[0].isalnum() or (text in FUNCTION_WORDS and not word[0][1:].isupper()):
+            return "function_words"
+        if any(one.start < word.end() and word.start() < one.end for one in names):
+            return "names_in_context" if text in context else "names_out_of_context"
+        return "content_words"
+
+    found = [Word(*word.span(), kind(word)) for word in _WORD.finditer(caption)]
+    return [*found, Word(len(caption), len(caption), "function_words")]
+
+
+def log_probs_by_word(tokens: Iterable[TokenLogProb], words: list[Word]) -> list[float]:
+    """They sum to the caption's. A token goes to the first word that ends after its start."""
+    sums, ends = [0.0] * len(words), [word.end for word in words[:-1]]
+    for start, _, nats in tokens:
+        sums[bisect_right(ends, start)] += nats
+    return sums
+
+
+# A cell's captions, lined up with the test samples.
+
+REMEDY = "Delete the file, and generate it again from this corpus with the same limit."
+
+
+def captioned(path: Path, evidence: Sequence[Evidence]) -> list[bool]:
+    ids = {line.id for line in read_generations(path, may_be_empty=True)}
+    return [item.sample.id in ids for item in evidence]
+
+
+def lined_up(
+    path: Path, evidence: Sequence[Evidence], required: Sequence[bool] | None
+) -> list[Generation | None]:
+    """Each sample's line, whatever the file's order. A file of other samples is refused.
+
+    Unless some are `required`, any may be missing.
+    """
+    generations = read_generations(path, may_be_empty=True)
+    by_id = {generation.id: generation for generation in generations}
+    lines = [by_id.get(item.sample.id) for item in evidence]
+    required = [line is not None for line in lines] if required is None else required
+    for item, line in compress(zip(evidence, lines, strict=True), required):
+        if line is None:
+            message = f"no caption for the test photo {item.sample.id!r}."
+            raise InputError.at(path, None, f"{message} {REMEDY}")
+        if normalise(item.sample.caption) not in line.references:
+            message = f"the reference of {item.sample.id!r} is not its caption in the corpus."
+            raise InputError.at(path, None, f"{message} {REMEDY}")
+    if len(generations) > sum(required):
+        message = f"{len(generations)} captions for {sum(required)} test photos."
+        raise InputError.at(path, None, f"{message} {REMEDY}")
+    return lines
+
+
+# One generations file as numbers.
 
 PRECISIONS = ("entity_precision", "person_precision")
 BY_ENTITY = ("all", "entity_words", "other_words")

@@ -1,23 +1,94 @@
 """The study's questions, each answered in sentences computed from a paired comparison."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import cycle
 from typing import get_args
 
-from cutline.analysis import likelihood_study, measures, questions, remarks, roles
+import numpy as np
+
+from cutline.analysis import labels, likelihood, measures, questions, verdicts
 from cutline.analysis.cell_scores import CellScores
-from cutline.analysis.concentration import on_spread
-from cutline.analysis.exhibits import Quantity
-from cutline.analysis.facts import AchievedRates
-from cutline.analysis.labels import model_label
-from cutline.analysis.measures import CIDER
+from cutline.analysis.cells import FLOOR, Cell
+from cutline.analysis.corpus_tables import AchievedRates
+from cutline.analysis.gallery import SMALLEST_CHANGE
+from cutline.analysis.labels import cell_label, model_label
+from cutline.analysis.measures import CIDER, Measure, counted, points
 from cutline.analysis.questions import NO_PHOTO, OVER_FLOOR, QUESTIONS, Question, shown
-from cutline.analysis.remarks import briefly, cell_for, full_name, verdict, which_encoder
-from cutline.analysis.result import Finding, Role
-from cutline.analysis.verdicts import Correction, Observation, Rival, answer
-from cutline.analysis.wording import points
-from cutline.runs.cells import FLOOR, Cell
-from cutline.scoring.uncertainty import holm
+from cutline.analysis.result import Finding, Line, Quantity, Role, Table
+from cutline.analysis.verdicts import (
+    Correction,
+    Observation,
+    Rival,
+    answer,
+    briefly,
+    cell_for,
+    full_name,
+    verdict,
+    which_encoder,
+)
+from cutline.metrics.statistic import share
+from cutline.metrics.uncertainty import holm
+
+# Whether a difference in CIDEr is spread over the photos, or carried by a few.
+
+TOP = 0.02
+COLUMNS = tuple(map(Measure, ("share_better", "share_worse", "top_share", "cider_without_top")))
+Spread = tuple[Quantity, Quantity, Quantity, Quantity]
+"""One for each of `COLUMNS`."""
+
+
+def spread(cell: Cell, baseline: Cell, scores: CellScores) -> Spread | None:
+    """The top photos are those that move furthest in the direction of the whole difference."""
+    effect = scores.quantity(cell, CIDER, baseline)
+    if effect.value is None or effect.n < 2:
+        return None
+    (_, ours), (_, theirs) = scores.gain(cell, CIDER, baseline)
+    ones, others = ([run.per_sample() for run in runs] for runs in (ours, theirs))
+    changes = [one - other for one, other in zip(ones, cycle(others))]  # (seeds, samples)
+    counts = ~np.isnan(changes[0])
+    moved = []
+    for sign in (1, -1):
+        found = scores.bootstrap.estimate(
+            [share(sign * change > SMALLEST_CHANGE, counts) for change in changes]
+        )
+        moved.append(Quantity(found.value, found.low, found.high, effect.n))
+    mean = (np.mean(ones, axis=0) - np.mean(others, axis=0))[counts]
+    ordered, top = mean[np.argsort(-np.sign(effect.value) * mean)], math.ceil(TOP * len(mean))
+    # A share of a difference that may be zero would be noise.
+    is_detected = effect.low is not None and effect.low * (effect.high or 0) > 0
+    carried = 100 * float(ordered[:top].sum() / ordered.sum()) if is_detected else None
+    rest = Quantity(float(ordered[top:].mean()), None, None, len(mean) - top)
+    return moved[0], moved[1], Quantity(carried, None, None, top), rest
+
+
+def on_spread(cell: Cell, baseline: Cell, scores: CellScores) -> Iterator[str]:
+    if found := spread(cell, baseline, scores):
+        better, worse, top, rest = found
+        yield f"{better.value:.0f}% of the photos score higher, and {worse.value:.0f}% lower."
+        if top.value is not None:
+            yield (
+                f"{top.value:.0f}% of the difference comes from {counted(top.n, 'photo')} of "
+                f"{better.n:,}; on the rest it is {points(rest.value, signed=True)}."
+            )
+
+
+def concentration_table(scores: CellScores) -> Table:
+    lines = []
+    for cell in filter(labels.is_original, scores.cells):
+        twin = labels.text_only_twin(cell)
+        if twin in scores.files and twin and (found := spread(cell, twin, scores)):
+            label = cell_label(cell, scores.cells)
+            lines.append(Line(cell, model_label(cell, scores.oracles), label, found))
+    note = (
+        "CIDEr with the photo against none, photo by photo. The first three columns are "
+        f"percentages, and a photo counts as changed beyond {SMALLEST_CHANGE:g} point. The top "
+        f"{TOP:.0%} are those that move furthest in the direction of the whole difference. They "
+        "are chosen after the fact, so the last two columns describe and do not test."
+    )
+    return Table("concentration", "How widely the gain is shared", note, COLUMNS, tuple(lines))
+
 
 NOT_A_WRITER = (
     "This model writes by choosing a sentence of the article. No other finding rests on that."
@@ -26,14 +97,14 @@ NOT_A_WRITER = (
 
 def find(scores: CellScores, rates: AchievedRates) -> tuple[Finding, ...]:
     """Answer every question whose cells were run, model by model."""
-    mains = {cell.model: cell for cell in roles.main_cells(scores.cells)}
+    mains = {cell.model: cell for cell in labels.main_cells(scores.cells)}
     subjects = {cell.model: cell for cell in scores.primaries}
     subjects = mains | subjects if scores.design.is_outside else subjects
     found: list[Finding] = []
     for number, cell in enumerate(subjects.values() or list(mains.values())[:1]):
         is_paired = cell in scores.primaries
         if is_paired and scores.design.folds:
-            found += likelihood_study.findings(cell, scores, rates)
+            found += likelihood.findings(cell, scores, rates)
             is_paired = False
         asked = list(_about_the_photo(cell, scores, rates)) if is_paired else []
         if scores.design.is_outside or not number:
@@ -56,7 +127,7 @@ def _against_the_first(cells: Sequence[Cell], scores: CellScores) -> Iterator[Fi
                 scores.quantity(cell, CIDER, first),
                 f"{full_name(cell, scores)} scores {ours} {CIDER.name}, and "
                 f"{full_name(first, scores)} {theirs}",
-                [*on_spread(cell, first, scores), *remarks.on_lead(cell, first, scores)],
+                [*on_spread(cell, first, scores), *verdicts.on_lead(cell, first, scores)],
                 caveat=_one_seed(scores, cell, first),
             )
         )
@@ -76,7 +147,7 @@ def _about_the_photo(
         if question.key in answered or not all(scores.has(one, measure) for one in needed):
             continue
         answered.add(question.key)
-        said = list(remarks.on_question(question, primary, scores, rates))
+        said = list(verdicts.on_question(question, primary, scores, rates))
         if measure == CIDER:
             said[:0] = on_spread(cell, baseline, scores)
         if question.key == "words":
@@ -118,7 +189,7 @@ def _by_context(
 
 
 def _against_the_floor(cell: Cell, scores: CellScores) -> Iterator[Observation]:
-    models = [cell for cell in scores.cells if cell.model != FLOOR and roles.is_original(cell)]
+    models = [cell for cell in scores.cells if cell.model != FLOOR and labels.is_original(cell)]
     floor, measure = Cell(FLOOR), OVER_FLOOR.measure
     if scores.design.is_outside:  # each has a finding of its own
         models = [other for other in models if other.model == cell.model]
@@ -131,7 +202,7 @@ def _against_the_floor(cell: Cell, scores: CellScores) -> Iterator[Observation]:
             f"{full_name(cell, scores)} scores {ours} {measure.name}, and the floor, which copies "
             f"the first sentence of the paragraph before the photo, scores {theirs}",
             [NOT_A_WRITER] * bool(scores.design.folds)
-            or [*on_spread(cell, floor, scores), *remarks.on_floor(cell, models, scores)],
+            or [*on_spread(cell, floor, scores), *verdicts.on_floor(cell, models, scores)],
             caveat=_one_seed(scores, cell),
         )
 

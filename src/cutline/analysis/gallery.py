@@ -1,22 +1,75 @@
-"""A seeded sample of test photos, with every cell's caption and its entities marked."""
+"""Sample photos, with every cell's caption, its entities marked and its words shaded."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from cutline.analysis import roles
+from cutline.analysis import labels
 from cutline.analysis.cell_scores import CellScores
-from cutline.analysis.exhibits import Caption, Change, Example, Gallery, Outcome
-from cutline.analysis.file_scores import own_contexts
+from cutline.analysis.cells import FLOOR, Cell, Evidence
+from cutline.analysis.file_scores import are_in_context, log_probs_by_word, own_contexts
 from cutline.analysis.labels import cell_label, model_label
-from cutline.analysis.measures import CIDER
-from cutline.analysis.spans import caption_spans, context_spans, reference_spans, shortened
-from cutline.analysis.wording import counted
-from cutline.annotate.tagger import Tagger
+from cutline.analysis.measures import CIDER, counted
+from cutline.analysis.result import Caption, Change, Example, Gallery, Outcome, Shaded, Span
 from cutline.conditions.registry import CONDITIONS
-from cutline.runs.cells import Cell, Evidence
-from cutline.support.files import derive_seed
+from cutline.core.files import derive_seed
+from cutline.formats.records import Entity
+from cutline.metrics.entities import matches
+from cutline.metrics.taggers import Tagger
+
+# Texts cut to the gallery's length, with their entities marked.
+
+CAPTION_CHARACTERS = 700
+CONTEXT_CHARACTERS = 5000
+
+
+def caption_spans(
+    text: str, entities: Sequence[Entity], item: Evidence, matching: str
+) -> tuple[Span, ...]:
+    verdicts = matches(entities, item.caption_entities, matching)
+    return _spans(text, entities, verdicts, item, CAPTION_CHARACTERS)
+
+
+def reference_spans(item: Evidence) -> tuple[Span, ...]:
+    entities = item.caption_entities
+    return _spans(item.sample.caption, entities, [None] * len(entities), item, CAPTION_CHARACTERS)
+
+
+def context_spans(item: Evidence) -> tuple[Span, ...]:
+    """Only the reference's entities are marked: they are what a model had to pick out."""
+    in_reference = matches(item.context_entities, item.caption_entities, "text")
+    wanted = [one for one, is_in in zip(item.context_entities, in_reference, strict=True) if is_in]
+    return _spans(item.context, wanted, [None] * len(wanted), item, CONTEXT_CHARACTERS)
+
+
+def shortened(text: str, characters: int) -> str:
+    return text if len(text) <= characters else text[:characters] + " […]"
+
+
+def _spans(
+    text: str,
+    entities: Sequence[Entity],
+    verdicts: Sequence[bool | None],
+    item: Evidence,
+    characters: int,
+) -> tuple[Span, ...]:
+    marks = zip(entities, verdicts, are_in_context(entities, item), strict=True)
+    spans, done = [], 0
+    for entity, is_right, is_in_context in sorted(marks, key=lambda mark: mark[0].start):
+        # Searching from the offset also places an entity whose offsets are unknown.
+        start = text.find(entity.text, max(done, entity.start), characters)
+        if start >= 0:
+            spans += [
+                Span(text[done:start]),
+                Span(entity.text, entity.label, is_right, is_in_context),
+            ]
+            done = start + len(entity.text)
+    spans.append(Span(shortened(text, characters)[done:]))
+    return tuple(span for span in spans if span.text)
+
+
+# A seeded sample of test photos, with every cell's caption and its entities marked.
 
 RANDOM_EXAMPLES = 24
 EXAMPLES_AN_OUTCOME = 6
@@ -70,7 +123,7 @@ def _captions(
     captions: dict[int, list[Caption]] = {index: [] for index in chosen}
     featured, matching = _featured(scores), scores.design.scoring.matching
     for cell in scores.cells:
-        siblings = scores.with_sibling if roles.is_partial(cell) else None
+        siblings = scores.with_sibling if labels.is_partial(cell) else None
         indices = [index for index in captions if siblings is None or siblings[index]]
         every, read = scores.captions(cell), _as_read(cell, indices, evidence, tagger, scores)
         peers = [other for other in scores.cells if other.model == cell.model]
@@ -87,9 +140,9 @@ def _featured(scores: CellScores) -> Sequence[Cell]:
         return scores.cells[:FEATURED_WITHOUT_A_PAIR]
     own = (cell.condition for cell in scores.cells if not CONDITIONS[cell.condition].is_built_in)
     names = dict.fromkeys(["original", "cover", "em", *own])
-    with_photo = [roles.as_run(primary, name, scores.cells) for name in names]
-    twins = [twin for cell in with_photo if (twin := roles.text_only_twin(cell))]
-    return with_photo + twins + roles.main_cells(scores.cells) * scores.design.is_outside
+    with_photo = [labels.as_run(primary, name, scores.cells) for name in names]
+    twins = [twin for cell in with_photo if (twin := labels.text_only_twin(cell))]
+    return with_photo + twins + labels.main_cells(scores.cells) * scores.design.is_outside
 
 
 def _example(
@@ -136,3 +189,55 @@ def _method(total: int, outcomes: list[Outcome | None], scores: CellScores) -> s
         "model's with no photo. In the whole test set it helped "
         f"{counted(outcomes.count('helped'), 'caption')} and hurt {outcomes.count('hurt'):,}."
     )
+
+
+# True captions word by word, for the photos that helped most, typically and least.
+
+EXAMPLES_A_GROUP = 5
+
+
+def shaded_examples(evidence: Sequence[Evidence], scores: CellScores) -> tuple[Shaded, ...]:
+    if (primary := scores.primary) is None:
+        return ()
+    cells = {"With the photo": primary, "With no photo": Cell(primary.model), "Floor": Cell(FLOOR)}
+    lines = {label: scores.lines(cell) for label, cell in cells.items()}
+    ours, theirs = (
+        next(iter(scores.files[c].values())).log_probs[:, 0] for c in [*cells.values()][:2]
+    )
+    gains, examples = ours - theirs, []
+    # One photo an article, or a single story would fill a group.
+    seen: set[str] = set()
+    ranks = {"most": -gains, "typically": np.abs(gains - np.median(gains)), "least": gains}
+    for group, rank in ranks.items():
+        chosen: list[int] = []
+        for index in np.argsort(rank, kind="stable").tolist():
+            if len(chosen) < EXAMPLES_A_GROUP and evidence[index].sample.article_id not in seen:
+                seen.add(evidence[index].sample.article_id)
+                chosen.append(index)
+        for index in chosen:
+            sample, words = evidence[index].sample, scores.words[index]
+            written = {label: line for label in cells if (line := lines[label][index])}
+            with_photo, without = (
+                log_probs_by_word(line.log_probs or (), words) for line in [*written.values()][:2]
+            )
+            starts = [0, *(word.end for word in words[:-1])]
+            examples.append(
+                Shaded(
+                    id=sample.id,
+                    headline=shortened(sample.headline, HEADING_CHARACTERS),
+                    credit=shortened(sample.credit or "", HEADING_CHARACTERS),
+                    group=group,
+                    gain=float(gains[index]),
+                    words=tuple(
+                        (sample.caption[start : word.end], after - before)
+                        for start, word, after, before in zip(
+                            starts, words, with_photo, without, strict=True
+                        )
+                    ),
+                    written=tuple(
+                        (label, shortened(line.generation, CAPTION_CHARACTERS))
+                        for label, line in written.items()
+                    ),
+                )
+            )
+    return tuple(examples)

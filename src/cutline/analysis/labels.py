@@ -1,11 +1,112 @@
-"""What to call a cell."""
+"""Which cell plays which part in a comparison, and what to call it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 
-from cutline.analysis.roles import encoder, usual_training
-from cutline.analysis.wording import capitalised
+from cutline.analysis.cells import FLOOR, OWN_VISION, RANDOM, REPEAT, Cell
+from cutline.analysis.measures import capitalised
 from cutline.conditions.registry import CONDITIONS
-from cutline.runs.cells import FLOOR, OWN_VISION, REPEAT, Cell
+
+# Which cell plays which part in a comparison.
+
+
+def is_original(cell: Cell) -> bool:
+    return cell.train_condition == cell.condition == "original"
+
+
+def usual_training(condition: str) -> str:
+    return CONDITIONS[condition].trained_under
+
+
+def is_partial(cell: Cell) -> bool:
+    return cell.condition in CONDITIONS and CONDITIONS[cell.condition].is_partial
+
+
+def encoder(cell: Cell) -> str:
+    """The image encoder, be its weights pretrained or random."""
+    is_random = CONDITIONS[cell.train_condition].changes == "encoder"
+    return cell.vision.removeprefix(RANDOM) if is_random else cell.vision
+
+
+def under(cell: Cell, condition: str) -> Cell:
+    """The same model and encoder under another condition."""
+    vision = RANDOM * (CONDITIONS[condition].changes == "encoder") + encoder(cell)
+    return Cell(cell.model, vision, usual_training(condition), condition)
+
+
+def as_run(cell: Cell, condition: str, cells: Collection[Cell]) -> Cell:
+    """`under`, or failing that a model made elsewhere that was only tested under the condition."""
+    retrained, tested = (
+        under(cell, condition),
+        Cell(cell.model, encoder(cell), "original", condition),
+    )
+    return tested if retrained not in cells and tested in cells else retrained
+
+
+def text_only_twin(cell: Cell) -> Cell | None:
+    """The same model reading the same text with no photo."""
+    if cell.vision == "none":
+        return None
+    return Cell(cell.model, "none", _text_of(cell.train_condition), _text_of(cell.condition))
+
+
+def with_right_photo(cell: Cell) -> Cell | None:
+    """For a cell whose photo was changed, the one whose photo was not."""
+    return under(cell, "original") if CONDITIONS[cell.condition].needs_vision else None
+
+
+def same_model_under(condition: str, cells: Sequence[Cell], cell: Cell) -> Cell:
+    """As `as_run`. A cell with no photo gets the first encoder of its model in `cells`."""
+    if cell.vision == "none":
+        seeing = (other for other in cells if other.model == cell.model and other.vision != "none")
+        cell = next(seeing, replace(cell, vision=OWN_VISION))
+    return as_run(cell, condition, cells)
+
+
+def primary_cells(cells: Sequence[Cell], oracles: Collection[str]) -> list[Cell]:
+    """The first vision cell of each model that was also run without the photo. Oracles are last."""
+    paired = [cell for cell in cells if is_original(cell) and text_only_twin(cell) in cells]
+    firsts = {cell.model: cell for cell in reversed(paired)}.values()
+    return sorted(firsts, key=lambda cell: (cell.model in oracles, paired.index(cell)))
+
+
+def main_cells(cells: Sequence[Cell]) -> list[Cell]:
+    """What stands for each model: its cell with the photo or, if it has none, without."""
+    plain = [cell for cell in cells if is_original(cell) and cell.model != FLOOR]
+    return [
+        min((cell for cell in plain if cell.model == model), key=lambda cell: cell.vision == "none")
+        for model in dict.fromkeys(cell.model for cell in plain)
+    ]
+
+
+def in_first_system(cells: Sequence[Cell], cell: Cell) -> Cell:
+    """The first model's cell with the same input or, if it has none, its main one."""
+    first = main_cells(cells)[0]
+    alike = replace(cell, model=first.model)
+    return alike if alike in cells and cell.model != FLOOR else first
+
+
+def in_reading_order(cells: Sequence[Cell]) -> tuple[Cell, ...]:
+    """Model by model as given, with each text-only cell before those compared with it."""
+    models, encoders = [cell.model for cell in cells], [encoder(cell) for cell in cells]
+
+    def place(cell: Cell) -> tuple[int, ...]:
+        return (
+            models.index(cell.model),
+            list(CONDITIONS).index(_text_of(cell.condition)),
+            -1 if cell.vision == "none" else encoders.index(encoder(cell)),
+            list(CONDITIONS).index(cell.condition),
+        )
+
+    return tuple(sorted(cells, key=place))
+
+
+def _text_of(condition: str) -> str:
+    """A text-only model has a cell of its own under each condition that changes the text."""
+    return "original" if CONDITIONS[condition].needs_vision else condition
+
+
+# What to call a cell.
 
 AS_GIVEN = "As given"
 ENCODER_NAMES = {"resnet": "ResNet", "vit": "ViT", OWN_VISION: "its own encoder"}

@@ -4,15 +4,13 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from cutline.analysis import roles
+from cutline.analysis import labels
 from cutline.analysis.cell_scores import CellScores
-from cutline.analysis.exhibits import Line, Table
+from cutline.analysis.cells import FLOOR, Cell, Design, Provenance
 from cutline.analysis.labels import cell_label, model_label
-from cutline.analysis.measures import BUCKETS, Measure
-from cutline.analysis.result import Row
-from cutline.analysis.wording import capitalised, listed
+from cutline.analysis.measures import BUCKETS, Measure, capitalised, listed
+from cutline.analysis.result import Line, Row, Table
 from cutline.conditions.registry import CONDITIONS
-from cutline.runs.cells import FLOOR, Cell, Design, Provenance
 
 
 @dataclass(frozen=True)
@@ -40,10 +38,10 @@ SECOND_SEED = "second seed"
 
 
 def _under(condition: str) -> Callable[[Sequence[Cell], Cell], Cell]:
-    return partial(roles.same_model_under, condition)
+    return partial(labels.same_model_under, condition)
 
 
-NO_PHOTO = Baseline("_gain", "Gain over no photo", lambda _, cell: roles.text_only_twin(cell))
+NO_PHOTO = Baseline("_gain", "Gain over no photo", lambda _, cell: labels.text_only_twin(cell))
 RIGHT_PHOTO = Baseline("_over_right_photo", "Change from the right photo", _under("original"))
 COVER = Baseline("_over_cover", "Lead over covered people", _under("cover"))
 BLANK = Baseline("_over_blank", "Lead over Blank", _under("blank"))
@@ -74,18 +72,18 @@ def conditions(*names: str) -> Callable[[Cell], bool]:
 
 def fill(spec: TableSpec, scores: CellScores) -> Table:
     subjects = [cell for cell in scores.cells if spec.includes(cell)]
-    shown = {roles.as_run(cell, name, scores.cells) for cell in subjects for name in spec.beside}
+    shown = {labels.as_run(cell, name, scores.cells) for cell in subjects for name in spec.beside}
     shown.update(subjects)
     shown &= set(scores.cells)
     shown |= {
-        twin for cell in shown if (twin := roles.text_only_twin(cell)) and twin in scores.cells
+        twin for cell in shown if (twin := labels.text_only_twin(cell)) and twin in scores.cells
     }
     # A table of one system's masks alone has nothing to set against the first system.
     is_of_systems = scores.design.is_outside and any(
-        roles.is_original(cell) or cell.model == scores.cells[0].model for cell in shown
+        labels.is_original(cell) or cell.model == scores.cells[0].model for cell in shown
     )
     if is_of_systems:
-        shown |= {roles.in_first_system(scores.cells, cell) for cell in shown}
+        shown |= {labels.in_first_system(scores.cells, cell) for cell in shown}
     lines = tuple(_lines([cell for cell in scores.cells if cell in shown], spec.measures, scores))
     cells = [line.cell for line in lines]
     parts = [_against(baseline, spec, cells, scores) for baseline in spec.baselines]
@@ -116,8 +114,8 @@ def _against(
 
 
 def _against_the_first(spec: TableSpec, cells: Sequence[Cell], scores: CellScores) -> Table:
-    first = roles.main_cells(scores.cells)[0]
-    pairs = {c: roles.in_first_system(scores.cells, c) for c in cells if c.model != first.model}
+    first = labels.main_cells(scores.cells)[0]
+    pairs = {c: labels.in_first_system(scores.cells, c) for c in cells if c.model != first.model}
     said = []
     if sum(cell.model == first.model for cell in scores.cells) > 1:
         said.append(

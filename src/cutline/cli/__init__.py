@@ -1,1 +1,1 @@
-"""Argument parsing."""
+"""Argument parsing only."""

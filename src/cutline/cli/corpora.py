@@ -1,6 +1,7 @@
-"""The commands `import` and `stats`."""
+"""The commands `import`, `stats` and `export`."""
 
 import json
+import shlex
 import sys
 from contextlib import nullcontext, redirect_stdout
 from dataclasses import asdict
@@ -11,10 +12,12 @@ from typer import Argument, Option
 
 import cutline
 from cutline.cli import options
-from cutline.support.calling import passed_on
-from cutline.support.errors import InputError
-from cutline.support.printable import one_line
-from cutline.support.progress import notice
+from cutline.core.calling import passed_on
+from cutline.core.display import one_line, printable
+from cutline.core.errors import InputError
+from cutline.core.progress import notice
+
+# The commands `import` and `stats`.
 
 MEASURES = {
     "images_with_people": "photos with people, %",
@@ -108,3 +111,34 @@ def _print_counts(samples: dict[str, int], totals: dict[str, int], skipped: dict
     width = max(len(label) for label, _ in rows)
     for label, count in rows:
         print(f"  {label:<{width}} {count:>9,}")
+
+
+CONDITION = "Such as incongruent, em or your own. none leaves the photos out."
+
+
+def export_command(
+    corpus: options.Corpus,
+    output: Annotated[Path, options.output("DIR", "A new folder.")],
+    condition: Annotated[str, Option(help=CONDITION, metavar=options.OWN)] = "original",
+    split: Annotated[str, Option(help="train, val or test.", metavar="NAME")] = "test",
+    preset: options.UsualPreset = None,
+    mask: Annotated[str, Option(help="What a masked word becomes.", metavar="TEXT")] = "<mask>",
+    images: options.Images = None,
+    limit: options.Limit = None,
+    seed: Annotated[int, Option(help="Sets who gets which wrong photo.", metavar="N")] = 0,
+    captions: Annotated[
+        bool, Option("--captions", help="Add the true captions, for training.")
+    ] = False,
+) -> None:
+    """Write a model's inputs under any condition as photos and JSON Lines."""
+    print(printable(f"The inputs are in {passed_on(cutline.export_inputs, locals())}."))
+    if split != "train":
+        words = ["cutline", "analyse", corpus, "-o", "RUN", "--system"]
+        if condition != "original":
+            words += ["NAME=CAPTIONS_OF_THE_ORIGINAL", "--system"]
+        words.append("NAME=FILE" if condition == "original" else f"NAME:{condition}=FILE")
+        same = {"--images": images, "--limit": limit, "--preset": preset}
+        same["--split"] = split != "test" and split
+        words += [word for flag, value in same.items() if value for word in (flag, value)]
+        print("Write a FILE with an `id` and a `generation` on each line, and come back with:")
+        print(printable(shlex.join(map(str, words))))

@@ -9,22 +9,22 @@ from typing import Annotated
 
 import typer
 
-from cutline.cli.analyses import analyse_command
-from cutline.cli.applying import apply_command
-from cutline.cli.captions import caption_command
-from cutline.cli.checks import check_command
-from cutline.cli.checkups import doctor_command
-from cutline.cli.corpora import import_command, stats_command
-from cutline.cli.desks import desk_command
-from cutline.cli.models import generate_command, train_command
-from cutline.cli.probes import probe_command
-from cutline.cli.samples import export_command
+from cutline.cli.corpora import export_command, import_command, stats_command
+from cutline.cli.desk import apply_command, caption_command, check_command, desk_command
 from cutline.cli.scores import compare_command, score_command
-from cutline.cli.studies import demo_command, study_command
-from cutline.support import ranks, team
-from cutline.support.errors import CutlineError, InputError, Interrupted
-from cutline.support.printable import printable
-from cutline.support.version import __version__
+from cutline.cli.studies import (
+    analyse_command,
+    demo_command,
+    doctor_command,
+    generate_command,
+    probe_command,
+    study_command,
+    train_command,
+)
+from cutline.core import distributed
+from cutline.core.display import printable
+from cutline.core.errors import CutlineError, InputError, Interrupted
+from cutline.core.version import __version__
 
 CTRL_C = 130  # how Typer exits on it
 COMMANDS: dict[str, Callable[..., None]] = {
@@ -87,11 +87,11 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has a minus sign
     try:
-        with nullcontext() if ranks.is_leader() else redirect_stdout(io.StringIO()):
+        with nullcontext() if distributed.is_leader() else redirect_stdout(io.StringIO()):
             app(arguments, prog_name="cutline")
     except SystemExit as stopped:
         if not stopped.code:
-            team.leave()
+            distributed.leave()
         if stopped.code != CTRL_C:
             raise
         _say("stopped. Run the same command again; finished work is not repeated.")

@@ -8,11 +8,12 @@ from typer import Argument, Option
 
 import cutline
 from cutline.cli.options import AsJson, Images
-from cutline.support.calling import passed_on
-from cutline.support.errors import InputError
+from cutline.core.calling import passed_on
+from cutline.core.errors import InputError
 
 if TYPE_CHECKING:
-    from cutline.scoring.result import Comparison, Scores
+    from cutline.metrics.result import Comparison, Scores
+
 
 KINDS = "Generations (ours, Tell's or lmms-eval's), a CSV, results by id, or lines of text."
 References = Annotated[
@@ -123,10 +124,10 @@ def _view(**flags: bool) -> str | None:
 
 def _show(result: "Scores | Comparison", view: str | None) -> None:
     if view is None:
-        from cutline.report.score_terminal import print_scores
+        from cutline.report.scores import print_scores
 
         print_scores(result)
     else:
-        from cutline.report.score_formats import RENDERERS
+        from cutline.report.scores import RENDERERS
 
         print(RENDERERS[view](result), end="")

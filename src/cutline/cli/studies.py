@@ -1,18 +1,22 @@
-"""`study` and `demo`."""
+"""The commands that run models for research, from `train` to `study`, and `doctor`."""
 
+import json
+import textwrap
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 import cutline
-from cutline.cli import options
-from cutline.support.calling import passed_on
-from cutline.support.errors import InputError
-from cutline.support.progress import notice
+from cutline.cli import options, scores
+from cutline.core.calling import passed_on
+from cutline.core.errors import CutlineError, InputError
+from cutline.core.progress import notice
 
 if TYPE_CHECKING:
     from cutline.analysis.result import StudyResult
+
 
 OUTPUT = options.output("RUN", "The run folder. Running again resumes it.")
 
@@ -67,7 +71,7 @@ def study_command(
         print("\n".join(cutline.download_models(preset or "small")))
         notice("These models are ready. No study was run.")
     elif corpus is not None and dry_run:
-        from cutline.report.plan import render_plan
+        from cutline.study.dry_run.plan import render_plan
 
         print(render_plan(passed_on(cutline.plan_study, given)))
     elif corpus is None or output is None:
@@ -91,3 +95,145 @@ def show(result: "StudyResult", output: Path) -> None:
 
     print_study(result)
     print(f"Report: {output / 'report.html'}")
+
+
+SYSTEM = (
+    "A system's captions with the right photo; NAME:none with no photo; NAME:CONDITION under a "
+    "probe. Repeat it. The first NAME is the baseline, and a cell named again gains a seed."
+)
+
+
+def analyse_command(
+    corpus: options.Corpus,
+    output: Annotated[Path, options.output("RUN", "The folder for the report.")],
+    systems: Annotated[list[str], Option("--system", help=SYSTEM, metavar="NAME[:CONDITION]=FILE")],
+    images: options.Images = None,
+    split: Annotated[str, Option(help="train, val, test or all.", metavar="NAME")] = "test",
+    limit: options.Limit = None,
+    common: Annotated[
+        bool, Option("--common", help="Keep only the photos that every file captions.")
+    ] = False,
+    no_people: Annotated[
+        bool, Option("--no-people", help="Run no detector, and leave out the tables on people.")
+    ] = False,
+    metrics: scores.Metrics = None,
+    matching: Annotated[
+        str | None, Option(help="How entities match: tell, text or lenient.", metavar="NAME")
+    ] = None,
+    clip_model: scores.ClipModel = None,
+    tagger: Annotated[
+        str | None, Option(help="A spaCy or Hugging Face model.", metavar="NAME")
+    ] = None,
+    preset: options.UsualPreset = None,
+    device: options.Device = None,
+) -> None:
+    """Write the whole report for captions made anywhere, with no training."""
+    show(passed_on(cutline.analyse, locals(), people=not no_people), output)
+
+
+def probe_command(
+    model: options.Model,
+    corpus: options.Corpus,
+    output: Annotated[Path, OUTPUT],
+    images: options.Images = None,
+    limit: options.Limit = None,
+    condition: Annotated[
+        list[str] | None,
+        Option(
+            help="Run only this probe, such as incongruent or your own. May be repeated.",
+            metavar=options.OWN,
+        ),
+    ] = None,
+    selector: options.Selector = None,
+    shuffles: Annotated[int, Option(help="How many wrong photos each gets.", metavar="N")] = 3,
+    baseline: Annotated[
+        str, Option(help="What stands for no photo.", metavar="blank|none")
+    ] = "blank",
+    likelihood_only: Annotated[
+        bool, Option("--likelihood-only", help="Score the true captions, and write none. Faster.")
+    ] = False,
+    preset: options.Preset = "cpu",
+    prompt: options.Prompt = None,
+    context_tokens: options.ContextTokens = None,
+    max_tokens: options.MaxTokens = None,
+    concurrency: options.Concurrency = None,
+    factory: options.Factory = None,
+    device: options.Device = None,
+) -> None:
+    """Measure how much any captioner relies on the photo, with no retraining."""
+    show(passed_on(cutline.probe, locals(), conditions=condition), output)
+
+
+# The command `doctor`.
+
+
+def doctor_command(device: options.Device = None, as_json: options.AsJson = False) -> None:
+    """Check the installation and the device. A bug report starts with what this prints."""
+    checkup = cutline.doctor(device=device)
+    if as_json:
+        print(json.dumps(asdict(checkup), indent=2))
+    else:
+        versions = " ".join(f"{name}={version}" for name, version in checkup.versions.items())
+        print(textwrap.fill(versions, 100, break_on_hyphens=False), end="\n\n")
+        width = max(len(check.name) for check in checkup.checks)
+        for check in checkup.checks:
+            print(f"{check.status:<8}{check.name:<{width}}  {check.found}")
+            if check.remedy:
+                print(f"{'':<{8 + width}}  {check.remedy}")
+    if not checkup.ok:
+        failed = dict.fromkeys(check.name for check in checkup.checks if check.status == "failed")
+        raise CutlineError(f"these checks failed: {', '.join(failed)}.")
+
+
+FAMILY = (
+    "tell-full, tell, tell-eg-sa, joganic, joganic-oracle, lstm-roberta, transformer-glove, or a "
+    "model that the preset defines."
+)
+PRESET = f"{options.PRESETS} By default the dataset's own, or else cpu."
+VISION = "none, or an image encoder of the preset: resnet (default), vit."
+PHOTOS = "A folder of photos, a stored corpus, or a source that `import` reads."
+SPLIT = (
+    "train, val, test, all, or new: the photos with no caption. The default is all for a folder, "
+    "new for a review sheet or a source without captions, and otherwise test."
+)
+
+
+def train_command(
+    corpus: options.Corpus,
+    output: Annotated[Path, options.output("MODEL", "The model's folder.")],
+    model: Annotated[str, Option(help=FAMILY, metavar="NAME")],
+    preset: Annotated[str | None, Option(help=PRESET, metavar="NAME|FILE")] = None,
+    vision: Annotated[str | None, Option(help=VISION, metavar="NAME")] = None,
+    images: options.Images = None,
+    limit: options.Limit = None,
+    seed: Annotated[int, Option(help="Sets the first weights and the batch order.")] = 0,
+    device: options.Device = None,
+    max_hours: options.MaxHours = None,
+    trackers: options.Trackers = None,
+) -> None:
+    """Train one captioner."""
+    print(passed_on(cutline.train, locals()))
+
+
+def generate_command(
+    model: options.Model,
+    corpus: Annotated[Path, Argument(help=PHOTOS, metavar="CORPUS")],
+    output: Annotated[Path, options.output("FILE", "JSON Lines, or .csv for review.")],
+    split: Annotated[str | None, Option(help=SPLIT, metavar="NAME")] = None,
+    images: options.Images = None,
+    articles: options.Articles = None,
+    style: options.Style = None,
+    limit: options.Limit = None,
+    beams: Annotated[
+        int | None, Option(help="Beam width; 1 is greedy. By default, the model's.", metavar="N")
+    ] = None,
+    prompt: options.Prompt = None,
+    selector: options.Selector = None,
+    context_tokens: options.ContextTokens = None,
+    max_tokens: options.MaxTokens = None,
+    concurrency: options.Concurrency = None,
+    factory: options.Factory = None,
+    device: options.Device = None,
+) -> None:
+    """Write a caption for each photo of a folder or a split."""
+    print(passed_on(cutline.generate, locals()))

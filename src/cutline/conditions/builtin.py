@@ -1,13 +1,166 @@
-"""The paper's probes, and cutline's own controls."""
+"""The paper's probes and cutline's own controls, and how much each takes from a sample."""
 
+from __future__ import annotations
+
+import random
+import re
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
+from itertools import product
+from typing import TYPE_CHECKING, TypeAlias
 
+import numpy as np
 from PIL import Image, ImageColor
 
-from cutline.conditions import boxes, masks, rates, swaps
-from cutline.conditions.boxes import WHOLE_FRAME, clipped, filled, visible_part
-from cutline.conditions.registry import Given, condition
-from cutline.conditions.swaps import Entries
+from cutline.conditions import sample
+from cutline.conditions.registry import Given, Rates, condition
+from cutline.conditions.sample import (
+    WHOLE_FRAME,
+    area,
+    clipped,
+    filled,
+    moved_elsewhere,
+    shared_area,
+    visible_part,
+)
+from cutline.core.errors import InputError
+from cutline.core.files import derive_seed
+from cutline.formats.records import Box, Entity
+
+if TYPE_CHECKING:  # the store brings Arrow, which drafting a caption does not need
+    from cutline.data.corpus import Entry
+
+
+# Taking words out of a context: its entities, or as many other words.
+
+Span = tuple[int, int]
+_WORD = re.compile(r"\w(?:\S*\w)?")  # the punctuation around a word is not part of it
+
+
+def words(text: str) -> list[Span]:
+    return [match.span() for match in _WORD.finditer(text)]
+
+
+def entity_words(
+    text: str, entities: Sequence[Entity], labels: Collection[str] | None = None
+) -> list[Span]:
+    return [
+        match.span()
+        for entity in entities
+        if labels is None or entity.label in labels
+        for match in _WORD.finditer(text, entity.start, entity.end)
+    ]
+
+
+def named_words(text: str, given: Given) -> list[Span]:
+    return entity_words(text, given.entities, given.probes.masked_labels)
+
+
+def other_words(text: str, given: Given) -> list[Span]:
+    """As many as `named_words`, from outside every entity."""
+    in_entity = {at for entity in given.entities for at in range(entity.start, entity.end)}
+    others = [span for span in words(text) if in_entity.isdisjoint(range(*span))]
+    count = min(len(named_words(text, given)), len(others))
+    return sorted(random.Random(given.seed).sample(others, count))
+
+
+def masked(text: str, spans: Sequence[Span], mask: str) -> str:
+    pieces, position = [], 0
+    for start, end in spans:
+        pieces += [text[position:start], mask]
+        position = end
+    return "".join(pieces) + text[position:]
+
+
+def entity_list(entities: Sequence[Entity], *hiding: Given) -> tuple[str, ...]:
+    """Entity guidance: each entity once, in order, and masked wherever the context's are."""
+    listed = {entity.text: entity.text for entity in entities}
+    for given, entity in product(hiding, entities):
+        if entity.label in (given.probes.masked_labels or [entity.label]):
+            listed[entity.text] = masked(entity.text, words(entity.text), given.mask)
+    return tuple(listed.values())
+
+
+# Giving each sample somebody else's photo.
+
+EXCHANGES_TO_TRY = 200
+
+Entries: TypeAlias = Sequence["Entry"]
+
+
+def wrong_photos(entries: Sequence[Entry], seed: int) -> list[int]:
+    """For each entry, the index of a photo from another article that is no copy of its own.
+
+    The result is a permutation unless one article or picture dominates the split so much that
+    some photos have to serve twice.
+    """
+    random = np.random.default_rng(seed)
+    donors: list[int] = random.permutation(len(entries)).tolist()
+    pictures_used = {(entry.article_id, entry.image_hash) for entry in entries}
+
+    def is_wrong(index: int, donor: int) -> bool:
+        return (entries[index].article_id, entries[donor].image_hash) not in pictures_used
+
+    for index in range(len(entries)):
+        if is_wrong(index, donors[index]):
+            continue
+        for other in random.integers(len(entries), size=EXCHANGES_TO_TRY).tolist():
+            if is_wrong(index, donors[other]) and is_wrong(other, donors[index]):
+                donors[index], donors[other] = donors[other], donors[index]
+                break
+        else:
+            candidates = [donor for donor in range(len(entries)) if is_wrong(index, donor)]
+            if not candidates:
+                raise InputError(
+                    f"Photo {entries[index].id} cannot be swapped: its split has no different "
+                    "photo from another article. Add articles to that split, or raise --limit."
+                )
+            donors[index] = int(random.choice(candidates))
+    return donors
+
+
+def sibling_photos(
+    entries: Sequence[Entry], among: Iterable[Entry], seed: int
+) -> list[tuple[Entry, Entry]]:
+    """Each entry whose article has a different photo in `among`, with one such photo."""
+    by_article: dict[str, list[Entry]] = {entry.article_id: [] for entry in entries}
+    for other in among:
+        by_article.get(other.article_id, []).append(other)
+    pairs = []
+    for entry in entries:
+        others = [o for o in by_article[entry.article_id] if o.image_hash != entry.image_hash]
+        if others:
+            pairs.append((entry, others[derive_seed(seed, entry.id) % len(others)]))
+    return pairs
+
+
+# How much a condition really took from a sample. Areas count only photos with people.
+
+
+def masked_share(chosen: Callable[[str, Given], list[Span]], text: str, given: Given) -> Rates:
+    return {"mask_rate": (len(chosen(text, given)), len(words(text)))}
+
+
+def all_but_entities(text: str, given: Given) -> Rates:
+    total = len(words(text))
+    return {"mask_rate": (max(total - len(entity_words(text, given.entities)), 0), total)}
+
+
+def area_lost(visible: Box, given: Given, *, inside: bool = False, outside: bool = False) -> Rates:
+    share, counts = area(given.people) / area([visible]), float(bool(given.people))
+    return {"cover_rate": (counts * (inside * share + outside * (1 - share)), counts)}
+
+
+def moved(visible: Box, given: Given) -> Rates:
+    """Also the share of the people's area that the moved boxes still hide."""
+    people, counts = given.people, float(bool(given.people))
+    places = moved_elsewhere(people, visible, given.seed)
+    overlap = shared_area(people, places) / area(people) if people else 0
+    lost = area(places) / area([visible])
+    return {"cover_rate": (lost, counts), "people_overlap": (overlap, counts)}
+
+
+# The paper's probes, and cutline's own controls.
 
 BLANK_SIZE = (256, 256)
 
@@ -23,7 +176,7 @@ def original() -> None: ...
 @swap("wrong photo", "with another article's photo")
 def incongruent(entries: Entries, whole: Entries, seed: int) -> tuple[Entries, Entries]:
     listed = list(entries)
-    return entries, [listed[donor] for donor in swaps.wrong_photos(listed, seed)]
+    return entries, [listed[donor] for donor in wrong_photos(listed, seed)]
 
 
 @condition(
@@ -51,10 +204,10 @@ def rd_resnet() -> None: ...
     as_probe="default",
     only_masks=True,
     hides_entities=True,
-    took=partial(rates.masked, masks.named_words),
+    took=partial(masked_share, named_words),
 )
 def em(text: str, given: Given) -> str:
-    return masks.masked(text, masks.named_words(text, given), given.mask)
+    return masked(text, named_words(text, given), given.mask)
 
 
 @text(
@@ -62,13 +215,13 @@ def em(text: str, given: Given) -> str:
     "with as many other words masked",
     as_probe="default",
     only_masks=True,
-    took=partial(rates.masked, masks.other_words),
+    took=partial(masked_share, other_words),
 )
 def nem(text: str, given: Given) -> str:
-    return masks.masked(text, masks.other_words(text, given), given.mask)
+    return masked(text, other_words(text, given), given.mask)
 
 
-@text("entities only (EO)", took=rates.all_but_entities)
+@text("entities only (EO)", took=all_but_entities)
 def eo(text: str, given: Given) -> str:
     return ", ".join(entity.text for entity in given.entities)
 
@@ -78,7 +231,7 @@ def eo(text: str, given: Given) -> str:
     "with the people covered",
     as_probe="default",
     spares_empty_photos=True,
-    took=partial(rates.area_lost, inside=True),
+    took=partial(area_lost, inside=True),
 )
 def cover(image: Image.Image, given: Given) -> Image.Image:
     return filled(image, given.people, given.probes.colour)
@@ -89,33 +242,31 @@ def cover(image: Image.Image, given: Given) -> Image.Image:
     needs=("photo", "boxes", "seed"),
     as_probe="default",
     spares_empty_photos=True,
-    took=rates.moved,
+    took=moved,
 )
 def random_cover(image: Image.Image, given: Given) -> Image.Image:
     visible = visible_part(image, given.crop)  # within it, so that the encoder loses as much
-    places = boxes.moved_elsewhere(clipped(given.people, visible), visible, given.seed)
+    places = sample.moved_elsewhere(clipped(given.people, visible), visible, given.seed)
     return filled(image, places, given.probes.colour)
 
 
 @on_people(
-    phrase="with only the people's boxes", took=partial(rates.area_lost, inside=True, outside=True)
+    phrase="with only the people's boxes", took=partial(area_lost, inside=True, outside=True)
 )
 def silhouette(image: Image.Image, given: Given) -> Image.Image:
     is_light = sum(ImageColor.getrgb(given.probes.colour)[:3]) > 3 * 127
     return cover(filled(image, [WHOLE_FRAME], "black" if is_light else "white"), given)
 
 
-@on_people(
-    phrase="with everything but the people covered", took=partial(rates.area_lost, outside=True)
-)
+@on_people(phrase="with everything but the people covered", took=partial(area_lost, outside=True))
 def people_only(image: Image.Image, given: Given) -> Image.Image:
     painted = filled(image, [WHOLE_FRAME], given.probes.colour)
     for box in given.people:
-        painted.paste(image.crop(pixels := boxes.in_pixels(box, image)), pixels)
+        painted.paste(image.crop(pixels := sample.in_pixels(box, image)), pixels)
     return painted
 
 
 @swap("same-article swap", "with another photo of the same article", is_partial=True)
 def same_article_swap(entries: Entries, whole: Entries, seed: int) -> tuple[Entries, Entries]:
-    pairs = swaps.sibling_photos(entries, whole, seed)
+    pairs = sibling_photos(entries, whole, seed)
     return [entry for entry, _ in pairs], [donor for _, donor in pairs]

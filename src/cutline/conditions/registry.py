@@ -7,10 +7,10 @@ from typing import Any, Literal, TypeVar
 from PIL import ImageColor
 from pydantic import Field, field_validator
 
-from cutline.conditions.conditioned import Photo
-from cutline.corpus.sample import Box, Entity
-from cutline.support.files import digest
-from cutline.support.settings import Settings
+from cutline.conditions.sample import Photo
+from cutline.core.files import digest
+from cutline.core.settings import Settings
+from cutline.formats.records import Box, Entity
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Changes = Literal["nothing", "text", "photo", "pairing", "encoder"]
@@ -136,10 +136,3 @@ def condition(
 
 def built_in_conditions() -> dict[str, Condition]:
     return {name: one for name, one in CONDITIONS.items() if one.is_built_in}
-
-
-def condition_named(name: str) -> Condition:
-    """A plug-in, named as `module:function`, is then in `CONDITIONS` under its function's name."""
-    from cutline.conditions.naming import conditions_named  # which imports this module
-
-    return CONDITIONS.get(name) or conditions_named([name])[name]

@@ -3,10 +3,10 @@
 from functools import cache
 from threading import Lock
 
-from cutline.annotate.matching import Matcher
-from cutline.conditions.conditioned import Photo
+from cutline.conditions.sample import Photo
 from cutline.conditions.sentence_ranking import MATCHER, PhotoFits, RankedSentence, ranking
-from cutline.corpus.sample import Sample
+from cutline.formats.records import Sample
+from cutline.metrics.matcher import Matcher
 
 _ONE_MATCH = Lock()  # or each of a loader's threads would load the model
 

@@ -1,16 +1,48 @@
 """One split as a model is shown it, batch by batch."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from cutline.conditions.conditioned import ConditionedSample, Photo
-from cutline.conditions.masks import entity_list
+from cutline.conditions.builtin import Entries, entity_list
+from cutline.conditions.reader import NO_PHOTO, REMEMBERED_SAMPLES, Reader, Subset
 from cutline.conditions.registry import Condition, Given, ProbeSettings
-from cutline.conditions.source import NO_PHOTO, REMEMBERED_SAMPLES, Reader, Subset
-from cutline.conditions.stored_vectors import require_vectors
-from cutline.conditions.swaps import Entries
-from cutline.corpus.sample import Sample
-from cutline.support.files import derive_seed
+from cutline.conditions.sample import ConditionedSample, Photo
+from cutline.core.errors import InputError
+from cutline.core.files import derive_seed
+from cutline.data.corpus import Corpus
+from cutline.formats.records import FACES, Sample
+
+# When a model that reads a corpus's stored faces or objects cannot be run honestly.
+
+NO_FACES = (
+    "This model reads face vectors, and these photos came with none. cutline never computes "
+    "them: only the database dumps of NYTimes800k and GoodNews hold them. Import one of those "
+    "afresh, or use a model without faces."
+)
+
+
+def leak(kinds: Collection[str], corpus: Corpus, conditions: Sequence[Condition]) -> str | None:
+    """Why `conditions`, applied in order, would leave the stored vectors of `kinds` unchanged."""
+    read = [kind for kind in kinds if kind in corpus.vector_kinds]
+    changing = [one for one in conditions if one.changes in ("photo", "encoder")]
+    if not (read and changing) or changing[-1].blanks:
+        return None
+    return (
+        f"{changing[-1].name} cannot change the stored vectors of {' and '.join(read)}, which "
+        "would give the photo away"
+    )
+
+
+def require_vectors(
+    kinds: Collection[str], corpus: Corpus, conditions: Sequence[Condition]
+) -> None:
+    if FACES in kinds and FACES not in corpus.vector_kinds:
+        raise InputError(NO_FACES)
+    if cause := leak(kinds, corpus, conditions):
+        other = (
+            "use a model without faces" if FACES in kinds else "train with detect_objects = true"
+        )
+        raise InputError(f"{cause}. Leave that condition out, or {other}.")
 
 
 @dataclass(frozen=True)

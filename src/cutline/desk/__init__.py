@@ -1,1 +1,1 @@
-"""The review page's server. It calls `api`, and nothing below but `support`."""
+"""The photo desk: from notes and a story to a checked caption in the photo's file."""

@@ -1,1 +1,1 @@
-"""The captioners."""
+"""Encoders and captioners behind one interface, one training loop and one captioning loop."""

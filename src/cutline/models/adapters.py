@@ -3,14 +3,14 @@
 import math
 from typing import TYPE_CHECKING, Any
 
+from cutline.core.errors import InputError
+from cutline.formats.generations import TokenLogProb
 from cutline.models.model import Model, Samples
-from cutline.scoring.generations import TokenLogProb
-from cutline.support.errors import InputError
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
-    from cutline.encoders.shelf import Shelf
+    from cutline.models.encoders.pool import EncoderPool
 
 
 class OwnCaptioner(Model):
@@ -18,7 +18,7 @@ class OwnCaptioner(Model):
         self._own, self._name = captioner, type(captioner).__name__
         self.mask, self.can_score = captioner.mask, hasattr(captioner, "log_probs")
 
-    def write(self, samples: Samples) -> list[str]:
+    def generate(self, samples: Samples) -> list[str]:
         captions = self._own.generate([s.text for s in samples], [s.image for s in samples])
         is_list = isinstance(captions, list | tuple) and len(captions) == len(samples)
         if not (is_list and all(isinstance(caption, str) for caption in captions)):
@@ -48,22 +48,22 @@ class OwnCaptioner(Model):
 
 
 class OwnTrainable(OwnCaptioner):
-    shelf: "Shelf"
+    pool: "EncoderPool"
 
-    def __init__(self, module: "nn.Module", shelf: "Shelf") -> None:
+    def __init__(self, module: "nn.Module", pool: "EncoderPool") -> None:
         super().__init__(module)
-        self.shelf = shelf
+        self.pool = pool
 
     @property
     def module(self) -> "nn.Module":
         return self._own
 
-    def write(self, samples: Samples) -> list[str]:
+    def generate(self, samples: Samples) -> list[str]:
         import torch
 
         self.module.eval()
-        with torch.no_grad(), self.shelf.runtime.seeded(0):  # it may sample
-            return super().write(samples)
+        with torch.no_grad(), self.pool.runtime.seeded(0):  # it may sample
+            return super().generate(samples)
 
     def loss(self, samples: Samples) -> "tuple[Tensor, int]":
         result = self._own.loss(samples)

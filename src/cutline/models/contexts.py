@@ -6,27 +6,26 @@ from typing import Any, Self
 import torch
 from torch import nn
 
-from cutline.annotate.detector import DetectorSettings
-from cutline.conditions.conditioned import ConditionedSample
-from cutline.encoders.base import FrozenEncoder
-from cutline.encoders.cache import Features
-from cutline.encoders.image import ImageEncoder
-from cutline.encoders.shelf import Shelf
+from cutline.conditions.detector import DetectorSettings
+from cutline.conditions.sample import ConditionedSample
+from cutline.core.errors import InputError
+from cutline.models.encoders.base import Features, FrozenEncoder
+from cutline.models.encoders.image import ImageEncoder
+from cutline.models.encoders.pool import EncoderPool
 from cutline.models.settings import Blueprint
-from cutline.support.errors import InputError
 
 
 class Contexts(nn.Module):
     """The frozen encoders, and the little that is learned between them and the decoder."""
 
-    def __init__(self, blueprint: Blueprint, shelf: Shelf) -> None:
+    def __init__(self, blueprint: Blueprint, pool: EncoderPool) -> None:
         super().__init__()
         captioner, settings = blueprint.captioner, blueprint.captioner.decoder
         name, limit = captioner.text_encoder, captioner.context.tokens
         self.encoders: dict[str, FrozenEncoder[Any]] = {}
         self.image_encoder: ImageEncoder | None = None
         if blueprint.image_encoder:
-            choose = shelf.random_image if blueprint.is_image_encoder_random else shelf.image
+            choose = pool.random_image if blueprint.is_image_encoder_random else pool.image
             self.encoders["image"] = self.image_encoder = choose(blueprint.image_encoder)
             if blueprint.is_image_encoder_random:
                 # No name can bring these weights back, so they are saved with the model.
@@ -34,24 +33,24 @@ class Contexts(nn.Module):
         self.layer_mix: nn.Parameter | None = None
         if settings.article == "word_vectors":
             source, span = captioner.word_vectors, captioner.context.span
-            self.encoders["article"] = shelf.word_vectors(source, name, limit, span)
+            self.encoders["article"] = pool.word_vectors(source, name, limit, span)
         else:
-            self.encoders["article"] = text_encoder = shelf.text(name, limit)
+            self.encoders["article"] = text_encoder = pool.text(name, limit)
             if captioner.context.windows > 1:
-                self.encoders["article"] = shelf.windowed_text(name, captioner.context)
+                self.encoders["article"] = pool.windowed_text(name, captioner.context)
             if settings.article == "layer_mix":
                 self.layer_mix = nn.Parameter(torch.rand(text_encoder.layers))
         if settings.entity_guidance:
             self.encoders["entities"] = self.encoders["article"]
         if settings.faces and self.image_encoder:
-            self.encoders["faces"] = shelf.faces
+            self.encoders["faces"] = pool.faces
         if settings.objects and self.image_encoder:
             detector, reads_stored = blueprint.detector, not captioner.detect_objects
-            self.encoders["obj"] = shelf.objects(
+            self.encoders["obj"] = pool.objects(
                 self.image_encoder, detector or DetectorSettings(), reads_stored
             )
         if settings.entity_embedding:
-            self.encoders["entity_vectors"] = shelf.entity_vectors(captioner.entity_vectors or "")
+            self.encoders["entity_vectors"] = pool.entity_vectors(captioner.entity_vectors or "")
 
         self.widths = {name: encoder.width for name, encoder in self.encoders.items()}
         self.projections = nn.ModuleDict()

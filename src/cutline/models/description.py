@@ -6,12 +6,12 @@ from typing import Any
 
 from pydantic import Field, ValidationError
 
+from cutline.core import distributed
+from cutline.core.errors import InputError
+from cutline.core.files import write_json
+from cutline.core.settings import Settings, describe
+from cutline.core.version import __version__
 from cutline.models.settings import Blueprint
-from cutline.support import ranks
-from cutline.support.errors import InputError
-from cutline.support.files import write_json
-from cutline.support.settings import Settings, describe
-from cutline.support.version import __version__
 
 FORMAT_VERSION = 1
 DESCRIPTION = "model.json"
@@ -42,7 +42,7 @@ def save_description(description: Description, folder: Path) -> None:
 
 def refresh(folder: Path, blueprint: Blueprint) -> None:
     """Bring a trained model up to date with what needs no retraining: decoding, and paths."""
-    if ranks.is_leader() and is_finished(folder):
+    if distributed.is_leader() and is_finished(folder):
         stored = read_description(folder)
         if stored.blueprint != blueprint:
             changes = {"blueprint": blueprint, "revisions": blueprint.revisions()}

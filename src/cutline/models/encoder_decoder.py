@@ -7,17 +7,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from cutline.encoders.shelf import Shelf
-from cutline.encoders.subwords import MASK
+from cutline.core.errors import InputError
+from cutline.core.hub import load_pretrained, load_tokenizer
+from cutline.formats.generations import TokenLogProb
 from cutline.models.contexts import photos_of
+from cutline.models.encoders.pool import EncoderPool
+from cutline.models.encoders.subwords import MASK
 from cutline.models.model import CutOff, Samples
 from cutline.models.partly_frozen import PartlyFrozen
-from cutline.models.settings import Blueprint, PretrainedSettings
-from cutline.models.shipped_settings import drop_shipped_settings
-from cutline.models.special_tokens import defuser
-from cutline.scoring.generations import TokenLogProb
-from cutline.support.errors import InputError
-from cutline.support.pretrained import load_pretrained, load_tokenizer
+from cutline.models.prompts import defuser
+from cutline.models.settings import Blueprint, PretrainedSettings, drop_shipped_settings
 
 MAX_CAPTION_TOKENS = 256
 UNSCORED = -100
@@ -28,10 +27,12 @@ FIRST_VISUAL_SCALE = 0.1
 class EncoderDecoder(PartlyFrozen):
     mask = MASK
 
-    def __init__(self, settings: PretrainedSettings, blueprint: Blueprint, shelf: Shelf) -> None:
+    def __init__(
+        self, settings: PretrainedSettings, blueprint: Blueprint, pool: EncoderPool
+    ) -> None:
         super().__init__()
         self._settings, self._captioner = settings, blueprint.captioner
-        self.shelf, self._runtime = shelf, shelf.runtime
+        self.pool, self._runtime = pool, pool.runtime
         self.network = load_pretrained(settings.name, "AutoModelForSeq2SeqLM")
         drop_shipped_settings(self.network)
         self.network.get_encoder().requires_grad_(settings.train_encoder)
@@ -43,7 +44,7 @@ class EncoderDecoder(PartlyFrozen):
                 f"{settings.name} reads at most {window} tokens. Lower context.tokens."
             )
         self.image_encoder = (
-            shelf.image(blueprint.image_encoder) if blueprint.image_encoder else None
+            pool.image(blueprint.image_encoder) if blueprint.image_encoder else None
         )
         if self.image_encoder:
             norm = nn.LayerNorm(width := self.network.config.hidden_size)
@@ -60,7 +61,7 @@ class EncoderDecoder(PartlyFrozen):
         return -log_probs.sum() / math.log(2), int(captions["attention_mask"].sum())
 
     @torch.no_grad()
-    def write(self, samples: Samples) -> list[str]:
+    def generate(self, samples: Samples) -> list[str]:
         self.eval()
         decoding = self._captioner.decoding
         with self._runtime.autocast():

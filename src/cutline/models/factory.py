@@ -10,9 +10,9 @@ from types import ModuleType
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from cutline.support.errors import InputError
-from cutline.support.files import digest, file_digest
-from cutline.support.user_code import CODE_NAME, imported
+from cutline.core.errors import InputError
+from cutline.core.files import digest, file_digest
+from cutline.core.user_code import CODE_NAME, imported
 
 FACTORY_NAME = CODE_NAME
 _revision_when_imported: WeakKeyDictionary[ModuleType, str] = WeakKeyDictionary()

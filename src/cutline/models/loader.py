@@ -8,14 +8,15 @@ from functools import cache
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Self, TypeVar
 
-from cutline.conditions.conditioned import ConditionedSample, Photo
+from cutline.conditions.sample import ConditionedSample, Photo
 from cutline.conditions.view import View
+from cutline.core import distributed
+from cutline.core.resources import cores
 from cutline.models.model import Model
-from cutline.support import ranks
-from cutline.support.resources import cores
 
 if TYPE_CHECKING:
-    from cutline.encoders.image import ImageEncoder
+    from cutline.models.encoders.image import ImageEncoder
+
 
 MOST_WORKERS = 8
 
@@ -28,7 +29,7 @@ class Loader:
     """Each worker loads a whole step. Tokenising and decoding let other threads run."""
 
     def __init__(self, workers: int | None = None) -> None:
-        self._workers = workers or min(max(cores() // ranks.local_size(), 1), MOST_WORKERS)
+        self._workers = workers or min(max(cores() // distributed.local_size(), 1), MOST_WORKERS)
         self._pool = ThreadPoolExecutor(self._workers)
 
     def __enter__(self) -> Self:
@@ -62,7 +63,7 @@ class Loader:
 
 def _shares_apples_gpu(model: Model, view: View) -> bool:
     """With an annotator. Two threads must not use it at once."""
-    return bool(model.shelf and model.shelf.runtime.device.type == "mps" and view.is_annotated)
+    return bool(model.pool and model.pool.runtime.device.type == "mps" and view.is_annotated)
 
 
 def _load(requests: Sequence[Request]) -> list[Batch]:
@@ -74,11 +75,11 @@ def _load(requests: Sequence[Request]) -> list[Batch]:
 
     batches = []
     for model, view, indices in requests:
-        if model.shelf:
-            model.shelf.runtime.make_current()  # annotators go to the current device
+        if model.pool:
+            model.pool.runtime.make_current()  # annotators go to the current device
         batch = view.batch(indices)
         for row, sample in enumerate(batch):
-            if model.shelf and not model.decodes_photos and (photo := sample._photo):
+            if model.pool and not model.decodes_photos and (photo := sample._photo):
                 ready = decoded(photo, model.image_encoder)
                 batch[row] = sample if ready is photo else replace(sample, _photo=ready)
         model.tokenize_ahead(batch)

@@ -1,29 +1,73 @@
-"""Any MODEL that a command takes, made ready to caption. Only those that need torch import it."""
+"""Any MODEL that a command takes, made ready to caption, and a cache of the last one loaded."""
 
+import gc
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, fields, replace
+from os import PathLike, fspath
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
-from cutline.conditions.context import ContextSettings
+from safetensors import SafetensorError
+
+from cutline.conditions.detector import Annotators
+from cutline.conditions.plugins import selector_named
+from cutline.conditions.selectors import SELECTORS, ContextSettings
 from cutline.conditions.view import Wants
+from cutline.core import hub
+from cutline.core.arguments import AnyPath, whole_number, wrong_type
+from cutline.core.errors import CutlineError, InputError, described
+from cutline.core.files import cache_folder, digest, file_digest
+from cutline.core.locks import locked
+from cutline.core.progress import notice
 from cutline.models import prompts
 from cutline.models.adapters import OwnCaptioner
 from cutline.models.description import DESCRIPTION, WEIGHTS, is_finished, read_description
 from cutline.models.extractive import Extractive
 from cutline.models.factory import FACTORY_NAME, factory_revision, find_factory
-from cutline.models.model import Model
-from cutline.models.protocols import Captioner
+from cutline.models.model import Captioner, Model
 from cutline.models.ready_fit import ReadyFit
-from cutline.models.released.finding import find_release
-from cutline.models.released.stored import converted, place_of
-from cutline.models.reselecting import with_selector
-from cutline.models.settings import DecodingSettings, PretrainedSettings
-from cutline.models.shipped_settings import decoding_marks
-from cutline.support import hub
-from cutline.support.errors import InputError, described
-from cutline.support.files import digest, file_digest
-from cutline.support.progress import notice
+from cutline.models.released.configuration import read_configuration
+from cutline.models.released.finding import Release, find_release
+from cutline.models.settings import DecodingSettings, PretrainedSettings, decoding_marks
+
+# Where a release's converted folder is kept. Finding it imports no torch.
+
+CONVERSION_VERSION = 1
+TEXT_ENCODER = "FacebookAI/roberta-large"
+"""Tell's code loads this whatever its configuration names, and never trains it."""
+
+
+def place_of(release: Release) -> Path:
+    """By content, so a changed file is converted again and a moved one is not."""
+    stated, cache = read_configuration(release.config), cache_folder().absolute() / "released"
+    # The description names the ResNet by its path, so a cache that has moved starts afresh.
+    made_with = [CONVERSION_VERSION, TEXT_ENCODER, str(cache)]
+    key = digest(stated.model_dump(), file_digest(release.weights), made_with)
+    return cache / f"{stated.name.replace('/', '.')}.{key}"
+
+
+def converted(release: Release) -> Path:
+    """An ordinary model folder, made first if need be."""
+    if is_finished(folder := place_of(release)):
+        return folder
+    from cutline.models.released.converting import convert
+
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with locked(folder.parent / ".lock"):
+            if not is_finished(folder):  # another process may have done it meanwhile
+                convert(release, TEXT_ENCODER, folder)
+    except (OSError, SafetensorError) as error:
+        raise CutlineError(
+            f"{folder} cannot be written ({error}). Set CUTLINE_CACHE to a folder with 1 GB free."
+        ) from error
+    return folder
+
+
+# Any MODEL that a command takes, made ready to caption. Only those that need torch import it.
 
 EXTRACTIVE = "extractive"
 SMALL_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
@@ -121,7 +165,7 @@ def default_model(device: str | None) -> str:
     """The best that answers in seconds on this machine."""
     import torch
 
-    from cutline.encoders.runtime import Runtime
+    from cutline.models.encoders.runtime import Runtime
 
     runtime = Runtime.choose(device)
     if runtime.device.type == "cuda" and runtime.uses_bf16:
@@ -192,12 +236,12 @@ def _prompted(name: str, options: Options) -> ReadyFit:
     settings = PretrainedSettings(name=name, kind="vision_language", prompt=options.checked_prompt)
     hub.fetch(name, remedy=f"Check the name and the network, or use the model {EXTRACTIVE}.")
 
-    from cutline.encoders.runtime import Runtime
-    from cutline.encoders.shelf import Shelf
+    from cutline.models.encoders.pool import EncoderPool
+    from cutline.models.encoders.runtime import Runtime
     from cutline.models.vision_language import VisionLanguageModel
 
     runtime, decoding = Runtime.choose(options.device), options.decoding(DecodingSettings())
-    model = VisionLanguageModel(settings, decoding, Shelf(runtime)).to(runtime.device)
+    model = VisionLanguageModel(settings, decoding, EncoderPool(runtime)).to(runtime.device)
     tokens = options.context_tokens or (CPU_TOKENS if runtime.device.type == "cpu" else TOKENS)
     is_strong = sum(weight.numel() for weight in model.parameters()) >= STRONG_PARAMETERS
     revision, marks = hub.revision(name), decoding_marks(settings, decoding)
@@ -222,10 +266,123 @@ def _trained(folder: Path, options: Options) -> ReadyFit:
     blueprint = description.blueprint.model_copy(update={"captioner": captioner})
     hub.fetch_all(blueprint.hub_models)
 
-    from cutline.encoders.runtime import Runtime
-    from cutline.encoders.shelf import Shelf
+    from cutline.models.encoders.pool import EncoderPool
+    from cutline.models.encoders.runtime import Runtime
 
-    shelf = Shelf(Runtime.choose(options.device, blueprint.precision), cache_gb=1)
+    pool = EncoderPool(Runtime.choose(options.device, blueprint.precision), cache_gb=1)
     if description.condition != "original":
         notice(f"{folder} was trained under {description.condition}, and is tested under it too.")
-    return ReadyFit.load(folder, description.model_copy(update={"blueprint": blueprint}), shelf)
+    return ReadyFit.load(folder, description.model_copy(update={"blueprint": blueprint}), pool)
+
+
+# A ready model that reads what another selector chooses.
+
+
+def with_selector(ready: ReadyFit, selection: str, device: str | None) -> ReadyFit:
+    """`selection` is a name that `selector_named` gave.
+
+    Replies are filed by the text that was read, so the fit's key need not know who chose it.
+    """
+    if selection == ready.context.selection:
+        return ready
+    if ready.trained_on:
+        notice(f"{ready.name} reads what {selection} selects, not {ready.context.selection}.")
+    elif device:
+        ready = replace(ready, annotators=Annotators(None, device=device))
+    context = ready.context.model_copy(update={"selection": selection})
+    hub.fetch_all(context.hub_models if ready.wants.photo else ())
+    if isinstance(ready.model, Extractive):
+        model = replace(ready.model, is_ranked=SELECTORS[selection].is_ranked)
+        ready = replace(ready, model=model, key=digest(model.identity))
+    return replace(ready, context=context)
+
+
+# The last model that `caption` loaded, kept for its next call.
+
+_KEPT: list[tuple[object, ReadyFit]] = []
+_IN_USE = Lock()
+
+
+@contextmanager
+def kept_ready(model: str, options: Options) -> Iterator[ReadyFit]:
+    """Threads take turns with a kept model. One whose weights cannot be seen is made afresh."""
+    if (weights := identity(model)) is None:
+        ready = make_ready(model, options)
+        if (weights := identity(model)) is None:  # or else it has just been downloaded
+            yield ready
+            return
+        with _IN_USE:
+            _KEPT[:] = [((weights, options), ready)]
+    with _IN_USE:
+        if not _KEPT or _KEPT[0][0] != (weights, options):
+            if _KEPT:  # first, so that two never share the device's memory
+                _KEPT.clear()
+                gc.collect()
+            _KEPT.append(((weights, options), make_ready(model, options)))
+        yield on_this_thread(_KEPT[0][1])
+
+
+def on_this_thread(ready: ReadyFit) -> ReadyFit:
+    """A model that is kept may have been loaded by another thread."""
+    if pool := ready.model.pool:
+        pool.runtime.make_current()
+    return ready
+
+
+_TEXT_OPTIONS = ("prompt", "factory", "device")
+
+
+class HeldModel:
+    """A model that its caller loaded once, and gives in place of a name."""
+
+    def __init__(self, source: str, options: Options) -> None:
+        self._source, self._ready, self._in_use = source, make_ready(source, options), Lock()
+        self.name, self.mask = self._ready.name, self._ready.model.mask
+
+    def __repr__(self) -> str:
+        return f"<cutline model {self.name!r}>"
+
+
+AnyModel = AnyPath | HeldModel
+
+
+def model_name(model: AnyModel) -> str:
+    if isinstance(model, HeldModel):
+        return model._source
+    if isinstance(model, str | PathLike):
+        return fspath(model)
+    taken = "its name, folder, URL or module:factory, or what cutline.load_model gave"
+    raise wrong_type("The model", model, taken)
+
+
+def options_from(given: Mapping[str, Any]) -> Options:
+    """Those among a function's arguments, with their types checked."""
+    chosen: dict[str, Any] = {}
+    for name in (field.name for field in fields(Options) if given.get(field.name) is not None):
+        if name == "selector":
+            chosen[name] = selector_named(given[name])
+            continue
+        if name in _TEXT_OPTIONS and not isinstance(given[name], str):
+            raise wrong_type(name, given[name], "a string")
+        chosen[name] = given[name] if name in _TEXT_OPTIONS else whole_number(name, given[name])
+    return Options(**chosen)
+
+
+def ready_from(model: AnyModel, options: Options) -> ReadyFit:
+    if not isinstance(model, HeldModel):
+        return make_ready(model_name(model), options)
+    for name, value in vars(options).items():
+        if value is not None:
+            raise InputError(f"{model.name} is already loaded. Give {name} to load_model instead.")
+    return on_this_thread(model._ready)
+
+
+@contextmanager
+def turn_with(model: AnyModel | None, options: Options) -> Iterator[ReadyFit]:
+    if isinstance(model, HeldModel):
+        with model._in_use:
+            yield ready_from(model, options)
+    else:
+        name = default_model(options.device) if model is None else model_name(model)
+        with kept_ready(name, options) as ready:
+            yield ready

@@ -1,18 +1,46 @@
-"""The one interface that every captioner has inside cutline. It imports no torch."""
+"""The interfaces of a user's captioner, and the one that every captioner has inside cutline."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Protocol, cast, runtime_checkable
 
 from PIL import Image
 
-from cutline.conditions.conditioned import ConditionedSample
-from cutline.scoring.generations import TokenLogProb
+from cutline.conditions.sample import ConditionedSample
+from cutline.formats.generations import TokenLogProb
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
-    from cutline.encoders.image import ImageEncoder
-    from cutline.encoders.shelf import Shelf
+    from cutline.models.encoders.image import ImageEncoder
+    from cutline.models.encoders.pool import EncoderPool
+
+
+# The two interfaces through which any model takes part in a study.
+
+
+@runtime_checkable
+class Captioner(Protocol):
+    """It may also have `log_probs(texts, images, captions)`, which gives for each caption a list
+    of `(start, end, log-probability)`: one for each token, with its characters, in nats."""
+
+    mask: str
+    """What stands for one masked word in this model's input."""
+
+    def generate(self, texts: Sequence[str], images: Sequence[Image.Image | None]) -> list[str]:
+        """One caption for each article text and its photo."""
+        ...
+
+
+@runtime_checkable
+class Trainable(Captioner, Protocol):
+    """A captioner that is also a `torch.nn.Module`."""
+
+    def loss(self, samples: Sequence[ConditionedSample]) -> "tuple[Tensor, int]":
+        """The loss summed over the batch, and the count to divide it by (usually tokens)."""
+        ...
+
+
+# The one interface that every captioner has inside cutline. It imports no torch.
 
 Samples = Sequence[ConditionedSample]
 
@@ -26,7 +54,7 @@ class Refusal(str):
 
 
 class Model:
-    """Only `write` is a must. Training takes `loss`, and the rest have defaults that do nothing."""
+    """Only `generate` is a must. Training takes `loss`, and the rest do nothing by default."""
 
     mask = "___"
     can_score = False
@@ -34,12 +62,12 @@ class Model:
     """Its operations are too short to share among cores."""
     decodes_photos = False
     """It loads only those that it has no vector for, so the loader need not."""
-    shelf: "Shelf | None" = None
+    pool: "EncoderPool | None" = None
     """Its device and frozen encoders, if cutline runs it on one."""
     image_encoder: "ImageEncoder | None" = None
     """The frozen encoder that is all it sees of a photo. Without one it gets the whole frame."""
 
-    def write(self, samples: Samples) -> list[str]:
+    def generate(self, samples: Samples) -> list[str]:
         raise NotImplementedError
 
     def score(self, samples: Samples) -> list[list[TokenLogProb]]:
@@ -49,8 +77,8 @@ class Model:
     def reply(
         self, samples: Samples, scores: bool
     ) -> tuple[list[str], list[list[TokenLogProb]] | None]:
-        """`write` and, if it `scores`, `score`. A model may share work between the two."""
-        return self.write(samples), self.score(samples) if scores else None
+        """`generate` and, if it `scores`, `score`. A model may share work between the two."""
+        return self.generate(samples), self.score(samples) if scores else None
 
     def reported_name(self) -> str | None:
         """The model that a server said had made this thread's last reply."""

@@ -6,21 +6,21 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from cutline.annotate.annotators import Annotators
-from cutline.conditions.context import ContextSettings
-from cutline.conditions.naming import conditions_named, selector_named
+from cutline.conditions.detector import Annotators
+from cutline.conditions.plugins import conditions_named, selector_named
+from cutline.conditions.reader import Reader, Subset
 from cutline.conditions.registry import CONDITIONS, Condition, ProbeSettings
-from cutline.conditions.source import Reader, Subset
+from cutline.conditions.selectors import ContextSettings
 from cutline.conditions.view import Step, View, Wants
+from cutline.core.errors import InputError
+from cutline.core.files import digest, file_digest
+from cutline.core.progress import notice
 from cutline.models.description import DESCRIPTION, WEIGHTS, Description
 from cutline.models.model import Model
-from cutline.models.shipped_settings import decoding_marks
-from cutline.support.errors import InputError
-from cutline.support.files import digest, file_digest
-from cutline.support.progress import notice
+from cutline.models.settings import decoding_marks
 
 if TYPE_CHECKING:
-    from cutline.encoders.shelf import Shelf
+    from cutline.models.encoders.pool import EncoderPool
 
 
 def rough_tokens(text: str) -> int:
@@ -74,10 +74,10 @@ class ReadyFit:
                 notice(f"{name} has been edited since {folder} was trained with it.")
 
     @classmethod
-    def load(cls, folder: Path, description: Description, shelf: "Shelf") -> "ReadyFit":
+    def load(cls, folder: Path, description: Description, pool: "EncoderPool") -> "ReadyFit":
         from cutline.models.checkpoint import load_trained
 
-        model, blueprint = load_trained(folder, description, shelf), description.blueprint
+        model, blueprint = load_trained(folder, description, pool), description.blueprint
         captioner, revisions = blueprint.captioner, blueprint.revisions()
         files = [file_digest(folder / name) for name in (DESCRIPTION, WEIGHTS)]
         decoding, condition = captioner.decoding, CONDITIONS[description.condition]
@@ -85,10 +85,10 @@ class ReadyFit:
         return cls(
             model=model,
             name=description.name,
-            key=digest(files, revisions, decoding.model_dump(), shelf.runtime.uses_bf16, *marks),
+            key=digest(files, revisions, decoding.model_dump(), pool.runtime.uses_bf16, *marks),
             wants=blueprint.wants(model.mask),
             context=captioner.context,
-            count_tokens=shelf.subwords(captioner.text_encoder).count,
+            count_tokens=pool.subwords(captioner.text_encoder).count,
             batch_size=captioner.decoding.batch_size,
             details={Path(name).name: revision for name, revision in revisions.items()},
             needs_photo=blueprint.image_encoder is not None,
@@ -100,8 +100,8 @@ class ReadyFit:
             annotators=Annotators(
                 blueprint.tagger,
                 blueprint.detector,
-                str(shelf.runtime.device),
-                lambda: shelf.runtime.uses_bf16,
+                str(pool.runtime.device),
+                lambda: pool.runtime.uses_bf16,
             ),
         )
 

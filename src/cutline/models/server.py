@@ -13,9 +13,9 @@ from urllib.parse import urlsplit
 
 import openai
 
-from cutline.support.errors import InputError
-from cutline.support.printable import printable
-from cutline.support.progress import notice
+from cutline.core.display import printable
+from cutline.core.errors import InputError
+from cutline.core.progress import notice
 
 RETRIES, LONGEST_PAUSE_SECONDS = 4, 60
 CONNECT_SECONDS, TIMEOUT_SECONDS, QUIET_SECONDS = 10, 120, 20

@@ -1,1 +1,1 @@
-"""Terminal, HTML, CSV and LaTeX views of a result."""
+"""Terminal, HTML, CSV, LaTeX and figure views of a result."""

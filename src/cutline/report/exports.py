@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from cutline.analysis.exhibits import Quantity, Table
-from cutline.analysis.result import StudyResult
-from cutline.analysis.wording import capitalised, interval, points
+from cutline.analysis.cells import Provenance
+from cutline.analysis.measures import capitalised, interval, points
+from cutline.analysis.result import Quantity, StudyResult, Table
+from cutline.analysis.result_files import as_csv
 from cutline.report.latex import NEEDS_BOOKTABS, commented
 from cutline.report.latex_grid import TEXT_HEIGHT, TEXT_WIDTH, Entry, Grid, Row, altered_names
 from cutline.report.preamble import caveats, scope
-from cutline.report.spreadsheet import as_csv
-from cutline.runs.cells import Provenance
 
 CELL_FIELDS = ("model", "vision", "train_condition", "condition")
 QUANTITY_FIELDS = ("value", "low", "high", "p", "n", "seed_sd")

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from cutline.report.latex import escape
-from cutline.report.lettering import typesettable, width, wrapped
+from cutline.report.latex import escape, typesettable, width, wrapped
 
 # An ACL page, in points: A4 with margins of 2.5 cm, and 0.6 cm between its two columns.
 COLUMN_WIDTH, TEXT_WIDTH, TEXT_HEIGHT = 219.0, 455.0, 690.0

@@ -6,21 +6,20 @@ from functools import cache
 from math import ceil, log
 from typing import Any
 
-from cutline.analysis import wording
-from cutline.analysis.exhibits import Table
+from cutline.analysis import measures
+from cutline.analysis.cells import Cell
 from cutline.analysis.likelihood import times
-from cutline.analysis.measures import Measure
-from cutline.analysis.remarks import verdict
-from cutline.analysis.result import StudyResult
-from cutline.conditions.boxes import filled
-from cutline.corpus.sample import Box
-from cutline.corpus.store import Corpus
-from cutline.report import markup, origin, plots, preamble
-from cutline.report.figures import fit_title, plots_of
-from cutline.report.glossary import terms_of
-from cutline.report.meanings import entity_kind
+from cutline.analysis.measures import Measure, points
+from cutline.analysis.result import StudyResult, Table
+from cutline.analysis.verdicts import verdict
+from cutline.conditions.sample import filled
+from cutline.core import html
+from cutline.data.corpus import Corpus
+from cutline.formats.records import Box
+from cutline.report import plots, preamble
+from cutline.report.glossary import entity_kind, terms_of
+from cutline.report.plots import fit_title, plots_of
 from cutline.report.published import comparable
-from cutline.runs.cells import Cell
 
 MAX_BYTES = 10_000_000
 MOST_COLUMNS = 8
@@ -35,14 +34,15 @@ def render_page(result: StudyResult, corpus: Corpus) -> str:
     @cache
     def photo(id: str, people: tuple[Box, ...] = ()) -> str:
         image = filled(corpus.image(id), people, provenance.cover_colour)
-        return markup.data_url("image/jpeg", markup.thumbnail(image))
+        return html.data_url("image/jpeg", html.thumbnail(image))
 
     models = preamble.by_model([*result.findings, *result.other_findings])
-    environment = markup.environment()
+    environment = html.environment(__package__)
     environment.filters.update(
-        interval=wording.interval,
-        p_value=wording.p_value,
-        capitalised=wording.capitalised,
+        points=points,
+        interval=measures.interval,
+        p_value=measures.p_value,
+        capitalised=measures.capitalised,
         verdict=verdict,
         measure=lambda finding: Measure(finding.metric, finding.subset).name,
         photo=photo,
@@ -70,9 +70,9 @@ def render_page(result: StudyResult, corpus: Corpus) -> str:
         scope=preamble.scope(provenance),
         caveats=[
             *preamble.caveats(provenance),
-            *filter(None, [origin.miniature(provenance, exhibits)]),
+            *filter(None, [preamble.miniature(provenance, exhibits)]),
         ],
-        repeats=origin.repeats(provenance, exhibits),
+        repeats=preamble.repeats(provenance, exhibits),
         has_spread=any(row.seed_sd is not None for row in result.rows),
         twin=exhibits.primary and Cell(exhibits.primary.model),
     )
@@ -93,4 +93,4 @@ def _blocks(table: Table) -> list[list[int]]:
 
 
 def _embedded(draw: Callable[[Any], bytes]) -> Callable[[Any], str]:
-    return cache(lambda subject: markup.data_url("image/svg+xml", plots.on_paper(draw(subject))))
+    return cache(lambda subject: html.data_url("image/svg+xml", plots.on_paper(draw(subject))))

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from decimal import Decimal
 from importlib.resources import files
 
-from cutline.analysis.exhibits import Exhibits, Table
+from cutline.analysis.cells import OWN_VISION, REPEAT, Cell, Provenance
+from cutline.analysis.labels import usual_training
 from cutline.analysis.measures import Measure
-from cutline.analysis.roles import usual_training
-from cutline.runs.cells import OWN_VISION, REPEAT, Cell, Provenance
+from cutline.analysis.result import Exhibits, Table
 
 _ORIGINS = {
     "Tell": "plain Tell, which it quotes from Tran et al.",

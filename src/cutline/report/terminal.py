@@ -6,14 +6,11 @@ from rich.padding import Padding
 from rich.table import Table as Grid
 from rich.text import Text
 
-from cutline.analysis.exhibits import Quantity, Table
-from cutline.analysis.measures import Measure
-from cutline.analysis.result import Finding, StudyResult
-from cutline.analysis.wording import capitalised, interval, points
-from cutline.report.origin import miniature
-from cutline.report.preamble import by_model, caveats, numbered, scope
+from cutline.analysis.measures import Measure, capitalised, interval, points
+from cutline.analysis.result import Finding, Quantity, StudyResult, Table
+from cutline.core.display import one_line
+from cutline.report.preamble import by_model, caveats, miniature, numbered, scope
 from cutline.report.published import Published, comparable
-from cutline.support.printable import one_line
 
 WIDTH = 80
 VERDICT_STYLES = {"helps": "bold blue", "harms": "bold red"}

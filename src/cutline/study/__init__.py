@@ -1,1 +1,1 @@
-"""Presets, the grid and its shards, and carrying a study or a probe out."""
+"""Presets, the grid and plans; `study`, `probe`, `analyse` and `doctor`."""

@@ -1,26 +1,70 @@
-"""Gathering what the analyses need to know of the test split."""
+"""Gathering what the analyses need to know of the test split.
+
+Paragraphs are tagged alone, so only one that holds an entity's words can hold the entity, and the
+first that does settles it.
+"""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import astuple, dataclass
-from itertools import starmap
+from dataclasses import astuple, dataclass, replace
+from itertools import islice, starmap
 from typing import Any
 
-from cutline.annotate.cache import AnnotationCache
-from cutline.conditions.boxes import WHOLE_FRAME, clipped, visible_part
-from cutline.conditions.context import entities_in
+from cutline.analysis.cells import Evidence
+from cutline.conditions.reader import Reader
 from cutline.conditions.registry import CONDITIONS, Given, ProbeSettings
-from cutline.conditions.source import Reader
+from cutline.conditions.sample import WHOLE_FRAME, clipped, visible_part
+from cutline.conditions.selectors import entities_in, whole_article
 from cutline.conditions.view import sample_seed
-from cutline.corpus.sample import Box, Entity, Sample
-from cutline.corpus.store import Entry
-from cutline.runs.cells import Evidence
-from cutline.scoring.cleaning import normalise
-from cutline.study.article_entities import found_in_articles
-from cutline.support import team
-from cutline.support.errors import InputError
-from cutline.support.files import digest
-from cutline.support.progress import notice, progress
-from cutline.training.pacing import Pacing
+from cutline.core import distributed
+from cutline.core.errors import InputError
+from cutline.core.files import digest
+from cutline.core.progress import notice, progress
+from cutline.data.annotation_cache import AnnotationCache
+from cutline.data.corpus import Entry
+from cutline.formats.cleaning import normalise
+from cutline.formats.records import Box, Entity, Sample
+from cutline.metrics.taggers import Tagger
+from cutline.models.training.job import Pacing
+
+# Which of a caption's entities its article has too, without tagging the whole article.
+
+Section = tuple[int, str]
+"""Where a headline or paragraph starts in the article, and its text."""
+
+
+def found_in_articles(
+    samples: Sequence[Sample], wanted: Sequence[Sequence[Entity]], tagger: Tagger
+) -> list[tuple[Entity, ...]]:
+    """For each sample, a mention in its article of each wanted entity that has one."""
+    searches: dict[tuple[int, str], Iterator[Section]] = {}
+    for row, (sample, entities) in enumerate(zip(samples, wanted, strict=True)):
+        sections = {section: _spaced(section[1]) for section in whole_article(sample).sections}
+        for name in (normalise(entity.text) for entity in entities):
+            words = _spaced(name)
+            holding = [section for section, text in sections.items() if words in text]
+            searches[row, name] = iter(sorted(holding, key=lambda section: len(section[1])))
+    found: list[list[Entity]] = [[] for _ in samples]
+    count = 1  # doubles, so that a name which is never tagged takes few rounds
+    while tried := {key: some for key in searches if (some := [*islice(searches[key], count)])}:
+        texts = list({text: None for some in tried.values() for _, text in some})
+        tagged = dict(zip(texts, tagger.tag(texts), strict=True))
+        for (row, name), some in tried.items():
+            mentions = (
+                replace(entity, start=start + entity.start, end=start + entity.end)
+                for start, text in some
+                for entity in tagged[text].entities
+                if normalise(entity.text) == name
+            )
+            if mention := next(mentions, None):
+                found[row].append(mention)
+                del searches[row, name]
+        count *= 2
+    return list(map(tuple, found))
+
+
+def _spaced(text: str) -> str:
+    return " ".join(normalise(text).split())
+
 
 RECIPE_VERSION = 1
 """Raised by any change to what is found, so that what was kept is found again."""
@@ -52,7 +96,7 @@ class Survey:
         size = max(1, min(SAMPLES_AT_ONCE, WORDS_AT_ONCE * len(entries) // (words or 1)))
         if self.key:
             return self._remembered(entries, size, f"Annotating the {split} split")
-        share, done = team.my_batches(len(entries), size), []
+        share, done = distributed.my_batches(len(entries), size), []
         with (
             (pacing or Pacing()).interruptible(),
             progress(f"Annotating the {split} split", sum(map(len, share))) as advance,
@@ -60,7 +104,7 @@ class Survey:
             for indices in share:
                 done.append(list(self.of([entries[index] for index in indices])))
                 advance(len(indices))
-        evidence = team.in_order(done)
+        evidence = distributed.in_order(done)
         if any("entities" in CONDITIONS[name].needs for name in self.conditions):
             _check_masked_labels(self.probes.masked_labels or (), evidence)
         return evidence

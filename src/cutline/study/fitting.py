@@ -8,31 +8,27 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from cutline.captioning.asking import Asker
-from cutline.captioning.journal import Journal
-from cutline.captioning.loop import Task, caption_all
-from cutline.captioning.replies import Reply
+from cutline.analysis.cells import Cell, Design, Generations
+from cutline.analysis.run_folder import RunFolder
 from cutline.conditions.registry import CONDITIONS
 from cutline.conditions.view import Step
+from cutline.core import distributed
+from cutline.core.errors import CutlineError, Interrupted
+from cutline.core.files import digest
+from cutline.core.progress import notice
+from cutline.core.resources import memory_remedy
+from cutline.formats.generations import write_generations
+from cutline.models.captioning import Asker, Task, caption_all
 from cutline.models.description import is_finished, read_description, refresh
+from cutline.models.journal import Journal, Reply
 from cutline.models.ready_fit import ReadyFit
-from cutline.runs.cells import Cell, Design, Generations
-from cutline.runs.folders import RunFolder
-from cutline.runs.keys import fit_key
-from cutline.scoring.generations import write_generations
-from cutline.study.carrying_out import Study
+from cutline.models.training.trainee import Diverged
+from cutline.models.training.trainer import Trainer
 from cutline.study.evidence import Survey
-from cutline.study.grid import Trial
+from cutline.study.grid import Trial, fit_key, sharing_sets
 from cutline.study.preset import Preset
 from cutline.study.provenance import provenance_of
-from cutline.study.scheduling import sharing_sets
-from cutline.support import team
-from cutline.support.errors import CutlineError, Interrupted
-from cutline.support.files import digest
-from cutline.support.memory import memory_remedy
-from cutline.support.progress import notice
-from cutline.training.trainee import Diverged
-from cutline.training.trainer import Trainer
+from cutline.study.runner import Study
 
 
 def grid_study(
@@ -52,7 +48,7 @@ def grid_study(
         files[cell].update(seeds)
     for fit in fits:
         refresh(run.claim(fit.folder, fit_key(fit, readers)), fit.blueprint)
-    provenance = provenance_of(name, preset, trials, readers, str(trainer.shelf.runtime))
+    provenance = provenance_of(name, preset, trials, readers, str(trainer.pool.runtime))
     provenance = replace(provenance, details={**provenance.details, **preset.plugins})
     # The jobs of one run may differ in their device.
     made_with = provenance.record() | {"details": {**provenance.details, "Device": None}}
@@ -84,7 +80,7 @@ def _run_trials(
     done, total = 0, sum(map(len, sets))
     for number, alike in enumerate(sets):
         if number and alike[0].text != sets[number - 1][0].text:
-            trainer.shelf.forget_texts()
+            trainer.pool.forget_texts()
         for fits in trainer.lockstep_groups(alike):
             folders = {fit.name: (fit, run.path / fit.folder) for fit in fits}
             with ExitStack() as stack:
@@ -112,7 +108,7 @@ def _run_trials(
 
 
 def _unfinished(trials: Sequence[Trial], run: RunFolder) -> list[Trial]:
-    written = team.led(lambda: [(run.path / trial.file).is_file() for trial in trials])
+    written = distributed.led(lambda: [(run.path / trial.file).is_file() for trial in trials])
     return [trial for trial, is_written in zip(trials, written, strict=True) if not is_written]
 
 
@@ -121,7 +117,7 @@ def _caption(
 ) -> list[str]:
     """Write each trial's file, or give a sentence on why it is not whole."""
     folders = {trial.fit.name: run.path / trial.fit.folder for trial in trials}
-    ready = {n: ReadyFit.load(f, read_description(f), trainer.shelf) for n, f in folders.items()}
+    ready = {n: ReadyFit.load(f, read_description(f), trainer.pool) for n, f in folders.items()}
     tasks, failures = [], []
     for trial in trials:
         fit, reader = ready[trial.fit.name], trainer.reader(trial.fit.blueprint.captioner)
@@ -144,7 +140,7 @@ def _caption(
                 f"{trial.name} failed on {errors:,} photos ({task.asker.first_error()})."
             )
         else:
-            team.led(partial(write_generations, run.path / trial.file, lines))
+            distributed.led(partial(write_generations, run.path / trial.file, lines))
             task.asker.journal.delete()
     return failures
 
@@ -158,5 +154,5 @@ def _journal(file: Path, key: str) -> Journal:
             Journal(path).add({id: Reply(ours) for id, *_, ours in json.loads(draft.read_bytes())})
             draft.unlink()
 
-    team.led(migrate)
+    distributed.led(migrate)
     return Journal(path)

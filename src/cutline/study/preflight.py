@@ -2,22 +2,21 @@
 
 from collections.abc import Sequence
 
-from cutline.annotate.annotators import Annotators
-from cutline.annotate.matching import Matcher
-from cutline.annotate.taggers import NEWSROOM
+from cutline.conditions.detector import Annotators
+from cutline.conditions.reader import Subset
 from cutline.conditions.registry import CONDITIONS
-from cutline.conditions.source import Subset
-from cutline.conditions.stored_vectors import require_vectors
-from cutline.conditions.view import entries_and_donors
-from cutline.corpus.sample import SPLITS
-from cutline.corpus.store import Corpus
-from cutline.scoring.uncertainty import MIN_ARTICLES
+from cutline.conditions.view import entries_and_donors, require_vectors
+from cutline.core import hub
+from cutline.core.errors import InputError
+from cutline.core.progress import notice
+from cutline.data.corpus import Corpus
+from cutline.formats.records import SPLITS
+from cutline.metrics.matcher import Matcher
+from cutline.metrics.taggers import NEWSROOM
+from cutline.metrics.uncertainty import MIN_ARTICLES
+from cutline.models.training.settings import Fit
 from cutline.study.grid import Trial
 from cutline.study.preset import Preset
-from cutline.support import hub
-from cutline.support.errors import InputError
-from cutline.support.progress import notice
-from cutline.training.fit import Fit
 
 FEWEST_PHOTOS, MOST_PHOTOS = 100, 20_000
 
@@ -31,7 +30,7 @@ def annotators_for(preset: Preset, corpus: Corpus | None, device: str | None = N
     default = NEWSROOM if corpus is not None and corpus.is_generated else None
 
     def uses_bf16() -> bool:
-        from cutline.encoders.runtime import Runtime  # imports torch
+        from cutline.models.encoders.runtime import Runtime  # imports torch
 
         return Runtime.choose(device, preset.precision).uses_bf16
 
@@ -119,7 +118,7 @@ def fetch_for_study(
         names.append(Matcher(preset.clip_model).name)
     for source in {trial.fit.blueprint.captioner.external_vectors for trial in trials}:
         if source:
-            from cutline.encoders.word_vectors import vectors_revision  # imports torch
+            from cutline.models.encoders.word_vectors import vectors_revision  # imports torch
 
             vectors_revision(source)
     blueprints = (trial.fit.blueprint for trial in trials)

@@ -10,22 +10,20 @@ from typing import Any, Self
 
 from pydantic import Field, NonNegativeInt, ValidationError, field_validator, model_validator
 
-from cutline.annotate.detector import DetectorSettings
-from cutline.annotate.spacy_tagger import package_folder
-from cutline.annotate.taggers import NEWSROOM
-from cutline.conditions.naming import conditions_named, selector_named
+from cutline.analysis.cells import FLOOR, ScoringSettings
+from cutline.conditions.detector import DetectorSettings
+from cutline.conditions.plugins import conditions_named, selector_named
 from cutline.conditions.registry import CONDITIONS, ProbeSettings
-from cutline.corpus.store import Corpus
-from cutline.encoders.settings import ImageEncoderSettings, Precision
+from cutline.core.errors import InputError
+from cutline.core.files import digest
+from cutline.core.nesting import MAX_DEPTH, TOO_DEEP
+from cutline.core.settings import Settings, anchored, describe, merge
+from cutline.data.corpus import Corpus
+from cutline.metrics.taggers import NEWSROOM, package_folder
+from cutline.models.encoders.settings import ImageEncoderSettings, Precision
 from cutline.models.settings import FAMILIES, VARIANTS, CaptionerSettings
-from cutline.runs.cells import FLOOR
-from cutline.runs.scoring import ScoringSettings
-from cutline.support.errors import InputError
-from cutline.support.files import digest
-from cutline.support.nesting import MAX_DEPTH, TOO_DEEP
-from cutline.support.settings import Settings, anchored, describe, merge
-from cutline.training.job import MACHINE_SETTINGS, MachineSettings
-from cutline.training.settings import TrainingSettings
+from cutline.models.training.job import MACHINE_SETTINGS, MachineSettings
+from cutline.models.training.settings import TrainingSettings
 
 BUILT_IN = Path(str(files("cutline.study") / "presets"))
 TEXT_ONLY = "none"

@@ -1,12 +1,61 @@
-"""Tell's attention over one context."""
+"""Tell's attention over one context, and what a decoder remembers between calls."""
+
+from dataclasses import dataclass, field
+from functools import cache
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.nn.utils.parametrizations import weight_norm
 
-from cutline.encoders.cache import Features
-from cutline.models.decoder.linear import xavier
-from cutline.models.decoder.state import State
+from cutline.models.encoders.base import Features
+
+# Linear layers, initialised as Tell initialises them.
+
+
+def weight_normed(inputs: int, outputs: int, *, bias: bool = True) -> nn.Module:
+    layer = nn.Linear(inputs, outputs, bias=bias)
+    nn.init.normal_(layer.weight, std=inputs**-0.5)
+    if bias:
+        nn.init.zeros_(layer.bias)
+    return weight_norm(layer)
+
+
+def xavier(inputs: int, outputs: int, *, bias: bool = True) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs, bias=bias)
+    nn.init.xavier_uniform_(layer.weight)
+    if bias:
+        nn.init.zeros_(layer.bias)
+    return layer
+
+
+# What a decoder remembers between calls.
+
+Slots = dict[nn.Module, tuple[Tensor, ...]]
+
+
+@dataclass
+class State:
+    """Tensors filed under the module that owns them, each with the batch as its first axis.
+
+    A full pass and a single step run the same code: the first is one call on a fresh state.
+    """
+
+    fixed: Slots = field(default_factory=dict)
+    """Made once from the contexts, so equal for all beams of a sample."""
+    running: Slots = field(default_factory=dict)
+    """Depends on the tokens so far."""
+    length: int = 0
+
+    def select(self, rows: Tensor, *, same_samples: bool = False) -> None:
+        """Keep `rows`. If each stays with its sample, the large fixed part need not move."""
+        selected = cache(lambda tensor: tensor[rows])  # layers share a context, and go on sharing
+        for slots in (self.running,) if same_samples else (self.running, self.fixed):
+            for owner, tensors in slots.items():
+                slots[owner] = tuple(map(selected, tensors))
+
+
+# Tell's attention over one context.
 
 QUERY, KEY, VALUE = range(3)
 FOLD_BELOW = 0.7

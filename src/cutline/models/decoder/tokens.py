@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from cutline.encoders.runtime import upload
-from cutline.models.decoder.linear import xavier
+from cutline.models.decoder.attention import xavier
+from cutline.models.encoders.runtime import upload
 
 FIRST_POSITION = 2
 

@@ -12,18 +12,25 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from cutline.conditions.conditioned import ConditionedSample, Photo
-from cutline.encoders.settings import ImageEncoderSettings
-from cutline.encoders.shelf import Shelf
-from cutline.encoders.subwords import MASK
+from cutline.conditions.sample import ConditionedSample, Photo
+from cutline.core.errors import InputError
+from cutline.core.files import derive_seed
+from cutline.formats.generations import TokenLogProb
+from cutline.models.encoders.pool import EncoderPool
+from cutline.models.encoders.settings import ImageEncoderSettings
+from cutline.models.encoders.subwords import MASK
 from cutline.models.mixture.archive import Archive, standardised
-from cutline.models.mixture.experts import TINY, Prefixes, Source
-from cutline.models.mixture.gate import Opinions, opinions_of, text_shares, with_photo
+from cutline.models.mixture.experts import (
+    TINY,
+    Opinions,
+    Prefixes,
+    Source,
+    opinions_of,
+    text_shares,
+    with_photo,
+)
 from cutline.models.model import CutOff, Model, Samples
 from cutline.models.settings import Blueprint
-from cutline.scoring.generations import TokenLogProb
-from cutline.support.errors import InputError
-from cutline.support.files import derive_seed
 
 SENTENCE_SHARPNESS = 45.0
 """Times the cosine of a sentence with a centred photo."""
@@ -48,15 +55,15 @@ class Mixture(Model, nn.Module):
     text_gates: Tensor  # (folds + 1, features + 1, experts)
     photo_gates: Tensor
 
-    def __init__(self, blueprint: Blueprint, shelf: Shelf) -> None:
+    def __init__(self, blueprint: Blueprint, pool: EncoderPool) -> None:
         super().__init__()
         assert blueprint.captioner.mixture
         if blueprint.captioner.decoding.beams > 1:
             raise InputError("Mixture chooses a whole sentence, so it takes no beams. Drop that.")
-        self.shelf, self.settings = shelf, blueprint.captioner.mixture
+        self.pool, self.settings = pool, blueprint.captioner.mixture
         self.decoding, self._limit = blueprint.captioner.decoding, blueprint.captioner.context.span
-        self.language = shelf.language_model(blueprint.captioner.text_encoder)
-        self.vision, self._matcher = blueprint.image_encoder, shelf.matcher
+        self.language = pool.language_model(blueprint.captioner.text_encoder)
+        self.vision, self._matcher = blueprint.image_encoder, pool.matcher
 
     def state_dict(self, *_: Any, **__: Any) -> dict[str, Tensor]:  # type: ignore[override]
         """Its tensors take their shapes from the archive, and stay on the CPU."""
@@ -82,7 +89,7 @@ class Mixture(Model, nn.Module):
         size = self.vision and self.vision.size
         return f"the whole frame, at {size} × {size} pixels" if size else None
 
-    def write(self, samples: Samples) -> list[str]:
+    def generate(self, samples: Samples) -> list[str]:
         """The line of its context that it would copy most from.
 
         Left to decode freely, so small a language model invents crimes, and a like photo's caption

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 import yaml
 from pydantic import AliasPath, BaseModel, Field, ValidationError
 
-from cutline.support.errors import InputError
-from cutline.support.settings import describe
+from cutline.core.errors import InputError
+from cutline.core.settings import describe
 
 LARGEST_BYTES = 100_000
 REMEDY = "Use the config.yaml that came with the weights."

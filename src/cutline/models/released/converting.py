@@ -7,22 +7,20 @@ from typing import Any
 from pydantic import ValidationError
 from safetensors.torch import save_file
 
-from cutline.encoders.regions import StoredFaces
-from cutline.encoders.settings import ImageEncoderSettings
-from cutline.encoders.subwords import Subwords
+from cutline.core import hub
+from cutline.core.errors import InputError
+from cutline.core.files import atomic_path, file_digest, remove_scratch
+from cutline.core.progress import notice
+from cutline.core.settings import describe
 from cutline.models.description import WEIGHTS, Description, save_description
+from cutline.models.encoders.image import StoredFaces
+from cutline.models.encoders.settings import ImageEncoderSettings
+from cutline.models.encoders.subwords import Subwords
+from cutline.models.news_captioner import Kept
 from cutline.models.released.configuration import REMEDY, Configuration, read_configuration
-from cutline.models.released.decoder_weights import decoder_sizes, take_decoder
 from cutline.models.released.finding import Release
-from cutline.models.released.resnet import take_resnet
-from cutline.models.released.tensors import Tensors
+from cutline.models.released.weights import Tensors, decoder_sizes, take_decoder, take_resnet
 from cutline.models.settings import Blueprint, CaptionerSettings
-from cutline.models.vocabulary import Kept
-from cutline.support import hub
-from cutline.support.errors import InputError
-from cutline.support.files import atomic_path, file_digest, remove_scratch
-from cutline.support.progress import notice
-from cutline.support.settings import describe
 
 RESNET = "resnet"
 FIRST_WORD = 3

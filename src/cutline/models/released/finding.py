@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from cutline.core import hub
+from cutline.core.errors import InputError
 from cutline.models.description import DESCRIPTION
-from cutline.support import hub
-from cutline.support.errors import InputError
 
 CONFIG, SERIALIZATION, BEST = "config.yaml", "serialization", "best.th"
 DEEPEST = 3

@@ -1,25 +1,72 @@
 """A table as a compact float, with its significant differences marked and its best in bold."""
 
+import math
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from cutline.analysis.exhibits import Line, Quantity, Table
-from cutline.analysis.measures import BUCKETS, METRIC_NAMES
-from cutline.analysis.wording import capitalised, points
-from cutline.report.latex import NEEDS_BOOKTABS, commented, prose
+from cutline.analysis.cells import FLOOR, Provenance
+from cutline.analysis.measures import BUCKETS, METRIC_NAMES, capitalised, counted, points
+from cutline.analysis.result import Line, Quantity, Table
+from cutline.metrics.names import FURTHER_METRICS
+from cutline.report.latex import MARKS, NEEDS_BOOKTABS, commented, prose, typesettable, width
 from cutline.report.latex_grid import (
     COLUMN_WIDTH,
     NARROW_STUBS,
+    TEXT_HEIGHT,
     TEXT_WIDTH,
     Entry,
     Grid,
     Row,
     altered_names,
 )
-from cutline.report.lettering import MARKS
-from cutline.report.paper.floats import caption, floats, room_above, shortened
-from cutline.runs.cells import FLOOR, Provenance
-from cutline.scoring.further import FURTHER_METRICS
+
+# Captions, and the floats that carry them.
+
+GENERATED = "Generated data, not real news."
+CAPTION_SIZE, CAPTION_LEADING = 11, 13.6  # ACL's are smaller, and LaTeX's own are these
+LONGEST_WORD = 60
+
+
+def caption(sentences: Iterable[str], provenance: Provenance) -> str:
+    """Plain text, ending in what no float may be shown without."""
+    tested = counted(provenance.samples.get("test", 0), "test photo")
+    endings = (
+        (f"Data: {shortened(provenance.dataset)}, {tested}.", True),
+        (f"Cross-validated in {provenance.folds} folds.", provenance.folds),
+        ("A limited run.", provenance.limit is not None),
+        ("An unfinished study.", provenance.missing),
+        (GENERATED, provenance.is_generated),
+    )
+    whole = " ".join([*sentences, *(text for text, applies in endings if applies)])
+    return " ".join(map(shortened, typesettable(whole).split()))
+
+
+def shortened(name: str) -> str:
+    name, half = name.strip(), LONGEST_WORD // 2
+    return name if len(name) <= LONGEST_WORD + 1 else f"{name[:half]}…{name[-half:]}"
+
+
+def room_above(text: str, measure: float) -> float:
+    """The height that a page has left beside this caption."""
+    lines = math.ceil(1.1 * width(text, CAPTION_SIZE) / measure) + 2  # with its number and skip
+    return TEXT_HEIGHT - CAPTION_LEADING * lines
+
+
+def floats(kind: str, label: str, bodies: Sequence[str], text: str) -> str:
+    """A float for each body, with the whole caption, since they may land pages apart."""
+    lines = []
+    for number, body in enumerate(bodies, 1):
+        part = f" Part {number} of {len(bodies)}." * (len(bodies) > 1)
+        lines += [
+            rf"\begin{{{kind}}}[tp]",
+            r"\centering",
+            body,
+            rf"\caption{{{prose(text)}{part}}}",
+            rf"\label{{{label}{f'-{number}' * (number > 1)}}}",
+            rf"\end{{{kind}}}",
+        ]
+    return "\n".join([*lines, ""])
+
 
 LEVEL = 0.05
 HIGHER_IS_BETTER = {*METRIC_NAMES, *FURTHER_METRICS, "place_recall"}

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from cutline.analysis.measures import counted, duration
+
 
 @dataclass(frozen=True, kw_only=True)
 class StudyPlan:
@@ -25,3 +27,32 @@ class StudyPlan:
     """The most that the files for resuming add to that meanwhile."""
     annotation_bytes: int = 0
     """In the cache folder."""
+
+
+# A study's plan on standard output.
+
+
+def render_plan(plan: StudyPlan) -> str:
+    figures = {
+        "Time": duration(sum(plan.seconds.values())),
+        **{f"  {stage}": duration(seconds) for stage, seconds in plan.seconds.items()},
+        "Memory": _size(plan.memory_bytes),
+        **({"GPU memory": _size(plan.device_memory_bytes)} if plan.device_memory_bytes else {}),
+        "Disk": _size(plan.disk_bytes),
+        "  to resume": f"+ {_size(plan.resume_bytes)}",
+        "  in the cache": f"+ {_size(plan.annotation_bytes)}",
+    }
+    return "\n".join(
+        [
+            *(f"done    {name}" for name in plan.finished),
+            *(f"to run  {name}" for name in plan.cells),
+            "",
+            f"{counted(len(plan.cells), 'cell')} to run, with {counted(plan.fits, 'model')} to "
+            f"train. Estimates for one process on {plan.device}:",
+            *(f"{name:<14}{figure:>12}" for name, figure in figures.items()),
+        ]
+    )
+
+
+def _size(count: int) -> str:
+    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:.0f} MB"

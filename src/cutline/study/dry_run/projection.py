@@ -1,34 +1,84 @@
 """From short measurements to what a whole study will take."""
 
 import math
+import random
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 import torch
 
-from cutline.analysis.wording import duration
+from cutline.analysis.measures import duration
+from cutline.analysis.run_folder import RunFolder
+from cutline.conditions.reader import Reader, Readers
 from cutline.conditions.registry import CONDITIONS
-from cutline.conditions.source import Reader, Readers
-from cutline.corpus.sample import SPLITS
-from cutline.encoders.runtime import Runtime
-from cutline.encoders.shelf import Shelf
+from cutline.core.progress import progress
+from cutline.core.resources import memory_remedy, peak_bytes
+from cutline.formats.records import SPLITS
 from cutline.models.description import is_finished
-from cutline.runs.folders import RunFolder
-from cutline.runs.keys import fit_key
+from cutline.models.encoders.pool import EncoderPool
+from cutline.models.encoders.runtime import Runtime
+from cutline.models.training.cross_fitting import GATE_CAPTIONS
+from cutline.models.training.job import Job
+from cutline.models.training.settings import Fit
+from cutline.models.training.trainer import Trainer
 from cutline.study.dry_run import timing
-from cutline.study.dry_run.mixtures import archive_bytes, mixture_seconds
 from cutline.study.dry_run.plan import StudyPlan
-from cutline.study.dry_run.timing import FitCost, MeteredCache, Stream, seconds_to_annotate
+from cutline.study.dry_run.timing import FitCost, MeteredCache, Stream, seconds_to_annotate, timed
 from cutline.study.fitting import survey_of
-from cutline.study.grid import Trial
+from cutline.study.grid import Trial, fit_key, sharing_sets
 from cutline.study.preset import Preset
-from cutline.study.scheduling import sharing_sets
-from cutline.support.memory import memory_remedy, peak_bytes
-from cutline.support.progress import progress
-from cutline.training.fit import Fit
-from cutline.training.job import Job
-from cutline.training.trainer import Trainer
+
+# What a study of mixtures will take, from timing its frozen models on a few photos.
+
+ARTICLES = 6
+FITTING, SCORING, REPORTING = 0.018, 0.007, 0.02
+"""Seconds for a caption of one fit, of one cell, and in the report. These are many small
+operations on one core, whose speed differs little between machines."""
+
+
+def archive_bytes(photos: int) -> int:
+    """Up to three vectors a photo, and a square matrix for each, at the usual width."""
+    return 3 * 768 * 4 * (photos + 768)
+
+
+def mixture_seconds(
+    preset: Preset, trials: Sequence[Trial], trainer: Trainer
+) -> Mapping[str, float]:
+    """By stage. What is timed stays in the caches, and what they hold already costs nothing."""
+    fit = max((trial.fit for trial in trials), key=lambda one: bool(one.blueprint.image_encoder))
+    model, _, view = trainer.mixture(fit)
+    entries, survey = list(view.entries), survey_of(preset, trials, trainer)
+    # Whole articles, whose photos share sentences. The first photo only loads the models.
+    articles = sorted({entry.article_id for entry in entries})
+    chosen = random.sample(articles, min(ARTICLES, len(articles)))
+    rows = [row for row, entry in enumerate(entries) if entry.article_id in chosen][: 4 * ARTICLES]
+
+    def for_all(work: Callable[[list[int]], object]) -> float:
+        work(rows[:1])
+        return timed(lambda: work(rows[1:]), trainer.pool.runtime) * len(entries) / len(rows[1:])
+
+    def photos(some: list[int]) -> object:
+        return model.photo_vectors([s._photo for s in view.batch(some)], model.settings.copy_finder)
+
+    annotation = for_all(lambda some: list(survey.of([entries[row] for row in some])))
+    language = for_all(lambda some: model.language.states([s.caption for s in view.batch(some)]))
+    sentences = (
+        for_all(lambda some: model.sentence_vectors(view.batch(some))) if model.vision else 0
+    )
+    tested = Counter(trial.cell.condition for trial in trials)
+    changed = sum(CONDITIONS[name].changes == "photo" for name in tested)
+    peopled = [bool(one.boxes) for one in survey.of([entries[row] for row in rows])]
+    fits = len({trial.fit.name for trial in trials}) * min(1, GATE_CAPTIONS / len(entries))
+    return {
+        "annotation": annotation,
+        "encoding": language
+        + sentences
+        + for_all(photos) * (1 + changed * sum(peopled) / len(rows)),
+        "training": FITTING * fits * len(entries),
+        "captions": (SCORING * len(trials) + REPORTING) * len(entries),
+    }
+
 
 BYTES_PER_CAPTION = 500
 ANNOTATION_BYTES_PER_SAMPLE = 4000
@@ -43,9 +93,7 @@ def expected_time(preset: Preset, trials: Sequence[Trial], trainer: Trainer, run
     if preset.folds:  # with the study's own models, which then need not be loaded twice
         seconds = mixture_seconds(preset, left, trainer)
     else:
-        seconds = plan(
-            preset, left, trainer.readers, str(trainer.shelf.runtime.device), run
-        ).seconds
+        seconds = plan(preset, left, trainer.readers, str(trainer.pool.runtime.device), run).seconds
     return f"It should take about {duration(sum(seconds.values()))} on this machine."
 
 
@@ -56,9 +104,9 @@ def plan(
     device: str | None,
     run: RunFolder | None,
 ) -> StudyPlan:
-    shelf = Shelf(Runtime.choose(device, preset.precision))
-    shelf.cache = cache = MeteredCache(shelf.runtime, cache_bytes := int(preset.cache_gb * 1e9))
-    trainer = Trainer(readers, shelf, Job(preset.memory_gb))
+    pool = EncoderPool(Runtime.choose(device, preset.precision))
+    pool.cache = cache = MeteredCache(pool.runtime, cache_bytes := int(preset.cache_gb * 1e9))
+    trainer = Trainer(readers, pool, Job(preset.memory_gb))
 
     def is_trained(fit: Fit) -> bool:
         is_ours = run is not None and run.holds(fit.folder, fit_key(fit, readers))
@@ -88,7 +136,7 @@ def plan(
     largest = max((size.while_training for group in sizes for size in group), default=0)
     neighbours = max(totals, default=0) - largest
     memory, on_device = peak_bytes() - cache.used_bytes + cached_bytes, None
-    if trainer.shelf.runtime.device.type == "cuda":
+    if trainer.pool.runtime.device.type == "cuda":
         on_device = torch.cuda.max_memory_reserved() + neighbours
     else:
         memory += neighbours
@@ -97,7 +145,7 @@ def plan(
         cells=tuple(trial.name for trial in left),
         finished=tuple(trial.name for trial in trials if trial not in left),
         fits=fits_left,
-        device=str(trainer.shelf.runtime),
+        device=str(trainer.pool.runtime),
         seconds={
             stage: mixing.get(stage, 0) + (0 if preset.folds else own)
             for stage, own in {"annotation": annotation, **seconds}.items()

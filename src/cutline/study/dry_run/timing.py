@@ -13,15 +13,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cutline.corpus.store import Entry
-from cutline.encoders.cache import FeatureCache, Item
-from cutline.encoders.runtime import Runtime
+from cutline.data.corpus import Entry
+from cutline.models.encoders.base import FeatureCache, Item
+from cutline.models.encoders.runtime import Runtime
 from cutline.models.model import CutOff
-from cutline.training.batches import lengths_of
-from cutline.training.fit import Fit
-from cutline.training.stepping import step_together
-from cutline.training.trainee import Trainee
-from cutline.training.trainer import Trainer
+from cutline.models.training.loop import step_together
+from cutline.models.training.settings import Fit
+from cutline.models.training.trainee import Trainee, lengths_of
+from cutline.models.training.trainer import Trainer
 
 ANNOTATED_AT_ONCE = 4
 ANNOTATION_ROUNDS = 3
@@ -85,7 +84,7 @@ class MeteredCache(FeatureCache):
 
 
 def measure_fit(fit: Fit, trainer: Trainer, cache: MeteredCache) -> FitCost:
-    runtime = trainer.shelf.runtime
+    runtime = trainer.pool.runtime
     with tempfile.TemporaryDirectory() as nowhere:
         trainee = trainer.trainee(fit, Path(nowhere))
     warm_up, batch = _typical_batches(trainee.train.entries, fit.training.batch_size)
@@ -102,7 +101,7 @@ def measure_fit(fit: Fit, trainer: Trainer, cache: MeteredCache) -> FitCost:
     decoding = fit.blueprint.captioner.decoding
     shown = trainee.train.batch(batch[: decoding.batch_size])
     written: list[str] = []
-    caption = timed(lambda: written.extend(trainee.model.write(shown)), runtime) / len(shown)
+    caption = timed(lambda: written.extend(trainee.model.generate(shown)), runtime) / len(shown)
     if any(isinstance(one, CutOff) for one in written):  # as an untrained model's are
         words = statistics.mean(len(sample.caption.split()) for sample in shown)
         caption *= min(1, LONGEST_CAPTION_TOKENS_PER_MEAN_WORD * words / decoding.max_tokens)

@@ -1,0 +1,74 @@
+"""A result as `result.json`, from which every view can be made again, and as `results.csv`.
+
+The format follows the dataclasses. A field that is added needs a default, so that older files
+open; one that is renamed or changes its meaning needs a new version.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple, fields
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from cutline.analysis.cells import Provenance
+from cutline.analysis.result import Row, StudyResult
+from cutline.core.errors import InputError
+from cutline.core.files import write_text
+from cutline.data.corpus import Corpus
+from cutline.formats.spreadsheets import csv_text
+
+# A whole result as JSON, from which every view can be made again.
+
+FORMAT_VERSION = 1
+REWRITE = "Repeat the command that made the run: it keeps finished work, and rewrites this file."
+
+
+class Versioned(BaseModel):
+    format_version: int
+
+
+class _Stored(Versioned):
+    # JSON has no NaN, and null would come back as another value or as none that a field takes.
+    model_config = ConfigDict(ser_json_inf_nan="strings")
+
+    result: StudyResult
+
+
+def write_result(file: Path, result: StudyResult) -> None:
+    stored = _Stored(format_version=FORMAT_VERSION, result=result)
+    write_text(file, stored.model_dump_json() + "\n")
+
+
+def read_result(file: Path) -> StudyResult:
+    content = file.read_bytes()
+    try:
+        require_known(file, Versioned.model_validate_json(content), FORMAT_VERSION)
+        return _Stored.model_validate_json(content).result
+    except ValidationError as error:
+        raise damaged(file, None, error) from None
+
+
+def require_known(file: Path, found: Versioned, newest: int) -> None:
+    if found.format_version > newest:
+        raise InputError.at(file, None, "a newer cutline wrote it. Upgrade cutline.")
+
+
+def damaged(file: Path, line: int | None, error: ValidationError) -> InputError:
+    first = error.errors()[0]
+    cause = ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))
+    return InputError.at(file, line, f"it is damaged ({cause}). {REWRITE}")
+
+
+# A result as `results.csv`: one figure a line, unrounded, and empty where undefined.
+
+
+def render_csv(result: StudyResult) -> str:
+    header = [field.name for field in fields(Row)]
+    return as_csv(header, map(astuple, result.rows), result.provenance)
+
+
+def as_csv(
+    header: Sequence[str], rows: Iterable[Sequence[object]], data: Provenance | Corpus
+) -> str:
+    stamped = ([*row, data.is_generated, FORMAT_VERSION] for row in rows)
+    return csv_text([*header, "is_generated", "format_version"], stamped, "\r\n")

@@ -1,1 +1,0 @@
-"""One loop that asks any captioner about any samples, with one journal."""

@@ -1,0 +1,185 @@
+"""The commands `caption`, `check`, `apply` and `desk`."""
+
+import io
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+import cutline
+from cutline.cli import options
+from cutline.core.calling import passed_on
+from cutline.core.display import one_line
+from cutline.core.errors import CutlineError
+from cutline.core.progress import notice
+
+if TYPE_CHECKING:
+    from cutline.desk.drafts.draft import Draft
+
+
+ARTICLE = "Text, Markdown, Word, a saved page, ninjs or NewsML, or - for standard input."
+MODEL = f"{options.MODEL_HELP} By default, one that suits this machine."
+NOTES = "Who and what is pictured, in place of the photo's own description."
+SHADES = " ░▒▓█"
+
+
+def caption_command(
+    photo: Annotated[Path, Argument(metavar="PHOTO")],
+    article: Annotated[str, Argument(help=ARTICLE, metavar="ARTICLE")],
+    model: Annotated[str | None, Option("--model", help=MODEL, metavar="MODEL")] = None,
+    notes: Annotated[str | None, Option(help=NOTES, metavar="TEXT")] = None,
+    style: options.Style = None,
+    position: Annotated[int, Option(help="Paragraphs before the photo.", metavar="N")] = 0,
+    explain: Annotated[
+        bool, Option("--explain", help="Show what the photo does to each word, and where.")
+    ] = False,
+    page: Annotated[
+        Path | None, Option(help="Also write the explanation as a page.", metavar="FILE.html")
+    ] = None,
+    prompt: options.Prompt = None,
+    selector: options.Selector = None,
+    context_tokens: options.ContextTokens = None,
+    max_tokens: options.MaxTokens = None,
+    factory: options.Factory = None,
+    device: options.Device = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Draft a caption for one photo, from its notes and its article, and check it."""
+    story = io.TextIOWrapper(sys.stdin.buffer, "utf-8-sig") if article == "-" else Path(article)
+    draft = passed_on(cutline.caption, locals(), article=story)
+    if as_json:
+        print(json.dumps(asdict(draft), indent=2))
+        return
+    print(one_line(draft.caption), flush=True)
+    notice(f"Alt text: {draft.alt_text}")
+    for problem in draft.problems:
+        notice(f"{problem.severity.capitalize()}. {problem}")
+    if draft.candidates:
+        notice(f"The article names {'; '.join(draft.candidates)}. Say who it is with --notes.")
+    if draft.is_cut_off:
+        notice("The model was cut off. Raise --max-tokens.")
+    notice(f"{draft.author} {draft.note}")
+    if draft.words is not None:
+        _print_explanation(draft)
+
+
+def _print_explanation(draft: "Draft") -> None:
+    from cutline.models.occlusion import factor  # which loads numpy
+
+    print("\nWhat the photo does to each word's probability, against a blank photo")
+    for word in draft.words or ():
+        print(f"  {factor(word.change):>11}  {one_line(word.text)}")
+    for entity in draft.entities or ():
+        print(f"\n{one_line(entity.text)}: {factor(entity.change)}")
+        if entity.peak and entity.heat:
+            print(_map(entity.heat, factor(-max(map(max, entity.heat)))))
+        else:
+            print("  No part of the photo is singled out.")
+
+
+def _map(heat: tuple[tuple[float, ...], ...], darkest: str) -> str:
+    most, last = max(map(max, heat)), len(SHADES) - 1
+    rows = ["".join(SHADES[round(max(cost, 0) / most * last)] * 3 for cost in row) for row in heat]
+    rule = "─" * len(rows[0])
+    framed = [
+        f"┌{rule}┐ with the darkest part covered: {darkest}",
+        *(f"│{row}│" for row in rows),
+        f"└{rule}┘",
+    ]
+    return "\n".join(f"  {line}" for line in framed)
+
+
+# The command `check`.
+
+FOUND_ERRORS = 4
+
+
+def check_command(
+    source: Annotated[
+        Path,
+        Argument(
+            help="A photo, a folder of photos, a table, a corpus or a review sheet.",
+            metavar="SOURCE",
+        ),
+    ],
+    articles: Annotated[
+        Path | None,
+        Option(help="The photos' stories: a folder, a table, or one story's file.", metavar="DIR"),
+    ] = None,
+    images: options.Images = None,
+    style: Annotated[
+        str | None, Option(help="Also note breaches of a house style.", metavar="ap|plain|FILE")
+    ] = None,
+    caption: Annotated[
+        str | None, Option(help="Check this in place of one photo's own caption.", metavar="TEXT")
+    ] = None,
+    errors_only: Annotated[bool, Option("--errors-only", help="Only count the notes.")] = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Check finished captions against their stories and facts. Exits 4 on an error."""
+    from cutline.desk.check import render_problems
+
+    result = cutline.check(source, articles=articles, images=images, style=style, caption=caption)
+    if as_json:
+        print(json.dumps(asdict(result), indent=2))
+    else:
+        print(render_problems(result, has_notes=not errors_only))
+    if not result.ok:
+        raise Exit(FOUND_ERRORS)
+
+
+# The command `apply`.
+
+
+def apply_command(
+    sheet: Annotated[
+        Path, Argument(help="A review sheet, with yes under `approved`.", metavar="SHEET")
+    ],
+    images: Annotated[
+        Path | None, Option(help="The photos' folder. By default, the sheet's.", metavar="DIR")
+    ] = None,
+    sidecar: Annotated[
+        bool, Option("--sidecar", help="Write .xmp files, and leave the photos as they are.")
+    ] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Show each change, and make none.")] = False,
+    undo: Annotated[bool, Option("--undo", help="Restore the approved rows' files.")] = False,
+) -> None:
+    """Write a review sheet's approved captions into their photos. Exits 1 if any is left out."""
+    result = cutline.apply(sheet, images=images, sidecar=sidecar, dry_run=dry_run, undo=undo)
+    for one in result.photos:
+        if one.error:
+            print(f"cutline: {one_line(one.error)}", file=sys.stderr)
+        elif one.status in ("written", "restored") or one.notes:
+            names = [file.name for file in one.files]
+            has_sidecar = any(name.lower().endswith(".xmp") for name in names)
+            print(one_line(one.photo + f" (in {' and '.join(names)})" * has_sidecar))
+            for field, old, new in one.changes if dry_run else ():
+                print(one_line(f"  {field}: {old or '(empty)'} -> {new or '(empty)'}"))
+            for note in one.notes:
+                print(one_line(f"  {note}."))
+    print(result.summary)
+    if not result.ok:
+        raise Exit(CutlineError.exit_code)
+
+
+# The command `desk`.
+
+
+def desk_command(
+    folder: Annotated[Path | None, Argument(help="The photos.", metavar="FOLDER")] = None,
+    articles: options.Articles = None,
+    model: Annotated[str | None, Option("--model", help=MODEL, metavar="MODEL")] = None,
+    style: options.Style = None,
+    device: options.Device = None,
+    sidecar: Annotated[
+        bool, Option("--sidecar", help="Write .xmp files, and leave the photos alone.")
+    ] = False,
+    demo: Annotated[bool, Option("--demo", help="Try it on generated photos.")] = False,
+    port: Annotated[int, Option(help="By default, any free one.", metavar="N")] = 0,
+    browser: Annotated[bool, Option(help="Open the page, as well as print its address.")] = True,
+) -> None:
+    """Review, approve and write a folder's captions, on a local page."""
+    passed_on(cutline.open_desk, locals())

@@ -1,0 +1,151 @@
+"""A sample as a model sees it, and the geometry of its person boxes."""
+
+import hashlib
+import math
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from itertools import pairwise
+
+import numpy as np
+from PIL import Image
+
+from cutline.formats.records import Box
+
+# A sample as a model sees it.
+
+IS_CROPPED = "cutline.is_cropped"
+"""The key in `Image.info` of a photo that arrived as an encoder's centre crop."""
+
+
+@dataclass(frozen=True)
+class Photo:
+    """Pixels on demand. Equal keys mean equal pixels, so cached features spare the decoding."""
+
+    key: str
+    load: Callable[[], Image.Image] = field(compare=False, repr=False)
+    stored: Callable[[str], np.ndarray | None] | None = field(
+        default=None, compare=False, repr=False
+    )
+    """Its stored faces or objects. They go where it goes, and a changed photo has none."""
+    uncropped: Callable[[], Image.Image] | None = field(default=None, compare=False, repr=False)
+    """The whole frame, once `load` gives an encoder's crop."""
+    is_blank: bool = field(default=False, compare=False)
+
+    @classmethod
+    def of(cls, image: Image.Image) -> "Photo":
+        rgb = image.convert("RGB")
+        pixels = hashlib.sha256(rgb.tobytes()).hexdigest()
+        return cls(f"{pixels}/{rgb.size}/{rgb.info.get(IS_CROPPED)}", lambda: rgb)
+
+    def loaded(self) -> "Photo":
+        # Copies, since models in lockstep share it and one of them might draw on it.
+        return replace(self, load=self.load().copy)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConditionedSample:
+    """One sample after context selection and under one condition. Captions are never altered."""
+
+    id: str
+    article_id: str
+    text: str
+    """The selected context, with any masked words replaced by the model's mask string."""
+    caption: str
+    _photo: Photo | None = None
+    _entities: tuple[str, ...] | None = None
+    _template: tuple[bool, ...] | None = None
+    _question: str | None = None
+    """What a prompted model is asked in place of its prompt."""
+    _unmasked: str | None = None
+    """The selected context, where `text` differs from it only by masks, line for line."""
+
+    @classmethod
+    def of(cls, text: str, image: Image.Image | None, caption: str = "") -> "ConditionedSample":
+        """One that belongs to no corpus, such as for testing a model's loss."""
+        photo = None if image is None else Photo.of(image)
+        return cls(id="", article_id="", text=text, caption=caption, _photo=photo)
+
+    @property
+    def image(self) -> Image.Image | None:
+        """The whole frame in RGB, or None for a text-only model."""
+        return None if self._photo is None else self._photo.load()
+
+
+# Geometry of person boxes, in fractions of the whole frame.
+
+WHOLE_FRAME = Box(0, 0, 1, 1)
+PLACES_TO_TRY = 30
+
+
+def visible_part(image: Image.Image, crop: float | None) -> Box:
+    """What an encoder sees, if its centre crop takes a share `crop` of the shorter side."""
+    if crop is None or image.info.get(IS_CROPPED):
+        return WHOLE_FRAME
+    across, down = ((1 - min(image.size) * crop / side) / 2 for side in image.size)
+    return Box(across, down, 1 - across, 1 - down)
+
+
+def clipped(boxes: Sequence[Box], to: Box) -> tuple[Box, ...]:
+    parts = (
+        Box(
+            max(b.left, to.left),
+            max(b.top, to.top),
+            min(b.right, to.right),
+            min(b.bottom, to.bottom),
+        )
+        for b in boxes
+    )
+    return tuple(part for part in parts if part.left < part.right and part.top < part.bottom)
+
+
+def area(boxes: Sequence[Box]) -> float:
+    """Of their union."""
+    total = 0.0
+    for left, right in pairwise(sorted({x for box in boxes for x in (box.left, box.right)})):
+        reached = 0.0
+        for top, bottom in sorted((b.top, b.bottom) for b in boxes if b.left <= left < b.right):
+            total += (right - left) * max(0.0, bottom - max(top, reached))
+            reached = max(reached, bottom)
+    return total
+
+
+def shared_area(boxes: Sequence[Box], others: Sequence[Box]) -> float:
+    return area([part for other in others for part in clipped(boxes, other)])
+
+
+def moved_elsewhere(people: Sequence[Box], visible: Box, seed: int) -> tuple[Box, ...]:
+    """Boxes of the same sizes, each at the best of some random places.
+
+    The best place hides least of the people, and of the boxes placed before it.
+    """
+    return _moved(tuple(people), visible, seed)
+
+
+@lru_cache(4096)  # a crowd is slow to place, and both the cover and its measured rate ask
+def _moved(people: tuple[Box, ...], visible: Box, seed: int) -> tuple[Box, ...]:
+    generator = random.Random(seed)
+    placed: list[Box] = []
+    for box in people:
+        width, height = box.right - box.left, box.bottom - box.top
+        places = []
+        for _ in range(PLACES_TO_TRY):
+            left = generator.uniform(visible.left, visible.right - width)
+            top = generator.uniform(visible.top, visible.bottom - height)
+            places.append(Box(left, top, left + width, top + height))
+        placed.append(min(places, key=lambda place: area(clipped([*people, *placed], place))))
+    return tuple(placed)
+
+
+def filled(image: Image.Image, boxes: Sequence[Box], colour: str) -> Image.Image:
+    painted = image.copy()
+    for box in boxes:
+        painted.paste(colour, in_pixels(box, image))
+    return painted
+
+
+def in_pixels(box: Box, image: Image.Image) -> tuple[int, int, int, int]:
+    """Rounded outwards, so that no rim of a person is left."""
+    left, top = math.floor(box.left * image.width), math.floor(box.top * image.height)
+    return left, top, math.ceil(box.right * image.width), math.ceil(box.bottom * image.height)

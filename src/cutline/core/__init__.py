@@ -1,0 +1,1 @@
+"""Errors, atomic files, locks, progress, downloads, and safe display of users' text."""

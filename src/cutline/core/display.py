@@ -1,0 +1,110 @@
+"""Users' text and results, as a terminal and a notebook show them."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from html import escape
+from typing import TYPE_CHECKING
+
+from cutline.core.errors import CutlineError
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+# Other people's text, made unable to steer a terminal.
+
+_SEQUENCE = re.compile(
+    r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]"  # colours and cursor moves
+    r"|(?:\x1b[]PX^_]|[\x90\x98\x9d-\x9f])[^\x07\x1b\x90-\x9f]*(?:\x07|\x1b\\|\x9c)"  # titles
+)
+# Joiners, soft hyphens and direction marks are spelling, and stay. Direction overrides are not.
+_CONTROL = re.compile(r"[\0-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Line breaks stay."""
+    return _CONTROL.sub(" ", _SEQUENCE.sub("", text))
+
+
+def one_line(text: str) -> str:
+    return printable(text).replace("\n", " ")
+
+
+# What results are shown with in a notebook: HTML tables, and data frames.
+
+GENERATED = "Generated data: these figures say nothing about real news."
+# Styles are inline, since a notebook that is not trusted loses its style sheets. Colours are
+# inherited or translucent, so that they suit any theme.
+_CELL = "padding:.25em .7em;vertical-align:top;border-bottom:1px solid rgba(128,128,128,.35)"
+_WORDS = f"{_CELL};text-align:left"
+_FIGURE = f"{_CELL};text-align:right;white-space:nowrap;font-variant-numeric:tabular-nums"
+_WARNING = "padding:.3em .7em;border-left:3px solid #d08700;background:rgba(208,135,0,.14)"
+_NOTE = "font-size:.9em;opacity:.8;overflow-wrap:anywhere"
+_NO_MATHS = "tex2jax_ignore mathjax_ignore"
+"""Or Jupyter would set the words between "$3m" and "$5m" as a formula."""
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    title: str = ""
+    labels: int = 1
+    """How many columns of words come before the figures."""
+
+
+def figure(value: float | None, *, signed: bool = False) -> str:
+    if value is None:
+        return "n/a"
+    return format(value, f"{'+' if signed else ''}z,.2f").replace("-", "−")
+
+
+def bounds(low: float | None, high: float | None, *, signed: bool = False) -> str:
+    if low is None or high is None:
+        return ""
+    return f"{figure(low, signed=signed)} to {figure(high, signed=signed)}"
+
+
+def html(title: str, tables: Iterable[Table], warnings: Iterable[str], notes: Iterable[str]) -> str:
+    """Every string stays text. A table without rows is left out."""
+    parts = [
+        _paragraph(title, "font-weight:bold;font-size:1.1em"),
+        *(_paragraph(warning, _WARNING) for warning in warnings),
+        *(_table(table) for table in tables if table.rows),
+        *(_paragraph(note, _NOTE) for note in notes if note),
+    ]
+    return f'<div class="{_NO_MATHS}" style="max-width:70em">{"".join(parts)}</div>'
+
+
+def frame(
+    records: Sequence[Mapping[str, object]], columns: Sequence[str] | None = None
+) -> "DataFrame":
+    try:
+        import pandas
+    except ImportError:
+        raise CutlineError(
+            "to_pandas needs pandas. Install it with: pip install 'cutline[notebook]'"
+        ) from None
+    made = pandas.DataFrame(list(records), columns=columns)
+    # A figure that is undefined in every row would otherwise make a column of objects.
+    return made.astype({name: float for name in made if len(made) and made[name].isna().all()})
+
+
+def _paragraph(text: str, style: str) -> str:
+    return f'<p style="margin:.5em 0;{style}">{escape(text)}</p>'
+
+
+def _table(table: Table) -> str:
+    def row(cells: Sequence[str], tag: str) -> str:
+        styled = ((_WORDS if at < table.labels else _FIGURE, text) for at, text in enumerate(cells))
+        tagged = (f'<{tag} style="{style}">{escape(text)}</{tag}>' for style, text in styled)
+        return f"<tr>{''.join(tagged)}</tr>"
+
+    title = _paragraph(table.title, "font-weight:bold") if table.title else ""
+    return (
+        f'{title}<div style="overflow-x:auto">'
+        '<table style="border-collapse:collapse;table-layout:auto;margin:0 0 .8em;color:inherit">'
+        f"<thead>{row(table.header, 'th')}</thead>"
+        f"<tbody>{''.join(row(cells, 'td') for cells in table.rows)}</tbody></table></div>"
+    )

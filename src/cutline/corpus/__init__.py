@@ -1,1 +1,0 @@
-"""Samples, the stored corpus and the generated newsroom."""

@@ -1,0 +1,1 @@
+"""The stored corpus, importing into it, and the generated newsroom."""

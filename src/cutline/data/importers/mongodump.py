@@ -1,0 +1,266 @@
+"""Transform and Tell's database dumps: their documents, character offsets and vectors."""
+
+import gzip
+import re
+import unicodedata
+import zlib
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Collection, Generator, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from io import BufferedIOBase
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cutline.core.errors import InputError
+from cutline.core.files import share_read
+from cutline.core.progress import Advance, unwatched
+from cutline.data.shipped_tables import STORED_AS
+from cutline.formats.records import FACES, OBJECTS, Annotation, Note, Place, Span, Vectors
+
+# The documents of a `mongodump --archive` file, streamed with no server.
+
+MAGIC = b"\x6d\xe2\x99\x81"
+GZIP_MAGIC = b"\x1f\x8b"
+TERMINATOR = b"\xff\xff\xff\xff"
+LARGEST_DOCUMENT = 17 * 2**20  # MongoDB allows 16 MiB, and a little more internally
+
+Document = dict[str, Any]
+Namespace = tuple[str, str]
+"""A database and one of its collections."""
+
+
+def is_gzip(file: Path) -> bool:
+    with file.open("rb") as raw:
+        return raw.read(2) == GZIP_MAGIC
+
+
+def is_dump(file: Path) -> bool:
+    with _opened(file) as stream:
+        return stream.read(4) == MAGIC
+
+
+def namespaces(file: Path) -> list[Namespace]:
+    with _opened(file) as stream:
+        return _prelude(file, stream)
+
+
+def present(file: Path, database: str, *collections: str) -> set[Namespace]:
+    return {(database, name) for name in collections} & {*namespaces(file)}
+
+
+def documents(
+    file: Path,
+    wanted: Collection[Namespace],
+    advance: Advance = unwatched,
+    *,
+    reads_to_end: bool = True,
+) -> Generator[tuple[Place, str, Document], None, None]:
+    """Each document of the wanted collections, with its place and its collection's name.
+
+    The checksums come last, so nothing read is to be trusted until the generator ends.
+    """
+    from fastcrc import crc64
+
+    counts: Counter[Namespace] = Counter()
+    with _opened(file) as stream:
+        declared = _prelude(file, stream)
+        checksums = dict.fromkeys(wanted, 0)  # of the collections that have not ended
+        while (checksums or reads_to_end) and (size := stream.read(4)):
+            header = _decode(file, _rest(file, stream, size))
+            namespace = _namespace(header)
+            if namespace not in declared:
+                raise _damaged(file, "a segment belongs to no collection")
+            collection, is_wanted = namespace[1], namespace in wanted
+            if is_wanted and namespace not in checksums:
+                raise _damaged(file, f"the collection {collection} goes on after its end")
+            for raw in _until_terminator(file, stream):
+                advance(0, share=share_read(stream))
+                if is_wanted:
+                    checksums[namespace] = crc64.xz(raw, checksums[namespace])
+                    counts[namespace] += 1
+                    place = Place(file, counts[namespace], f"{collection} document")
+                    yield place, collection, _decode(file, raw)
+            if is_wanted and header.get("EOF"):
+                checksum = checksums.pop(namespace)
+                if header.get("CRC") not in (checksum, checksum - 2**64):  # it is stored signed
+                    raise _damaged(file, f"the collection {collection} fails its checksum")
+        if checksums:
+            raise EOFError
+
+
+@contextmanager
+def _opened(file: Path) -> Iterator[BufferedIOBase]:
+    try:
+        with gzip.open(file) if is_gzip(file) else file.open("rb") as stream:
+            yield stream
+    except EOFError:
+        raise _damaged(file, "it is cut short") from None
+    except (gzip.BadGzipFile, zlib.error) as error:
+        raise _damaged(file, str(error)) from None
+
+
+def _prelude(file: Path, stream: BufferedIOBase) -> list[Namespace]:
+    if stream.read(4) != MAGIC:
+        raise InputError(f"{file}: not a file from `mongodump --archive`. Name the database dump.")
+    described = [_decode(file, raw) for raw in _until_terminator(file, stream)]
+    return [_namespace(document) for document in described[1:]]
+
+
+def _namespace(header: Document) -> Namespace:
+    return str(header.get("db")), str(header.get("collection"))
+
+
+def _until_terminator(file: Path, stream: BufferedIOBase) -> Iterator[bytes]:
+    while (size := stream.read(4)) != TERMINATOR:
+        yield _rest(file, stream, size)
+
+
+def _rest(file: Path, stream: BufferedIOBase, size: bytes) -> bytes:
+    """The document whose first four bytes, which give its length, are `size`."""
+    if len(size) < 4:
+        raise EOFError
+    length = int.from_bytes(size, "little")
+    if not 5 <= length <= LARGEST_DOCUMENT:
+        raise _damaged(file, f"a document claims {length:,} bytes")
+    raw = size + stream.read(length - 4)
+    if len(raw) < length:
+        raise EOFError
+    return raw
+
+
+def _decode(file: Path, raw: bytes) -> Document:
+    import bson
+
+    dates = bson.codec_options.DatetimeConversion.DATETIME_AUTO  # bears years beyond 9999
+    try:
+        return bson.decode(raw, bson.CodecOptions(datetime_conversion=dates))
+    except bson.errors.BSONError:
+        raise _damaged(file, "a document is not valid BSON") from None
+
+
+def _damaged(file: Path, cause: str) -> InputError:
+    return InputError(f"{file}: the dump is damaged ({cause}). Download or copy it again.")
+
+
+# Carrying a dump's character offsets over to the text as it is stored.
+
+_WORD = re.compile(r"\S+")
+
+
+def annotations(
+    written: str, stored: Sequence[str], entities: Any, parts_of_speech: Any
+) -> list[Annotation]:
+    """One for each of the `stored` texts that `written` was cleaned and divided into.
+
+    A list whose offsets do not give its own words is dropped, since it would mask other words.
+    """
+    alignment = _Alignment(written.strip(), stored)
+    placed = alignment.place(entities, "label"), alignment.place(parts_of_speech, "pos")
+    return list(map(Annotation, *placed))
+
+
+class _Alignment:
+    """Cleaning changes spaces and composes accents, so the words correspond one to one."""
+
+    def __init__(self, written: str, stored: Sequence[str]) -> None:
+        self._written = written
+        self._stored = stored
+
+    def place(self, listed: Any, label: str) -> Sequence[tuple[Span, ...] | None]:
+        spans = self._valid(listed, label)
+        if spans is not None and list(self._stored) == [self._written]:
+            return [tuple(spans)]
+        if spans is None or not self._has_same_words:
+            return [None if text else () for text in self._stored]
+        by_section: list[list[Span]] = [[] for _ in self._stored]
+        for start, end, name in spans:
+            for section, new_start, new_end in self._pieces(start, end):
+                by_section[section].append((new_start, new_end, name))
+        return [tuple(section) for section in by_section]
+
+    def _valid(self, listed: Any, label: str) -> list[Span] | None:
+        if not isinstance(listed, list):
+            return None
+        written, spans, reached = self._written, [], 0
+        try:
+            for span in listed:
+                start, end, text, name = span["start"], span["end"], span["text"], span[label]
+                is_in_order = reached <= start < end <= len(written)
+                if not is_in_order or written[start:end] != text or not isinstance(name, str):
+                    return None
+                reached = end
+                if not text.isspace():
+                    spans.append((start, end, name))
+        except (KeyError, TypeError):
+            return None
+        return spans
+
+    def _pieces(self, start: int, end: int) -> Iterator[tuple[int, int, int]]:
+        """Section, start and end. A span that crosses a paragraph's end has several."""
+        starts, ends, places = self._words
+        first, last = bisect_right(ends, start), bisect_left(starts, end) - 1
+        section, begins = places[first][0], self._offset(first, start)
+        for word in range(first + 1, last + 1):
+            if places[word][0] != section:
+                yield section, begins, len(self._stored[section])
+                section, begins = places[word]
+        yield section, begins, self._offset(last, end)
+
+    def _offset(self, word: int, offset: int) -> int:
+        starts, ends, places = self._words
+        within = self._written[starts[word] : min(offset, ends[word])]
+        return places[word][1] + len(unicodedata.normalize("NFC", within))
+
+    @cached_property
+    def _has_same_words(self) -> bool:
+        return unicodedata.normalize("NFC", self._written).split() == " ".join(self._stored).split()
+
+    @cached_property
+    def _words(self) -> tuple[list[int], list[int], list[tuple[int, int]]]:
+        """Each word's start and end as written, and its section and start as stored."""
+        written = [word.span() for word in _WORD.finditer(self._written)]
+        places = [
+            (section, word.start())
+            for section, text in enumerate(self._stored)
+            for word in _WORD.finditer(text)
+        ]
+        return [start for start, _ in written], [end for _, end in written], places
+
+
+# The vectors of faces and objects in Transform and Tell's database dumps.
+
+
+class ShippedVectors:
+    """Few models read them, so those that are unusable are counted and stop no import."""
+
+    def __init__(self) -> None:
+        self._unusable: Counter[str] = Counter()
+
+    def faces(self, photo: str, document: Document) -> Iterator[Vectors]:
+        details = document.get("facenet_details")
+        listed = details.get("embeddings") if isinstance(details, dict) else details
+        return self._vectors(photo, FACES, listed)
+
+    def objects(self, document: Document) -> Iterator[Vectors]:
+        return self._vectors(str(document.get("_id")), OBJECTS, document.get("object_features"))
+
+    def notes(self) -> Iterator[Note]:
+        for kind, count in self._unusable.items():
+            yield Note(f"Photos whose vectors of {kind} are damaged, and so have none: {count:,}.")
+
+    def _vectors(self, photo: str, kind: str, listed: Any) -> Iterator[Vectors]:
+        if listed is None or listed == []:
+            return
+        try:
+            with np.errstate(over="ignore"):
+                values = np.array(listed, np.float32).astype(STORED_AS)  # (count, width)
+        except (ValueError, TypeError):
+            values = np.empty(0, STORED_AS)
+        if values.ndim == 2 and values.size and np.isfinite(values).all():
+            yield Vectors(photo, kind, len(values), values.tobytes())
+        else:
+            self._unusable[kind] += 1

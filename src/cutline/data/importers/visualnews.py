@@ -1,0 +1,96 @@
+"""VisualNews: data.json, which names a photo and a text file for each record."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from itertools import chain, islice, zip_longest
+from pathlib import Path
+
+from cutline.core.progress import Advance, progress
+from cutline.data.importers import dataset_files
+from cutline.data.importers.dataset_images import find_images
+from cutline.data.screening import PATIENCE
+from cutline.formats import records, values
+from cutline.formats.images import ImageFolder
+from cutline.formats.plain import Source
+from cutline.formats.records import Article, Item, Note, Place, Reason, Record, Skip, UnusableImage
+
+MAX_ARTICLE_BYTES = 4 * records.MAX_ARTICLE_CHARACTERS
+TEXT_FIELDS = ("image_path", "article_path", "caption", "source")
+
+Locate = Callable[[str], Path | bytes]
+
+
+def read(source: Source) -> Iterator[Item]:
+    file = dataset_files.main_file(source.path, dataset_files.VISUALNEWS)
+    beside = ImageFolder(file, None)
+    sampled, left_out = _first_images(file), Counter[str]()
+    with find_images(source, sampled, sampled.__getitem__) as images:
+        absent = set(sampled.values()) - {"", *map(sampled.get, images.found)}
+        for place, id, (image, text_file, caption, outlet) in _entries(file, source.advance):
+            if not image:
+                yield Skip(place, Reason.NO_IMAGE, id)
+                continue
+            if outlet in absent and _read(image, [images.locate]) is None:
+                left_out[outlet] += 1
+                yield Skip(place, Reason.SOURCE_ABSENT, id, outlet)
+                continue
+            text = _read(text_file, [beside.locate, images.locate])
+            if text is None:
+                yield Skip(place, Reason.ARTICLE_MISSING, id, text_file)
+            elif len(text) > MAX_ARTICLE_BYTES:
+                yield Skip(place, Reason.LONG_ARTICLE, id, text_file)
+            else:
+                article = _article(place, text_file, text)
+                record = Record(
+                    place=place, id=id, article=article, caption=values.prose(caption), image=b""
+                )
+                yield images.attach(record, image)
+    if left_out:
+        listed = ", ".join(f"{outlet} ({count:,})" for outlet, count in left_out.most_common())
+        yield Note(
+            f"This is only part of VisualNews. The photos of these sources are not in "
+            f"{images.where.name}, so their records are left out: {listed}."
+        )
+
+
+def _first_images(file: Path) -> dict[str, str]:
+    """Some of every news source's, with its name. One source may fill most of the file."""
+    first: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
+    with progress("Listing news sources", None) as advance:
+        for _, _, (image, _, _, outlet) in _entries(file, advance):
+            if image and len(first[outlet]) < PATIENCE:
+                first[outlet].append((image, outlet))
+    return dict(islice(filter(None, chain.from_iterable(zip_longest(*first.values()))), PATIENCE))
+
+
+def _entries(file: Path, advance: Advance) -> Iterator[tuple[Place, str, list[str]]]:
+    for place, value in dataset_files.records(file, list, "record", advance):
+        entry = values.checked(place, "the record", value, dict)
+        texts = [values.field(place, entry, name, str).strip() for name in TEXT_FIELDS]
+        above, images, _ = texts[0].replace("\\", "/").partition("/images/")
+        if images and not texts[-1]:  # as in ./bbc/images/0001/002.jpg
+            texts[-1] = above.rpartition("/")[2].strip(".")
+        yield place, values.identifier(place, entry, "id"), texts
+
+
+def _read(name: str, places: list[Locate]) -> bytes | None:
+    """Articles lie beside data.json, or with the images in the dataset's archive."""
+    for locate in places:
+        try:
+            found = locate(name)
+        except UnusableImage:
+            continue
+        if isinstance(found, bytes):
+            return found
+        with found.open("rb") as file:
+            return file.read(MAX_ARTICLE_BYTES + 1)
+    return None
+
+
+def _article(place: Place, name: str, content: bytes) -> Article:
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeError:
+        raise place.error(f"the article {name} is not UTF-8. Save it as UTF-8.") from None
+    id = name.replace("\\", "/").removeprefix("./").removesuffix(".txt")
+    return Article(id=id, paragraphs=tuple(filter(None, values.dataset_article(text))))

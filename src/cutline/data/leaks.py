@@ -1,0 +1,71 @@
+"""Ways in which a corpus gives its answers away, and so flatters any model's scores."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+
+from cutline.core.files import digest
+from cutline.core.progress import progress
+from cutline.data.corpus import Corpus
+from cutline.formats.records import SPLITS
+
+FEWEST_WORDS = 4
+"""A shorter caption, such as a bare name, is expected in its article."""
+EXAMPLES = 3
+_WORD = re.compile(r"\w+")
+
+
+@dataclass(frozen=True)
+class Leaks:
+    """Sample ids: for a photo or article, the first in each split that holds it."""
+
+    photos: list[tuple[str, ...]]
+    articles: list[tuple[str, ...]]
+    captions: list[tuple[str, ...]]
+
+    def warnings(self) -> list[str]:
+        kinds = (
+            (self.photos, "Photos in more than one split", "Keep each in one split"),
+            (self.articles, "Articles in more than one split", "Keep each in one split"),
+            (
+                self.captions,
+                "Captions found word for word in their article",
+                "A model can copy them, so take them out of the article's text",
+            ),
+        )
+        return [
+            f"{what}: {len(found):,} (see {'; '.join(map(' and '.join, found[:EXAMPLES]))}). "
+            f"{remedy}."
+            for found, what, remedy in kinds
+            if found
+        ]
+
+
+def find_leaks(corpus: Corpus) -> Leaks:
+    """Photos are compared by their pixels, and texts by their words, in any letter case."""
+    photos: dict[str, dict[str, str]] = defaultdict(dict)
+    articles: dict[str, dict[str, str]] = defaultdict(dict)
+    captions: list[tuple[str, ...]] = []
+    article_id, body, body_key = None, "", ""
+    with progress("Looking for leaks", sum(corpus.counts().values())) as advance:
+        for split in SPLITS:
+            for sample in corpus.samples(split):
+                if sample.article_id != article_id:
+                    article_id, body = sample.article_id, _words(*sample.paragraphs)
+                    body_key = digest(body)
+                photos[sample.image_hash].setdefault(split, sample.id)
+                articles[body_key].setdefault(split, sample.id)
+                caption = _words(sample.caption)
+                is_copied = caption in body or caption in _words(sample.headline)
+                if is_copied and len(caption.split()) >= FEWEST_WORDS:
+                    captions.append((sample.id,))
+                advance()
+    return Leaks(_in_several(photos), _in_several(articles), captions)
+
+
+def _words(*texts: str) -> str:
+    return f" {' '.join(_WORD.findall(' '.join(texts).casefold()))} "
+
+
+def _in_several(first_ids: dict[str, dict[str, str]]) -> list[tuple[str, ...]]:
+    return [tuple(by_split.values()) for by_split in first_ids.values() if len(by_split) > 1]

@@ -1,0 +1,65 @@
+"""A day's generated photos as they reach a desk: large, with notes in their metadata."""
+
+import tomllib
+from pathlib import Path
+from random import Random
+from typing import Any
+from xml.sax.saxutils import escape
+
+from PIL import Image
+
+from cutline.core.files import write_text
+from cutline.data.newsroom.drawing import Canvas, draw_person, paint_place
+from cutline.formats.records import Box
+
+WIDTH, HEIGHT = 1080, 720
+PERSON = (228, 380)
+_NAMESPACES = {
+    "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
+    "dc": "http://purl.org/dc/elements/1.1/",
+    "photoshop": "http://ns.adobe.com/photoshop/1.0/",
+}
+
+
+def write_assignments(photos: Path, stories: Path) -> dict[str, tuple[str, tuple[Box, ...]]]:
+    """Gives what each photo shows, and where its people are."""
+    day = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+    for name, text in day["stories"].items():
+        write_text(stories / f"{name}.md", text)
+    photos.mkdir(parents=True)
+    drawn = {}
+    for name, photo in day["photos"].items():
+        picture, boxes = _drawn(photo["scene"], photo.get("trades", []), Random(name))
+        picture.save(photos / f"{name}.jpg", quality=90, xmp=_xmp(photo))
+        drawn[f"{name}.jpg"] = photo["shows"], boxes
+    return drawn
+
+
+def _drawn(place: str, trades: list[str], rng: Random) -> tuple[Image.Image, tuple[Box, ...]]:
+    canvas = Canvas("RGB", (WIDTH, WIDTH), (100, 100))
+    paint_place(canvas, place, rng)
+    picture, boxes = canvas.finish().crop((0, 50, WIDTH, 50 + HEIGHT)), []
+    for number, trade in enumerate(trades, 1):
+        left = WIDTH * number // (len(trades) + 1) - PERSON[0] // 2 + rng.randint(-15, 15)
+        top = HEIGHT - PERSON[1] - rng.randint(10, 30)
+        tile = draw_person(trade, PERSON, Random(trade))  # the same person in every photo
+        picture.paste(tile, (left, top), tile)
+        right, bottom = left + PERSON[0], top + PERSON[1]
+        boxes.append(Box(left / WIDTH, top / HEIGHT, right / WIDTH, bottom / HEIGHT))
+    return picture, tuple(boxes)
+
+
+def _xmp(photo: dict[str, Any]) -> bytes:
+    facts = {"City": "city", "DateCreated": "date", "Credit": "credit"}
+    tags = [
+        f"<photoshop:{tag}>{escape(photo[name])}</photoshop:{tag}>"
+        for tag, name in facts.items()
+        if name in photo
+    ]
+    if "notes" in photo:
+        entry = f'<rdf:li xml:lang="x-default">{escape(photo["notes"])}</rdf:li>'
+        tags.append(f"<dc:description><rdf:Alt>{entry}</rdf:Alt></dc:description>")
+    spaces = " ".join(f'xmlns:{prefix}="{uri}"' for prefix, uri in _NAMESPACES.items())
+    about = f'<rdf:Description rdf:about="">{"".join(tags)}</rdf:Description>'
+    packet = f"<rdf:RDF {spaces}>{about}</rdf:RDF>"
+    return f'<x:xmpmeta xmlns:x="adobe:ns:meta/">{packet}</x:xmpmeta>'.encode()

@@ -1,0 +1,176 @@
+"""`check`: captions read against their stories, and what it returns and prints."""
+
+import textwrap
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cutline.core import display
+from cutline.core.arguments import AnyPath, as_path, wrong_type
+from cutline.core.display import one_line
+from cutline.core.errors import InputError
+from cutline.core.progress import progress
+from cutline.desk.batches import Batch, FolderBatch, TableBatch, open_batch
+from cutline.desk.checks.checker import problems_in
+from cutline.desk.checks.problems import Problem
+from cutline.desk.sheets import is_sheet, read_sheet
+from cutline.desk.style import style_named
+from cutline.formats.records import MAX_CAPTION_CHARACTERS
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+# What `cutline check` returns.
+
+
+@dataclass(frozen=True)
+class CheckedCaption:
+    id: str
+    caption: str
+    problems: tuple[Problem, ...]
+    """Errors first."""
+
+    @property
+    def has_error(self) -> bool:
+        return any(problem.severity == "error" for problem in self.problems)
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    """Captions, each with what its sources say against it."""
+
+    photos: tuple[CheckedCaption, ...]
+
+    @property
+    def ok(self) -> bool:
+        """No caption has an error. Notes do not count."""
+        return not any(photo.has_error for photo in self.photos)
+
+    @property
+    def summary(self) -> str:
+        severities = [problem.severity for photo in self.photos for problem in photo.problems]
+        errors, notes = (_counted(severities.count(one), one) for one in ("error", "note"))
+        wrong = sum(photo.has_error for photo in self.photos)
+        among = f" in {wrong:,} of them" if wrong and len(self.photos) > 1 else ""
+        return f"{_counted(len(self.photos), 'photo')} checked: {errors}{among}, and {notes}."
+
+    def to_pandas(self) -> "DataFrame":
+        """A row for each problem."""
+        rows = [
+            {"id": photo.id, "caption": photo.caption, **asdict(problem)}
+            for photo in self.photos
+            for problem in photo.problems
+        ]
+        return display.frame(rows, ["id", "caption", *(field.name for field in fields(Problem))])
+
+    def _repr_html_(self) -> str:
+        header = ("Photo", "Problem", "The caption says", "Suggestion", "Evidence")
+        tables = [
+            display.Table(
+                header,
+                [
+                    (photo.id, one.label, one.text, one.suggestion or "", one.evidence or "")
+                    for photo in self.photos
+                    for one in photo.problems
+                    if one.severity == severity
+                ],
+                title,
+                labels=len(header),
+            )
+            for severity, title in (("error", "Errors"), ("note", "Notes"))
+        ]
+        return display.html(self.summary, tables, (), ())
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def check(
+    source: AnyPath,
+    *,
+    articles: AnyPath | None = None,
+    images: AnyPath | None = None,
+    style: AnyPath | None = None,
+    caption: str | None = None,
+) -> CheckResult:
+    """Read finished captions against their stories and their photos' facts. It loads no model.
+
+    `source` is a photo, a desk's folder, a table, a corpus or a review sheet. `caption` is checked
+    in place of a single photo's own. What is wrong in a caption is returned, and never raised.
+    """
+    house = None if style is None else style_named(as_path(style, "style"))
+    batch, captions = _opened(as_path(source, "The source"), articles, images)
+    if caption is not None:
+        if not isinstance(caption, str):
+            raise wrong_type("caption", caption, "a string")
+        if len(captions) != 1:
+            raise InputError(f"{source} has {len(captions):,} photos. Give --caption with one.")
+        captions = [(captions[0][0], caption)]
+    checked = []
+    with progress("Checking captions" if len(captions) > 1 else None, len(captions)) as advance:
+        for id, given in captions:
+            sample = batch[id].sample
+            sample = sample if given is None else replace(sample, caption=given)
+            if len(sample.caption) > MAX_CAPTION_CHARACTERS:
+                raise InputError(
+                    f"{id}: its caption is over {MAX_CAPTION_CHARACTERS:,} characters. "
+                    "Check that it is not the story."
+                )
+            problems = problems_in(sample.caption, sample, house)
+            checked.append(CheckedCaption(id, sample.caption, problems))
+            advance()
+    batch.report()
+    if isinstance(batch, TableBatch) and not any(one.caption for one in checked):
+        raise InputError(f"{source}: no row has a caption. Put them in a column named `caption`.")
+    return CheckResult(tuple(checked))
+
+
+def _opened(
+    path: Path, articles: AnyPath | None, images: AnyPath | None
+) -> tuple[Batch, list[tuple[str, str | None]]]:
+    """The photos, and each one's id with the caption to check, where that is not its own."""
+    if not is_sheet(path):
+        batch = open_batch(path, articles, images, needs_images=False)
+        return batch, [(id, None) for id in batch.ids]
+    rows = list(read_sheet(path, None if images is None else as_path(images, "images")))
+    if absent := next((row for row in rows if not row.file), None):
+        raise absent.place.error(absent.absence)
+    batch = FolderBatch(rows[0].folder, None if articles is None else as_path(articles, "articles"))
+    ids = {file: id for id, file in batch.files.items()}
+    for row in rows:
+        if row.file not in ids:
+            raise row.place.error(
+                f"{row.photo!r} is not among the photos of {batch.folder}. Check it alone."
+            )
+    return batch, [(ids[row.file], row.caption) for row in rows if row.file]
+
+
+# A check of captions, for the terminal.
+
+WIDTH = 100
+_INDENT = " " * 9
+
+
+def render_problems(result: CheckResult, *, has_notes: bool = True) -> str:
+    """Photos with errors come first, and those with nothing to say are only counted."""
+    photos = sorted(result.photos, key=lambda photo: not photo.has_error)
+    shown = [one for one in photos if one.has_error or (has_notes and one.problems)]
+    return "\n\n".join([*("\n".join(_lines(one, has_notes)) for one in shown), result.summary])
+
+
+def _lines(photo: CheckedCaption, has_notes: bool) -> Iterator[str]:
+    yield one_line(photo.id)
+    if photo.caption:
+        yield _wrapped(photo.caption, "  ", "  ")
+    for problem in photo.problems:
+        if has_notes or problem.severity == "error":
+            yield _wrapped(str(problem), f"  {problem.severity:<7}", _INDENT)
+            if problem.evidence:
+                yield _wrapped(problem.evidence, f"{_INDENT}| ", f"{_INDENT}| ")
+
+
+def _wrapped(text: str, first: str, rest: str) -> str:
+    return textwrap.fill(one_line(text), WIDTH, initial_indent=first, subsequent_indent=rest)

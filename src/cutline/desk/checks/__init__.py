@@ -1,0 +1,1 @@
+"""The checker, and its rules: one module a kind of problem."""

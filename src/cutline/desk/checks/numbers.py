@@ -1,0 +1,350 @@
+"""Numbers that the sources give differently, or not at all."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import takewhile
+
+from cutline.desk.checks.problems import Finding
+from cutline.desk.checks.sources import Sources
+from cutline.desk.text.lexicon import FUNCTION_WORDS, lemma
+from cutline.desk.text.names import MONTH, Reading, key, keys_of, opens, read
+from cutline.metrics.mentions import TOKEN, value_of
+
+# The numbers of a sentence, each with what it counts and how exact it claims to be.
+
+_UNITS = "one|two|three|four|five|six|seven|eight|nine"
+_ORDINALS = "first|second|third|(?:four|fif|six|seven|eigh|nin|ten|eleven|twelf|[a-z]+teen)th"
+_SCALE = "dozen|hundred|thousand|million|billion|trillion"
+_NUMBER = re.compile(
+    rf"(?<![\w.,:/])(?<![A-Z]-)(?:(?P<digits>\d+(?:[,.:]\d+)*)(?P<tail>(?:bn|mn|tn|[mk]|st|nd|rd|th)\b|[^\W\d]*)"
+    rf"|(?i:(?:twen|thir|for|fif|six|seven|eigh|nine)ty(?:[ -](?:{_UNITS}|{_ORDINALS}))?"
+    rf"|[a-z]+teen|{_UNITS}|ten|eleven|twelve|{_ORDINALS}|{_SCALE})\b)(?:[ -](?:{_SCALE})\b)*"
+)
+_HEDGE = re.compile(
+    r"\b(?:(?P<above>more than|over|at least|upwards? of|above|exceed\w*)"
+    r"|(?P<below>less than|fewer than|under|up to|at most|as many as|as much as|below)"
+    r"|(?P<about>about|around|some|roughly|approximately|estimated|nearly|almost|close to|circa"
+    r"|ca?\.)) (?:an? )?\S?$",
+    re.I,
+)
+_CURRENCIES = {"$": "dollar", "£": "pound", "€": "euro", "¥": "yen", "₹": "rupee"}
+_SYNONYMS = """person|people|others kilometre|kilometer|km metre|meter|m kilogram|kg|kilo tonne|ton
+percent|per|pc foot|ft protester|protestor|demonstrator|marcher worker|employee|staff home|house
+child|kid student|pupil soldier|troop"""
+_THINGS = {form: forms.split("|")[0] for forms in _SYNONYMS.split() for form in forms.split("|")}
+_PEOPLE = """person protester worker student soldier child resident passenger fan supporter migrant
+refugee civilian villager tourist visitor spectator mourner runner voter victim man woman"""
+PEOPLE = frozenset(_PEOPLE.split())
+_FATE = re.compile(
+    r"\b(?:(?P<dead>kill(?:s|ed|ing)?|die[sd]?|dead|deaths?|lives)|(?P<missing>missing)"
+    r"|(?P<hurt>injur(?:e[sd]|ing)|wound(?:ed|ing)|hurt)|(?P<held>arrest(?:s|ed)?|detained)"
+    r"|(?P<moved>evacuated|displaced|homeless)|(?P<saved>rescued))\b"
+)
+_EITHER_FATE = re.compile(r"(?:killed|dead) or (?:wound|injur)ed|(?:wound|injur)ed or killed")
+_DATING = re.compile(rf"(?i)(?:\b(?:in|the|this|since|from|by|its|his|her|{MONTH})|\d,) $")
+_PHRASE = re.compile(r"(?:[ -][^\W\d_]+){1,3}")
+YEAR, DAY, LABEL = "(year)", "(day of)", "(number of)"
+
+
+@dataclass(frozen=True)
+class Quantity:
+    text: str
+    start: int
+    end: int
+    value: float | None
+    thing: str
+    """What is counted, as a lemma. Empty if the sentence does not say."""
+    hedge: str
+    """`above`, `below`, `about`, or empty."""
+    is_ordinal: bool
+    near: frozenset[str]
+    """The lemmas of the telling words on either side."""
+    fate: str = ""
+    """What befell those counted, since the dead and the injured are two counts."""
+
+
+@lru_cache(maxsize=20_000)
+def content_of(text: str) -> frozenset[str]:
+    words = (lemma(word) for word in TOKEN.findall(text) if len(word) > 1 and word[0].isalpha())
+    return frozenset(_THINGS.get(word, word) for word in words if word not in FUNCTION_WORDS)
+
+
+@lru_cache(maxsize=20_000)
+def quantities_in(sentence: str) -> tuple[Quantity, ...]:
+    found = (_quantity(match, sentence) for match in _NUMBER.finditer(sentence))
+    return tuple(filter(None, found))
+
+
+def _quantity(match: re.Match[str], sentence: str) -> Quantity | None:
+    (start, end), tail = match.span(), match["tail"] or ""
+    before = sentence[max(0, start - 60) : start]
+    is_ordinal = bool(re.search(rf"(?i)(?:\d(?:st|nd|rd|th)|{_ORDINALS})$", match[0]))
+    if not match["digits"] and not match[0].islower() and not opens(sentence, start):
+        return None  # Air Force One
+    is_scaled = tail in ("bn", "mn", "tn", "k") or (tail == "m" and before[-1:] in _CURRENCIES)
+    if tail and not is_scaled and tail.lower() not in _THINGS and not is_ordinal:
+        return Quantity(match[0], start, end, None, "", "", False, frozenset())  # 1960s, 18F
+    if tail.lower() in _THINGS and not is_scaled:
+        end = match.end("digits")
+    text = sentence[start:end]
+    value = value_of(match["digits"] if is_ordinal and tail else text.lower())
+    if value is None and not match["digits"]:
+        return None
+    after = sentence[end : end + 60]
+    hedge = _HEDGE.search(before)
+    window = [*before.split()[-4:], *after.split()[:5]]
+    thing = _thing(
+        text, before, after, has_label=not opens(sentence, start - len(_last(before)) - 1)
+    )
+    fate = _fate(before[: hedge.start()] if hedge else before, after) if thing[:1] != "(" else ""
+    if fate and (not thing or _FATE.fullmatch(thing)):
+        thing = "person"
+    return Quantity(
+        text,
+        start,
+        end,
+        None if value is None else float(value),
+        thing,
+        (hedge.lastgroup or "") if hedge else "",
+        is_ordinal,
+        content_of(" ".join(window)) - {thing},
+        fate,
+    )
+
+
+def _fate(before: str, after: str) -> str:
+    """From the verb just before the number, or else from the rest of its clause."""
+    clause = re.split(r"[,;.\d]|\b(?:and|after|in|as|when|while)\b", after)[0]
+    verb = _last(re.sub(r"(?: toll)?(?: \w+)? (?:to|at|of) $", "", before))
+    found = _FATE.fullmatch(verb) or _FATE.search(" ".join(clause.split()[:4]))
+    if found and _EITHER_FATE.search(clause):
+        return "dead or hurt"
+    return (found.lastgroup or "") if found else ""
+
+
+def _last(text: str) -> str:
+    return "".join(text.split()[-1:])
+
+
+def _thing(number: str, before: str, after: str, *, has_label: bool) -> str:
+    if before[-1:] in _CURRENCIES:
+        return _CURRENCIES[before[-1]]
+    if after.lstrip().startswith("%"):
+        return "percent"
+    if re.fullmatch(r"\d\d?(?:st|nd|rd|th)?", number):
+        month = re.search(rf"\b({MONTH})\.? $", before) or re.match(rf" (?:of )?({MONTH})\b", after)
+        if month:
+            return f"{DAY} {month[1][:3]}"
+    phrase = _PHRASE.match(f" {after}" if after[:1].isalpha() else after)
+    words = re.findall(r"\w+", phrase[0].lower()) if phrase else []
+    if re.fullmatch(r"1\d{3}|20\d\d", number):
+        is_count = any(map(_is_plural, _noun_phrase(words)[:2])) and not _DATING.search(before)
+        if not (is_count or (after[:1] == "-" and words) or _FATE.fullmatch(_last(before))):
+            day = re.search(rf"(?:(\d\d?) )?\b({MONTH})\.?(?: (\d\d?))?,? $", before)
+            return f"{YEAR} {day[2][:3]}{day[1] or day[3] or ''}" if day else YEAR
+    if words[:1] in (["bce"], ["bc"], ["ce"], ["ad"]) and not after.startswith("-"):
+        return YEAR
+    if words[:2] in (["year", "old"], ["years", "old"]):
+        return "year-old"
+    if words[:1] == ["square"]:
+        return " ".join(map(lemma, words[:2]))
+    if words[:1] == ["per"] and words[:2] != ["per", "cent"]:
+        return ""
+    telling = _noun_phrase(words)
+    is_unit = after[:1] == "-" or (telling[:1] and telling[0] in _THINGS)
+    counted = telling[:1] if is_unit else [word for word in telling if _is_plural(word)]
+    if not counted and telling and _FATE.fullmatch(telling[0]):
+        return ""
+    has_label = has_label and words[:1] not in (["year"], ["month"], ["day"], ["hour"], ["mile"])
+    if not counted and has_label and re.fullmatch(r"[A-Z]\w+\.?", label := _last(before)):
+        return f"{LABEL} {label.lower().rstrip('.')}"  # Route 66
+    word = lemma(next(iter(counted or telling), ""))
+    return _THINGS.get(word, word)
+
+
+def _noun_phrase(words: list[str]) -> list[str]:
+    rest = words[words[:1] in (["other"], ["more"]) :]
+    return list(takewhile(lambda word: lemma(word) not in FUNCTION_WORDS, rest))
+
+
+def _is_plural(word: str) -> bool:
+    is_irregular = word in ("people", "men", "women", "children", "feet", "police", "staff", "crew")
+    return is_irregular or (word.endswith("s") and lemma(word) not in (word, *FUNCTION_WORDS))
+
+
+COUNTABLE_BY_EYE = 12
+"""So few may be what the photo shows, of the many that the story counts."""
+RARE = 3
+"""A word in more of the story's sentences than this is its topic, and counts for less."""
+SHORT = 60
+"""A story of so few sentences is about one matter, so its only count of a thing is the count."""
+FAR = 20
+"""Numbers that differ so many times over are unlikely to count the same thing."""
+_MEASURES = """percent dollar pound euro year month week day hour minute time year-old foot mile
+metre kilometre inch yard acre hectare tonne kilogram degree generation"""
+_NO_FIGURE = re.compile(r"(?i)one|first|second")
+_DATED_EVENT = re.compile(r"\b(?:built|opened|founded|born|completed|established|closed) in $")
+_PLACE_IN_ROW = re.compile(r"[ -](?:from |row\b|left\b|right\b|[LR]\b)")
+_HEDGED = {"above": (1 / FAR, 1), "below": (1, FAR), "about": (0.85, 1.15), "": (1, 1)}
+"""The ratios to the source's number that a caption's hedge allows."""
+_LOOSE = {"above": (1, 1.2), "below": (0.8, 1), "about": (0.9, 1.1), "": (1, 1)}
+"""And those that the source's own hedge allows."""
+_BOTH_HEDGED = {"above": (0.8, 1), "below": (1, 1.2), "about": (0.85, 1.15), "": (0.95, 1.05)}
+"""Where both have the same hedge, or none, the caption may only round."""
+
+Stated = tuple[Quantity, str]
+
+
+def figures(reading: Reading, sources: Sources, *, is_scene: bool) -> Iterator[Finding]:
+    """`is_scene` is for the sentence that says what the photo shows."""
+    ages = {name.age.start for name in reading.names if name.age}  # those have a rule of their own
+    for figure in quantities_in(reading.text):
+        is_position = figure.is_ordinal and _PLACE_IN_ROW.match(reading.text, figure.end)
+        if is_position or _NO_FIGURE.fullmatch(figure.text):
+            continue
+        support = [pair for pair in _stated(sources) if _supports(pair[0], figure)]
+        rival = (
+            None
+            if figure.start in ages
+            else _rival(figure, reading.text, sources, support, is_scene)
+        )
+        if rival:
+            yield Finding("number", "error", figure.start, figure.end, rival[0].text, rival[1])
+        elif not support:
+            yield Finding("unsupported_number", "note", figure.start, figure.end)
+
+
+@lru_cache(maxsize=64)
+def _stated(sources: Sources) -> list[Stated]:
+    return [(one, sentence) for sentence in sources.sentences for one in quantities_in(sentence)]
+
+
+def _count_alike(one: Quantity, other: Quantity) -> bool:
+    if one.fate and other.fate:
+        return one.fate == other.fate and (one.thing == other.thing or _are_people(one, other))
+    is_same = one.thing == other.thing or _are_people(one, other)
+    return is_same and one.is_ordinal == other.is_ordinal
+
+
+def _are_people(one: Quantity, other: Quantity) -> bool:
+    things = {one.thing, other.thing}
+    return "person" in things and things <= PEOPLE
+
+
+def _supports(stated: Quantity, figure: Quantity) -> bool:
+    if figure.value is None or stated.value is None:
+        return key(figure.text) == key(stated.text)
+    if figure.value == stated.value:
+        return True
+    if not _count_alike(figure, stated):
+        return False  # being near some other number proves nothing
+    if figure.thing.startswith(YEAR):
+        return "about" in (figure.hedge, stated.hedge) and abs(figure.value - stated.value) <= 10
+    ratio = figure.value / (stated.value or 0.1)
+    if figure.hedge == stated.hedge:
+        is_rounded = figure.value >= 100 and float(f"{figure.value:.2g}") == figure.value
+        least, most = _BOTH_HEDGED[figure.hedge]
+        return is_rounded and least <= ratio <= most
+    (low, high), (least, most) = _HEDGED[figure.hedge], _LOOSE[stated.hedge]
+    return low * least <= ratio <= high * most
+
+
+def _rival(
+    figure: Quantity, sentence: str, sources: Sources, support: list[Stated], is_scene: bool
+) -> Stated | None:
+    """The source's other number for the same thing, where the two are plainly about one matter."""
+    alike = [
+        pair
+        for pair in _stated(sources)
+        if pair[0].value and _count_alike(figure, pair[0]) and not _NO_FIGURE.match(pair[0].text)
+    ]
+    # A number that the caption gives as well is another fact.
+    own = {one.value for one in quantities_in(sentence) if _count_alike(figure, one)}
+    if any(one.thing == figure.thing for one, _ in alike):  # "people" is then another count
+        alike = [pair for pair in alike if pair[0].thing == figure.thing or pair[0].fate]
+    rivals = [pair for pair in alike if pair not in support and pair[0].value not in own]
+    if figure.value is None or not rivals:
+        return None
+    likeness = {pair: _likeness(figure, sentence, *pair, sources) for pair in (*rivals, *support)}
+    rival = max(rivals, key=likeness.__getitem__)
+    for stated, source in support:
+        is_of_another_thing = stated.thing and figure.thing and not _count_alike(figure, stated)
+        if source == rival[1] and not (is_of_another_thing and stated.fate and figure.fate):
+            return None
+        margin = 0 if is_of_another_thing or not stated.thing else 3
+        if source != rival[1] and likeness[rival] <= likeness[stated, source] + margin:
+            return None
+    events = content_of(" ".join(filter(str.islower, sentence.split()))) & content_of(rival[1])
+    if figure.thing.startswith(YEAR) and not events:
+        return None  # in "Ana Reyes in 2015" it is the photo's year
+    is_short = len(sources.sentences) <= SHORT
+    is_only = len({one.value for one, _ in alike if one.fate == rival[0].fate}) == 1
+    others = [likeness[pair] for pair in likeness if pair[0].value != rival[0].value]
+    stands_out = likeness[rival] >= 2 + max(others, default=0)
+    needed = _needed(
+        figure, rival[0], sentence, is_only or stands_out, is_only and is_short, is_scene
+    )
+    needed += not (is_short and is_only) and _is_about_another(sentence, sources)
+    return rival if likeness[rival] >= needed else None
+
+
+def _likeness(
+    figure: Quantity, sentence: str, stated: Quantity, source: str, sources: Sources
+) -> float:
+    """The words that the two sentences share, and again those beside both numbers."""
+    shared = content_of(sentence) & content_of(source) - {figure.thing} - content_of(figure.text)
+    weights = {word: min(1, RARE / sources.lemmas.get(word, 1)) for word in shared}
+    beside = sum(weights[word] for word in shared & figure.near & stated.near)
+    before = _in_step(
+        keys_of(sentence[: figure.start])[::-1], keys_of(source[: stated.start])[::-1]
+    )
+    after = _in_step(keys_of(sentence[figure.end :]), keys_of(source[stated.end :]))
+    verbatim = max(0, before + after - 1)  # one word in step is only the thing counted, or "in"
+    return sum(weights.values()) + beside + 0.75 * verbatim + 2 * (figure.fate == stated.fate != "")
+
+
+def _in_step(ours: Sequence[str], theirs: Sequence[str]) -> int:
+    """How many words run the same from the start, up to four."""
+    pairs = zip(ours[:4], theirs, strict=False)
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+
+
+def _is_about_another(sentence: str, sources: Sources) -> bool:
+    """A caption that names what the story never does is likely to bring its own numbers."""
+    names = read(sentence).names
+    return any(all(word not in sources.places for word in name.keys) for name in names)
+
+
+def _needed(
+    figure: Quantity, stated: Quantity, sentence: str, is_clear: bool, is_sole: bool, is_scene: bool
+) -> float:
+    """How alike the sentences must be, which is more where a story has many such numbers.
+
+    `is_clear` if no other number could be meant, and `is_sole` if a short story has no other.
+    """
+    ours, theirs = figure.value or 0, stated.value or 0
+    most_of_it = max(4, 0.45 * len(content_of(sentence)))
+    if figure.thing == YEAR and is_clear and _DATED_EVENT.search(sentence, 0, figure.start):
+        return 3
+    if figure.thing in (YEAR, "century", "") or figure.thing.startswith((DAY, LABEL)):
+        return most_of_it
+    if figure.thing.startswith(YEAR):
+        return 2 if figure.thing[-1].isdigit() else most_of_it
+    is_measure = figure.thing in _MEASURES.split()
+    is_seen = is_scene and not (is_measure or figure.fate or figure.hedge == "below")
+    if is_seen and ours <= COUNTABLE_BY_EYE and ours < theirs:
+        return most_of_it + 2 if theirs > COUNTABLE_BY_EYE else 3
+    if max(ours, theirs) > 1000 * min(ours, theirs):  # further than a million from a billion
+        return most_of_it + 2
+    is_far = max(ours, theirs) > FAR * min(ours, theirs)
+    is_vague = (
+        (is_measure and ours < 1e6) or figure.thing == "person" or figure.thing != stated.thing
+    )
+    is_attribute = is_measure and sentence.startswith("-", figure.end)  # the 12-mile levee
+    is_small = min(ours, theirs) <= COUNTABLE_BY_EYE and not is_attribute
+    is_same_fate = figure.fate == stated.fate or (figure.fate and figure.thing == stated.thing)
+    if is_sole and is_same_fate and not (is_far or is_small):
+        return float(is_measure)
+    return 1.25 * (not is_clear) + is_vague + 0.5 * is_small + 2 * is_far + 0.25

@@ -1,0 +1,119 @@
+"""What the checker finds in a caption, and the placeholders that no caption may keep."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from cutline.desk.text.names import Reading, read
+from cutline.metrics.mentions import sentences
+
+# What the checker finds in a caption.
+
+Severity = Literal["error", "note"]
+LABELS = {
+    "misspelt_name": "Misspelt name",
+    "title": "The story gives another title",
+    "age": "The story gives another age",
+    "number": "The story gives another number",
+    "weekday": "Not the date's weekday",
+    "date": "Not the photo's date",
+    "people": "At odds with the photo's list of people",
+    "placeholder": "Placeholder left in",
+    "unsupported_name": "Name in no source",
+    "unsupported_number": "Number in no source",
+    "no_credit": "No credit",
+    "no_caption": "No caption",
+    "unused_notes": "Notes that the draft leaves out",
+    "terms": "Embargo or terms",
+    "no_description": "The model described nothing, so the alt text needs writing",
+    "style": "House style",
+}
+"""Each kind of problem, in an editor's words."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something in a caption for an editor to look at."""
+
+    kind: str
+    severity: Severity
+    """An `error` where a source says otherwise, a `note` where the sources are only silent."""
+    text: str
+    """The caption's own words. Empty for what it lacks, such as a credit."""
+    suggestion: str | None = None
+    """What to put in their place."""
+    evidence: str | None = None
+    """The source's sentence."""
+
+    @property
+    def label(self) -> str:
+        return LABELS.get(self.kind, self.kind)
+
+    def __str__(self) -> str:
+        mend = "" if self.suggestion is None else f" → “{self.suggestion}”"
+        words = self.evidence if self.kind in ("unused_notes", "terms") else self.text
+        return self.label + f": “{words}”" * bool(words) + mend
+
+
+# A problem at its place in the caption, which is how the rules report.
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    severity: Severity
+    start: int
+    end: int
+    suggestion: str | None = None
+    evidence: str | None = None
+
+    def moved(self, by: int) -> "Finding":
+        return replace(self, start=self.start + by, end=self.end + by)
+
+    def overlaps(self, other: "Finding") -> bool:
+        return self.start < other.end and other.start < self.end
+
+
+def placed_readings(text: str) -> Iterator[tuple[int, Reading]]:
+    """Each sentence, with where it starts."""
+    at = 0
+    for sentence in filter(None, sentences(text)):
+        at = text.index(sentence, at)
+        yield at, read(sentence)
+        at += len(sentence)
+
+
+# What was typed to hold a place, and never replaced.
+
+_SLOT = (
+    r"(?:(?:full|first|last|photo) )?(?:(?:sur)?names?|captions?|cutline|date|day|place|location"
+    r"|city|title|age|credit|photographer|person|description|headline|number|id|who|where|when|text)"
+)
+_ASKED = r"(?:insert|add|enter|write|type|put|check|confirm|verify|needs?|your)"
+_IN_ANY_CASE = (
+    rf"\[ ?(?:{_SLOT}(?:[ _]{_SLOT})?(?:[ _]?\d| here| needed| tk)?|{_ASKED}\b[^\[\]]{{0,60}}"
+    r"|(?:[a-z'’]+ ){1,2}(?-i:name|NAME)|name of [^\[\]]{1,30}"
+    r"|[^\[\]]{0,40}\?|tk|tb[acd]|todo|x{2,}|cq|placeholder|unknown|_*) ?\]",
+    rf"<{_SLOT}(?:[ _]{_SLOT})?>|<{_ASKED}[ _][^<>]{{1,40}}>",
+    rf"\((?:(?:{_SLOT}|sp)\?+|\?\?+|names?|cq|{_ASKED} (?:{_SLOT}|spelling)(?: here)?)\)",
+    r"\{\{[^{}]{0,80}\}\}|\{%[^{}]{0,80}%\}|\$?\{[\w.]{1,40}\}|%\(\w+\)s",
+    r"\blorem ipsum(?: dolor(?: sit amet)?)?",
+    rf"\b(?:{_SLOT} goes? (?:in )?here|{_SLOT} go here|insert {_SLOT}(?: here)?)\b",
+    rf"\b{_ASKED} (?:an? |the |your )?(?:caption|cutline|text|name|description) here\b",
+    r"\b(?:(?:caption|cutline) (?:here|needed|to come)|(?:name|credit) to come)\b",
+    r"\b(?-i:NEEDS? (?:ID|NAME|CAPTION|CREDIT)S?|(?:ID|NAME)S? NEEDED)\b",
+    r"\b(?:(?:placeholder|dummy) (?:text|caption|copy)|first_?name last_?name|tk(?:tk)+)\b",
+)
+_AS_WRITTEN = (
+    rf"\b(?:{_SLOT.upper()} (?:HERE|TK)|TK(?! Maxx)|tk|TB[CD]|TODO|FIXME|PLACEHOLDER|NAME)"
+    r"\b(?! [A-Z]{2})",
+    r"(?<!Bowl )\b(?:X{3,}|x{3,}|Xx{2,})\b(?! Olymp)|(?<=, )(?:XX|xx|00)(?=,)",
+    r"%[A-Z_]{3,}%|(?<!\w)\?{2,}|_{3,}",
+)
+_PLACEHOLDER = re.compile("|".join((*(f"(?i:{one})" for one in _IN_ANY_CASE), *_AS_WRITTEN)))
+
+
+def placeholders(caption: str) -> Iterator[Finding]:
+    for found in _PLACEHOLDER.finditer(caption):
+        yield Finding("placeholder", "error", *found.span())

@@ -1,0 +1,127 @@
+"""A photo's sources as sentences, indexed by word. A sentence is parsed only if a rule needs it."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import cached_property, lru_cache
+
+from cutline.desk.text.lexicon import is_common, lemma
+from cutline.desk.text.names import GIVEN_TAIL, Name, Word, is_same_person, key, keys_of, read
+from cutline.desk.text.people import Mention, people_in, sentences_of
+from cutline.metrics.mentions import TOKEN, sentences
+
+_TAIL = re.compile(rf" [A-Z][a-z]{{1,4}}{GIVEN_TAIL.pattern}")
+
+
+def spelling(word: str) -> str:
+    """With its accents, but without case or the choice of apostrophe."""
+    return word.lower().replace("’", "'")
+
+
+class Sources:
+    def __init__(self, story: tuple[str, ...], facts: tuple[str, ...]) -> None:
+        """`story` is the paragraphs and the headline. `facts` may write a name in lower case."""
+        self.story, self.facts = story, facts
+        self.sentences = [
+            one for text in (*story, *map(_with_capitals, facts)) for one in sentences_of(text)
+        ]
+        self.places: dict[str, list[int]] = {}
+        """The sentences that hold each word, by its key."""
+        self.capitalised: dict[str, str] = {}
+        """How each word that might be a name is written, by its spelling."""
+        for at, sentence in enumerate(self.sentences):
+            for word in dict.fromkeys(TOKEN.findall(sentence)):
+                self.places.setdefault(key(word), []).append(at)
+                if not word.islower() and not word[0].isdigit():
+                    self._keep(word)
+        self.capitalised |= {
+            tail: tail
+            for text in story
+            for tail in _TAIL.findall(text)
+            if tail not in self.capitalised
+        }
+        for word in TOKEN.findall(unicodedata.normalize("NFC", " ".join(facts))):
+            if word.islower():
+                self._keep(word.capitalize())
+
+    def _keep(self, word: str) -> None:
+        if self.capitalised.setdefault(spelling(word), word).isupper():
+            self.capitalised[spelling(word)] = word  # a dateline's capitals are no spelling
+
+    @cached_property
+    def name_keys(self) -> dict[str, list[str]]:
+        """The spellings of the capitalised words, by key."""
+        spellings: dict[str, list[str]] = {}
+        for spelt in self.capitalised:
+            spellings.setdefault(key(spelt), []).append(spelt)
+        return spellings
+
+    @cached_property
+    def lemmas(self) -> Counter[str]:
+        """How many sentences have each."""
+        counts: Counter[str] = Counter()
+        for word, places in self.places.items():
+            counts[lemma(word)] += len(places)
+        return counts
+
+    def is_person(self, word: str) -> bool:
+        """Whether this key is part of a person's name."""
+        people = people_in(tuple(self.sentences[at] for at in self.holding([word])))
+        return any(word in keys_of(one.name) for one in people)
+
+    def holding(self, words: Iterable[str]) -> list[int]:
+        """The sentences with any of these keys, in order."""
+        return sorted({at for word in words for at in self.places.get(word, ())})
+
+    def runs_with(self, spelt: str) -> Iterator[tuple[tuple[Word, ...], int, str]]:
+        """Each run of capitalised words that has this spelling, its place there, the sentence."""
+        for at in self.holding([key(spelt)]):
+            for run in read(self.sentences[at]).runs:
+                for place, word in enumerate(run):
+                    if spelling(word.text) == spelt:
+                        yield run, place, self.sentences[at]
+
+    def mentions_of(self, name: Name) -> list[Mention]:
+        """A lone surname in the caption may be any of those who bear it."""
+        readings = (read(self.sentences[at]) for at in self.holding(name.keys))
+        sharing = [(other, one) for one in readings for other in one.names if not other.is_thing]
+        found = [pair for pair in sharing if is_same_person(pair[0].keys, name.keys)]
+        if len(name.keys) == 1:
+            return found
+        others = [other.keys for other, _ in sharing if not is_same_person(other.keys, name.keys)]
+        shared = {word for keys in others if len(keys) > 1 for word in keys}
+        return [pair for pair in found if len(pair[0].keys) > 1 or pair[0].keys[0] not in shared]
+
+    def after(self, sentence: str) -> str:
+        return "".join(self.sentences[self.sentences.index(sentence) + 1 :][:1])
+
+    def without_copies_of(self, caption: str) -> "Sources":
+        """A story that reprints the caption would otherwise vouch for its mistakes."""
+        wanted = keys_of(caption)
+        if len(wanted) < 4 or not all(word in self.places for word in wanted):
+            return self
+        opening = keys_of(sentences(caption)[0])
+
+        def kept(texts: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(text for text in texts if not _is_copy(text, wanted, opening))
+
+        return sources_of(kept(self.story), kept(self.facts))
+
+
+def _with_capitals(fact: str) -> str:
+    """For the words that can only be names."""
+    return TOKEN.sub(
+        lambda word: word[0] if is_common(word[0]) else word[0][0].upper() + word[0][1:], fact
+    )
+
+
+def _is_copy(text: str, caption: tuple[str, ...], opening: tuple[str, ...]) -> bool:
+    """Allowing for a label before it and a credit after it."""
+    words = keys_of(re.sub(r"(?i)^\W*(?:image )?caption\W+", "", text))
+    return words == opening or (words[: len(caption)] == caption and len(words) < len(caption) + 9)
+
+
+@lru_cache(maxsize=64)
+def sources_of(story: tuple[str, ...], facts: tuple[str, ...]) -> Sources:
+    return Sources(story, facts)

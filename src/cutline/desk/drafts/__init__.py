@@ -1,0 +1,1 @@
+"""From a photo's facts, its story and a model's words to a draft."""

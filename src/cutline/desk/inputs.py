@@ -1,0 +1,265 @@
+"""One photo, its article, its notes and a house style, as a caller gives them."""
+
+import io
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import pairwise
+from os import PathLike, fspath
+from pathlib import Path
+from typing import BinaryIO, TextIO
+
+from PIL import ExifTags, Image
+
+from cutline.conditions.sample import IS_CROPPED
+from cutline.core.arguments import AnyPath, as_path, is_file, shortened, whole_number, wrong_type
+from cutline.core.errors import InputError, described
+from cutline.core.progress import notice
+from cutline.desk.notes.reading import is_finished
+from cutline.desk.notes.usage import usage_of
+from cutline.desk.style import Style, style_named
+from cutline.desk.text.lexicon import FUNCTION_WORDS
+from cutline.desk.text.names import read
+from cutline.formats import credits, story_text, values
+from cutline.formats.images import UPRIGHT, pixel_limit, prepare
+from cutline.formats.metadata.description import Describer
+from cutline.formats.metadata.fields import Fields
+from cutline.formats.pages.layout import Reading
+from cutline.formats.records import MAX_ARTICLE_CHARACTERS, Sample, UnusableImage
+from cutline.formats.stories import documents
+
+# An article as a caller gives it: a file, a stream, its text or its paragraphs.
+
+AnyArticle = AnyPath | Sequence[str] | TextIO
+LONGEST_NAME = 255
+FEWEST_WORDS = 12
+"""Of a line that does not end as a sentence does."""
+_ARTICLES_TAKEN = "a path, its text, a list of its paragraphs, or a file opened as text"
+_PATH_START = re.compile(r"(~\w*|\.\.?|[A-Za-z]:)?[/\\]|\w+://\S+$")
+_SUFFIX = re.compile(r"\S\.[A-Za-z]\w{0,7}$")
+_SENTENCE_END = re.compile(r"(\s.*[.!?…>}]|[。！？।؟])[\"'”’»」)\]]*$")
+
+
+def names_a_file(article: object) -> bool:
+    return isinstance(article, PathLike) or (isinstance(article, str) and is_file(article))
+
+
+def read_article(article: AnyArticle, position: int) -> Sample:
+    position = whole_number("position", position)
+    name = str(article) if names_a_file(article) else "The article"
+    document = _read(article)
+    if not any(document.paragraphs):
+        raise InputError(f"{name} holds no text. Give the story that the photo runs with.")
+    if not 0 <= position <= len(document.paragraphs):
+        raise InputError(f"--position is {position}. Give 0 to {len(document.paragraphs)}.")
+    for remark, count in Counter(document.left_out).items():
+        notice(f"{remark}: {count:,}.")
+    before = sum(map(bool, document.paragraphs[:position]))  # a list may hold empty ones
+    return _story(name, document.headline, document.paragraphs, before)
+
+
+def read_context(text: str) -> Sample:
+    """As a `Captioner` is given it: a paragraph a line, and a blank line after any headline.
+
+    Nothing in it is taken for markup or for a path.
+    """
+    if not isinstance(text, str):
+        raise wrong_type("A text", text, "a string")
+    first, _, rest = text.strip().partition("\n\n")
+    is_headline = rest and "\n" not in first and not first.rstrip("\"'”’)").endswith(".")
+    headline, body = (first, rest) if is_headline else ("", text)
+    return _story("A text", headline, [line.strip() for line in body.split("\n")], 0)
+
+
+def _story(name: str, headline: str, paragraphs: Sequence[str], position: int) -> Sample:
+    if sum(map(len, paragraphs)) > MAX_ARTICLE_CHARACTERS:
+        raise InputError(f"{name} is over {MAX_ARTICLE_CHARACTERS:,} characters. Shorten it.")
+    return Sample(
+        id="",
+        article_id="",
+        split="test",
+        caption="",
+        paragraphs=tuple(filter(None, paragraphs)),
+        headline=headline,
+        image_position=position,
+    )
+
+
+def _read(article: AnyArticle) -> Reading:
+    if isinstance(article, str) and not is_file(article):
+        if article.strip() and not _is_a_story(article.strip()):
+            raise InputError(
+                f"{shortened(article)}: there is no such file. Check the path. In Python, a text "
+                "that could be a file's name goes in a list: [text]."
+            )
+        return documents.read_stream(io.StringIO(article))
+    if isinstance(article, str | PathLike):
+        return documents.read_document(as_path(article))
+    if isinstance(article, list | tuple):
+        for number, paragraph in enumerate(article, 1):
+            if not isinstance(paragraph, str):
+                raise wrong_type(f"Paragraph {number} of the article", paragraph, "a string")
+        try:
+            return Reading("", tuple(story_text.article(list(article))))
+        except ValueError as error:
+            raise InputError(f"The article: {error}") from None
+    if hasattr(article, "read") and hasattr(article, "encoding"):
+        return documents.read_stream(article)  # type: ignore[arg-type]
+    raise wrong_type("The article", article, _ARTICLES_TAKEN)
+
+
+def _is_a_story(text: str) -> bool:
+    """Errs towards no: a mistyped path must never be captioned."""
+    if "\n" in text:
+        return True
+    is_long = len(text) > LONGEST_NAME
+    if _PATH_START.match(text) or os.path.isdir(os.path.dirname(text)):  # noqa: PTH112, PTH120
+        return False
+    if _SUFFIX.search(text[-20:]):  # a story may end in a web address
+        return is_long and "." + text.rpartition(".")[2].lower() not in documents.SUFFIXES
+    return is_long or len(text.split()) >= FEWEST_WORDS or bool(_SENTENCE_END.search(text))
+
+
+# A photo as a caller gives it, made upright and RGB by the code that prepares a corpus's.
+
+AnyPhoto = AnyPath | Image.Image | bytes | BinaryIO
+SHORTER_SIDE = 768
+_PHOTOS_TAKEN = "a path, a PIL image, an image file's bytes, or a file opened with 'rb'"
+_KEPT_BY_TIFF = ("RGB", "RGBA", "CMYK", "I", "I;16", "I;16L", "I;16B", "F")
+
+
+def read_photo(photo: AnyPhoto) -> Image.Image:
+    source: Path | bytes
+    if isinstance(photo, str | PathLike):
+        if not is_file(photo):
+            raise InputError(f"{shortened(str(photo))}: there is no such photo. Check the path.")
+        source = as_path(photo)
+        name, orientation = str(source), Describer().orientation(source)
+    else:
+        source, name, orientation = _encoded(photo), "The photo", None
+    try:
+        with pixel_limit():
+            prepared = prepare(source, SHORTER_SIDE, orientation)
+            image = Image.open(io.BytesIO(prepared.encoded)).convert("RGB")
+    except UnusableImage as problem:
+        remedy = "Export it as JPEG or PNG, at under 200 megapixels."
+        raise InputError(f"{name}: {problem.reason}. {remedy}") from None
+    if isinstance(photo, Image.Image) and photo.info.get(IS_CROPPED):
+        image.info[IS_CROPPED] = True
+    return image
+
+
+def _encoded(photo: object) -> bytes:
+    if isinstance(photo, bytes | bytearray | memoryview):
+        return bytes(photo)
+    try:
+        if isinstance(photo, Image.Image):
+            return _as_tiff(photo)
+        if hasattr(photo, "read") and isinstance(photo.read(0), bytes):
+            return _whole(photo)  # type: ignore[arg-type]
+    except (OSError, ValueError, AssertionError) as error:  # Pillow asserts that a file is open
+        raise InputError(
+            f"The photo cannot be read ({described(error)}). It may be closed or damaged: open it "
+            "again, or give its path."
+        ) from None
+    raise wrong_type("The photo", photo, _PHOTOS_TAKEN)
+
+
+def _whole(file: BinaryIO) -> bytes:
+    """From its start, as Pillow reads a file, so that a cell can be run twice."""
+    if not (hasattr(file, "seekable") and file.seekable()):
+        return file.read()
+    place = file.tell()
+    file.seek(0)
+    content = file.read()
+    file.seek(place)
+    return content
+
+
+def _as_tiff(given: Image.Image) -> bytes:
+    """TIFF is quick to write, and holds deep levels and inks without loss."""
+    if 0 in given.size:
+        raise InputError("The photo has no pixels. Check how it was cropped.")
+    image = given.copy()
+    with suppress(Exception):  # broken metadata is no reason to lose a photo
+        image = image.transpose(UPRIGHT[given.getexif()[ExifTags.Base.Orientation]])
+    if image.mode in ("I", "F") and _has_8_bit_levels(image):
+        image = image.convert("L")
+    if image.mode == "I;16N":  # which Pillow would clip
+        image = Image.frombytes("I;16", image.size, image.tobytes(), "raw", "I;16N")
+    if image.mode == "La":  # which Pillow converts to nothing else
+        image = image.convert("LA")
+    if image.has_transparency_data:
+        image = image.convert("RGBA")
+    elif image.mode not in _KEPT_BY_TIFF:
+        image = image.convert("RGB")
+    image.info = {"icc_profile": image.info.get("icc_profile")}
+    image.save(file := io.BytesIO(), "TIFF")
+    return file.getvalue()
+
+
+def _has_8_bit_levels(image: Image.Image) -> bool:
+    """As `convert` leaves them. A file's run to 65,535, or to 1 if they are floats."""
+    brightest = image.getextrema()[1]
+    return isinstance(brightest, int | float) and 1 < brightest <= 255
+
+
+# Notes and a house style, as a caller gives them.
+
+AnyStyle = AnyPath
+LONGEST_FACT = 4000
+"""In characters: twice what IPTC allows a caption."""
+_LAST_PHRASE = re.compile(r"(.+; |.+ [a-z]+ (?=\())([^;]+)")
+
+
+def read_style(style: AnyStyle | None) -> Style | None:
+    if style is not None and not isinstance(style, str | PathLike):
+        raise wrong_type("style", style, "ap, plain, or the path of a style's file")
+    return None if style is None else style_named(fspath(style))
+
+
+def read_notes(notes: str | None) -> str | None:
+    if notes is not None and not isinstance(notes, str):
+        raise wrong_type("notes", notes, "a string")
+    try:
+        return _short("--notes", values.fact(notes))
+    except ValueError as error:
+        raise InputError(f"--notes: {error}") from None
+
+
+def description_as_notes(story: Sample, fields: Fields) -> Fields:
+    """Each line of terse notes is a phrase, and the story's people are no dateline or credit."""
+    if not fields.caption or is_finished(fields.caption) or len(fields.original) > LONGEST_FACT:
+        return fields
+    notes, credit, whole = fields.caption, fields.credit, credits.tidy(fields.original)
+    if _names_its_people(whole.replace(notes, "; "), story):
+        notes, credit = whole, "" if credit in whole else credit
+    for above, below in pairwise(filter(None, map(credits.tidy, fields.original.splitlines()))):
+        if above.rpartition(" ")[2] not in FUNCTION_WORDS:  # else the line was only wrapped
+            notes = notes.replace(f"{above} {below[0]}", f"{above.rstrip(',;')}; {below[0]}", 1)
+    # The importer looks for most credits only after a full stop, which notes lack.
+    if last := _LAST_PHRASE.fullmatch(notes):
+        rest, written = credits.part(last[2])
+        if written and not rest and not _names_its_people(written, story):
+            notes, credit = last[1].rstrip("; "), credit or written
+    return replace(fields, caption=notes, credit=credit)
+
+
+def _names_its_people(text: str, story: Sample) -> bool:
+    names = read(text).names
+    return bool(names) and all(usage_of(story).people_called(one.text) for one in names)
+
+
+def require_short(sample: Sample) -> Sample:
+    for name in ("notes", "people", "place", "credit"):
+        _short(f"{sample.image_name or sample.id or 'The photo'}: `{name}`", getattr(sample, name))
+    return sample
+
+
+def _short(what: str, text: str | None) -> str | None:
+    if text and len(text) > LONGEST_FACT:
+        raise InputError(f"{what} is over {LONGEST_FACT:,} characters. Shorten it.")
+    return text

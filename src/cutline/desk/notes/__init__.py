@@ -1,0 +1,1 @@
+"""What a photographer typed about a photo."""

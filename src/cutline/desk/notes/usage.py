@@ -1,0 +1,251 @@
+"""How a story writes things, which is how the shorthand of notes about it is spelt out."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from functools import cached_property, lru_cache
+
+from cutline.desk.text.lexicon import FUNCTION_WORDS, is_common, is_plain, is_proper, is_sport
+from cutline.desk.text.names import MONTH, SUFFIXES, WEEKDAY, is_same_person, keys_of, read
+from cutline.desk.text.people import Person, cast_of, could_be_person, sentences_of
+from cutline.desk.text.titles import is_title
+from cutline.formats.records import Sample
+
+# What photographers type for short, in full.
+
+_PAIRS = """w/=with w=with w/o=without b/w=between &=and +=and @=at v=against vs=against re=about
+thru=through nr=near mtg=meeting govt=government dept=department bldg=building univ=university
+conf=conference presser=news_conference ctr=center hq=headquarters ppl=people mgr=manager
+asst=assistant dir=director cttee=committee natl=national intl=international yr=year yrs=years
+qtr=quarter stn=station bd=board exec=executive elem=elementary hosp=hospital ff=firefighter
+ffs=firefighters deft=defendant qb=quarterback prez=president ex=former
+womens=women's mens=men's"""
+_IN_FULL = {
+    short: full.replace("_", " ") for short, full in (pair.split("=") for pair in _PAIRS.split())
+}
+_AFTER_A_NAME = {"st": "Street", "rd": "Road", "ave": "Avenue", "ct": "Court", "sq": "Square"}
+_WHEN_ALONE = {"prof": "professor", "atty": "attorney", "rep": "representative"}
+_SLUG = re.compile(
+    r"(?i)(?:^|(?<=[;,.?]) | - )(?:pool|file|no id|ids? t[kc]|(?:wx|weather) feature|feature"
+    r"|standalone|(?:group|wide|head) ?shot|mug|cq|(?:pls|please) (?:check|confirm)"
+    r"|name (?:unknown|withheld)|(?:declined|refused) to (?:give (?:a |his |her )?name|be named))"
+    r"(?=$|[;,.]| - )|\((?:cq|sic)\)"
+)
+
+
+def in_full(notes: str) -> str:
+    """Notes in capitals come back in small letters, for the story to give names their own."""
+    letters = re.findall(r"[^\W\d_]", notes)
+    is_shouted = len(letters) > 8 and sum(map(str.isupper, letters)) > 0.9 * len(letters)
+    notes = _SLUG.sub("", notes.lower() if is_shouted else notes)
+    notes = re.sub(r"(?i)\bw/(?=[^\so])", "w/ ", re.sub(r"(?i)^gv (?:of )?", "view of ", notes))
+    words = notes.lstrip(" -;,.").split()
+    return " ".join(map(_word, ["", *words], words, [*words[1:], ""]))
+
+
+def _word(previous: str, word: str, following: str) -> str:
+    bare = word.rstrip(",;:)")
+    short, mark = bare.lower().rstrip("."), word[len(bare) :]
+    is_last = bool(mark) or following in ("", "-")
+    if len(short) == 1 and bare != short:  # an initial
+        return word
+    if short in _AFTER_A_NAME and previous[-1:].isalpha() and (is_last or short != "st"):
+        return _AFTER_A_NAME[short] + mark
+    full = _IN_FULL.get(short) or (_WHEN_ALONE.get(short) if is_last else None)
+    if full:
+        return (full.capitalize() if bare.istitle() else full) + mark
+    if (
+        short in ("da", "mp", "pm", "ceo", "pc", "vp")
+        and not is_last
+        and not previous[-1:].isalnum()
+    ):
+        return word.upper()
+    is_short_title = not is_last and not is_title(short) and is_title(short.title())
+    if is_short_title and (short != "rep" or previous != "union") and previous.lower() != "open":
+        return word.title()
+    return word.title() if short in ("mr", "mrs", "ms") else word
+
+
+# How a story writes things, which is how notes about it are spelt out.
+
+_TAKES_THE = re.compile(
+    r"(?:Committee|Council|Department|Office|Capitol|House|Court|Commission|Board|Ministry|Senate"
+    r"|Assembly|Museum|Library|River|Institute|Association|Agency|Authority|Ordinance|Act|Party)$"
+)
+_REGION = re.compile(r"(?:County|Parish|City|Province|Valley|District|Park|Square)$")
+LONGEST_NAME = 6
+
+
+@lru_cache(64)
+def _usage(headline: str, paragraphs: tuple[str, ...]) -> "Usage":
+    story = Sample(
+        id="", article_id="", split="", caption="", headline=headline, paragraphs=paragraphs
+    )
+    return Usage(story)
+
+
+def usage_of(sample: Sample) -> "Usage":
+    return _usage(sample.headline, sample.paragraphs)
+
+
+class Usage:
+    def __init__(self, story: Sample) -> None:
+        self.cast = cast_of(story)
+        self._text = "\n".join(story.paragraphs)
+        self._readings = [read(one) for text in story.paragraphs for one in sentences_of(text)]
+        self.is_sport = is_sport(self._text)
+        self.opening = [reading.text for reading in self._readings[:1]]
+
+    def people_called(self, name: str, *, is_somebody: bool = False) -> list[Person]:
+        """Those whom it could mean: by surname before first name, and known people first.
+
+        An ordinary word, as in "B. Sugar", is a surname only after an initial or if `is_somebody`.
+        """
+        if not (keys := tuple(word for word in keys_of(name) if word not in SUFFIXES)):
+            return []
+        is_somebody |= len(keys) > 1 and len(keys[0]) == 1
+        for people in (self.cast, self._other_names, self._plain_names if is_somebody else ()):
+            same = [one for one in people if is_same_person(keys, keys_of(one.name))]
+            same = [one for one in same if len(keys) < 2 or _is_as_full(keys, one)]
+            by_surname = [one for one in same if keys[-1] in keys_of(one.name)[1:]]
+            if found := by_surname or (same if people is self.cast and len(keys) == 1 else []):
+                return found
+        return []
+
+    @property
+    def anybody(self) -> list[Person]:
+        """The cast, and then other full names that may be people's."""
+        known = {one.name for one in self.cast}
+        others = (*self._other_names, *self._plain_names)
+        return [*self.cast, *(one for one in others if one.name not in known)]
+
+    def calls_a_woman(self, person: Person) -> bool:
+        """Whether the first pronoun or courtesy title from the person's name on is a woman's."""
+        surname = re.escape(person.name.split()[-1])
+        titled = rf"\b(?:Mrs|Ms|Miss)\.? (?:\S+ )?{surname}\b"
+        pronoun = re.search(rf"{surname}\b.{{0,300}}?\b((?i:s?he|his|her))\b", self._text)
+        is_she = pronoun is not None and pronoun[1].lower() in ("she", "her")
+        return is_she or bool(re.search(titled, self._text))
+
+    def names_a_thing(self, name: str) -> bool:
+        return keys_of(name) in self._spellings and not self.people_called(name)
+
+    def spelt_out(self, notes: str) -> str:
+        """With shorthand in full, and names in the story's own capitals."""
+        words = in_full(notes).split()
+        at = 0
+        while at < len(words):
+            for count in range(min(LONGEST_NAME, len(words) - at), 0, -1):
+                if capitals := self._capitals(words[at : at + count]):
+                    words[at : at + count] = capitals
+                    break
+            at += count
+        return " ".join(words)
+
+    def takes_the(self, name: str, following: str = "") -> bool:
+        before = re.findall(rf"(\S+) {re.escape(name)}(?![\w’']| [A-Z])", self._text)
+        if before and following != "of":
+            return 2 * sum(word.lower() == "the" for word in before) > len(before)
+        is_institution = (following == "of" or " of " in name) and is_common(name.split()[0])
+        return is_institution or bool(_TAKES_THE.search(name))
+
+    def is_a_region(self, name: str) -> bool:
+        """Whether things happen in it, as in a town, and not at it, as at a school."""
+        is_town = " " not in name and name.istitle() and not is_common(name)
+        return (self.word_before(name) or "in" * bool(is_town or _REGION.search(name))) == "in"
+
+    def capitalises(self, word: str) -> bool:
+        """Whether it has the word with a capital, and never without."""
+        has = [
+            re.search(rf"\b{re.escape(one)}\b", self._text) for one in (word.title(), word.lower())
+        ]
+        return bool(has[0]) and not has[1]
+
+    def joins(self, first: str, second: str) -> bool:
+        """Whether a comma stands between them, as in "Fairbanks, Alaska"."""
+        return f"{first}, {second}" in self._text
+
+    def word_before(self, name: str) -> str:
+        """Whichever of "in" and "at" the story puts before it more often, if either."""
+        found = re.findall(rf"\b(in|at) (?:the )?{re.escape(name)}(?![\w’']| [A-Z])", self._text)
+        return max(found, key=found.count, default="")
+
+    def is_definite(self, phrase: str) -> bool:
+        """Whether the story is about one such thing, as "the ferry"."""
+        articles = Counter(re.findall(rf"(?i)\b(the|an?) {re.escape(phrase)}\b", self._text))
+        times = articles["the"] + articles["The"]
+        return times > 1 and times > 2 * (articles.total() - times)
+
+    def is_uncounted(self, noun: str) -> bool:
+        """Whether the story uses it bare, as "of marijuana.", and never in the plural."""
+        word = re.escape(noun)
+        bare = rf"\b(?:of|with|for|use[sd]?) {word}(?:[,.]| (?:and|in|to|is|for|that|from)\b)"
+        return bool(re.search(bare, self._text)) and not re.search(rf"\b{word}s\b", self._text)
+
+    def _capitals(self, words: list[str]) -> list[str] | None:
+        found = re.fullmatch(r"([(\"“]?)([^,;:()]+?)((?:['’]s?)?[,;:.)\"”!]*)", " ".join(words))
+        if not found or not (typed := found[2]).islower():
+            return None
+        spelt = self._spellings.get(keys_of(typed), "")
+        if all(map(is_common, typed.split())):
+            is_only_a_name = spelt and not re.search(rf"\b{re.escape(typed)}\b", self._text)
+            is_only_a_name = is_only_a_name and (len(words) > 1 or is_proper(typed))
+            spelt = spelt if is_only_a_name and typed not in FUNCTION_WORDS else ""
+            spelt = spelt or next(
+                (typed.title() for one in self.cast if one.name.endswith(f" {typed.title()}")), ""
+            ) * (not re.search(rf"\b{re.escape(typed)}\b", self._text))
+        elif len(words) == 1 and not spelt and is_proper(typed):
+            spelt = typed.capitalize()
+        if re.fullmatch(f"{WEEKDAY}|{MONTH}", typed.title()) and typed not in (
+            "may",
+            "march",
+            "mar",
+        ):
+            spelt = typed.title()
+        is_whole = len(spelt.split()) == len(words)
+        return f"{found[1]}{spelt}{found[3]}".split() if is_whole else None
+
+    @cached_property
+    def _spellings(self) -> dict[tuple[str, ...], str]:
+        """Every stretch of capitalised words, but a sentence's first word alone."""
+        spellings: dict[tuple[str, ...], str] = {}
+        for reading in self._readings:
+            for run in (run[:20] for run in reading.runs):
+                for start, first in enumerate(run):
+                    for last in run[start : start + LONGEST_NAME]:
+                        if first.start or last is not first or not is_plain(first.text):
+                            text = reading.text[first.start : last.end]
+                            spellings.setdefault(keys_of(text), text)
+        return spellings
+
+    @cached_property
+    def _other_names(self) -> list[Person]:
+        """Full names that may be people's, though the story gives no sign of it."""
+        return self._full_names(_is_uncommon)
+
+    @cached_property
+    def _plain_names(self) -> list[Person]:
+        """As those, where the surname is an ordinary word, or the first name can be."""
+        return self._full_names(lambda keys: not (_is_uncommon(keys) or is_plain(keys[0])))
+
+    def _full_names(self, fits: Callable[[tuple[str, ...]], bool]) -> list[Person]:
+        people = {
+            name.text: Person(name.text, "", name.role, None, reading.text)
+            for reading in self._readings
+            for name in reading.names
+            if 1 < len(name.keys) < 4 and could_be_person(name) and fits(name.keys)
+        }
+        return list(people.values())
+
+
+def _is_uncommon(keys: tuple[str, ...]) -> bool:
+    return sum(map(is_common, keys)) < len(keys) - 1
+
+
+def _is_as_full(keys: tuple[str, ...], person: Person) -> bool:
+    """Notes may add a middle name to the story's, and no more."""
+    known = keys_of(person.name)
+    has_same_ends = (keys[0], keys[-1]) == (known[0], known[-1]) and len(keys) == len(known) + 1
+    # A list in the story may run two names together, and neither is then short for both.
+    is_run_together = len(known) > 3 and len(keys[0]) > 1 and keys[0] != known[0]
+    return len(known) > 1 and not is_run_together and (len(keys) <= len(known) or has_same_ends)

@@ -1,0 +1,168 @@
+"""The review sheet: drafts for an editor to correct and approve, and reading it back."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from cutline.core.errors import InputError
+from cutline.desk.drafts.draft import Draft
+from cutline.desk.writing.changes import fingerprint, taken_out
+from cutline.formats import folders, plain, values
+from cutline.formats.metadata.description import Describer
+from cutline.formats.records import Place, Sample
+from cutline.formats.spreadsheets import as_typed, csv_text
+from cutline.formats.tables import Columns
+from cutline.formats.values import parsed
+
+# Drafts as a sheet for an editor, who corrects and approves them for `apply`.
+
+FORMAT_VERSION = 1
+COLUMNS = (
+    *("photo", "headline", "generation", "flags", "problem", "reference", "note", "id"),
+    *("is_generated", "format_version", "alt_text", "approved", "check", "candidates"),
+    *("people", "folder", "photo_digest"),
+    *("credit", "terms", "author"),
+)
+DIGEST = "sha256:"
+"""Before the digits, or a spreadsheet might take them for a number."""
+
+
+@dataclass(frozen=True)
+class Row:
+    sample: Sample
+    file: Path | None
+    draft: Draft
+    problem: str | None
+    """What went wrong with the model or the photo."""
+
+
+def render_review(rows: Iterable[Row], folder: Path | None, sheet: Path) -> str:
+    """In the order of the photos' names. `folder` is where those start from."""
+    describe = Describer()
+
+    def cells(row: Row) -> tuple[object, ...]:
+        sample, draft = row.sample, row.draft
+        return (
+            *(sample.image_name, sample.headline, draft.caption, "; ".join(draft.flags)),
+            *(row.problem, sample.caption, draft.note, sample.id, True, FORMAT_VERSION),
+            *(draft.alt_text, "", "; ".join(map(str, draft.problems))),
+            *(
+                "; ".join(draft.candidates),
+                "; ".join(name for name in draft.people if not taken_out(name, draft.caption)),
+                folder and _from(sheet, folder),
+            ),
+            row.file and DIGEST + fingerprint(row.file, describe),
+            *(sample.credit, sample.terms, draft.author),
+        )
+
+    ordered = sorted(rows, key=lambda row: row.sample.image_name or "")
+    # Without the byte-order mark, Excel misreads accented names.
+    return "\ufeff" + csv_text(COLUMNS, map(cells, ordered), "\r\n")
+
+
+def _from(sheet: Path, folder: Path) -> str:
+    try:
+        return Path(os.path.relpath(folder.resolve(), sheet.resolve().parent)).as_posix()
+    except ValueError:  # another drive
+        return str(folder.resolve())
+
+
+# A review sheet as an editor has saved it, for `check` and `apply`.
+
+_COLUMNS = Columns(
+    (
+        *("photo", "generation", "alt_text", "approved"),
+        *("people", "folder", "photo_digest", "format_version"),
+    ),
+    required=(("photo",), ("generation",)),
+    remedy="Give the sheet that `cutline generate` wrote.",
+)
+
+
+@dataclass(frozen=True)
+class SheetRow:
+    place: Place
+    photo: str
+    folder: Path
+    """That `photo` starts from."""
+    file: Path | None
+    """None if there is no such photo."""
+    caption: str
+    alt_text: str
+    approved: str | None
+    """As typed. None if the sheet has no such column."""
+    people: tuple[str, ...]
+    digest: str | None
+    """None if the sheet has no such column."""
+
+    @property
+    def absence(self) -> str:
+        return (
+            f"there is no photo {self.photo!r} in {self.folder}. Give --images the photos' folder."
+        )
+
+
+def is_sheet(path: Path) -> bool:
+    if path.is_file() and (rows := plain.table_reader(path)):
+        with suppress(InputError):
+            return any(True for _ in rows(path, _COLUMNS))
+    return False
+
+
+def read_sheet(path: Path, images: Path | None) -> Iterator[SheetRow]:
+    """Photos are under `images`, or else in the sheet's `folder`, or else beside the sheet."""
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such file. Name a review sheet.")
+    if not (rows := plain.table_reader(path)):
+        raise InputError(f'{path}: this is not a table. Save the sheet as "CSV UTF-8" or .xlsx.')
+    names = cache(_files_by_name)
+    for place, row in rows(path, _COLUMNS):
+        cell = {name: parsed(place, f"`{name}`", row.get(name), _text) for name in _COLUMNS.known}
+        if cell["format_version"].isdecimal() and int(cell["format_version"]) > FORMAT_VERSION:
+            raise place.error("a newer cutline wrote this sheet. Upgrade cutline.")
+        name = cell["photo"]
+        tried = [images] if images else [path.resolve().parent / cell["folder"], path.parent]
+        found = (
+            (folder, file)
+            for folder in map(_resolved, tried)
+            if name and (file := _file(folder / name) or names(folder).get(name))
+        )
+        folder, file = next(found, (_resolved(tried[0]), None))
+        yield SheetRow(
+            place=place,
+            photo=name,
+            folder=folder,
+            file=file,
+            caption=cell["generation"],
+            alt_text=cell["alt_text"],
+            approved=cell["approved"] if "approved" in row else None,
+            people=tuple(filter(None, map(str.strip, cell["people"].split(";")))),
+            digest=cell["photo_digest"] if "photo_digest" in row else None,
+        )
+
+
+def _text(value: Any) -> str:
+    return as_typed(str(value) if isinstance(value, bool) else values.text(value))
+
+
+def _resolved(folder: Path) -> Path:
+    with suppress(OSError, ValueError, RuntimeError):
+        return folder.resolve()
+    return folder
+
+
+def _file(path: Path) -> Path | None:
+    with suppress(OSError, ValueError):
+        return path if path.is_file() else None
+    return None
+
+
+def _files_by_name(folder: Path) -> dict[str, Path]:
+    """The sheet spells accents one way, and a disk may spell them another."""
+    with suppress(OSError, ValueError):
+        return {folders.name_within(file, folder): file for file in folders.walk(folder)}
+    return {}

@@ -1,0 +1,327 @@
+"""A house style: the form of dates and places, left-to-right wording, the credit and the length."""
+
+import re
+import tomllib
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import StrictUndefined, Template, TemplateError, meta, nodes
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+from pydantic import Field, ValidationError
+
+from cutline.core.errors import InputError
+from cutline.core.settings import Settings, describe
+from cutline.formats.records import Sample
+
+# A place as written, in its parts, and how American newspapers shorten it.
+
+_STATES = """
+AL Alabama Ala.|AK Alaska|AZ Arizona Ariz.|AR Arkansas Ark.|CA California Calif.|CO Colorado Colo.
+CT Connecticut Conn.|DE Delaware Del.|FL Florida Fla.|GA Georgia Ga.|HI Hawaii|ID Idaho
+IL Illinois Ill.|IN Indiana Ind.|IA Iowa|KS Kansas Kan.|KY Kentucky Ky.|LA Louisiana La.|ME Maine
+MD Maryland Md.|MA Massachusetts Mass.|MI Michigan Mich.|MN Minnesota Minn.|MS Mississippi Miss.
+MO Missouri Mo.|MT Montana Mont.|NE Nebraska Neb.|NV Nevada Nev.|NH New_Hampshire N.H.
+NJ New_Jersey N.J.|NM New_Mexico N.M.|NY New_York N.Y.|NC North_Carolina N.C.|ND North_Dakota N.D.
+OH Ohio|OK Oklahoma Okla.|OR Oregon Ore.|PA Pennsylvania Pa.|RI Rhode_Island R.I.
+SC South_Carolina S.C.|SD South_Dakota S.D.|TN Tennessee Tenn.|TX Texas|UT Utah|VT Vermont Vt.
+VA Virginia Va.|WA Washington Wash.|WV West_Virginia W.Va.|WI Wisconsin Wis.|WY Wyoming Wyo.
+DC D.C. D.C.
+"""
+STATES = tuple(
+    tuple(form.replace("_", " ") for form in state.split())
+    for state in _STATES.strip().replace("\n", "|").split("|")
+)
+"""Each one's postal code, its name and, where it has one, AP's abbreviation."""
+_STATE_OF = {form.casefold(): forms for forms in STATES for form in forms}
+_UNITED_STATES = frozenset(
+    {"us", "u.s.", "usa", "u.s.a.", "united states", "united states of america"}
+)
+_KNOWN_CITIES = (
+    "Atlanta|Baltimore|Boston|Chicago|Cincinnati|Cleveland|Dallas|Denver|Detroit|Honolulu|Houston"
+    "|Indianapolis|Las Vegas|Los Angeles|Miami|Milwaukee|Minneapolis|New Orleans|New York"
+    "|Oklahoma City|Philadelphia|Phoenix|Pittsburgh|St. Louis|Salt Lake City|San Antonio|San Diego"
+    "|San Francisco|Seattle"
+)
+STAND_ALONE = frozenset(_KNOWN_CITIES.split("|"))
+"""American cities that AP writes with no state."""
+
+
+@dataclass(frozen=True)
+class Where:
+    sublocation: str = ""
+    city: str = ""
+    state: str = ""
+    country: str = ""
+
+    @property
+    def ap_region(self) -> str:
+        """What follows the city: a state's abbreviation, or a country other than the U.S."""
+        forms = _STATE_OF.get(self.state.casefold())
+        is_abroad = self.country and self.country.casefold() not in _UNITED_STATES
+        if is_abroad or not forms:
+            return self.country if is_abroad else self.state
+        if self.city in STAND_ALONE or (self.city, forms[0]) == ("Washington", "DC"):
+            return ""
+        return forms[-1] if self.city else forms[1]
+
+
+def where(place: str) -> Where:
+    """Parts run from small to large, and any may be absent: only an American state is certain."""
+    parts = [part.strip() for part in place.split(",") if part.strip()]
+    is_american = len(parts) > 1 and parts[-1].casefold() in _UNITED_STATES
+    country = parts.pop() if is_american else ""
+    # Tbilisi, Georgia is left whole; Perth, WA, Australia ends in no state.
+    forms = _STATE_OF.get(parts[-1].casefold()) if len(parts) > 1 else None
+    if forms and (is_american or parts[-1] != "Georgia" or parts[-2] in STAND_ALONE):
+        return Where(", ".join(parts[:-2]), parts[-2], forms[1], country)
+    if is_american or len(parts) < 2:
+        return Where(", ".join(parts[:-1]), "".join(parts[-1:]), "", country)
+    if len(parts) == 2:
+        return Where("", parts[0], "", parts[1])
+    return Where(", ".join(parts[:-3]), *parts[-3:])
+
+
+# A house's templates, which may come from anybody: they can word a caption, and nothing else.
+
+LONGEST_TEMPLATE = 5000
+FILTERS = (
+    *("capitalize", "default", "first", "join", "last", "length", "lower", "reject", "reverse"),
+    *("select", "title", "trim", "upper", "list"),
+)
+_ALLOWED = (
+    *(nodes.Output, nodes.TemplateData, nodes.Name, nodes.Const, nodes.List, nodes.Tuple, nodes.If),
+    *(nodes.CondExpr, nodes.And, nodes.Or, nodes.Not, nodes.Compare, nodes.Operand, nodes.Concat),
+    *(nodes.Filter, nodes.Test, nodes.Getitem, nodes.Slice, nodes.Neg, nodes.Keyword),
+)
+"""With no loop, call, assignment or arithmetic, a template can neither hang nor fill the memory."""
+
+_SANDBOX = ImmutableSandboxedEnvironment(undefined=StrictUndefined)
+_SANDBOX.filters = {name: _SANDBOX.filters[name] for name in FILTERS}
+_SANDBOX.globals = {}
+
+
+@lru_cache(64)
+def compiled(source: str, names: frozenset[str]) -> Template:
+    """Raises ValueError, with the line and the remedy."""
+    if len(source) > LONGEST_TEMPLATE:
+        raise ValueError(f"it is over {LONGEST_TEMPLATE:,} characters. Shorten it")
+    try:
+        tree = _SANDBOX.parse(source)
+        for node in tree.find_all(nodes.Node):
+            if not isinstance(node, _ALLOWED) or _joins(node) > 1:
+                raise ValueError(
+                    f"line {node.lineno or 1} of the template does more than word a caption. Use "
+                    f"only names, if, ~, [index] and the filters {', '.join(sorted(FILTERS))}"
+                )
+        if unknown := sorted(meta.find_undeclared_variables(tree) - names):
+            raise ValueError(f"there is no {unknown[0]!r}. Choose from {', '.join(sorted(names))}")
+        return _SANDBOX.from_string(tree)
+    except (TemplateError, RecursionError) as error:
+        line = getattr(error, "lineno", 1)
+        raise ValueError(f"line {line} of the template: {error} Correct it") from None
+
+
+def rendered(source: str, values: Mapping[str, object]) -> str:
+    """On one line. The values are only ever text, and are never read as a template."""
+    template = compiled(source, frozenset(values))
+    try:
+        return " ".join(template.render(values).split())
+    except (TemplateError, TypeError, ValueError) as error:
+        raise ValueError(f"{error}. Correct the template") from None
+
+
+def _joins(node: nodes.Node) -> int:
+    """One within another could square a text's length again and again."""
+    is_join = isinstance(node, nodes.Filter) and node.name == "join"
+    return is_join and 1 + sum(inner.name == "join" for inner in node.find_all(nodes.Filter))
+
+
+BUILT_IN = ("ap", "plain")
+MONTHS = (
+    *("January", "February", "March", "April", "May", "June", "July", "August", "September"),
+    *("October", "November", "December"),
+)
+AP_MONTHS = ("Jan.", "Feb.", *MONTHS[2:7], "Aug.", "Sept.", "Oct.", "Nov.", "Dec.")
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+_DATE_PARTS = ("weekday", "month", "ap_month", "mm", "day", "dd", "year")
+_MONTH = rf"(?P<month>(?:{'|'.join(month[:3] for month in MONTHS)})[a-z]*)\.?"
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
+_WRITTEN_DATES = [
+    re.compile(rf"\b(?:(?:{'|'.join(WEEKDAYS)}),? )?{middle},? (?P<year>\d{{4}})\b")
+    for middle in (f"{_MONTH} {_DAY}", f"{_DAY} {_MONTH}")
+]
+_VENUE = re.compile(
+    r"\b(?:House|Hall|University|College|School|Cent(?:er|re)|Stadium|Arena|Airport|Station|Pier"
+    r"|Museum|Library|Hospital|Church|Capitol|Court(?:house)?|Hotel|Theat(?:er|re)|Terminal|Quay"
+    r"|Harbou?r|Port|Market|Club|Farm|Field|Ground|Palace|Building|Office|Bridge|Dock|Aquarium|Zoo)\b",
+    re.I,
+)
+_EXAMPLE = Sample(
+    id="", article_id="", split="", caption="", paragraphs=(), date="2026-03-03", place="A, B, C, D"
+)
+
+Breach = tuple[str, str | None, str]
+"""The caption's words, what the style would write, and the rule."""
+
+
+class Style(Settings):
+    """Each text is a template. The values that they are given are listed in docs/styles.md."""
+
+    name: str
+    caption: str
+    credit: str
+    date: str
+    place: str
+    two: str
+    several: str
+    max_words: int = Field(ge=5)
+
+    def written(
+        self,
+        sample: Sample,
+        *,
+        lead: str,
+        who: str,
+        action: str,
+        context: str,
+        place_word: str = "",
+    ) -> str:
+        """`lead` is `who` and `action` as a sentence with no full stop."""
+        values = {**self._facts(sample), "lead": lead, "who": who, "action": action}
+        values |= {"context": context, "date": self.dated(sample), "place": self.placed(sample)}
+        is_venue = _VENUE.search(values["place"].partition(",")[0])
+        values["place_word"] = place_word or ("at" if is_venue else "in")
+        values["credit_line"] = self.credited(sample)
+        text = self._rendered("caption", values)
+        has_credit = re.search(r"\b(credit(_line)?|photographer|agency)\b", self.caption)
+        return tidied(text if has_credit else f"{text} {values['credit_line']}")
+
+    def dated(self, sample: Sample) -> str:
+        """Nothing for a date that is partial or ambiguous."""
+        return self._rendered("date", _date_parts(day)) if (day := day_of(sample)) else ""
+
+    def placed(self, sample: Sample) -> str:
+        return self._rendered("place", self._facts(sample)) if sample.place else ""
+
+    def credited(self, sample: Sample) -> str:
+        return self._rendered("credit", self._facts(sample)) if sample.credit else ""
+
+    def from_left(self, names: Sequence[str]) -> str:
+        values = {"names": tuple(names), "listed": listed(names)}
+        return self._rendered("two" if len(names) == 2 else "several", values)
+
+    def breaches(self, caption: str, sample: Sample) -> list[Breach]:
+        found: list[Breach] = []
+        if (words := len(caption.split())) > self.max_words:
+            excess = " ".join(caption.split()[self.max_words :])
+            rule = f"It has {words} words, and {self.name} allows {self.max_words}."
+            found.append((excess if excess in caption else caption, None, rule))
+        for match in (match for form in _WRITTEN_DATES for match in form.finditer(caption)):
+            with suppress(ValueError):
+                month = [name[:3] for name in MONTHS].index(match["month"][:3]) + 1
+                day = date(int(match["year"]), month, int(match["day"]))
+                if (wanted := self._rendered("date", _date_parts(day))) not in caption:
+                    found.append((match[0], wanted, f"{self.name} writes dates as {wanted}."))
+        place, wanted = where(sample.place or ""), self.placed(sample)
+        for forms in (forms for forms in STATES if forms[1] == place.state):
+            for written in (f"{place.city}, {form}" for form in forms[::-1]):
+                ending = wanted[wanted.find(place.city) :]
+                is_there = re.search(rf"{re.escape(written)}(?!\w)", caption)
+                if is_there and place.city in wanted and written != ending:
+                    found.append(
+                        (written, ending, tidied(f"{self.name} writes this place as {ending}."))
+                    )
+                    break
+        return found
+
+    def _facts(self, sample: Sample) -> dict[str, Any]:
+        place, day = where(sample.place or ""), day_of(sample)
+        photographer, _, agency = (sample.credit or "").partition("/")
+        if photographer.startswith(("AP", "Associated Press")) and photographer[2:3] in " s":
+            photographer, agency = agency, photographer
+        return {
+            **vars(place),
+            **(_date_parts(day) if day else dict.fromkeys(_DATE_PARTS, "")),
+            "ap_region": place.ap_region,
+            "credit": sample.credit or "",
+            "photographer": photographer.strip(),
+            "agency": agency.strip(),
+            "headline": sample.headline,
+        }
+
+    def _rendered(self, setting: str, values: dict[str, Any]) -> str:
+        try:
+            return rendered(getattr(self, setting), values)
+        except ValueError as error:
+            raise InputError(f"{self.name}, `{setting}`: {error}.") from None
+
+
+def style_named(name: str | Path) -> Style:
+    """A built-in one, a TOML file of settings, or a file that holds just the caption's template."""
+    try:
+        style = Style(**_settings(str(name)) | {"name": str(name)})
+    except ValidationError as error:
+        raise InputError(f"{name}: {describe(error)}. Correct the style.") from None
+    # Tried now, so that a mistake is not found only after the model has run.
+    style.written(_EXAMPLE, lead="A", who="A", action="", context="")
+    style._rendered("credit", style._facts(_EXAMPLE))
+    style.from_left("AB"), style.from_left("ABC")
+    return style
+
+
+def day_of(sample: Sample) -> date | None:
+    with suppress(ValueError):
+        if re.fullmatch(r"\d{4}-\d\d-\d\d", sample.date or ""):
+            return date.fromisoformat(sample.date or "")
+    return None
+
+
+def listed(names: Sequence[str]) -> str:
+    """Semicolons part names that have commas of their own."""
+    if len(names) < 3:
+        return (", and " if "," in "".join(names[:-1]) else " and ").join(names)
+    if any("," in name for name in names[:-1]):
+        return f"{'; '.join(names[:-1])}; and {names[-1]}"
+    return f"{', '.join(names[:-1])} and {names[-1]}"
+
+
+def tidied(text: str) -> str:
+    """Without the doubled stops and commas that joining parts leaves."""
+    text = re.sub(r" +(?=[,.;](?: |$))", "", " ".join(text.split()))
+    text = re.sub(r",+(?=[,.;](?: |$)|$)", "", text)
+    return re.sub(r"(?<=[.!?])(?<!\.\.)\.(?= |$)", "", text).strip()
+
+
+def _date_parts(day: date) -> dict[str, Any]:
+    month = day.month - 1
+    parts = WEEKDAYS[day.weekday()], MONTHS[month], AP_MONTHS[month], f"{day:%m}"
+    return dict(zip(_DATE_PARTS, (*parts, str(day.day), f"{day:%d}", str(day.year)), strict=True))
+
+
+def _settings(name: str) -> dict[str, Any]:
+    is_built_in = name.lower() in BUILT_IN
+    file = Path(__file__).with_name("styles") / f"{name.lower()}.toml"
+    file = file if is_built_in else Path(name).expanduser()
+    try:
+        with file.open(encoding="utf-8-sig") as opened:
+            text = opened.read(10 * LONGEST_TEMPLATE)
+        settings = tomllib.loads(text) if file.suffix.lower() == ".toml" else {"caption": text}
+    except OSError as error:
+        raise InputError(
+            f"--style {name}: {error.strerror}. Give {', '.join(BUILT_IN)}, or a style's file."
+        ) from None
+    except ValueError as error:
+        raise InputError(f"{name}: {error}. Correct it, and save it as UTF-8.") from None
+    if file.suffix.lower() != ".toml" and "{{" not in text:
+        raise InputError(
+            f"{name}: it has no {{{{ lead }}}} or other value, so every caption would be the same. "
+            "Write a template such as: {{ lead }} in {{ place }}. {{ context }}"
+        )
+    if (base := settings.pop("extends", "plain")) not in BUILT_IN:
+        raise InputError(f"{name}: `extends` is {base!r}. Write {' or '.join(BUILT_IN)}.")
+    return settings if name.lower() == "plain" else _settings(base) | settings

@@ -1,0 +1,266 @@
+"""The names in one sentence, each with the title, age and role that stand beside it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from anyascii import anyascii
+
+from cutline.desk.text.lexicon import FUNCTION_WORDS, is_common, is_plain, is_proper, lemma
+from cutline.desk.text.titles import Title, is_title, titles_in
+from cutline.metrics.mentions import NAME, TOKEN, mentions, value_of
+
+# What a sentence sets beside a name: titles before it, and an age or a role after it.
+
+POSITION = (
+    r"(?:(?:far|front|back|top|bottom|second|third|2nd|3rd|at|on the|from|pictured|seated"
+    r"|standing)[ -]){0,3}(?:left|right|cent(?:er|re)|middle|[LRC])\b(?!['’.-]\w)"
+)
+_ASIDE = rf"(?:,? \(?{POSITION}\)?)?"
+_YEARS = r"(\d{1,3}|[a-z]+(?:-[a-z]+)?)"
+_AGE_AFTER = re.compile(
+    rf"{_ASIDE}(?:(?:, | \()(?:aged? |now |who (?:is|turned) )?| is | aged ){_YEARS}"
+    r"(?= years old|\)|[,;.](?!\d)|$| and [A-Z]| (?:of|from|in|on) [A-Z]| (?:this|last) )"
+    rf"|(?:,| is) an? {_YEARS}[ -]year[ -]old"
+)
+_AGE_BEFORE = re.compile(
+    rf"(?i:\b{_YEARS}[ -]year[ -]old),? (?:(?!and |of |with )[a-z]+,? ){{0,2}}$"
+)
+_ROLE = re.compile(
+    rf"{_ASIDE}(?:, \d+)?(?P<link>,| is(?= the | an? )) (?P<role>[^,;:()“”\"]{{3,90}}?)"
+    r"(?=[,;]|\.?$| and (?:[A-Z]|(?:an?|the|his|her) ))"
+)
+
+
+def titles_before(sentence: str, start: int, end: int, titles: Sequence[Title]) -> list[Title]:
+    """Those of the sentence's titles that lead up to the name at `start`."""
+    held: list[Title] = []
+    for title in (one for one in reversed(titles) if one.end <= start):
+        gap = sentence[title.end : held[0].start if held else start]
+        is_apposed = gap == ", " and not held and _is_apposed(title, sentence, end)
+        if is_apposed or gap in (" ", "-elect ") or (held and gap == " and "):
+            held.insert(0, title)
+    return held
+
+
+def role_after(sentence: str, end: int, titles: Sequence[Title]) -> tuple[str, list[Title]]:
+    """The role, and the title that it is built on."""
+    if not (found := _ROLE.match(sentence, end)):
+        return "", []
+    start, stop = found.span("role")
+    if title := next((one for one in titles if start <= one.start < stop), None):
+        lead = re.sub("^(?:an?|the) ", "", sentence[start : title.start])
+        is_anothers = re.match(r" [A-Z]", sentence[title.end :])
+        is_noun_phrase = FUNCTION_WORDS.isdisjoint(lead.split())
+        if is_noun_phrase and not is_anothers and not _opens_with_verb(found["role"]):
+            return found["role"], [title]
+    return found["role"] if found["link"] == "," and re.match(
+        "an? [a-z]", found["role"]
+    ) else "", []
+
+
+def age_beside(sentence: str, start: int, end: int) -> tuple[int, int] | None:
+    """Where the number stands."""
+    found = _AGE_AFTER.match(sentence, end) or _AGE_BEFORE.search(sentence, 0, start)
+    if not found or not (group := found.lastindex):
+        return None
+    value = value_of(found[group].lower())
+    is_ordinal = found[group].endswith(("first", "second", "third", "th"))
+    return found.span(group) if value is not None and 0 < value < 120 and not is_ordinal else None
+
+
+def _opens_with_verb(role: str) -> bool:
+    first = role.partition(" ")[0]
+    is_noun_phrase = first in ("an", "retired", "founding", "managing", "acting") or is_title(first)
+    return first.islower() and lemma(first) != first and not is_noun_phrase
+
+
+def _is_apposed(title: Title, sentence: str, end: int) -> bool:
+    """As in "the prime minister, Ana Reyes, said", and not "As mayor, Reyes said"."""
+    is_definite = re.search(r"(?:\b[Tt]he|['’]s) (?:\w+ ){0,2}$", sentence[: title.start])
+    return bool(is_definite) and not title.is_plural and sentence[end : end + 1] in ",.("
+
+
+# The names in one sentence, each parted from its title, with the age and role given beside it.
+
+WEEKDAY = r"(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day"
+MONTH = (
+    r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?"
+    r"|Sep(?:t|tember)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?)"
+)
+SUFFIXES = frozenset({"jr", "sr", "jnr", "snr", "ii", "iii", "iv", "obe", "mbe", "kc", "qc"})
+_THING_NOUNS = """academy act administration agency airlines airport alliance army assembly
+association authority avenue award bank bay beach board boulevard bridge building bureau cathedral
+center centre channel church city club coalition college commission committee company conference
+congress convention corp corporation corps council county court cup dam day democrat democrats
+department district empire festival force forces foundation fund gallery games government group
+harbor harbour highway hospital hotel inc institute institution island islands journal kingdom lab
+lake league library ltd market media memorial ministry motors mountain mountains movement museum
+nations navy network news ocean office organisation organization palace park parliament party plaza
+police press prize program programme project province railway region republic republican republicans
+revolution river road school sea senate service services society square stadium state states station
+street studio supreme team theater theatre times tower treaty trust union united university valley
+war week"""
+THING_NOUNS = frozenset(_THING_NOUNS.split())
+"""A name that holds one of these is no person's."""
+_NO_NAME = re.compile(
+    rf"(?i:{WEEKDAY}s?|left|right|file|photo|pictured)|[LRCI]|[AP]M|BCE?|CE|AD"
+    "|Tues?|Wed|Thu(?:rs?)?|Fri"
+)
+_ALSO_NAMES = re.compile(
+    "(?i)(king|queen|prince|duke|bishop|pope|dean|major|justice|judge|priest|lord|farmer|painter"
+    "|singer|sheikh|sultan|marshal|baron|cardinal|deacon|head|sheriff|chancellor|general|private)s?"
+)
+_PARTICLES = re.compile(r" (?:(?:v[ao]n|de[nr]?|l[ao]s?|d[ao]s|du|te[nr]|el|bint|ibn)[ -]){1,2}")
+GIVEN_TAIL = re.compile(r"-(?!(?:led|born|run|era|area|wide|made|held|like|type)\b)([a-z]{2,4})\b")
+"""The end of "Ban Ki-moon"."""
+_SPOKEN_OF = re.compile(r", \d\d?,|, who | (?:said|says|told)\b")
+
+
+@dataclass(frozen=True)
+class Word:
+    text: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Name:
+    text: str
+    start: int
+    end: int
+    keys: tuple[str, ...]
+    """Its words as they are compared."""
+    is_opening: bool
+    """It begins the sentence, so its capital proves nothing."""
+    titles: tuple[Title, ...] = ()
+    """Those before it, nearest last, and then those in its role."""
+    role: str = ""
+    age: Word | None = None
+
+    @property
+    def is_thing(self) -> bool:
+        is_korean = self.keys[0] == "park" and len(self.keys) > 1
+        return not THING_NOUNS.isdisjoint(self.keys[is_korean:])
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One sentence. Offsets count from its start."""
+
+    text: str
+    runs: tuple[tuple[Word, ...], ...]
+    """Capitalised words in a row, titles and all."""
+    names: tuple[Name, ...]
+    titles: tuple[Title, ...]
+
+
+@lru_cache(maxsize=100_000)
+def key(word: str) -> str:
+    """Without case, accents or the choice of apostrophe."""
+    return (word if word.isascii() else anyascii(word)).lower()
+
+
+def keys_of(text: str) -> tuple[str, ...]:
+    return tuple(map(key, TOKEN.findall(text)))
+
+
+def is_same_person(one: Sequence[str], other: Sequence[str]) -> bool:
+    """Whether the words of one name are among the other's, where an initial stands for a word."""
+    short, full = sorted(([w for w in name if w not in SUFFIXES] for name in (one, other)), key=len)
+    if not any(len(word) > 1 and word in full for word in short):
+        return False
+    return all(any(word in (w, w[0]) or w == word[0] for w in full) for word in short)
+
+
+@lru_cache(maxsize=20_000)
+def read(sentence: str) -> Reading:
+    runs = _runs(sentence)
+    titles = tuple(one for one in titles_in(sentence) if not _is_in_name(one, runs, sentence))
+    parts = [part for run in runs for part in _parts(run, titles, sentence)]
+    return Reading(sentence, runs, tuple(_named(part, titles, sentence) for part in parts), titles)
+
+
+def _runs(sentence: str) -> tuple[tuple[Word, ...], ...]:
+    spans: list[tuple[int, int]] = []
+    for found in (one for one in mentions(sentence) if one.label == NAME):
+        is_joined = spans and _PARTICLES.fullmatch(sentence, spans[-1][1], found.start)
+        tail = GIVEN_TAIL.match(sentence, found.end) if " " in found.text else None
+        end = tail.end() if tail and len(found.text.split()[-1]) < 6 else found.end
+        spans.append((spans.pop()[0] if is_joined else found.start, end))
+    return tuple(
+        tuple(Word(word[0], *word.span()) for word in TOKEN.finditer(sentence, *span))
+        for span in spans
+    )
+
+
+def opens(sentence: str, start: int) -> bool:
+    """Whether any word here would have a capital."""
+    before = sentence[:start].rstrip()
+    return not any(map(str.isalpha, before)) or before[-1] in ':“"‘.?!)—•'
+
+
+def _is_in_name(title: Title, runs: Sequence[Sequence[Word]], sentence: str) -> bool:
+    """As in "Stephen King", "General Motors" and "Prince William County"."""
+    run = next((run for run in runs if run[0].start < title.end <= run[-1].end + 1), ())
+    before = [word.text for word in run if word.end <= title.start]
+    after = [
+        word.text for word in run if word.start >= title.end and key(word.text) not in SUFFIXES
+    ]
+    if after and after[-1].lower() in THING_NOUNS - {"park", "day"}:
+        return True
+    if not run or not _ALSO_NAMES.fullmatch(title.text):
+        return False
+    if not after:
+        return not sentence[: title.start].lower().endswith("the ") and not (
+            before and is_plain(before[-1]) and not next(titles_in(before[-1]), None)
+        )
+    return all(map(is_plain, after)) or (title.text in ("Dean", "Duke") and len(after) == 1)
+
+
+def _parts(run: Sequence[Word], titles: Sequence[Title], sentence: str) -> Iterator[list[Word]]:
+    part: list[Word] = []
+    for word in (*run, None):
+        if word and not any(title.start <= word.start < title.end for title in titles):
+            is_initial = len(word.text) == 1 and len(run) > 1 and sentence[word.end :][:1] == "."
+            is_dated = re.fullmatch(f"{MONTH}|Mon|Sat", word.text) and (
+                re.match(r"\.? \d", sentence[word.end :]) or (word is run[-1] and not part)
+            )
+            if is_initial or not (_NO_NAME.fullmatch(word.text) or is_dated):
+                part.append(word)
+                continue
+        if part and opens(sentence, part[0].start) and _is_mere_opener(part, sentence):
+            del part[0]
+        if any(len(one.text) > 1 for one in part) or len(part) > 1:
+            yield part
+        part = []
+
+
+def _is_mere_opener(part: Sequence[Word], sentence: str) -> bool:
+    first, rest = part[0].text, [word.text for word in part[1:]]
+    if not rest:
+        if _SPOKEN_OF.match(sentence, part[0].end) and not first.endswith("s"):
+            return first.lower() in FUNCTION_WORDS or first in ("Police", "People", "Staff")
+        is_unlisted_word = first.endswith(("ers", "ing", "ists")) and is_common(first[:-1])
+        return is_plain(first) or is_unlisted_word or sentence[part[0].end :][:1] == "-"
+    if not is_plain(first) or len(first) == 1 or first in ("He", "She", "You"):
+        return False
+    is_inflected = lemma(first) != first.lower() or first.lower() in FUNCTION_WORDS
+    return first.lower() in FUNCTION_WORDS or (
+        not is_plain(rest[0]) and (is_inflected or len(rest) > 1) and sentence[part[0].end] == " "
+    )
+
+
+def _named(words: Sequence[Word], titles: Sequence[Title], sentence: str) -> Name:
+    start, end = words[0].start, words[-1].end
+    before = titles_before(sentence, start, end, titles)
+    span = age_beside(sentence, before[0].start if before else start, end)
+    age = Word(sentence[slice(*span)], *span) if span else None
+    role, after = role_after(sentence, end, titles)
+    text, held = sentence[start:end], (*before, *after)
+    return Name(text, start, end, keys_of(text), opens(sentence, start), held, role, age)
+
+
+def is_name_like(word: str) -> bool:
+    return is_proper(word) or not is_common(word)

@@ -1,0 +1,157 @@
+"""The people of a story, and what it says of each."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from cutline.desk.text.lexicon import FUNCTION_WORDS, is_common, is_plain, lemma
+from cutline.desk.text.names import SUFFIXES, Name, Reading, is_same_person, opens, read
+from cutline.desk.text.titles import Title
+from cutline.formats.records import Sample
+from cutline.metrics.mentions import sentences, value_of
+
+Mention = tuple[Name, Reading]
+
+_SPEAKS = "said|says|told|tells|added|adds|wrote|writes|asked|explained|recalled|recalls|argued"
+_PERSON_AFTER = re.compile(
+    rf"(?:, [^,]{{2,60}},)? (?:{_SPEAKS}|believes?d?|died|was born|and (?:his|her))\b"
+    r"|, who\b| \((?:b\. )?\d{4}[–)-]|['’]s (?:wife|husband|son|daughter|mother|father)\b"
+)
+_PERSON_BEFORE = re.compile(
+    rf"(?:\b(?:{_SPEAKS}|wife|husband|son|daughter|brother|sister|mother|friend),?|year-old) $"
+)
+_MODIFIER = re.compile(
+    r"(?:^|[,;:] |['’]s |\b(?i:the|an?|and|but|with|by|said|says|told) )"
+    r"(?!(?i:yesterday|today|tonight|meanwhile|however|now|still|yet|even|instead|meet|ask) )"
+    r"([A-Za-z]+)(?<!ly) $"
+)
+_THING_BEFORE = re.compile(r"(?i)\b(?:the|an?|in|at|near|across|outside|into|throughout) $")
+_NATION = re.compile(r"(?:americ|afric|asi|europe|indi)ans?|\w{3,}[ci]ans|\w{4,}ese|springs|falls")
+_PLACE_WORDS = "north south east west new san santa los las saint st fort port mount cape central"
+
+
+@dataclass(frozen=True)
+class Person:
+    name: str
+    """The fullest form, without a title."""
+    title: str
+    """As the story puts it before the name, or empty."""
+    role: str
+    """A short apposition, such as "director of the port", or empty."""
+    age: int | None
+    sentence: str
+    """Where the story introduces them."""
+
+
+def cast_of(sample: Sample) -> tuple[Person, ...]:
+    """The most mentioned first. Places and organisations are left out."""
+    return people_in(sample.paragraphs)
+
+
+def sentences_of(paragraph: str) -> list[str]:
+    """With whole accented letters and single spaces."""
+    lines = unicodedata.normalize("NFC", paragraph).splitlines()
+    return [one for line in lines for one in sentences(" ".join(line.split()))]
+
+
+def years(name: Name) -> int | None:
+    return int(value_of(name.age.text.lower()) or 0) if name.age else None
+
+
+def could_be_person(name: Name) -> bool:
+    words = name.text.split()
+    is_place = len(words) > 1 and name.keys[0] in _PLACE_WORDS.split()
+    is_place |= bool(_NATION.fullmatch(name.keys[-1]))
+    return not (name.is_thing or is_place or name.text.isupper() or len(words) > 5)
+
+
+@lru_cache(maxsize=256)
+def people_in(paragraphs: tuple[str, ...]) -> tuple[Person, ...]:
+    readings = [read(sentence) for text in paragraphs for sentence in sentences_of(text)]
+    found = [(name, one) for one in readings for name in one.names if could_be_person(name)]
+    people = [group for group in _grouped(found) if _is_person(group)]
+    return tuple(map(_person, sorted(people, key=len, reverse=True)))
+
+
+def _grouped(found: Sequence[Mention]) -> list[list[Mention]]:
+    """A lone surname or first name goes to the full name that was last given with it."""
+    groups: list[list[Mention]] = []
+    by_word: dict[str, list[list[Mention]]] = {}
+    for mention in sorted(found, key=lambda one: len(one[0].keys) == 1):
+        name = mention[0]
+        sharing = [group for word in name.keys for group in by_word.get(word, ())]
+        same = [group for group in sharing if is_same_person(group[0][0].keys, name.keys)]
+        if same:
+            max(same, key=len).append(mention)
+            continue
+        groups.append([mention])
+        for word in name.keys:
+            by_word.setdefault(word, []).append(groups[-1])
+    return groups
+
+
+def _is_person(group: Sequence[Mention]) -> bool:
+    full = group[0][0]
+    words = [word for word in full.keys if word not in SUFFIXES]
+    is_full = len(words) > 1
+    signs = against = 0.0
+    for name, reading in group:
+        before = reading.text[max(0, name.start - 20) : name.start]
+        is_owner = reading.text[name.end : name.end + 2] in ("'s", "’s")
+        titles = [title for title in name.titles if title.end <= name.start or is_full]
+        signs += bool(titles) + any(
+            one.group != "other" or not one.text.istitle() for one in titles
+        )
+        signs += 2 * bool(name.age)
+        signs += bool(_PERSON_AFTER.match(reading.text, name.end) or _PERSON_BEFORE.search(before))
+        against += bool(_THING_BEFORE.search(before)) and not is_owner
+        against += any(one.start == name.end + 1 for one in reading.titles)  # Red Cross volunteer
+    if is_full:
+        is_called_by_surname = any(name.keys == (words[-1],) for name, _ in group)
+        signs += is_called_by_surname and (signs > 0 or not any(map(is_plain, words)))
+        signs += 0.5 * (len(words) < 4 and not any(map(is_plain, words)))
+    if all(map(is_plain, words)) or " " not in full.text:
+        signs -= 1
+    return signs > against
+
+
+def _within_a_sentence(sentence: str, titles: Sequence[Title]) -> str:
+    """As the story would write them, had they not opened one."""
+    first, start = titles[0], _start_with_modifier(sentence, titles[0])
+    text = sentence[start : titles[-1].end]
+    is_informal = first.is_occupation or text.partition(" ")[2].islower()
+    has_no_capital = opens(sentence, start) and is_informal and text[1:].islower()
+    return text.lower() if has_no_capital and not text.endswith(".") else text
+
+
+def _start_with_modifier(sentence: str, title: Title) -> int:
+    """A "site manager" is more than a manager."""
+    found = _MODIFIER.search(sentence[: title.start])
+    if not found or not (title.is_occupation or title.group == "work"):
+        return title.start
+    word, is_capitalised = found[1], title.text[0].isupper()
+    if opens(sentence, found.start(1)):
+        fits = is_plain(word)
+    else:
+        fits = word.islower() != is_capitalised and (word.islower() or is_plain(word))
+    is_bare = is_common(word) and lemma(word) == word.lower() and word.lower() not in FUNCTION_WORDS
+    return found.start(1) if fits and is_bare else title.start
+
+
+def _person(group: Sequence[Mention]) -> Person:
+    names = [name for name, _ in group]
+    titles = [
+        _within_a_sentence(reading.text, before)
+        for name, reading in group
+        if (before := [one for one in name.titles if one.end <= name.start])
+        and not any(one.is_plural or one.is_former or one.group == "courtesy" for one in before)
+    ]
+    return Person(
+        name=max(names, key=lambda name: len(name.keys)).text,
+        title=next(iter(titles), ""),
+        role=next((name.role for name in names if name.role), ""),
+        age=next((years(name) for name in names if name.age), None),
+        sentence=group[0][1].text,
+    )

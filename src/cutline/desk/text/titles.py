@@ -1,0 +1,196 @@
+"""Job titles, ranks and honorifics: where a sentence has them, and which cannot both be true."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from cutline.metrics.mentions import TOKEN
+
+# Commas part the posts, and bars the ways to write one. A form with a capital is an abbreviation.
+_GROUPS = {
+    "elected": """president|Pres, senator|Sen, governor|Gov, mayor, chancellor, first minister,
+        representative|Rep|congressman|congresswoman|congressmember, prime minister|premier|PM|
+        taoiseach, councillor|councilor|councilman|councilwoman|councilmember|council member|Cllr|
+        Coun|alderman|alderwoman|alderperson|Ald, assemblyman|assemblywoman|assemblymember,
+        MP|member of parliament, MEP, MSP, chief minister, council leader""",
+    "state": """minister|secretary|Sec, ambassador|Amb|envoy, attorney general|Atty Gen,
+        district attorney|DA|prosecutor, secretary general, judge|justice|magistrate, chief justice,
+        sheriff, commissioner, comptroller, coroner, governor general, surgeon general""",
+    "royal": "king, queen, prince, princess, emperor, empress, duke, duchess, sultan, emir, tsar",
+    "rank": """general|Gen, lieutenant general|Lt Gen, major general|Maj Gen, colonel|Col,
+        brigadier|Brig|brigadier general|Brig Gen, lieutenant colonel|Lt Col, major|Maj,
+        captain|Capt, lieutenant|Lt|Lieut, sergeant|Sgt, corporal|Cpl, private|Pvt|Pte|Pfc,
+        admiral|Adm, commander|Cmdr|Cdr, inspector|Insp, chief inspector|Ch Insp|DCI, marshal,
+        constable|PC, superintendent|Supt, chief superintendent|Ch Supt, chief constable, trooper,
+        officer, detective|Det""",
+    "clergy": "pope, cardinal, archbishop, bishop, rabbi, imam, ayatollah, monsignor|Msgr, deacon",
+    "work": """chief executive|CEO|chief executive officer, chief financial officer|CFO,
+        chief operating officer|COO, chief technology officer|CTO, director, manager, treasurer,
+        chair|chairman|chairwoman|chairperson, chief, coach, editor, curator, administrator, dean,
+        principal|headteacher|head teacher|headmaster|headmistress, provost, supervisor, warden,
+        spokesperson|spokesman|spokeswoman, coordinator, clerk, vice president|VP,
+        harbourmaster|harbormaster|harbour master|harbor master""",
+    "courtesy": "Mr|mister, Mrs|Ms|miss|madam|Mme",
+    "trade": """architect, builder, chef, dentist, electrician, engineer, farmer, firefighter,
+        fisherman, librarian, mechanic, midwife, nurse, paramedic, pharmacist, pilot, plumber,
+        ranger, surgeon, teacher, vet|veterinarian""",
+    "other": """doctor|Dr, professor|Prof, reverend|Rev, father|Fr, Mx, sir, dame, lord, lady, first
+        lady, baron, baroness, sheikh, pastor, priest, vicar, chaplain, Hon, leader, speaker, whip,
+        head, boss, founder|cofounder, owner, candidate, nominee, lawmaker, legislator,
+        attorney|Atty|lawyer, solicitor, barrister, adviser|advisor, aide, analyst, activist, actor,
+        actress, agent, anthropologist, archaeologist, artist, astronaut, author, biologist,
+        campaigner, comedian, consultant, correspondent, designer, developer, diplomat, economist,
+        entrepreneur, executive, filmmaker, historian, journalist, lecturer, musician, novelist,
+        official, organiser|organizer, painter, philosopher, photographer, poet, politician,
+        producer, reporter, researcher, resident, scientist, singer, skipper, sociologist, student,
+        volunteer, writer, striker, goalkeeper, midfielder, defender, quarterback, pitcher,
+        specialist, psychologist, physician, businessman, businesswoman, presenter, rapper""",
+}
+_POSTS = {
+    tuple(form.split()): (forms.split("|")[0].strip().lower(), group)
+    for group, posts in _GROUPS.items()
+    for forms in posts.split(",")
+    for form in forms.split("|")
+}
+_LONGEST = max(map(len, _POSTS))
+_FIRST_WORDS = {form[0].lower() for form in _POSTS}
+_JUNIOR = {"vice", "deputy", "assistant", "asst", "associate", "lieutenant", "lt", "shadow"}
+_GRADES = {"acting", "interim", "senior", "executive", "managing", "head", "general", "crown"}
+_GRADES |= {
+    "chief",
+    "co",
+    "staff",
+    "rear",
+    "prime",
+}
+_PORTFOLIOS = """foreign|external|state finance|treasury|financial defence|defense interior|home
+health education justice transport|transportation energy environment agriculture labour|labor
+trade|commerce|business culture housing immigration police fire press tourism sports
+majority minority"""
+_FIELDS = {form: forms.split("|")[0] for forms in _PORTFOLIOS.split() for form in forms.split("|")}
+_OF_FIELD = re.compile(rf" (?:of|for) (?:the )?(?:state for )?({'|'.join(_FIELDS)})\b", re.I)
+_NOT_NOW = re.compile(r"\b(?:former|ex|then|retired|future|onetime)[ -](?:[\w.]+ ){0,3}$", re.I)
+_HELD_TOGETHER = """mp+minister mp+prime_minister mp+chancellor msp+minister msp+first_minister
+councillor+council_leader senator+minister
+minister+prime_minister minister+chancellor minister+first_minister
+minister+chief_minister minister+secretary_general judge+chief_justice
+chief+chief_constable chief+commissioner chief+director chief+superintendent
+president+chief_executive president+chair coach+manager prince+duke princess+duchess
+cardinal+archbishop archbishop+bishop director+chief_executive king+emperor queen+empress
+general+major_general general+lieutenant_general general+brigadier colonel+lieutenant_colonel"""
+_HELD_WITH_RANK = {"minister", "ambassador", "sheriff", "commissioner", "director", "chief"}
+_HELD_WITH_RANK |= {"spokesperson", "harbourmaster", "surgeon general", "coordinator", "supervisor"}
+_POSITIONS = {"striker", "goalkeeper", "midfielder", "defender", "quarterback", "pitcher"}
+_HONORIFICS = """doctor professor reverend father mx sir dame lord lady baron baroness sheikh pastor
+hon speaker"""
+_COMPATIBLE = {frozenset(pair.replace("_", " ").split("+")) for pair in _HELD_TOGETHER.split()}
+
+
+@dataclass(frozen=True)
+class Title:
+    text: str
+    start: int
+    end: int
+    post: str
+    """One spelling for all the ways to write it."""
+    group: str
+    field: str = ""
+    """What a minister or a chief is in charge of."""
+    is_junior: bool = False
+    is_former: bool = False
+    is_plural: bool = False
+
+    @property
+    def is_occupation(self) -> bool:
+        """Such as "farmer", which has a capital only where it opens a sentence."""
+        return self.group in ("other", "trade") and self.post not in _HONORIFICS.split()
+
+
+def is_title(word: str) -> bool:
+    word = word.rstrip(".")
+    return word.lower() in ("vice", "deputy") or _post((word,)) is not None
+
+
+def titles_in(sentence: str) -> Iterator[Title]:
+    words = list(TOKEN.finditer(sentence))
+    at = free = 0
+    while at < len(words):
+        if not (found := _longest(sentence, words[at : at + _LONGEST])):
+            at += 1
+            continue
+        count, (post, group, is_plural) = found
+        after = words[at + count : at + count + _LONGEST]
+        is_modifier = count == 1 and words[at][0].lower() in _JUNIOR | _GRADES
+        if is_modifier and _is_joined(sentence, words[at : at + 2]) and _longest(sentence, after):
+            at += 1
+            continue
+        first, field, is_junior = at, "", post == "vice president"
+        while first > free and _is_joined(sentence, words[first - 1 : first + 1]):
+            word = words[first - 1][0].lower()
+            if word not in _JUNIOR | _GRADES and word not in _FIELDS:
+                break
+            field = field or _FIELDS.get(word, "")
+            is_junior |= word in _JUNIOR
+            first -= 1
+        start, end = words[first].start(), words[at + count - 1].end()
+        if of := _OF_FIELD.match(sentence, end):
+            field, end = _FIELDS[of[1].lower()], of.end()
+        elif (words[at + count - 1][0].removesuffix("s"),) in _POSTS:
+            end += words[at + count - 1][0].istitle() and sentence.startswith(". ", end)
+        is_former = bool(_NOT_NOW.search(sentence, max(0, start - 50), start))
+        yield Title(
+            sentence[start:end], start, end, post, group, field, is_junior, is_former, is_plural
+        )
+        at = free = at + count
+
+
+def are_same(one: Title, other: Title) -> bool:
+    is_same_field = one.field == other.field or not (one.field and other.field)
+    return one.post == other.post and one.is_junior == other.is_junior and is_same_field
+
+
+def conflict(one: Title, other: Title) -> bool:
+    """Whether one person is unlikely to hold both. "Dr." goes with anything, "Sen." with little."""
+    groups, posts = {one.group, other.group}, {one.post, other.post}
+    if are_same(one, other) or one.is_former != other.is_former:
+        return False
+    if len(posts) == 1:
+        return "other" not in groups or one.post == "leader"
+    if posts <= _POSITIONS:
+        return True
+    if "other" in groups or ("trade" in groups and groups & {"rank", "work"}):
+        return False
+    is_general = not any(title.field for title in (one, other)) or posts & {"mp", "msp", "senator"}
+    if posts in _COMPATIBLE and (is_general or "elected" not in groups):
+        return False
+    if posts & {"officer", "detective"} and "elected" not in groups:
+        return False
+    if len(groups) == 1:
+        return True
+    if "courtesy" in groups or "chair" in posts:
+        return False
+    return "rank" not in groups or posts.isdisjoint(_HELD_WITH_RANK)
+
+
+def _longest(sentence: str, words: list[re.Match[str]]) -> tuple[int, tuple[str, str, bool]] | None:
+    if not words or not {(low := words[0][0].lower()), low.removesuffix("s")} & _FIRST_WORDS:
+        return None
+    for count in range(len(words), 0, -1):
+        post = _post(tuple(word[0] for word in words[:count]))
+        if post and _is_joined(sentence, words[:count]):
+            return count, post
+    return None
+
+
+def _post(words: tuple[str, ...]) -> tuple[str, str, bool] | None:
+    singular = (*words[:-1], words[-1].removesuffix("s"))
+    for form, is_plural in ((words, False), (singular, True)):
+        if post := _POSTS.get(form) or _POSTS.get(tuple(map(str.lower, form))):
+            return (*post, is_plural)
+    return None
+
+
+def _is_joined(sentence: str, words: list[re.Match[str]]) -> bool:
+    gaps = (sentence[a.end() : b.start()] for a, b in pairwise(words))
+    return all(gap in (" ", "-", ". ") for gap in gaps)

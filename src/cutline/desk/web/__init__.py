@@ -1,0 +1,1 @@
+"""The review page, its server, and the open desk behind them."""

@@ -1,0 +1,287 @@
+"""One photo as it stands, and what an editor does to it."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from cutline.core.errors import InputError
+from cutline.core.files import digest
+from cutline.desk.batches import as_notes
+from cutline.desk.checks.checker import problems_in
+from cutline.desk.checks.problems import Problem, placeholders
+from cutline.desk.drafts.composing import Composed, compose, remarks
+from cutline.desk.drafts.lead import UNSEEN
+from cutline.desk.drafts.pictured import BLANK
+from cutline.desk.drafts.scene import LONGEST_ALT_TEXT, Scene
+from cutline.desk.inputs import require_short
+from cutline.desk.notes.reading import is_finished, listed_people
+from cutline.desk.record import FACTS_TO_SET, MOST_PEOPLE, Approval, Edits, Review, Sight
+from cutline.desk.style import Style, style_named
+from cutline.desk.web.folder import Held
+from cutline.desk.writing.changes import (
+    fingerprint,
+    shows_removed_name,
+    stands,
+    state_of,
+    taken_out,
+)
+from cutline.formats.credits import tidy
+from cutline.formats.metadata.description import Describer
+from cutline.formats.metadata.fields import LEFT_TO_RIGHT
+from cutline.formats.records import Box, Sample
+
+# The people whom an editor names by where they stand. Nothing here looks at a face.
+
+SMALLEST_SHARE = 0.15
+"""Of the largest person's area. Those who are smaller are in the background."""
+
+
+def numbered(boxes: Iterable[Box]) -> tuple[Box, ...]:
+    """The main figures, from the left."""
+    largest = sorted(boxes, key=_area, reverse=True)[:MOST_PEOPLE]
+    main = [box for box in largest if _area(box) >= SMALLEST_SHARE * _area(largest[0])]
+    return tuple(sorted(main, key=lambda box: box.left + box.right))
+
+
+def with_names(caption: str, before: Sequence[str], names: Sequence[str]) -> str:
+    """The caption's blanks, and the names chosen `before`, filled from the left with `names`."""
+    earlier = sorted(filter(None, before), key=len, reverse=True)
+    pattern = "|".join([re.escape(BLANK), *(rf"(?<!\w){re.escape(one)}(?!\w)" for one in earlier)])
+    slots: list[re.Match[str]] = []
+    for found in re.finditer(pattern, caption):
+        if found[0] == BLANK or all(found[0] != slot[0] for slot in slots):
+            slots.append(found)
+    filling = list(names if len(names) == len(slots) else filter(None, names))
+    filling += [""] * len(slots)
+    for slot, name in reversed(list(zip(slots, filling, strict=False))):
+        caption = caption[: slot.start()] + (name or BLANK) + caption[slot.end() :]
+    return caption
+
+
+def _area(box: Box) -> float:
+    return (box.right - box.left) * (box.bottom - box.top)
+
+
+# One photo as it stands: the editor's words over the photo's own, and those over a draft.
+
+PLAIN = style_named("plain")
+NOTHING = Composed("", "", (), ())
+# A card is made for every keystroke, and its draft is the same each time.
+_composed = lru_cache(256)(compose)
+
+
+@dataclass(frozen=True)
+class Card:
+    held: Held
+    review: Review
+    sight: Sight | None
+    style: Style | None
+    """With none it is `plain`, and captions are not checked against one."""
+
+    @cached_property
+    def own_caption(self) -> str:
+        """The finished one that the photo already has, with its dateline and credit."""
+        fields = self.held.fields
+        return fields.whole_caption if fields.is_approved or is_finished(fields.caption) else ""
+
+    @cached_property
+    def chosen(self) -> tuple[str, ...]:
+        return tuple(filter(None, map(str.strip, self.review.edits.names or ())))
+
+    @cached_property
+    def unnamed(self) -> Sample:
+        """What the model is told. A description that is no finished caption is notes."""
+        sample = replace(self.held.sample, caption="")
+        if not self.own_caption:
+            sample = as_notes(replace(sample, notes=None, credit=None), self.held.fields)
+        facts = {name: getattr(self.review.edits, name) for name in FACTS_TO_SET}
+        set_here: dict[str, Any] = {n: t.strip() or None for n, t in facts.items() if t is not None}
+        return require_short(replace(sample, **set_here))
+
+    @cached_property
+    def sample(self) -> Sample:
+        people = LEFT_TO_RIGHT * (len(self.chosen) > 1) + "; ".join(self.chosen)
+        return replace(self.unnamed, people=people or self.unnamed.people)
+
+    @cached_property
+    def facts_key(self) -> str:
+        told = self.unnamed
+        facts = told.notes, told.people, told.place, told.date, told.credit
+        return digest(told.paragraphs, told.headline, facts, self.style and self.style.model_dump())
+
+    @property
+    def needs_model(self) -> bool:
+        if self.review.approval or (self.own_caption and self.held.fields.alt_text):
+            return False
+        return not self.sight or self.sight.facts not in (None, self.facts_key)
+
+    @cached_property
+    def draft(self) -> Composed:
+        """Until the model has looked there is one only if the photo has facts to make it from."""
+        sight, told, style = self.sight, self.unnamed, self.style or PLAIN
+        scene = sight.scene if sight else Scene()
+        if self.own_caption:
+            return replace(NOTHING, alt_text=scene.alt_text)
+        if not (sight or self.sample.notes or self.sample.people):
+            return NOTHING
+        draft = _composed(told, scene, style)
+        if sight and sight.caption and sight.facts == self.facts_key:
+            draft = replace(draft, caption=sight.caption, people=sight.people)
+        if draft.caption.rstrip(".") == UNSEEN:
+            return NOTHING
+        if self.chosen and len(self.chosen) >= draft.caption.count(BLANK):
+            return _composed(self.sample, scene, style)
+        return replace(draft, caption=with_names(draft.caption, (), self.review.edits.names or ()))
+
+    @cached_property
+    def caption(self) -> str:
+        if approval := self.review.approval:
+            return approval.caption
+        edited = self.review.edits.caption
+        return (self.own_caption or self.draft.caption) if edited is None else edited
+
+    @cached_property
+    def alt_text(self) -> str:
+        if approval := self.review.approval:
+            return approval.alt_text
+        if (edited := self.review.edits.alt_text) is not None:
+            return edited
+        for text in filter(None, [self.held.fields.alt_text, self.draft.alt_text]):
+            if not shows_removed_name(text, self.caption, self.removed):
+                return text
+        return ""
+
+    @cached_property
+    def removed(self) -> tuple[str, ...]:
+        """The names that the photo's caption or the draft had, and that the editor took out."""
+        had = self.own_caption or self.draft.caption
+        names = (*listed_people(self.unnamed.people).names, *self.chosen, *self.draft.people)
+        return tuple(name for name in names if stands(name, had) and taken_out(name, self.caption))
+
+    @cached_property
+    def people(self) -> tuple[str, ...]:
+        """A name that was drafted or chosen is dropped once the editor takes it out."""
+        if approval := self.review.approval:
+            return approval.people
+        listed = () if self.chosen else listed_people(self.unnamed.people).names
+        named = [name for name in self.chosen or self.draft.people if stands(name, self.caption)]
+        return tuple(name for name in listed or named if name not in self.removed)
+
+    @cached_property
+    def origin(self) -> str:
+        if self.caption == self.own_caption != "":
+            return "photo"
+        return "draft" if self.review.edits.caption is None else "editor"
+
+    @cached_property
+    def problems(self) -> tuple[Problem, ...]:
+        if not self.caption.strip():
+            return ()
+        unused = self.draft.unused if self.origin == "draft" and not self.review.approval else ()
+        return (*problems_in(self.caption, self.sample, self.style), *remarks(self.sample, unused))
+
+    @property
+    def blank(self) -> str | None:
+        """The first placeholder, for which writing would refuse it."""
+        texts = self.caption, self.alt_text
+        return next((t[one.start : one.end] for t in texts for one in placeholders(t)), None)
+
+    @property
+    def errors(self) -> int:
+        return sum(problem.severity == "error" for problem in self.problems)
+
+    @property
+    def state(self) -> str:
+        if self.review.approval:
+            return "written" if self._is_in_the_file() else "approved"
+        if not self.caption.strip():
+            return "empty"
+        return "errors" if self.errors else "captioned" if self.origin == "photo" else "drafted"
+
+    def _is_in_the_file(self) -> bool:
+        """Asked of the file, so that it holds after a kill, or after `apply` and its `--undo`."""
+        fields = self.held.fields
+        if not fields.is_approved:
+            return False
+        pairs = (self.caption, fields.whole_caption), (self.alt_text, fields.alt_text)
+        return all(tidy(ours) in ("", tidy(its)) for ours, its in pairs)
+
+
+# What an editor does to one photo. Each takes its card, and gives the review to save.
+
+CardOf = Callable[[Review], Card]
+_TEXTS = ("caption", "alt_text")
+
+
+def edited(card: Card, changes: Mapping[str, Any], card_of: CardOf) -> Review:
+    """Any change withdraws the approval."""
+    before = card.review.edits
+    if changes.keys() & {"story", "pasted"}:
+        changes = {"story": None, "pasted": None, **changes}
+    edits = _checked(before.model_dump() | dict(changes))
+    if edits == before:
+        return card.review
+    if changes.keys() <= set(_TEXTS):  # then the other text stays as it was approved
+        edits = withdrawn(card, card_of).edits.model_copy(update=changes)
+    elif "names" in changes and "caption" not in changes and card.origin != "draft":
+        named = with_names(card.caption, before.names or (), edits.names or ())
+        edits = _checked(edits.model_dump() | {"caption": named})
+    review = card.review.model_copy(update={"edits": edits, "approval": None})
+    if any(map(changes.get, ("story", "pasted"))):
+        held = card_of(review).held
+        if held.remarks or not held.sample.paragraphs:
+            raise InputError("".join(held.remarks) or "That story holds no text.")
+    return review
+
+
+def withdrawn(card: Card, card_of: CardOf) -> Review:
+    """The words stay, even if a newer draft has arrived behind them."""
+    review = card.review.model_copy(update={"approval": None})
+    after = card_of(review)
+    kept = {name: getattr(card, name) for name in _TEXTS}
+    kept = {name: text for name, text in kept.items() if text != getattr(after, name)}
+    return review.model_copy(update={"edits": review.edits.model_copy(update=kept)})
+
+
+def approved(card: Card, file: Path) -> Review:
+    if not card.caption.strip():
+        raise InputError(f"{card.sample.id} has no caption to approve.")
+    if card.blank:
+        raise InputError(f"{card.sample.id}: fill in {card.blank} first.")
+    if len(card.alt_text.strip()) > LONGEST_ALT_TEXT:
+        raise InputError(f"{card.sample.id}: cut the alt text to {LONGEST_ALT_TEXT} characters.")
+    if shows_removed_name(card.alt_text.strip(), card.caption, card.removed):
+        raise InputError(f"{card.sample.id}: take the removed name out of the alt text too.")
+    approval = Approval(
+        caption=card.caption.strip(),
+        alt_text=card.alt_text.strip(),
+        people=card.people,
+        removed=card.removed,
+        **_as_it_is(file),
+        at=datetime.now(UTC).isoformat(timespec="seconds"),
+    )
+    return card.review.model_copy(update={"approval": approval})
+
+
+def rewritten(card: Card, file: Path) -> Review:
+    """The approval holds for a file that the desk itself has changed."""
+    approval = card.review.approval and card.review.approval.model_copy(update=_as_it_is(file))
+    return card.review.model_copy(update={"approval": approval})
+
+
+def _as_it_is(file: Path) -> dict[str, Any]:
+    return {"file_state": state_of(file), "file_digest": fingerprint(file, Describer())}
+
+
+def _checked(values: Mapping[str, Any]) -> Edits:
+    try:
+        return Edits(**values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"The {first['loc'][0]} was not saved. {first['msg']}.") from None

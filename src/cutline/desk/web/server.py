@@ -1,0 +1,247 @@
+"""Serving a desk on the loopback address, to the page opened from the printed one alone."""
+
+import json
+import os
+import secrets
+import socket
+import sys
+import webbrowser
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from threading import Thread
+from typing import Any
+
+import uvicorn
+from pydantic import ValidationError, validate_call
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import Route
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from cutline.core.arguments import AnyPath, whole_number
+from cutline.core.calling import passed_on
+from cutline.core.errors import CutlineError, InputError
+from cutline.core.interrupts import stop_requests
+from cutline.core.progress import notice
+from cutline.desk.inputs import AnyStyle
+from cutline.desk.record import Conflict
+from cutline.desk.web.folder import LONGER_SIDES
+from cutline.desk.web.session import Session, UnknownPhoto, opened
+
+# Only the page that was opened from the printed address may use the desk.
+
+LARGEST_REQUEST = 16_000_000
+POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; "
+    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+    "require-trusted-types-for 'script'"
+)
+HEADERS = {
+    "Content-Security-Policy": POLICY,
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, token: str, port: int) -> None:
+        self._app, self._token = app, token
+        self._hosts = {f"{name}:{port}" for name in ("127.0.0.1", "localhost")}
+        self._cookie = f"cutline-desk-{port}"  # a browser shares cookies among a host's ports
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope)
+        refusal = self._refusal(request)
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                headers.update(HEADERS)
+                if not refusal and "token" in request.query_params:
+                    cookie = f"{self._cookie}={self._token}; Path=/; HttpOnly; SameSite=Strict"
+                    headers.append("Set-Cookie", cookie)
+            await send(message)
+
+        answer = PlainTextResponse(refusal[1], refusal[0]) if refusal else self._app
+        await answer(scope, receive, send_with_headers)
+
+    def _refusal(self, request: Request) -> tuple[int, str] | None:
+        headers = request.headers
+        if headers.get("host") not in self._hosts:
+            return 403, "The desk answers only at the address that it printed."
+        own, is_reading = f"http://{headers['host']}", request.method in ("GET", "HEAD")
+        is_foreign = headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
+        if headers.get("origin", own if is_reading else "") != own or (
+            is_foreign and request.url.path != "/"
+        ):
+            return 403, "The desk answers only its own page."
+        given = request.query_params.get("token") or request.cookies.get(self._cookie, "")
+        if not secrets.compare_digest(given.encode(errors="replace"), self._token.encode()):
+            return 403, "Open the whole address that `cutline desk` printed, with its token."
+        length = headers.get("content-length", "0" if is_reading else "")
+        if not length.isdecimal() or int(length) > LARGEST_REQUEST:
+            return 413, f"A request must state its length, of at most {LARGEST_REQUEST:,} bytes."
+        return None
+
+
+# Each address, and the session's method that answers it.
+
+PAGE = Path(__file__).with_name("page")
+PAGE_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+PAGE_TYPES |= {".svg": "image/svg+xml"}
+EXPORT_TYPES = {"csv": "text/csv", "json": "application/json", "html": "text/html"}
+STATUSES = {Conflict: 409, UnknownPhoto: 404, InputError: 422}
+Endpoint = Callable[[Request], Awaitable[Response]]
+
+
+def application(session: Session) -> Starlette:
+    questions: dict[str, Callable[..., Any]] = {
+        "overview": session.overview,
+        "changes": session.changes,
+        "stories": session.stories,
+        "try-again": session.background.try_again,
+        "photo": session.photo,
+        "edit": session.edit,
+        "approve": session.approve,
+        "withdraw": session.withdraw,
+        "write": session.write,
+        "undo-write": session.undo_write,
+    }
+
+    def preview(size: str) -> Callable[[Request], Response]:
+        return lambda request: Response(
+            session.preview(request.path_params["key"], size), media_type="image/jpeg"
+        )
+
+    def export(kind: str) -> Callable[[Request], Response]:
+        saved = {"Content-Disposition": f'attachment; filename="captions.{kind}"'}
+        return lambda _: Response(session.export(kind), 200, saved, EXPORT_TYPES[kind])
+
+    files = [file for file in PAGE.iterdir() if file.suffix in PAGE_TYPES]
+    routes = [
+        Route("/", _file(PAGE / "index.html")),
+        *(Route(f"/{file.name}", _file(file)) for file in files),
+        *(Route(f"/api/{name}", _called(one), methods=["POST"]) for name, one in questions.items()),
+        *(Route(f"/photos/{{key}}/{size}", preview(size)) for size in LONGER_SIDES),
+        *(Route(f"/export/{kind}", export(kind)) for kind in EXPORT_TYPES),
+    ]
+    return Starlette(routes=routes, exception_handlers={CutlineError: _failed, OSError: _failed})
+
+
+def _file(file: Path) -> Endpoint:
+    content = file.read_bytes()
+
+    async def endpoint(_: Request) -> Response:
+        return Response(content, media_type=PAGE_TYPES[file.suffix])
+
+    return endpoint
+
+
+def _called(method: Callable[..., Any]) -> Endpoint:
+    """The request's JSON holds the method's arguments."""
+    checked = validate_call(method)
+
+    async def endpoint(request: Request) -> Response:
+        try:
+            arguments = dict(await request.json())
+        except (ValueError, TypeError, RecursionError):
+            raise InputError("The request is not a JSON object.") from None
+        try:
+            return _json(await run_in_threadpool(lambda: checked(**arguments)))
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise InputError(f"{first['loc'][0]}: {first['msg']}.") from None
+
+    return endpoint
+
+
+async def _failed(_: Request, error: Exception) -> Response:
+    status = next((code for kind, code in STATUSES.items() if isinstance(error, kind)), 500)
+    return _json({"message": str(error)}, status)
+
+
+def _json(value: object, status: int = 200) -> Response:
+    """In ASCII, which holds even a file name that is not valid text."""
+    return Response(json.dumps(value), status, media_type="application/json")
+
+
+# Serving a desk on this machine's loopback address.
+
+LOOPBACK = "127.0.0.1"
+
+
+def open_desk(
+    folder: AnyPath | None = None,
+    *,
+    articles: AnyPath | None = None,
+    model: AnyPath | None = None,
+    style: AnyStyle | None = None,
+    device: str | None = None,
+    sidecar: bool = False,
+    demo: bool = False,
+    port: int = 0,
+    browser: bool = True,
+) -> None:
+    """Print the address of a page for reviewing a folder's captions, and serve it until Ctrl-C.
+
+    `demo` opens generated photos in place of a folder. With `port` 0, any free one is taken.
+    """
+    desk = passed_on(opened, locals())
+    with desk as session, serving(session, port) as address, stop_requests("Closing.") as stop:
+        print(address, flush=True)
+        notice("The desk is open at that address. Edits are saved as you go; Ctrl-C closes it.")
+        if browser and _has_a_screen():
+            Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        while not stop.wait(0.2):  # Windows delivers no signal to an endless wait
+            pass
+
+
+@contextmanager
+def serving(session: Session, port: int = 0) -> Iterator[str]:
+    """Yield the page's address, with its token."""
+    with _listening(port) as listener:
+        port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
+        app = Guard(application(session), token, port)
+        config = uvicorn.Config(
+            app,
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            timeout_graceful_shutdown=5,
+        )
+        server = uvicorn.Server(config)
+        thread = Thread(target=server.run, args=[[listener]], daemon=True)
+        thread.start()
+        session.background.start()
+        try:
+            yield f"http://{LOOPBACK}:{port}/?token={token}"
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def _listening(port: int) -> socket.socket:
+    if not 0 <= (port := whole_number("port", port)) < 2**16:
+        raise InputError(f"--port is {port}. Give one from 1024 to 65535.")
+    try:
+        listener = socket.create_server((LOOPBACK, port))
+    except OSError as error:
+        cause = os.strerror(error.errno or 0)
+        raise InputError(f"--port {port}: {cause}. Give another, or leave it out.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits 40 ms
+    return listener
+
+
+def _has_a_screen() -> bool:
+    """Without one, a text browser would take over the terminal."""
+    has_display = os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"}
+    return sys.stdout.isatty() and (sys.platform in ("darwin", "win32") or bool(has_display))

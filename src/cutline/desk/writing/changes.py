@@ -1,0 +1,194 @@
+"""What is to be written, into which files, and what must not go out with a photo."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from cutline.core.errors import CutlineError
+from cutline.core.files import digest, file_digest
+from cutline.formats import folders
+from cutline.formats.metadata.description import Describer, refusal_of
+
+# What is to be written, and what was.
+
+
+class NotWritten(CutlineError):
+    """A file was left as it is. The message names it, and gives the remedy."""
+
+
+class PhotoChanged(NotWritten):
+    """Somebody else has changed the photo or its sidecar."""
+
+
+@dataclass(frozen=True)
+class Approved:
+    caption: str
+    alt_text: str = ""
+    """If empty, the photo keeps any that it has."""
+    people: tuple[str, ...] = ()
+    """Whom the draft named. Those that the caption lacks are taken out of every field."""
+
+    @property
+    def words(self) -> str:
+        return digest(self.caption, self.alt_text)
+
+
+class Source(NamedTuple):
+    """Where a write came from, to tell a sheet's correction from its older rows."""
+
+    state: str
+    """The fingerprint in its row. Empty if it had none."""
+    words: str
+    """A digest of the caption and alt text."""
+
+
+class Edit(NamedTuple):
+    field: str
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
+class Change:
+    files: tuple[Path, ...]
+    """That hold the caption: the photo, its sidecar, or both."""
+    fields: list[Edit]
+    """Empty if they held all this already."""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def file(self) -> Path:
+        return self.files[0]
+
+
+# Which files hold a photo's caption, and whether they may be written.
+
+WITH_IPTC = frozenset({".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".png"})
+IN_PLACE = WITH_IPTC | {".webp"}
+
+
+def state_of(photo: Path) -> str:
+    """A token that changes when the photo or a sidecar does. No file is opened."""
+    suffixes = (".xmp", ".XMP", ".txt", ".TXT")
+    states = []
+    for name in (photo.name, *(n + end for n in (photo.name, photo.stem) for end in suffixes)):
+        with suppress(OSError):
+            found = photo.with_name(name).stat()
+            # Photo Mechanic can keep a file's size and date, but not its time of change.
+            states.append((name, found.st_size, found.st_mtime_ns, found.st_ctime_ns))
+    return digest(states)
+
+
+def fingerprint(
+    photo: Path, describe: Describer, digest_of: Callable[[Path], str | None] = file_digest
+) -> str:
+    """Of the contents of a photo and its sidecars, so it is the same for a copy of the folder."""
+    sidecars = describe.sidecars(photo, ".xmp") + describe.sidecars(photo, ".txt")
+    digests = filter(None, (digest_of(file) for file in sidecars if not refusal_of(file)))
+    return f"{digest_of(photo)}-{digest(*digests)[:8]}"
+
+
+def is_signed_elsewhere(photo: Path, provenance: list[str]) -> bool:
+    """By a C2PA manifest at an address or beside it. Archives put prose in the same XMP field."""
+    manifests = (name + end for name in (photo.name, photo.stem) for end in (".c2pa", ".C2PA"))
+    is_remote = any(re.fullmatch(r"(?!self#)\S*[:/.]\S+", one.strip()) for one in provenance)
+    return is_remote or any(photo.with_name(name).is_file() for name in manifests)
+
+
+def sidecars_to_write(photo: Path, describe: Describer, is_needed: bool) -> list[Path]:
+    """Those that it has, or a new one. One that another photo reads too is only overruled."""
+    found = describe.sidecars(photo, ".xmp")
+    if not (found or is_needed):
+        return []
+    namesakes = [
+        other
+        for other in photo.parent.iterdir()
+        if other.stem.casefold() == photo.stem.casefold() and other.name != photo.name
+        if folders.is_photo(other)
+    ]
+    # A RAW or HEIC file beside a plainer one is the same photo.
+    if any(_is_negative(other) == _is_negative(photo) for other in namesakes):
+        found = [one for one in found if one.stem.casefold() == photo.name.casefold()]
+    elif not found and (not namesakes or _is_negative(photo)):
+        found = [photo.with_suffix(".xmp")]
+    return found or [photo.with_name(f"{photo.name}.xmp")]
+
+
+def require_inside(file: Path, root: Path) -> None:
+    if not Path(os.path.realpath(file)).is_relative_to(root.resolve()):
+        raise NotWritten(f"{file}: it leads outside {root}. Put the file itself in that folder.")
+
+
+def require_readable_sidecar(file: Path) -> None:
+    if os.path.lexists(file) and (refusal := refusal_of(file)):
+        raise NotWritten(f"{file}: {refusal}. Move it away, or put a plain sidecar there.")
+
+
+def require_writable(file: Path) -> None:
+    """Replacing a file needs no right to it, so that is asked here."""
+    if file.exists() and not (file.stat().st_mode & 0o222 and os.access(file, os.W_OK)):
+        other = "" if file.suffix.lower() == ".xmp" else ", or use --sidecar"
+        raise NotWritten(f"{file}: it is read-only. Unlock it{other}.")
+    if not os.access(folder := file.resolve().parent, os.W_OK):
+        raise NotWritten(f"{file}: {folder} is read-only. Unlock it, or copy the photos elsewhere.")
+
+
+def _is_negative(photo: Path) -> bool:
+    return photo.suffix.lower() in folders.OTHER_PHOTOS | folders.HEIC
+
+
+# What must not go out with a photo: its photographer's notes, and names that were taken out.
+
+_SPACED = r"[A-Za-z\u00c0-\u052f]"  # with Greek and Cyrillic: scripts that put spaces around a name
+_ONLY_NAMES = re.compile(r"A photo of (.+)\.")
+DISTINCTIVE_CHARACTERS = 30
+"""Shorter notes, such as a name or a place, stand in other fields in their own right."""
+
+
+def stands(name: str, text: str) -> bool:
+    return bool(re.search(rf"(?<!{_SPACED})(?<!-){re.escape(name)}(?!{_SPACED}|-)", text))
+
+
+def taken_out(name: str, caption: str) -> list[str]:
+    """The words of a name that the caption lacks. A particle such as "van" names nobody."""
+    return [word for word in name.split() if not word.islower() and not stands(word, caption)]
+
+
+def shows_removed_name(alt_text: str, caption: str, people: Iterable[str]) -> bool:
+    """A drafted alt text that only lists names tells who they were, even if `people` does not."""
+    listed = _ONLY_NAMES.fullmatch(alt_text)
+    drafted = re.split(",? and |, ", listed[1]) if listed else []
+    is_list = all(one[:1].isupper() and one.split()[-1][0].isupper() for one in drafted)
+    names = [*people, *(drafted if is_list else ())]
+    return any(stands(word, alt_text) for name in names for word in taken_out(name, caption))
+
+
+def is_in_title(name: str, caption: str, title: str) -> bool:
+    """Whether it gives away what the caption no longer says. Slugs are in capitals."""
+    return any(stands(w, title) or stands(w.upper(), title) for w in taken_out(name, caption))
+
+
+def is_in_keyword(name: str, caption: str, keyword: str) -> bool:
+    """For Ana Reyes: "People|Reyes, Ana" and "reyes", but not "Point Reyes"."""
+    whole, gone = _words(name), _words(" ".join(taken_out(name, caption)))
+    parts = map(_words, re.split(r"[|/;]", keyword))
+    return any(part & gone and (part <= whole or part >= whole) for part in parts)
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", text).casefold()))
+
+
+def is_held(notes: str, content: bytes, *, but: str) -> bool:
+    """A last look at a file's bytes, for copies in fields that we do not know. `but` is public."""
+    parts = map(str.strip, re.split("[\r\n&<>\"']", notes))  # which XMP would escape
+    telling = [part for part in parts if len(part) >= DISTINCTIVE_CHARACTERS and part not in but]
+    return bool(telling) and any(
+        all(part.encode(codec, "replace") in content for part in telling)
+        for codec in ("utf-8", "cp1252", "utf-16-le", "utf-16-be")
+    )

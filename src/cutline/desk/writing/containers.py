@@ -1,0 +1,217 @@
+"""A second opinion on Exiv2, from Pillow, and mending what Exiv2 leaves out of date."""
+
+import hashlib
+import re
+from io import BytesIO
+from types import SimpleNamespace
+from typing import Any
+
+from PIL import ExifTags, Image, ImageSequence
+
+# All that a photo holds besides its caption, as Pillow reads it: a second opinion on Exiv2.
+
+FORMATS = ("JPEG", "TIFF", "PNG", "WEBP")
+EXIF, XMP, MPF, PHOTOSHOP = b"Exif\0", b"http://ns.adobe.com/xap/1.0/\0", b"MPF\0", b"Photoshop 3.0"
+IPTC_TAG, RESOURCES_TAG, MAKER_NOTE = 33723, 34377, 37500
+IPTC_RESOURCE, DIGEST_RESOURCE = 0x0404, 0x0425
+_STRIPS = {273: 279, 324: 325}
+"""The tag of their offsets, and that of their lengths. The second pair is for tiles."""
+_DESCRIPTIONS = {270, 0x9286, 0x9C9B, 0x9C9C, 0x9C9E, 0x9C9F}  # with user comment, and Windows'
+# With XMP, IPTC, and offsets.
+_REWRITTEN = {700, IPTC_TAG, RESOURCES_TAG, MAKER_NOTE, *_STRIPS, 330, 513, *ExifTags.IFD}
+_TAG_BLOCKS = re.compile(r"xmp|XML:com.adobe.xmp|exif|Raw profile type (exif|APP1|iptc|xmp)")
+
+
+def open_photo(content: bytes) -> Any:
+    try:
+        return Image.open(BytesIO(content), formats=FORMATS)
+    except OSError:
+        raise ValueError("it cannot be read as a JPEG, TIFF, PNG or WebP") from None
+
+
+def segments(jpeg: Any) -> list[bytes]:
+    """Its comments and application segments, each with its marker and length."""
+    return [
+        bytes([0xFF, 0xFE if name == "COM" else 0xE0 + int(name[3:])])
+        + (len(data) + 2).to_bytes(2)
+        + data
+        for name, data in jpeg.applist
+    ]
+
+
+def resources(photo: Any) -> dict[int, Any]:
+    """Photoshop's, by their numbers."""
+    if photo.format != "TIFF":
+        return dict(photo.info.get("photoshop", {}))
+    # Pillow reads them only from a tag of the type BYTE, and many writers give it another.
+    raw = SimpleNamespace(tag_v2={RESOURCES_TAG: photo.tag.tagdata.get(RESOURCES_TAG)})
+    return {number: one["data"] for number, one in type(photo).get_photoshop_blocks(raw).items()}
+
+
+def iptc_block(photo: Any) -> bytes:
+    """A PNG's comes among Photoshop's resources."""
+    if photo.format == "TIFF":
+        return bytes(photo.tag.tagdata.get(IPTC_TAG, b""))
+    if photo.format == "PNG":  # its name and length, and then hexadecimal
+        return bytes.fromhex("".join(photo.text.get("Raw profile type iptc", "").split("\n")[3:]))
+    return bytes(resources(photo).get(IPTC_RESOURCE, b""))
+
+
+def contents(content: bytes) -> dict[str, Any]:
+    """By names that a refusal can use."""
+    photo = open_photo(content)
+    kept = resources(photo).keys() - {IPTC_RESOURCE, DIGEST_RESOURCE}
+    found = {
+        "EXIF": _exif(photo),
+        "colour profile": photo.info.get("icc_profile") or b"",
+        "Photoshop resources": {number: resources(photo)[number] for number in kept},
+    }
+    if photo.format in ("JPEG", "MPO"):
+        return found | _jpeg(photo, content)
+    if photo.format == "TIFF":
+        return found | {"pages": [_page(page, content) for page in ImageSequence.Iterator(photo)]}
+    frames = [_hash(frame.tobytes()) for frame in ImageSequence.Iterator(photo)]
+    return found | {
+        "image data": (photo.size, photo.mode, photo.getpalette(), frames),
+        "other chunks": {k: v for k, v in photo.info.items() if not _TAG_BLOCKS.fullmatch(k)},
+        "private chunks": getattr(photo, "private_chunks", []),
+        "Photoshop resources": re.findall(rb"(?s)8BIM(?!\x04[\x04\x25])..", iptc_block(photo)),
+        "trailing data": content.rpartition(b"IEND")[2][4:] if photo.format == "PNG" else b"",
+    }
+
+
+def require_maker_note_in_place(old: bytes, new: bytes) -> None:
+    """One that Exiv2 does not know may hold offsets, which would point astray if it moved.
+
+    It may be read in EXIF's byte order too, which Exiv2 makes little-endian in a PNG or WebP.
+    """
+    places: list[tuple[object, ...]] = []
+    for content in (old, new):
+        photo = open_photo(content)
+        note = (exif := photo.getexif()).get_ifd(ExifTags.IFD.Exif).get(MAKER_NOTE)
+        if not isinstance(note, bytes) or note.startswith(b"Apple iOS"):  # which has its own origin
+            places.append((0, note))
+        else:
+            places.append((photo.info.get("exif", content).find(note), exif.endian, note))
+    if places[0] != places[1]:
+        raise ValueError("its maker notes would be changed or lost")
+
+
+def _jpeg(photo: Any, content: bytes) -> dict[str, Any]:
+    rest, others = content, []
+    for segment in segments(photo):
+        rest = rest.replace(segment, b"", 1)
+        if not segment[4:].startswith((EXIF, XMP, MPF, PHOTOSHOP, b"ICC_PROFILE")):
+            others.append(segment.rstrip(b"\0") if segment[1] != 0xFE else segment[4:].strip(b"\0"))
+    images = [
+        (size, at + content.find(photo.info["mp"])) for size, at in image_table(photo)[1] if at
+    ]
+    further = [_hash(content[start : start + size]) for size, start in images]
+    return {"image data": _hash(rest), "other segments": sorted(others), "further images": further}
+
+
+def image_table(jpeg: Any) -> tuple[bytes, list[tuple[int, int]]]:
+    """The table of a JPEG that holds previews or an HDR map, and each one's size and offset."""
+    if "mp" not in jpeg.info:
+        return b"", []
+    (index := Image.Exif()).load(jpeg.info["mp"])
+    table = index[0xB002]
+    numbers = [
+        int.from_bytes(table[at : at + 4], byte_order(jpeg)) for at in range(0, len(table), 4)
+    ]
+    return table, list(zip(numbers[1::4], numbers[2::4], strict=True))
+
+
+def byte_order(jpeg: Any) -> Any:
+    return "big" if jpeg.info["mp"].startswith(b"MM") else "little"
+
+
+def _page(page: Any, content: bytes) -> tuple[object, ...]:
+    tags = page.tag_v2
+    strips = [
+        _hash(content[start : start + size])
+        for starts, sizes in _STRIPS.items()
+        for start, size in zip(tags.get(starts, ()), tags.get(sizes, ()), strict=True)
+    ]
+    return strips, _shown(tags)
+
+
+def _exif(photo: Any) -> list[dict[int, str]]:
+    exif = photo.getexif()
+    return [_shown(exif), *(_shown(exif.get_ifd(ifd)) for ifd in (0x8769, 0x8825))]
+
+
+def _shown(tags: Any) -> dict[int, str]:
+    """As text, since 0/0 is not equal to itself."""
+    return {tag: repr(tags[tag]) for tag in tags if tag not in _REWRITTEN | _DESCRIPTIONS}
+
+
+def _hash(content: bytes) -> bytes:
+    return hashlib.sha256(content).digest()
+
+
+# What Exiv2 leaves out of date when it writes. Pillow finds each, and its bytes are replaced.
+
+
+def mended(old: bytes, new: bytes, *, keeps_exif: bool) -> bytes:
+    was = open_photo(old)
+    if was.format in ("JPEG", "MPO"):
+        new = _with_old_exif(was, new) if keeps_exif else new
+        new = _with_images_found(was, old, new)
+    return _with_iptc_digest(was, new)
+
+
+def without_comments(content: bytes, texts: list[str]) -> bytes:
+    """A JPEG's comment is overwritten where it is, so that nothing after it moves."""
+    photo = open_photo(content)
+    spellings = {text.encode(codec, "replace") for text in texts for codec in ("utf-8", "latin-1")}
+    if photo.format in ("JPEG", "MPO"):
+        for segment in segments(photo):
+            if segment[1] == 0xFE and segment[4:].strip(b"\0 \r\n") in spellings:
+                content = content.replace(segment, segment[:4].ljust(len(segment)), 1)
+    elif photo.format == "PNG":
+        for name in ("Description", "Comment", "Title"):
+            if photo.text.get(name, "").strip() in texts:
+                chunk = re.search(rb"(?s)(....)[tzi][ET]Xt%b\0" % name.encode(), content)
+                assert chunk
+                end = chunk.start() + 12 + int.from_bytes(chunk[1])
+                content = content[: chunk.start()] + content[end:]
+    return content
+
+
+def _with_old_exif(was: Any, new: bytes) -> bytes:
+    """Exiv2 encodes EXIF afresh even where no tag changed."""
+    old_exif, new_exif = (
+        [segment for segment in segments(photo) if segment[4:].startswith(EXIF)]
+        for photo in (was, open_photo(new))
+    )
+    return new.replace(new_exif[0], old_exif[0], 1) if old_exif and new_exif else new
+
+
+def _with_images_found(was: Any, old: bytes, new: bytes) -> bytes:
+    """Previews and HDR maps are found by their distance from a table, which Exiv2 may move."""
+    table, images = image_table(was)
+    if not images:
+        return new
+    start, growth = new.index(was.info["mp"]), len(new) - len(old)
+    shift, order = growth - (start - old.index(was.info["mp"])), byte_order(was)
+    moved = bytearray(table)
+    for number, (size, offset) in enumerate(images):
+        at, value = (8, offset + shift) if offset else (4, size and size + growth)
+        moved[16 * number + at : 16 * number + at + 4] = value.to_bytes(4, order)
+    return new[:start] + new[start:].replace(table, moved, 1)
+
+
+def _with_iptc_digest(was: Any, new: bytes) -> bytes:
+    """By it, readers know that IPTC is no newer than XMP. One that was already stale stays so."""
+    if len(stored := resources(was).get(DIGEST_RESOURCE, b"")) != 16:
+        return new
+    if (block := iptc_block(was)) and stored != _md5(block):
+        return new
+    header, current = b"8BIM\x04\x25", _md5(iptc_block(open_photo(new)))
+    found = re.search(rb"(?s)%b.{2,256}?\0\0\0\x10(%b)" % (header, re.escape(stored)), new)
+    return new[: found.start(1)] + current + new[found.end(1) :] if found else new
+
+
+def _md5(block: bytes) -> bytes:
+    return hashlib.md5(block, usedforsecurity=False).digest()

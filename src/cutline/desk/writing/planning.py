@@ -1,0 +1,178 @@
+"""The new contents of a photo and its sidecars, made and checked in memory."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from cutline.core.files import digest, file_digest
+from cutline.desk.checks.problems import placeholders
+from cutline.desk.writing import changes, edits
+from cutline.desk.writing.changes import Approved, Change, Edit, NotWritten
+from cutline.formats.metadata import description
+from cutline.formats.metadata.description import Describer, KeptNotes
+from cutline.formats.metadata.exiv2_process import read_tags, with_tags
+from cutline.formats.metadata.fields import NOTES_ID, WRITTEN
+from cutline.formats.metadata.tags import PRIVATE, Tags
+from cutline.formats.records import MAX_CAPTION_CHARACTERS
+
+MAX_MEGABYTES = 1000  # a photo is held in memory several times over
+_NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
+
+
+@dataclass
+class Plan:
+    files: list[Path]
+    contents: dict[Path, tuple[bytes | None, bytes]] = field(default_factory=dict)
+    """Old and new, of those that change."""
+    fields: list[Edit] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    notes_id: str = ""
+    to_keep: KeptNotes | None = None
+    """To be stored under `notes_id`, unless it is there already."""
+    descriptions: list[str] = field(default_factory=list)
+    """All that the photographer wrote."""
+    people: list[str] = field(default_factory=list)
+    """Whom the draft or an earlier caption named."""
+
+    @property
+    def change(self) -> Change:
+        return Change(tuple(self.files), self.fields, tuple(self.notes))
+
+
+def plan_for(photo: Path, approved: Approved, root: Path, sidecar: bool) -> Plan:
+    approved, describe = _fit_to_write(photo, approved), Describer()
+    is_in_place = not sidecar and photo.suffix.lower() in changes.IN_PLACE
+    is_masked = describe.has_text_caption(photo)
+    sidecars = changes.sidecars_to_write(photo, describe, is_masked or not is_in_place)
+    plan = Plan([photo] * is_in_place + sidecars)
+    for file in sidecars:
+        changes.require_inside(file, root)
+        changes.require_readable_sidecar(file)
+    embedded, faults = read_tags(photo, edits.KEYS)
+    held: dict[Path, Tags] = {photo: embedded} | {file: {} for file in sidecars}
+    for file in plan.files:
+        with _safely(file):
+            if file == photo:
+                _sound(photo, embedded, faults)
+            elif _has_content(file):
+                held[file] = _sound(file, *read_tags(file, edits.KEYS))
+    described = describe(photo)
+    _plan_notes(plan, photo, root, described.original, list(held.values()))
+    plan.people = [*approved.people, *(n for t in held.values() for n in t.get(edits.ADDED, []))]
+    if changes.shows_removed_name(approved.alt_text, approved.caption, plan.people):
+        approved = replace(approved, alt_text="")
+        plan.notes.append("The alt text is left out, since it has a name that the caption lacks")
+    for file, tags in ((file, held[file]) for file in plan.files):
+        wanted = edits.for_xmp(tags, approved, plan.notes_id, embedded)
+        wanted |= edits.rights_for_xmp(tags, embedded, described.whole_caption, approved.caption)
+        with _safely(file):
+            if file == photo:
+                _plan_photo(plan, photo, tags, wanted, approved.caption)
+            else:
+                _plan_file(plan, file, tags, wanted)
+    if plan.contents and not is_in_place and any(edits.notes_in(embedded)):
+        plan.notes.append(f"{photo.name} is left as it is, with the photographer's notes in it")
+    if is_masked and plan.contents:
+        plan.notes.append(f"{sidecars[0].name} overrules the caption in its .txt or .json sidecar")
+    if len(approved.alt_text) > edits.ALT_TEXT_CHARACTERS:
+        plan.notes.append(f"The alt text is over IPTC's {edits.ALT_TEXT_CHARACTERS} characters")
+    return plan
+
+
+def _plan_notes(plan: Plan, photo: Path, root: Path, original: str, held: list[Tags]) -> None:
+    """Stored notes never change, since a copy of the photo, or its undoing, may point to them."""
+    ids = [id for tags in reversed(held) for id in tags.get(NOTES_ID, [])]
+    try:
+        stored = [description.read(photo, id) for id in ids]
+    except ValueError as error:
+        raise NotWritten(f"{photo}: {error}. Put that right, or move that file away.") from None
+    found = [original, *(text for one in stored for text in (one.original, *one.others))]
+    found += [text for tags in held for text in edits.notes_in(tags)]
+    plan.descriptions = list(dict.fromkeys(filter(None, map(str.strip, found))))
+    notes = KeptNotes(original, tuple(one for one in plan.descriptions if one != original.strip()))
+    if notes in stored:
+        plan.notes_id = ids[stored.index(notes)]
+    elif plan.descriptions:  # the id is not made from the notes, which could be guessed from it
+        plan.notes_id = digest(os.path.relpath(photo, root), file_digest(photo), ids)
+        plan.to_keep = notes
+
+
+def _plan_photo(plan: Plan, photo: Path, tags: Tags, wanted: Tags, caption: str) -> None:
+    if photo.stat().st_size > MAX_MEGABYTES * 10**6:
+        raise ValueError(f"it is over the limit of {MAX_MEGABYTES:,} MB")
+    if photo.suffix.lower() in changes.WITH_IPTC:
+        iptc, remarks = edits.for_iptc(tags, caption)
+        wanted |= iptc | edits.rights_for_iptc(wanted)
+        plan.notes += remarks
+    exif = edits.differing(tags, edits.for_exif(tags, caption))
+    try:
+        _plan_file(plan, photo, tags, wanted | exif)
+    except ValueError as error:
+        if not exif:
+            raise
+        _plan_file(plan, photo, tags, wanted | {edits.EXIF_CAPTION: []})
+        plan.notes.append(f"EXIF's description is emptied, or else {error}")
+
+
+def _plan_file(plan: Plan, file: Path, tags: Tags, wanted: Tags) -> None:
+    said = "\n".join(wanted[edits.DESCRIPTION] + wanted.get(edits.ALT_TEXT, []))
+    notes = [text for text in plan.descriptions if text not in said]
+    unnamed = edits.without_names(tags | wanted, plan.people, wanted[edits.DESCRIPTION][0])
+    wanted = edits.differing(tags, wanted | unnamed)
+    if not (wanted := wanted | edits.without_copies(tags | wanted, notes)):
+        return
+    changes.require_writable(file)
+    old, is_sidecar = file.read_bytes() if file.exists() else None, file.suffix.lower() == ".xmp"
+    if not is_sidecar and changes.is_signed_elsewhere(file, tags.get(edits.PROVENANCE, [])):
+        raise ValueError("any change would break the signature of its Content Credentials")
+    new = with_tags(old or b"", wanted | {PRIVATE: notes}, is_sidecar=is_sidecar)
+    public = edits.public_text(tags | wanted)
+    if any(changes.is_held(text, new, but=public) for text in notes):
+        raise ValueError("the photographer's notes would stay in a field that is not for captions")
+    plan.contents[file] = old, new
+    plan.fields += edits.shown(tags, wanted, f"{file.name}: " * (file != plan.files[0]))
+
+
+@contextmanager
+def _safely(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        remedy = "Mend it, or move it away" if file.suffix.lower() == ".xmp" else "Use --sidecar"
+        cause = str(error).strip().rstrip(".")
+        raise NotWritten(f"{file}: it cannot be written safely: {cause}. {remedy}.") from None
+
+
+def _has_content(sidecar: Path) -> bool:
+    return sidecar.exists() and bool(sidecar.read_bytes().strip())
+
+
+def _sound(file: Path, tags: Tags, faults: list[str]) -> Tags:
+    if faults:
+        raise ValueError(faults[0])
+    if tags.get(WRITTEN, [edits.FORMAT_VERSION]) != [edits.FORMAT_VERSION]:
+        raise NotWritten(f"{file}: a newer cutline wrote it. Upgrade cutline.")
+    return tags
+
+
+def _fit_to_write(photo: Path, approved: Approved) -> Approved:
+    caption, alt_text, *people = (
+        unicodedata.normalize("NFC", re.sub("\r\n?", "\n", text)).strip()
+        for text in (approved.caption, approved.alt_text, *approved.people)
+    )
+    if not caption:
+        raise NotWritten(f"{photo}: its caption is empty. Write one, or withdraw the approval.")
+    for name, text in (("caption", caption), ("alt text", alt_text)):
+        if len(text) > MAX_CAPTION_CHARACTERS:
+            limit = f"{MAX_CAPTION_CHARACTERS:,} characters"
+            raise NotWritten(f"{photo}: its {name} is over {limit}. Shorten it.")
+        if found := next(placeholders(text), None):
+            blank = text[found.start : found.end]
+            raise NotWritten(f"{photo}: its {name} still has {blank!r}. Fill that in, or cut it.")
+        if control := _NOT_IN_XML.search(text):
+            raise NotWritten(f"{photo}: its {name} has the character {control[0]!r}. Remove it.")
+    return Approved(caption, alt_text, tuple(filter(None, people)))

@@ -1,1 +1,0 @@
-"""A caption as an editor gets it, checked against its sources."""

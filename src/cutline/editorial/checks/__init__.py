@@ -1,1 +1,0 @@
-"""The rules of the checker, one module a kind of problem."""

@@ -1,1 +1,0 @@
-"""What the photo does for one caption."""

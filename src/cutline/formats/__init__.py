@@ -1,0 +1,1 @@
+"""Files to plain records. There is one reader a format, for every command."""

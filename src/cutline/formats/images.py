@@ -1,0 +1,245 @@
+"""Finding the image that a record names, and making it a small upright RGB one.
+
+Corpora are passed around, so nothing but the pixels is kept: no position, note or thumbnail.
+"""
+
+import hashlib
+import io
+import os
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
+
+from cutline.core.errors import InputError
+from cutline.formats.records import MAX_PIXELS, Reason, UnusableImage
+
+# Finding the image that a record names, without leaving the folder that may be read.
+
+UNSUPPORTED_SUFFIXES = frozenset(
+    {".svg", ".eps", ".pdf"}
+    | {".raw", ".dng", ".cr2", ".cr3", ".nef", ".nrw", ".arw", ".orf", ".raf", ".rw2", ".pef"}
+)
+
+
+class ImageFolder:
+    """`--images` if it was given, or else the source's own folder."""
+
+    def __init__(self, source: Path, images: Path | None, scratch: Path | None = None) -> None:
+        self.archive = images if images is not None and images.is_file() else None
+        """`--images`, where it is a file."""
+        self.scratch = scratch
+        """Where an archive may be decompressed."""
+        images = None if self.archive else images
+        if images is not None and not images.is_dir():
+            raise InputError(
+                f"{images}: there is no such image folder. "
+                "Give --images the folder that the source's image paths start from."
+            )
+        beside_source = (source if source.is_dir() else source.parent).resolve()
+        self.root = beside_source if images is None else images.resolve()
+        self._starts = list(dict.fromkeys([self.root, beside_source]))
+
+    def locate(self, name: str) -> Path:
+        """The file called `name`, or UnusableImage."""
+        if "://" in name:
+            raise UnusableImage(Reason.IMAGE_MISSING, f"{name} is a URL, and nothing is fetched")
+        if "\0" in name:
+            raise UnusableImage(Reason.IMAGE_MISSING, name)
+        relative = Path(name.replace("\\", "/"))
+        if relative.suffix.lower() in UNSUPPORTED_SUFFIXES or relative.name.startswith("._"):
+            raise UnusableImage(Reason.IMAGE_KIND, name)
+        # The functions of os.path, unlike Path's, bear link loops and overlong names.
+        paths = [Path(os.path.realpath(start / relative)) for start in self._starts]
+        allowed = [path for path in paths if path.is_relative_to(self.root)]
+        if not allowed:
+            raise UnusableImage(Reason.IMAGE_OUTSIDE, f"{name} is not within {self.root}")
+        for path in allowed:
+            if os.path.isfile(path):  # noqa: PTH113
+                return path
+        raise UnusableImage(Reason.IMAGE_MISSING, str(allowed[0]))
+
+
+# Photos as cameras and desks save them, turned into small upright RGB images.
+
+# Listed, because Pillow hands some other kinds (EPS) to outside programs.
+KINDS = ("JPEG", "PNG", "WEBP", "TIFF", "GIF", "BMP", "AVIF", "HEIF", "JPEG2000", "PPM")
+LOSSY_KINDS = ("JPEG", "MPO", "WEBP", "AVIF", "HEIF", "JPEG2000")
+LONGEST_JPEG_SIDE = 65_500
+UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+UNDONE = {6: 8, 8: 6}  # the other turns undo themselves
+_JPEG_MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]|\Z")  # restarts are part of a scan
+_SCAN, _END = b"\xff\xda", b"\xff\xd9"
+_JFIF, _ADOBE, _COMMENT = b"\xff\xe0", b"\xff\xee", b"\xff\xfe"
+
+
+@dataclass(frozen=True, slots=True)
+class Photo:
+    encoded: bytes
+    width: int
+    height: int
+    pixel_hash: str
+
+
+@contextmanager
+def pixel_limit() -> Iterator[None]:
+    """Put our limit in place of Pillow's lower one. Both are global: enter on one thread."""
+    previous, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_PIXELS
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module=r"PIL\.")  # about broken metadata
+            warnings.simplefilter("error", Image.DecompressionBombWarning)
+            yield
+    finally:
+        Image.MAX_IMAGE_PIXELS = previous
+
+
+def prepare(
+    source: Path | bytes, shorter_side: int | None, orientation: int | None = None
+) -> Photo:
+    """The whole frame with its shorter side at most `shorter_side`, or UnusableImage.
+
+    `orientation` is EXIF's code, and overrules the file's own.
+    """
+    with _explained():
+        return _prepare(source, shorter_side, orientation)
+
+
+def for_screen(source: Path, longer_side: int, orientation: int | None = None) -> bytes:
+    """A JPEG to look at, in its own colours, made as quickly as can be. Or UnusableImage."""
+    with _explained(), open_photo(source) as opened:
+        profile = opened.info.get("icc_profile") if opened.mode.startswith("RGB") else None
+        image = _upright(opened, min(1.0, longer_side / max(opened.size)), orientation, spare=1)
+        image.info = {}
+        image.save(encoded := io.BytesIO(), "JPEG", quality=88, icc_profile=profile)
+        return encoded.getvalue()
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        raise UnusableImage(Reason.IMAGE_LARGE) from None
+    except UnidentifiedImageError:
+        raise UnusableImage(Reason.IMAGE_UNREADABLE, "not a known kind of image") from None
+    except MemoryError:
+        raise
+    except Exception as error:  # Pillow's decoders raise errors of many types on damaged files
+        raise UnusableImage(Reason.IMAGE_UNREADABLE, str(error)) from error
+
+
+def open_photo(source: Path | bytes) -> Image.Image:
+    """Not yet decoded, and only as one of `KINDS`."""
+    file = io.BytesIO(source) if isinstance(source, bytes) else source
+    return Image.open(file, formats=_kinds())
+
+
+@cache
+def _kinds() -> list[str]:
+    from pillow_heif import register_heif_opener
+
+    Image.init()
+    register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+    return [kind for kind in KINDS if kind in Image.OPEN]
+
+
+def _prepare(source: Path | bytes, shorter_side: int | None, orientation: int | None) -> Photo:
+    with open_photo(source) as opened:
+        scale = min(1.0, shorter_side / min(opened.size)) if shorter_side else 1.0
+        image = _upright(opened, scale, orientation, spare=2)
+        own = _orientation(opened)
+        if image is opened and orientation in (None, own) and opened.format == "JPEG":
+            bare = _bare_jpeg(source if isinstance(source, bytes) else source.read_bytes())
+            with suppress(OSError):  # a damaged scan can mislead that, and is encoded afresh
+                if open_photo(bare).tobytes() == image.tobytes():
+                    return _photo(bare, image)
+        encoded = io.BytesIO()
+        image.info = {}
+        if opened.format in LOSSY_KINDS and max(image.size) <= LONGEST_JPEG_SIDE:
+            image.save(encoded, "JPEG", quality=95, subsampling=0)
+            image = Image.open(encoded)
+        else:
+            image.save(encoded, "PNG")
+        return _photo(encoded.getvalue(), image)
+
+
+def _bare_jpeg(content: bytes) -> bytes:
+    """Only the segments that decode to pixels, since encoding again would change them."""
+    kept, at, marker = [content[:2]], 2, b""
+    while found := _JPEG_MARKER.search(content, at):
+        if marker == _SCAN:
+            kept.append(content[at : found.start()])
+        if (marker := found[0]) in (_END, b""):
+            break
+        at = found.end() + int.from_bytes(content[found.end() : found.end() + 2])
+        body = content[found.end() + 2 : at]
+        # These two say which colours the channels are.
+        if marker == _JFIF and body.startswith(b"JFIF\0"):
+            body = body[:12] + bytes(2)  # a thumbnail of no size
+        elif marker == _ADOBE and body.startswith(b"Adobe"):
+            body = body[:12]
+        elif _JFIF <= marker <= _COMMENT:
+            continue
+        kept.append(marker + (len(body) + 2).to_bytes(2) + body)
+    return b"".join([*kept, _END])
+
+
+def _upright(opened: Image.Image, scale: float, orientation: int | None, spare: int) -> Image.Image:
+    """A large JPEG decodes several times faster at only `spare` times the size that is wanted."""
+    size = max(1, round(opened.width * scale)), max(1, round(opened.height * scale))
+    drafted = opened.draft(None, (spare * size[0], spare * size[1])) if scale < 1 else None
+    # HEIC and TIFF are turned as they are decoded.
+    turned = opened.info.get("original_orientation") or 1
+    turned = _orientation(opened) if opened.format == "TIFF" else turned
+    opened.load()
+    image = _rgb(opened)
+    if scale < 1:
+        image = image.resize(size, Image.Resampling.LANCZOS, drafted[1] if drafted else None)
+    codes = [UNDONE.get(turned, turned), orientation] if orientation else [_orientation(opened)]
+    for code in filter(UPRIGHT.__contains__, codes):
+        image = image.transpose(UPRIGHT[code])
+    return image
+
+
+def _photo(encoded: bytes, decoded: Image.Image) -> Photo:
+    pixels = hashlib.sha256(str(decoded.size).encode())
+    pixels.update(decoded.tobytes())
+    return Photo(encoded, decoded.width, decoded.height, pixels.hexdigest()[:16])
+
+
+def _orientation(image: Image.Image) -> int:
+    try:
+        return int(image.getexif().get(ExifTags.Base.Orientation, 1))
+    except Exception:  # broken metadata is no reason to lose a photo
+        return 1
+
+
+def _rgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith("I") or image.mode == "F":
+        import numpy as np
+
+        # Pillow's own conversion clips at 255, which turns a 16-bit photo white.
+        levels = np.asarray(image, np.float32) * (255 if image.mode == "F" else 1 / 257)
+        image = Image.fromarray(levels.round().clip(0, 255).astype(np.uint8))
+    if image.has_transparency_data:
+        paper = Image.new("RGBA", image.size, "white")
+        image = Image.alpha_composite(paper, image.convert("RGBA"))
+    if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
+        with suppress(ImageCms.PyCMSError):  # a broken profile counts as none
+            inks, screen = io.BytesIO(profile), ImageCms.createProfile("sRGB")
+            image = ImageCms.profileToProfile(image, inks, screen, outputMode="RGB") or image
+    return image if image.mode == "RGB" else image.convert("RGB")

@@ -1,0 +1,195 @@
+"""What a photo, its sidecars and its kept notes say about it."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import NamedTuple
+
+from cutline.core.files import sync_folder, write_json
+from cutline.formats import credits, folders
+from cutline.formats.metadata import fields
+from cutline.formats.metadata.exiv2_process import read_tags
+from cutline.formats.metadata.fields import Fields
+from cutline.formats.metadata.tags import Tags
+
+# The descriptions that a caption replaced. They are private, so a photo holds only their id.
+
+FORMAT_VERSION = 1
+FOLDER = Path(".cutline", "notes")
+
+
+class KeptNotes(NamedTuple):
+    original: str = ""
+    """The one that a new draft is made from."""
+    others: tuple[str, ...] = ()
+
+
+def read(photo: Path, id: str) -> KeptNotes:
+    """From the nearest folder above the photo that has them. ValueError if they are damaged."""
+    if not re.fullmatch("[0-9a-f]{16}", id):
+        return KeptNotes()
+    paths = (folder / FOLDER / f"{id}.json" for folder in photo.resolve().parents)
+    if not (path := next(filter(Path.is_file, paths), None)):
+        return KeptNotes()
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["format_version"] <= FORMAT_VERSION:
+            return KeptNotes(str(stored["original"]), tuple(map(str, stored["others"])))
+    except (ValueError, KeyError, TypeError):
+        raise ValueError(f"its notes in {path} are damaged") from None
+    raise ValueError(f"its notes in {path} need a newer cutline")
+
+
+def keep(root: Path, id: str, notes: KeptNotes) -> None:
+    write_json(root / FOLDER / f"{id}.json", {"format_version": FORMAT_VERSION, **notes._asdict()})
+    sync_folder(root / FOLDER)
+
+
+# What a photo and its sidecar files say about it. Files are only read.
+
+MAX_SIDECAR_BYTES = 10_000_000
+TAKEOUT_NAME_LENGTH = 46
+DAMAGED = "Photos with damaged metadata, which was passed over"
+DISAGREE = (
+    "Photos whose captions disagree (the first of the .xmp, .txt and .json sidecars, XMP and IPTC "
+    "is used)"
+)
+
+
+class Describer:
+    """Gives a photo's fields, each from the first place that has it."""
+
+    def __init__(self) -> None:
+        self.faults: list[str] = []
+        """What could not be read for the latest photo."""
+        self._listing = lru_cache(64)(_files_by_name)
+
+    def __call__(self, photo: Path) -> Fields:
+        self.faults = []
+        found: list[Fields] = []
+        for where, read in self._blocks(photo):
+            if where == "EXIF" and any(block.caption for block in found):
+                continue
+            try:
+                found.append(read())
+            except (ValueError, OSError) as error:
+                self.faults.append(f"{where}: {error}")
+        first = {
+            name: next(filter(None, (getattr(block, name) for block in found)), "")
+            for name in ("caption", "credit", "headline", "alt_text", *fields.FACTS)
+        }
+        caption = first["caption"]
+        remarks = [DAMAGED] * bool(self.faults)
+        described = [block for block in found if block.caption or block.is_approved]
+        source = next(iter(described or [block for block in found if block.original]), Fields())
+        if source.is_approved:
+            noted = credits.part(source.original)[0]
+            first["notes"] = "; ".join(filter(None, [noted, first["notes"]]))
+        # IPTC cuts a long caption short, which is no disagreement.
+        elif not all(caption.startswith(block.caption) for block in found):
+            remarks.append(DISAGREE)
+        remarks += next((block.remarks for block in found if block.caption == caption), ())
+        terms = dict.fromkeys(term for block in found for term in block.terms.split("; ") if term)
+        return Fields(
+            **first,
+            terms="; ".join(terms),
+            remarks=tuple(remarks),
+            is_approved=source.is_approved,
+            original=source.original,
+            whole_caption=source.whole_caption,
+        )
+
+    def orientation(self, photo: Path) -> int | None:
+        """EXIF's code for how the photo is turned, where a sidecar overrules the photo's own."""
+        # Beside ferry.nef, ferry.xmp is about that file, and ferry.jpg was turned on export.
+        has_raw = any(self._named(photo, photo.stem + raw) for raw in folders.OTHER_PHOTOS)
+        for sidecar in self.sidecars(photo, ".xmp"):
+            if not (has_raw and sidecar.stem.casefold() == photo.stem.casefold()):
+                tags = {} if refusal_of(sidecar) else read_tags(sidecar, [fields.ORIENTATION])[0]
+                if re.fullmatch("[1-8]", code := "".join(tags.get(fields.ORIENTATION, []))):
+                    return int(code)
+        return None
+
+    def forget(self) -> None:
+        """Which sidecars there are, after one was made or removed."""
+        self._listing.cache_clear()
+
+    def sidecars(self, photo: Path, suffix: str) -> list[Path]:
+        """`photo.jpg.xmp`, then `photo.xmp`, in any letter case."""
+        return self._named(photo, photo.name + suffix, photo.stem + suffix)
+
+    def has_text_caption(self, photo: Path) -> bool:
+        """In a .txt or .json sidecar, which only an .xmp sidecar overrules."""
+        for sidecar in self._texts(photo):
+            with suppress(ValueError, OSError):
+                if self._sidecar(sidecar).caption:
+                    return True
+        return False
+
+    def _texts(self, photo: Path) -> list[Path]:
+        return self.sidecars(photo, ".txt") + self._named(photo, *_takeout_names(photo))[:1]
+
+    def _named(self, photo: Path, *names: str) -> list[Path]:
+        listing = self._listing(photo.parent)
+        return [listing[name] for name in map(str.casefold, names) if name in listing]
+
+    def _blocks(self, photo: Path) -> Iterator[tuple[str, Callable[[], Fields]]]:
+        for sidecar in self.sidecars(photo, ".xmp") + self._texts(photo):
+            yield sidecar.name, partial(self._sidecar, sidecar)
+        if photo.suffix.lower() != ".ppm":  # which holds no metadata
+            tags = self._tags(photo)
+            yield "XMP", partial(fields.from_xmp, tags)
+            yield "IPTC", partial(fields.from_iptc, tags)
+            yield "EXIF", partial(fields.from_exif, tags)
+            yield "EXIF's date", partial(fields.from_camera, tags)
+
+    def _tags(self, file: Path) -> Tags:
+        tags, faults = read_tags(file, fields.KEYS)
+        self.faults += [f"{file.name}: {fault}" for fault in faults]
+        try:
+            if notes := read(file, "".join(tags.get(fields.NOTES_ID, []))).original:
+                tags[fields.ORIGINAL] = [notes]
+        except (ValueError, OSError) as error:
+            self.faults.append(f"{file.name}: {error}")
+        return fields.without_placeholders(tags)
+
+    def _sidecar(self, file: Path) -> Fields:
+        if refusal := refusal_of(file):
+            raise ValueError(refusal)
+        if file.suffix.lower() == ".xmp":
+            return fields.from_xmp(self._tags(file))
+        content = file.read_bytes()
+        is_wide = content.startswith((b"\xff\xfe", b"\xfe\xff"))
+        text = content.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
+        if "\ufffd" in text or "\0" in text:
+            raise ValueError("the text is not UTF-8")
+        return fields.from_json(text) if file.suffix.lower() == ".json" else fields.from_text(text)
+
+
+def _files_by_name(folder: Path) -> dict[str, Path]:
+    suffixes = {".xmp", ".txt", ".json", *folders.OTHER_PHOTOS}
+    files = (file for file in sorted(folder.iterdir()) if file.suffix.lower() in suffixes)
+    return {file.name.casefold(): file for file in files if file.is_file()}
+
+
+def _takeout_names(photo: Path) -> Iterator[str]:
+    """Takeout cuts names short, moves a "(1)" to the end, and gives an edited copy no sidecar."""
+    plain = re.sub(r"-edited(?=(\(\d+\))?$)", "", photo.stem)
+    counter = "".join(re.findall(r"\(\d+\)$", plain))
+    for stem, end in ((photo.stem, ""), (plain.removesuffix(counter), counter)):
+        whole = f"{stem}{photo.suffix}.supplemental-metadata"
+        shortest = min(len(stem + photo.suffix), TAKEOUT_NAME_LENGTH)
+        yield from (f"{whole[:length]}{end}.json" for length in range(len(whole), shortest - 1, -1))
+    if folders.is_takeout(photo.with_suffix(".json")):
+        yield f"{photo.stem}.json"
+
+
+def refusal_of(sidecar: Path) -> str | None:
+    if sidecar.is_symlink() and sidecar.resolve().parent != sidecar.parent.resolve():
+        return "it is a link that leaves its photo's folder"
+    if sidecar.stat().st_size > MAX_SIDECAR_BYTES:
+        return f"it is over the limit of {MAX_SIDECAR_BYTES // 10**6} MB"
+    return None

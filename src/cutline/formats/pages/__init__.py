@@ -1,0 +1,1 @@
+"""A saved web page as its headline, paragraphs and figures."""

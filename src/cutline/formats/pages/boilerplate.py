@@ -1,0 +1,288 @@
+"""Which of a page's text is its story, and which is adverts, prompts and teasers."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache
+from itertools import dropwhile, groupby, islice
+from urllib.parse import urlsplit
+
+from lxml import html
+from lxml.html import HtmlElement
+
+from cutline.formats.pages.markup import (
+    HEADINGS,
+    Block,
+    comparable,
+    ends_sentence,
+    is_small,
+    lineage,
+    names,
+    text_blocks,
+)
+
+# What a site sets in and around its stories: adverts, prompts and teasers for other stories.
+
+LONGEST_PROMPT = 300
+LONGEST_TEASER = 500
+SHORTEST_TITLE = 25
+_NAMED = re.compile(
+    r"(?<![a-z])(?<!has-)(?<!with-)(?<!no-)(?:related|recommend|promo|teaser|sidebar|newsletter"
+    r"|advert|sponsor|most-?(?:read|popular)|sign-?up|outbrain|taboola|recirc|breadcrumb|byline"
+    r"|comentari|commentaire|kommentar(?:e|er)\b|commenti\b|disqus"
+    r"|bottom-of-(?:article|story)|copyright|footnotes|author-(?:bio|box|info)|about-(?:the-)?author|more-(?:stories|from)|read-next"
+    r"|(?:ads?(?!-free)|dfp|comments?|subscribe|share|sharing|cta|donate|cookies?|trending|bio"
+    r"|complementary|navigation|dialog|tags)(?![a-z]))"
+)
+_POINTER = (
+    r"read (?:more|also|next)|also read|see (?:also|more)|related|recommended|more (?:on|from)"
+    r"|don['’]t miss|you (?:may|might) also like|(?:[àa] )?lire aussi|lesen sie auch|mehr zum thema"
+    r"|le[ea] también|te puede interesar|leia (?:também|mais)|leggi anche|lees ook|関連記事"
+)
+_LABEL = re.compile(
+    rf"\W*(?:advert(?:isement|ising)?|ad|sponsored(?: content)?|anzeige|werbung|publicit[ée]|広告"
+    r"|publicidade?|pubblicità|реклама|(?:advertisement\W+)?(?:(?:the )?(?:story|article) continues"
+    r"|scroll to continue|continue reading|skip advert)[\w ]{0,40}|share(?: this(?: \w+)?)?"
+    rf"|(?:{_POINTER})(?: (?:stories|articles|coverage|content|links|posts|news))?)\W*",
+    re.I,
+)
+_POINTS = re.compile(rf"\W*(?:{_POINTER})[\w ]{{0,20}}[:|»>]", re.I)
+_PROMPT = re.compile(
+    r"(?:^|(?<=[.!?:] ))(?:please )?(?:(?:sign up|subscribe|register) (?:now|today|here|for|to)\b"
+    r"|follow us\b|click here\b|(?:get|download|join|support|try) our\b|share this\b)",
+    re.I,
+)
+_RIGHTS = re.compile(r"^(?:©|copyright (?:©|\d{4}))|\ball rights reserved\.(?! *[\"”])", re.I)
+_OFFER = re.compile(r"\b(?:our|us|newsletters?|inbox|app|subscribe|click|share this)\b", re.I)
+
+
+class Furniture:
+    """Judges a page's parts, given its `texts` and those of them that are likely its `story`."""
+
+    def __init__(
+        self, root: HtmlElement, texts: list[Block], story: list[Block], heading: HtmlElement | None
+    ) -> None:
+        self._own = set(lineage(root if heading is None else heading))
+        hosts = Counter(map(_host, root.xpath("//a/@href")))
+        self._hosts = {"", *(host for host, _ in hosts.most_common(1))}
+        self.titles = {
+            block: None
+            for block in texts
+            if block.box.tag in HEADINGS or len(block.text) >= SHORTEST_TITLE
+            if self._is_story_link(block.longest.link)
+            if block.box is not heading and not comparable(block.unlinked)
+        }
+        """Lines that are wholly a link to another page of the site."""
+        self.cards = self._cards()
+        """Elements that hold such a title with its photo or summary."""
+        # On a short page readability gives up and keeps everything.
+        likely = [block for block in story if self.cards.isdisjoint(lineage(block.box))]
+        around = lineage(max(likely, key=lambda block: len(block.unlinked)).box if likely else root)
+        self._own.update(around)
+        # A story that adverts cut into parts repeats its wrappers, whatever they are called.
+        self._own_classes = {element.get("class") for element in around} - {None}
+        self._known: dict[HtmlElement, bool] = {}
+
+    def surrounds(self, element: HtmlElement) -> bool:
+        """Whether something that does not also hold the story sets the element apart from it."""
+        for outer in lineage(element):
+            if outer in self._own:
+                break
+            if outer not in self._known:
+                self._known[outer] = self._is_apart(outer)
+            if self._known[outer]:
+                return True
+        return False
+
+    def holds(self, block: Block) -> bool:
+        is_title = block in self.titles and (
+            block.box.tag in HEADINGS or not ends_sentence(block.text)
+        )
+        return is_title or self.surrounds(block.box) or _reads_as_furniture(block)
+
+    def _is_apart(self, element: HtmlElement) -> bool:
+        if element.tag in ("nav", "aside", "form", "dialog") or element in self.cards:
+            return True
+        if element.tag == "footer":
+            return element.getparent().tag != "blockquote"
+        if element.tag == "a":
+            return self._is_story_link(element.get("href", ""))
+        # The id of a subheading or a section is often made from its words.
+        id = element.get("id", "") if element.tag not in HEADINGS else ""
+        id = "" if element.tag == "section" and "-" in id else id
+        called = re.sub(r"(?<=[a-z])(?=[A-Z])|_+", "-", f"{names(element)} {id}").lower()
+        return element.get("class") not in self._own_classes and bool(_NAMED.search(called))
+
+    def _is_story_link(self, link: str) -> bool:
+        is_other = re.search(
+            r"#|\.(?:jpe?g|png|webp|gif|pdf)\b|^(?:javascript|mailto):", link, re.I
+        )
+        return bool(link) and not is_other and _host(link) in self._hosts
+
+    def _cards(self) -> set[HtmlElement]:
+        cards = set()
+        read = cache(text_blocks)
+        for title in self.titles:
+            for outer in lineage(title.box)[:5]:
+                if outer in self._own or outer.tag == "body" or not is_small(outer):
+                    break
+                rest = [block for block in read(outer) if block.box is not title.box]
+                summary = [block for block in rest if ends_sentence(block.text)]
+                if len(summary) > 1 or sum(len(block.text) for block in rest) > LONGEST_TEASER:
+                    break
+                if summary and summary[0] is read(outer)[0]:
+                    break  # a paragraph of the story, and then a link
+                links = [link.get("href") for link in outer.iter("a")]
+                is_titled = title.box.tag in HEADINGS or links.count(title.longest.link) > 1
+                is_more = outer is not title.box or bool(outer.xpath("a//figure | a//img"))
+                if is_more and (is_titled or outer.tag in ("a", "article", "li")):
+                    cards.add(outer)
+        return cards
+
+
+def _reads_as_furniture(block: Block) -> bool:
+    text, unlinked = block.text, block.unlinked
+    if len(text) > LONGEST_PROMPT or block.box.tag == "pre":
+        return False
+    # In any language, a short label and then a link as long as a headline
+    is_pointer = len(text) - len(unlinked) >= SHORTEST_TITLE and "://" not in text
+    is_pointer = is_pointer and re.fullmatch(r"[^:：]{0,24}[:：|»►>]\W*", unlinked) is not None
+    is_prompt = _PROMPT.search(text) and _OFFER.search(text) and not re.search('["“”]', text)
+    is_prompt = is_prompt and next(block.box.iterancestors("blockquote"), None) is None
+    return bool(
+        is_pointer
+        or is_prompt
+        or _LABEL.fullmatch(text)
+        or _RIGHTS.search(text)
+        or (unlinked != text and _POINTS.match(text))
+    )
+
+
+def _host(link: str) -> str:
+    try:
+        return urlsplit(link).netloc.removeprefix("www.")
+    except ValueError:
+        return ""
+
+
+# Which of a page's text is its story.
+
+SHORTEST_SENTENCE = 20
+SURELY_PROSE = 100
+SHORTEST_STORY = 300
+FEWEST_TEASERS = 3
+_BYLINE = re.compile(r"By [A-Z]\S+ [A-Z]|(?i:(?:last |originally )?(?:posted|published|updated)\b)")
+_RUNNING_TEXT = HEADINGS | {"p", "li", "blockquote", "pre"}
+
+
+def core(root: HtmlElement, texts: list[Block]) -> list[Block]:
+    """Those that readability keeps. It rebuilds the tree, so each carries its number through."""
+    from readability import Document as Readability
+
+    pieces = [block.longest for block in texts]
+    for number, piece in enumerate(pieces):
+        setattr(piece.element, piece.side, f"{piece.text}\ue000{number}\ue000")
+    summary = Readability(html.tostring(root, encoding="unicode")).summary()
+    for piece in pieces:
+        setattr(piece.element, piece.side, piece.text)
+    chosen = set(re.findall("\ue000([0-9]+)\ue000", summary))
+    return [block for number, block in enumerate(texts) if str(number) in chosen]
+
+
+def completed(
+    texts: list[Block], kept: set[Block], heading: HtmlElement | None, furniture: Furniture
+) -> list[Block]:
+    """With the paragraphs that readability lost for their wrappers: before, among and after."""
+    if not any(map(is_prose, kept)):  # it took the teasers beside a brief story
+        after = dropwhile(lambda block: block.box is not heading, texts)
+        kept = kept | set(islice((b for b in after if is_prose(b) and not furniture.holds(b)), 1))
+    places = [at for at, block in enumerate(texts) if block in kept]
+    if not places:
+        return []
+    first, last = places[0], places[-1]
+    body = common_ancestor(texts[first].box, texts[last].box)
+    top = next((at for at in range(first) if texts[at].box is heading), None)
+    frame = body if top is None else common_ancestor(heading, body)
+    frame = next((outer for outer in lineage(frame) if outer.tag == "article"), frame)
+    is_framed = frame.tag == "article" or "articleBody" in names(frame)
+    shapes = {_shape(block) for block in kept if is_prose(block)}
+    own_classes = {shape[0] for shape in shapes}
+    holding = {outer for block in kept for outer in lineage(block.box)}
+    holding.update(() if heading is None else lineage(heading))
+    found = set(kept)
+    for box, places_in_box in groupby(range(len(texts)), lambda at: _branch(texts[at], holding)):
+        span = list(places_in_box)
+        if frame not in lineage(box) or span[-1] < (top or 0) or box.tag == "article":
+            continue
+        run = [texts[at] for at in span if not furniture.holds(texts[at])]
+        if box.tag in HEADINGS and first < span[-1] < last and texts[span[-1] + 1] in kept:
+            found.update(run)
+        prose = [block for block in run if is_prose(block) and not _BYLINE.match(block.text)]
+        # A box of links with one short sentence is furniture as a whole.
+        whole = run if _length(prose) > SURELY_PROSE else [texts[at] for at in span]
+        if 2 * _length(prose) <= _length(whole):
+            continue
+        # After the story come notes on its author and publisher, which are set differently.
+        is_beside = box.getparent() in (body, body.getparent()) and box.getparent().tag != "body"
+        is_alike = _shape(prose[0])[0] in own_classes and (is_framed or is_beside)
+        if span[0] > last and not is_alike and _shape(prose[0]) not in shapes:
+            continue
+        is_above = span[0] < first and len(prose) == 1
+        found.update(prose, [] if is_above else (b for b in run if b.box.tag in _RUNNING_TEXT))
+    return [block for block in texts if block in found]
+
+
+def is_front(
+    texts: list[Block], story: list[Block], heading: HtmlElement | None, furniture: Furniture
+) -> bool:
+    """Whether the page has teasers for several stories, and next to no text of its own."""
+    summaries = set(_summaries(texts, furniture))
+    own = [block for block in story if block not in summaries and is_prose(block)]
+    if own and own[0].box.xpath("//meta[@property='og:type'][@content='article']"):
+        return False
+    frame = None if heading is None else next(heading.iterancestors("article"), None)
+    teased = {
+        title.longest.link
+        for title in furniture.titles
+        if title.box.tag in HEADINGS or not furniture.cards.isdisjoint(lineage(title.box))
+        if frame is None or frame in lineage(title.box)  # a brief story may have many beside it
+        if not title.box.xpath("ancestor::aside | ancestor::nav | ancestor::footer")
+    }
+    return len(teased) >= FEWEST_TEASERS and len(own) < 2 and _length(own) < SHORTEST_STORY
+
+
+def _summaries(texts: list[Block], furniture: Furniture) -> Iterator[Block]:
+    """The first sentence-like text under each linked heading."""
+    is_due = False
+    for block in texts:
+        if block.box.tag in HEADINGS:
+            is_due = block in furniture.titles
+        elif is_due and is_prose(block):
+            is_due = False
+            yield block
+
+
+def common_ancestor(one: HtmlElement, other: HtmlElement) -> HtmlElement:
+    above = set(lineage(other))
+    return next(outer for outer in lineage(one) if outer in above and outer.tag != "p")
+
+
+def _branch(block: Block, holding: set[HtmlElement]) -> HtmlElement:
+    """The largest element around it that holds nothing known to be of the story."""
+    return next((o for o in reversed(lineage(block.box)) if o not in holding), block.box)
+
+
+def _length(texts: list[Block]) -> int:
+    return sum(len(block.text) for block in texts)
+
+
+def _shape(block: Block) -> tuple[str | None, ...]:
+    return tuple(outer.get("class") or outer.tag for outer in lineage(block.box)[:3])
+
+
+def is_prose(block: Block) -> bool:
+    is_sentence = ends_sentence(block.text) and len(block.text) >= SHORTEST_SENTENCE
+    is_sentence = is_sentence or (block.box.tag == "p" and len(block.text) > SURELY_PROSE)
+    return (
+        is_sentence and block.box.tag not in HEADINGS and 2 * len(block.unlinked) > len(block.text)
+    )

@@ -1,0 +1,429 @@
+"""Finding a page's figures, and taking their captions and credits out of its text."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from lxml.html import HtmlElement
+
+from cutline.formats import credits
+from cutline.formats.pages import image_links, markup
+from cutline.formats.pages.markup import (
+    HEADINGS,
+    ends_sentence,
+    is_small,
+    names,
+    text_blocks,
+    text_of,
+)
+
+# The elements that a page marks as captions and credits, and the words that they hold.
+
+MOST_CREDIT_PIECES = 8
+_CAPTION = re.compile(
+    r"(?<!has-)(?<!no-)(?<!with-)caption(?!ed)|cutline|legend[ae]\b|leyenda|didascalia|bijschrift"
+    r"|bild(?:unterschrift|text)|pie[_-]?(?:de[_-]?)?foto|(?:photo|image|img|pic)[_-]{0,2}desc",
+    re.I,
+)
+_CREDIT = re.compile(
+    r"credit|copyright|photographer|fotograf|attribution|byline|(?<![a-z])(?:source|author)\b", re.I
+)
+_LABEL = re.compile(r"^(?:(?:main )?image|caption) ?: |^(?:image|media) caption,? ", re.I)
+CONTROL = re.compile(
+    r"(?:hide|show|toggle) caption|(?:show|read) (?:more|less)|(?:\[\+] |click to )?enlarge"
+    r"(?: (?:this )?(?:image|photo))?|buy (?:this )?photo|(?:image |photo )?\d+ ?(?:of|/) ?\d+",
+    re.I,
+)
+_LINKING_WORD = re.compile(r"for|via|and|by|of|the|de[lr]?|da|di|la|van|von|für|pour|dpa|afp|epa")
+_ABBREVIATION = re.compile(r"\b(?:[A-Z][a-z]{0,2}|Capt|Prof|vs?)\.\Z")
+_NEVER_CAPTIONS = frozenset({"html", "body", "main", "article", "figure", "img"})
+
+
+def marked(element: HtmlElement) -> Iterator[HtmlElement]:
+    """The outermost elements below it that are marked as captions."""
+    pending = list(reversed(element))
+    while pending:
+        child = pending.pop()
+        if child.tag == "figcaption" or (
+            (child.tag == "caption" or _CAPTION.search(names(child)))
+            and child.tag not in _NEVER_CAPTIONS
+            and not child.xpath(".//img | .//h1 | .//figure | (.//p)[4]")
+            and child.text_content().strip()
+        ):
+            yield child
+        else:
+            pending.extend(reversed(child))
+
+
+def marked_credits(element: HtmlElement) -> list[HtmlElement]:
+    """The outermost elements below it that are marked as credits, and wrap no caption or photo."""
+    parts = {
+        part: None
+        for part in element.iterdescendants()
+        if _is_credit(part) and part.tag not in ("img", "source") and part.find(".//img") is None
+        if all(inner.tag == "a" or _is_credit(inner) for inner in marked(part))
+    }
+    # With no other caption, one that is named as both, or reads as a sentence, is the caption.
+    if (own := list(marked(element))) and all(part in parts for part in own):
+        for part in own:
+            is_named = any(
+                _CAPTION.search(n) and not _CREDIT.search(n) for n in names(part).split()
+            )
+            if is_named or (ends_sentence(text := text_of(part)) and not _is_names(text)):
+                del parts[part]
+                break
+    return [part for part in parts if not any(outer in parts for outer in part.iterancestors())]
+
+
+def _is_credit(part: HtmlElement) -> bool:
+    if part.tag == "cite" and not (part.tail or "").strip():
+        sibling = part.getprevious()
+        before = part.getparent().text if sibling is None else sibling.tail
+        if re.search(r"\b(from|of|in|for|the|and) \Z", (before or "")[-9:]):  # a work's title
+            return False
+        return not ends_sentence(text := text_of(part)) or _is_names(text)
+    return bool(_CREDIT.search(names(part)))
+
+
+def take_words(captions: list[HtmlElement], stated: list[HtmlElement]) -> tuple[str, str]:
+    """The caption and the credit. Those `stated` to be credits leave the tree."""
+    found = [credits.without_label(text_of(part)) for part in stated]
+    for part in stated:
+        part.clear(keep_tail=True)
+        part.text = " "
+    # A page may add a shortened copy.
+    written, apart = max(map(_parted, captions), key=lambda both: len(both[0]), default=("", ""))
+    caption, credit = credits.part(_LABEL.sub("", written))
+    found += [credit, credits.without_label(apart)]
+    return caption.strip(" |/"), "; ".join(dict.fromkeys(filter(None, found)))
+
+
+def _parted(caption: HtmlElement) -> tuple[str, str]:
+    """Its words, and a credit that only a tag, of no telling name, sets apart from them."""
+    pieces: list[str] = []
+    for block in text_blocks(caption):
+        pieces += [
+            piece.text for piece in block.pieces if not CONTROL.fullmatch(piece.text.strip())
+        ]
+        pieces.append("\n")
+    for at in range(1, len(pieces)):  # style sheets put the space between two such spans
+        if re.fullmatch(r"(?:[a-z]{2}|\d|[^A-Z][.!?])", pieces[at - 1][-2:]) and (
+            pieces[at][:1].isupper()
+        ):
+            pieces[at - 1] += "\n"
+    for at in range(max(1, len(pieces) - MOST_CREDIT_PIECES), len(pieces)):
+        raw = "".join(pieces[:at])
+        before, after = credits.tidy(raw), credits.tidy("".join(pieces[at:])).lstrip("|/–—- ")
+        is_over = ends_sentence(before) and not _ABBREVIATION.search(before[-9:])
+        is_apart = is_over or before.endswith("|") or (raw[-1:] == "\n" and _is_agency(after))
+        is_one_name = after[-1:] != "." and not re.search(r", .+ and ", after)  # or those pictured
+        if before and is_apart and _is_names(after) and (_is_agency(after) or is_one_name):
+            return before, after
+    first = next((at for at, piece in enumerate(pieces) if piece.strip()), 0)
+    opening, rest = (credits.tidy("".join(p)) for p in (pieces[: first + 1], pieces[first + 1 :]))
+    is_labelled = rest[:1].isupper() and ":" in opening[:-1] and not credits.part(opening)[0]
+    is_title = re.match(r"\w+/", opening) and credits.part(opening)[0]  # Frost/Nixon Revival
+    if is_labelled or (
+        _is_agency(opening) and not is_title and _is_names(opening) and not rest[:1].islower()
+    ):
+        return rest, opening
+    return credits.tidy("".join(pieces)), ""
+
+
+def _is_agency(text: str) -> bool:
+    """As in `Ana Reyes/Wire`, but not `AC/DC`."""
+    return " " in text and bool(
+        re.search(r"[^\W\d] ?[/|] ?[^\W\d]|©|Getty Images| for The ", text[:200])
+    )
+
+
+def _is_names(text: str) -> bool:
+    """Whether it is short, and made of names alone."""
+    if len(text) > credits.LONGEST_CREDIT:
+        return False
+    words = re.findall(r"[^\W\d_][\w.'’-]*", text)
+    return any(word[0].isupper() for word in words) and all(
+        word[0].isupper() or _LINKING_WORD.fullmatch(word) for word in words
+    )
+
+
+STRAY_CHARACTERS = 40  # of other text in a photo's wrapper, such as "Enlarge" or "3 of 12"
+LONGEST_UNMARKED_CAPTION = 600
+_FOR_ONE_SCREEN = re.compile(
+    r"mobile|desktop|tablet|phone|lightbox|modal|(?:hidden|visible|hide|show)-(?:for-)?(?:xs|sm|md|l)"
+    r"|\b(?:sm|md|lg):(?:hidden|block)|\bd-(?:\w\w-)?none",
+    re.I,
+)
+_CENTRED = re.compile(
+    r"(?:text|align)[-_: ]{0,3}cent(?:er|re)|(?<!\S)cent(?:er|re)(?:e?d)?\b", re.I
+)
+_SMALL_TYPE = re.compile(
+    r"font-size: ?(?:(?:x+-)?small|(?:[89]|1[0-2])px|[89]pt|0?\.[6-8])|small-font"
+)
+_PICTURE_BOX = re.compile(r"image|img|photo|picture|figure|foto|bild", re.I)
+_PLAYER = re.compile(r"(?<![a-z])(?:video|player|audio)(?![a-z])", re.I)
+_IMAGES = "descendant-or-self::img[not(ancestor::noscript)]"
+
+
+@dataclass(frozen=True)
+class Figure:
+    caption: str = ""
+    credit: str = ""
+    links: tuple[str, ...] = ()
+    """Where its image may be, the best first."""
+    line: int | None = None
+    position: int = 0
+    is_photo: bool = True
+    is_shared: bool = False
+    """The caption is of several photos together."""
+    is_inferred: bool = False
+    """Only its place and style say that the caption is one."""
+    is_for_one_screen: bool = False
+    """The page may hold it again, in another size."""
+
+
+def take_figures(root: HtmlElement) -> dict[HtmlElement, Figure]:
+    """Each figure by the element that marks its place. Their text leaves the tree."""
+    found: dict[HtmlElement, Figure] = {}
+    figures = root.xpath("//figure")[::-1]  # a gallery's slides before the gallery
+    for element in figures:
+        if set(marked(element)) - set(marked_credits(element)):
+            found[element] = _take(element, found)
+    for caption in list(marked(root)):
+        if root not in caption.iterancestors():  # it left with an earlier caption's photo
+            continue
+        if (holder := _holder(caption)) is not None:
+            found[holder] = _take(holder, found)
+            continue
+        words = take_words([caption], marked_credits(caption))
+        links = _over_headline(caption) if caption.tag == "figcaption" else ()
+        found[caption] = Figure(*words, links, caption.sourceline, is_photo=bool(links))
+        caption.clear(keep_tail=True)
+    images = root.xpath(_IMAGES)
+    for image in images:
+        if root not in image.iterancestors():
+            continue
+        if image.get("data-caption"):
+            holder = next(image.iterancestors("figure"), image)
+            holder = holder if is_small(holder) and len(holder.xpath(_IMAGES)) == 1 else image
+            found[holder] = _take(holder, found)
+        elif unmarked := unmarked_caption(image):
+            holder, caption, is_shared = unmarked
+            figure = _take(holder, found, caption)
+            found[holder] = replace(figure, is_inferred=True, is_shared=is_shared)
+    for element in figures:
+        if element not in found and root in element.iterancestors():
+            found[element] = _take(element, found)
+    return found
+
+
+def _holder(caption: HtmlElement) -> HtmlElement | None:
+    """The element that holds this caption's photo and little else, made if need be."""
+    outermost = caption
+    for ancestor in islice(caption.iterancestors(), 4):
+        if not is_small(ancestor) or ancestor.find(".//h1") is not None:
+            break
+        own = list(marked(ancestor))
+        apart = {*own, *marked_credits(ancestor)}
+        prose = [p for p in ancestor.iter("p") if apart.isdisjoint(markup.lineage(p))]
+        has_prose = any(markup.ends_sentence(text_of(paragraph)) for paragraph in prose)
+        if has_prose or _stray(ancestor, own) > STRAY_CHARACTERS:
+            break
+        if images := ancestor.xpath(f"{_IMAGES} | .//*[@data-src]"):
+            if len(images) == 1 or len(own) == 1:
+                return ancestor
+            break
+        outermost = ancestor
+    before = _neighbour(outermost, -1)
+    parts = [before, outermost]
+    if before is not None and _is_credit_line(before):
+        parts.insert(0, before := _neighbour(before, -1))
+    if before is None or not is_small(before) or not before.xpath(_IMAGES) or _stray(before, []):
+        return None
+    return _joined(parts)
+
+
+def _stray(element: HtmlElement, own: list[HtmlElement]) -> int:
+    parts = {*own, *marked_credits(element)}
+    return max(0, len(text_of(element)) - sum(len(text_of(part)) + 1 for part in parts))
+
+
+def _is_credit_line(element: HtmlElement) -> bool:
+    if not is_small(element) or element.xpath(_IMAGES):
+        return False
+    text = text_of(element)
+    is_named = "credit" in names(element).lower() and len(text) <= credits.LONGEST_CREDIT
+    return bool(text) and (is_named or not credits.part(text)[0])
+
+
+def _joined(parts: list[HtmlElement]) -> HtmlElement:
+    """One element in place of these neighbours, and of a credit that follows them."""
+    if (after := _neighbour(parts[-1], 1)) is not None and _is_credit_line(after):
+        after.set("class", "credit")
+        parts = [*parts, after]
+    holder = parts[0].makeelement("div")
+    holder.sourceline = parts[0].sourceline or 0
+    holder.tail, parts[-1].tail = parts[-1].tail, None
+    parts[0].addprevious(holder)
+    holder.extend(parts)
+    return holder
+
+
+def _over_headline(caption: HtmlElement) -> tuple[str, ...]:
+    """A caption that is set with the headline belongs to the picture just above the two."""
+    if caption.getparent().find(".//h1") is not None:
+        for ancestor in caption.iterancestors():
+            if (above := ancestor.getprevious()) is not None:
+                is_picture = len(above.findall(".//img")) == 1 and not text_of(above)
+                return image_links.find(above) if is_picture else ()
+    return ()
+
+
+def _take(
+    element: HtmlElement, found: dict[HtmlElement, Figure], unmarked: HtmlElement | None = None
+) -> Figure:
+    links = image_links.find(element)
+    images = element.xpath(_IMAGES)
+    is_text = not links and element.xpath(".//blockquote | .//table | .//pre")
+    is_player = element.xpath(".//video | .//audio | .//iframe | .//object | .//embed")
+    is_player = is_player or _PLAYER.search(names(element))
+    inner = element.xpath(".//figure")
+    has_slides = len(inner) > 1 or any(part in found for part in element.iterdescendants())
+    around = " ".join(map(names, [element, *islice(element.iterancestors(), 2), *images[:1]]))
+    stated = marked_credits(element)
+    own = list(marked(element)) if unmarked is None else [unmarked]
+    caption, credit = take_words(own, stated)
+    if not caption and (written := element.xpath("descendant-or-self::*/@data-caption")):
+        fragment = markup.parse(f"<div>{written[0]}")
+        caption, its_credit = take_words([fragment], marked_credits(fragment))
+        credit = credit or its_credit
+    is_player = is_player or re.match(r"(?i)(?:video|watch|listen):", caption)
+    figure = Figure(
+        "" if is_text else caption,
+        credit,
+        links,
+        element.sourceline,
+        is_photo=bool((links or caption) and not (is_text or is_player or has_slides)),
+        is_shared=_are_several(images),
+        is_for_one_screen=bool(_FOR_ONE_SCREEN.search(around)),
+    )
+    for part in own if is_text or has_slides else [element]:
+        kept = {key: part.get(key) for key in ("class", "id") if part.get(key)}
+        part.clear(keep_tail=True)
+        part.attrib.update(kept if part is element and element.tag != "img" else {})
+    return figure
+
+
+def _are_several(images: list[HtmlElement]) -> bool:
+    """Whether they are different photos, and not one with its icons, stand-ins and other sizes."""
+    described = {alt for image in images if len((alt := image.get("alt", "")).split()) > 1}
+    alike = {
+        (names(image), image_links.unsized(source))
+        for image in images
+        if re.search(r"\.jpe?g$", source := image.get("src", "")) and not image.get("alt")
+    }
+    return len(described) > 1 or len(alike) > len(dict(alike))
+
+
+def unmarked_caption(image: HtmlElement) -> tuple[HtmlElement, HtmlElement, bool] | None:
+    """Editors with no caption field set a line under the photo apart by its style.
+
+    Gives what holds the two, the line, and whether it is under several photos.
+    """
+    photo = image
+    while _holds_no_words(box := photo.getparent()):
+        photo = box
+    below, above = _neighbour(photo, 1), _neighbour(photo, -1)
+    is_shared = len(photo.xpath(_IMAGES)) > 1 or (
+        above is not None and is_small(above) and bool(above.xpath(_IMAGES)) and not text_of(above)
+    )
+    if box.tag == "html":
+        return None
+    if (
+        below is not None
+        and (below.tag in markup.BLOCK_TAGS or not (below.tail or "").strip())
+        and _is_line(below)
+        and not below.xpath(_IMAGES)
+        and _is_set_apart(below, image)
+    ):
+        return _joined([photo, below]), below, is_shared
+    if box.tag in ("body", "li") or not _is_line(box) or len(box.xpath(_IMAGES)) > 1:
+        return None
+    if (
+        isinstance(next(markup.blocks(box, {photo}), None), markup.Block)
+        or (box.text or "").strip()
+    ):
+        return None
+    # Text that merely runs on from a floated photo is a paragraph.
+    following = photo.getnext()
+    is_under = not (photo.tail or "").strip() and following is not None
+    is_boxed = box.tag in ("figure", "dl", "table", "tbody") or (
+        box.tag != "p" and _PICTURE_BOX.search(names(box))
+    )
+    if _is_set_apart(box, image) or (is_under and is_boxed):
+        return box, box, False
+    return None
+
+
+def _holds_no_words(element: HtmlElement) -> bool:
+    """Credits and a label such as "Enlarge" apart."""
+    if element.tag in ("html", "body") or not is_small(element):
+        return False
+    text = " ".join(element.text_content().split())
+    if not text or CONTROL.fullmatch(text):
+        return True
+    is_credited = len(text) <= credits.LONGEST_CREDIT and marked_credits(element)
+    return bool(is_credited) and not _stray(element, [])
+
+
+def _is_line(element: HtmlElement) -> bool:
+    if (
+        not is_small(element)
+        or next(element.iter(*HEADINGS, "blockquote", "form"), None) is not None
+    ):
+        return False
+    lines = text_blocks(element)
+    is_brief = len(lines) <= 2 and sum(len(line.text) for line in lines) <= LONGEST_UNMARKED_CAPTION
+    return (
+        is_brief
+        and not any(line.text.startswith("By ") for line in lines)
+        and any(line.unlinked for line in lines)
+    )
+
+
+def _is_set_apart(line: HtmlElement, image: HtmlElement) -> bool:
+    text = text_of(line)
+    whole = [part for part in line.iter() if text_of(part) == text]
+    if any(_is_styled(part) for part in whole):
+        # Where the text that follows looks the same, that is just how the article is set.
+        after = _neighbour(line, 1)
+        is_text = after is not None and is_small(after) and not after.xpath(_IMAGES)
+        return not (is_text and _is_styled(after) and not _is_credit_line(after) and text_of(after))
+    return (
+        (line.tag == "ul" and len(line) == 1)
+        or any(part.tag in ("em", "i", "small", "cite", "sub") for part in whole)
+        or any("caption" in part.get("id", "").lower() for part in whole)
+        or markup.comparable(text) == markup.comparable(image.get("alt") or "") != ""
+        or all(credits.part(text))
+    )
+
+
+def _is_styled(element: HtmlElement) -> bool:
+    """Centred, or in small or italic type."""
+    style = f"{element.get('class', '')} {element.get('style', '')} {element.get('align', '')}"
+    return element.tag == "center" or bool(
+        _CENTRED.search(style) or _SMALL_TYPE.search(style) or "italic" in style
+    )
+
+
+def _neighbour(element: HtmlElement, step: int) -> HtmlElement | None:
+    """The next (1) or previous (-1) element, if only line breaks lie between the two."""
+    last = element
+    for sibling in element.itersiblings(preceding=step < 0):
+        if ((last if step > 0 else sibling).tail or "").strip():
+            break
+        if sibling.tag != "br":
+            return sibling
+        last = sibling
+    return None

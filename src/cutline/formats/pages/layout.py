@@ -1,0 +1,225 @@
+"""From a page's tree to its headline, its paragraphs and the figures that stand among them."""
+
+import re
+from dataclasses import dataclass, replace
+from itertools import takewhile
+
+from lxml.html import HtmlElement
+
+from cutline.formats import values
+from cutline.formats.credits import part, tidy
+from cutline.formats.pages import boilerplate
+from cutline.formats.pages.boilerplate import Furniture
+from cutline.formats.pages.figures import Figure, take_figures
+from cutline.formats.pages.image_links import unsized
+from cutline.formats.pages.markup import (
+    Block,
+    blocks,
+    comparable,
+    is_annotation,
+    is_small,
+    lineage,
+    names,
+    text_of,
+)
+
+# A page's headline, as against the names of its site and section.
+
+LONGEST_TITLE = 1000
+_TITLE_PARTS = re.compile(r" [·•»«–—/-] | ?[|｜] ?| :: ")
+_HOME = re.compile(r"(?:(?:https?:)?//[^/]+/?|/)")
+_SITE = re.compile(r"(?:site|blog)[_-]?(?:title|name)|\blogo|\bbrand(?:ing)?\b", re.I)
+_HEADLINE = re.compile(r"headline|(?:post|entry|article|story)[_-]{0,2}title", re.I)
+
+
+def page_headline(root: HtmlElement, story: HtmlElement | None) -> tuple[str, HtmlElement | None]:
+    """Its text, and the heading that holds it. `story` is where the text begins."""
+    stated = root.xpath("//meta[@property='og:title']/@content") + root.xpath("//title/text()")
+    titles = [tidy(title[:LONGEST_TITLE]) for title in stated if title.strip()][:3]
+    sites = _site_names(root)
+    cut = [t.partition(": ")[2] if comparable(t.partition(": ")[0]) in sites else t for t in titles]
+    split = [[p for p in _TITLE_PARTS.split(t) if comparable(p) not in sites] for t in cut]
+    parts = {comparable(part) for each in split for part in each}
+    # Of the parts that are left, the longest is the headline unless a heading says otherwise.
+    longest = [max(each, key=len) for each in split if each]
+    headings = {
+        heading: text
+        for heading in root.iter("h1", "h2", "h3")
+        if is_small(heading) and comparable(text := text_of(heading)) not in sites
+    }
+    above = set(takewhile(lambda element: element is not story, root.iter()))
+    repeated = [
+        heading
+        for heading, text in headings.items()
+        if any(comparable(part) in comparable(text) for part in longest)
+        if any(comparable(text) in comparable(title) for title in titles)
+    ]
+    repeated.sort(key=lambda heading: (heading not in above, heading.tag))
+    own = [h for h in headings if h.tag == "h1" and any(o.tag == "article" for o in lineage(h))]
+    own += [h for h in headings if h in above and _HEADLINE.search(names(h))]
+    first = [h for h, text in headings.items() if h.tag == "h1" and comparable(text) not in parts]
+    if repeated and repeated[0] not in own:
+        # A long name of a site passes for the headline, but the true one is nearer the story.
+        later = [h for h in headings if h in above][::-1]
+        later = list(takewhile(lambda heading: heading is not repeated[0], later))
+        leads = comparable(titles[0]).startswith(comparable(headings[repeated[0]]))
+        rivals = [h for h in later if h.tag == "h1" or not leads or h in own[:1]]
+        repeated[:0] = [h for h in rivals if comparable(headings[h]) in parts][:1]
+        repeated[:0] = [h for h in rivals if h.tag == "h1" and h in own[:1]]
+    candidates = repeated + [h for h in own if h.tag == "h1"] + first + own[-1:] * (not longest)
+    if candidates:
+        return headings[candidates[0]], candidates[0]
+    return next(iter(longest + titles), ""), None
+
+
+def _site_names(root: HtmlElement) -> set[str]:
+    stated = root.xpath("//meta[@property='og:site_name' or @name='application-name']/@content")
+    for element in root.iter("a", "h1", "h2", "p", "div", "span"):
+        is_home = _HOME.fullmatch(element.get("href", "")) or element.get("rel") == "home"
+        is_named = _SITE.search(f"{names(element)} {element.get('id', '')}")
+        if (is_home or is_named) and is_small(element, 8):
+            stated += [text_of(element), *element.xpath(".//img/@alt")]
+    return {"", *map(comparable, stated)}
+
+
+MOST_LINKS = 200
+_DATES = (
+    "//meta[starts-with(@property, 'article:published') or @name='date']/@content"
+    " | //*[contains(@itemprop, 'datePublished')]/@*[name()='content' or name()='datetime']"
+)
+
+
+@dataclass(frozen=True)
+class Document:
+    """An article as one file holds it."""
+
+    headline: str
+    paragraphs: tuple[str, ...]
+    figures: tuple[Figure, ...] = ()
+    date: str | None = None
+    figures_elsewhere: int = 0
+    """Captioned photos outside the article, as in a sidebar."""
+    figures_repeated: int = 0
+    furniture: int = 0
+    """Lines that were left out from among the paragraphs."""
+    annotations: int = 0
+    is_front: bool = False
+    """It lists stories, and is none itself."""
+
+
+def lay_out(root: HtmlElement, *, is_all_article: bool = False) -> Document:
+    date = next(filter(None, map(values.day, root.xpath(_DATES))), None)
+    marks = set(filter(is_annotation, root.iter()))
+    annotations = sum(mark.getparent() not in marks for mark in marks)
+    figures = take_figures(root)
+    flow = list(blocks(root, figures))
+    texts = [block for block in flow if isinstance(block, Block)]
+    article = texts if is_all_article else boilerplate.core(root, texts)
+    opening = next((block.box for block in article if boilerplate.is_prose(block)), None)
+    headline, heading = page_headline(root, opening)
+    furniture = Furniture(root, [] if is_all_article else texts, article, heading)
+    if not is_all_article:
+        core = {block for block in article if not furniture.holds(block)}
+        article = boilerplate.completed(texts, core, heading, furniture)
+    captions = {comparable(figure.caption) for figure in figures.values() if figure.is_photo}
+    article = [b for b in article if b.text != headline and not repeats_caption(b.text, captions)]
+    kept = set(article)
+    is_whole = is_all_article or not article
+    body = root if is_whole else boilerplate.common_ancestor(article[0].box, article[-1].box)
+    adjoining = _leading(flow, kept, heading, body) | _trailing(flow, kept)
+    placed: list[Figure] = []
+    position = elsewhere = left_out = 0
+    for entry in flow:
+        if isinstance(entry, Block):
+            position += entry in kept
+            left_out += entry not in kept and 0 < position < len(kept)
+            continue
+        figure = figures[entry]
+        is_within = body in entry.iterancestors()
+        parent = entry.getparent()
+        is_inset = is_within and parent.tag == "aside" and is_small(parent) and not text_of(parent)
+        is_near = is_within or bool(figure.caption and entry in adjoining)
+        if is_near and not furniture.surrounds(parent.getparent() if is_inset else entry):
+            placed.append(replace(figure, position=position))
+        else:
+            elsewhere += bool(figure.caption and figure.is_photo)
+    distinct = _once(placed, position)
+    return Document(
+        headline,
+        tuple(block.text for block in article),
+        distinct,
+        date,
+        figures_elsewhere=elsewhere,
+        figures_repeated=sum(bool(f.caption) for f in placed)
+        - sum(bool(f.caption) for f in distinct),
+        furniture=left_out,
+        annotations=annotations,
+        is_front=boilerplate.is_front(texts, article, heading, furniture),
+    )
+
+
+def repeats_caption(paragraph: str, captions: set[str]) -> bool:
+    """Whether it is one of these comparable captions, with or without a credit."""
+    return bool(captions) and not captions.isdisjoint(
+        filter(None, map(comparable, (paragraph, part(paragraph)[0])))
+    )
+
+
+def _leading(
+    flow: list[Block | HtmlElement],
+    kept: set[Block],
+    heading: HtmlElement | None,
+    body: HtmlElement,
+) -> set[HtmlElement]:
+    """Figures above the text: from just over the headline on, or in the same <article>."""
+    start = next((at for at, entry in enumerate(flow) if entry in kept), 0)
+    under_heading = set() if heading is None else set(heading.iter())
+    top = next(
+        (at for at, e in enumerate(flow) if isinstance(e, Block) and e.box in under_heading),
+        start,
+    )
+    while top and not isinstance(flow[top - 1], Block):
+        top -= 1
+    frame = body.xpath("ancestor-or-self::article[1]")
+    return {
+        entry
+        for at, entry in enumerate(flow[:start])
+        if not isinstance(entry, Block)
+        if at >= top or (frame and frame[0] in entry.iterancestors())
+    }
+
+
+def _trailing(flow: list[Block | HtmlElement], kept: set[Block]) -> set[HtmlElement]:
+    """Figures that follow the last paragraph before any other text does."""
+    end = max((at + 1 for at, entry in enumerate(flow) if entry in kept), default=len(flow))
+    return set(takewhile(lambda entry: not isinstance(entry, Block), flow[end:]))
+
+
+def _once(figures: list[Figure], length: int) -> tuple[Figure, ...]:
+    """A photo that a page repeats counts once: where it stands within the text, if it does."""
+    distinct: list[Figure] = []
+    seen: dict[tuple[str, str], int] = {}  # by caption and link, and by caption alone
+    for figure in sorted(figures, key=lambda figure: figure.position in (0, length)):
+        caption = comparable(figure.caption)
+        keys = [(caption, unsized(link) if caption else link) for link in figure.links]
+        at = next((seen[key] for key in keys if key in seen), None)
+        if at is None and (last := seen.get((caption, ""))) is not None:
+            is_variant = figure.is_for_one_screen or distinct[last].is_for_one_screen
+            at = last if not keys or (caption and is_variant) else None
+        if at is None:
+            at = len(distinct)
+            distinct.append(figure)
+        else:  # a browser saves only the size that it shows
+            links = (*distinct[at].links, *figure.links)[:MOST_LINKS]
+            distinct[at] = replace(distinct[at], links=links)
+        seen |= dict.fromkeys([*keys, (caption, "")], at)
+    return tuple(sorted(distinct, key=lambda figure: figure.position))
+
+
+# What a reader makes of one story.
+
+
+@dataclass(frozen=True)
+class Reading(Document):
+    left_out: tuple[str, ...] = ()
+    """A remark for each piece of the file's text that is not in the paragraphs."""

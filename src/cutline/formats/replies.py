@@ -1,0 +1,47 @@
+"""What in a model's reply is no caption: its thoughts, or a refusal."""
+
+import re
+
+# A thinking model's reply, less its thoughts.
+
+# Some chat templates open the thought in the prompt, so that the reply holds only its end.
+_THOUGHTS = re.compile(
+    r"\A.*(?:</think(?:ing)?>|\[/THINK\]|◁/think▷)|(?:<think(?:ing)?>|\[THINK\]|◁think▷).*",
+    re.DOTALL,
+)
+
+
+def without_thinking(text: str) -> str:
+    """What follows the last thought, up to any unfinished one. A `CutOff` stays one."""
+    return type(text)(_THOUGHTS.sub("", text).strip())
+
+
+# A reply in which a model declines in English words, told from a caption that quotes somebody.
+
+_APOLOGY = r"(?:(?:I'm|I am) (?:\w+ )?(?:sorry|afraid)|sorry|I apologi[sz]e|unfortunately|as an AI)"
+_CANNOT = (
+    r"I(?: can't| cannot| can not| won't| will not| don't| do not| must decline"
+    r"|(?:'m| am) (?:unable|not (?:able|going|allowed|permitted|trained)))"
+)
+_TASK = (
+    r"(?:identify|recogni[sz]e|name|describe|caption|provide|generate|create|write|see|view"
+    r"|analy[sz]e|process|determine|tell|know|help|assist|comply|fulfill?|answer|do)"
+)
+_OBJECT = (
+    r"(?:(?:image|photo|photograph|picture|caption|request|person|individual|face)s?"
+    r"|people|anyone|who|with th(?:at|is)|that(?=\.?$))"
+)
+_REFUSAL = re.compile(
+    rf"(?:caption: )?(?:{_APOLOGY}\b.{{0,60}}?\b{_CANNOT}\b"
+    rf"|{_CANNOT} (?:\w+ ){{0,3}}{_TASK}\b[^.,]{{0,60}}\b{_OBJECT}\b)",
+    re.IGNORECASE,
+)
+_SOMEBODY_SPEAKS = re.compile(r"\b(?:said|says|told|tells|reads|wrote)\b")
+_ABOUT_THE_TASK = re.compile(r"\b(?:th(?:e|is)|in) (?:image|photo|picture|article)s?\b")
+
+
+def is_refusal(text: str) -> bool:
+    text = " ".join(text.replace("’", "'").split())
+    if not _REFUSAL.match(text) or text.startswith(("I Can", "I Won", "I Do")):  # a work's title
+        return False
+    return not _SOMEBODY_SPEAKS.search(text) or bool(_ABOUT_THE_TASK.search(text))

@@ -1,0 +1,196 @@
+"""One article from one file, of whichever kind its name and its content say that it is."""
+
+import codecs
+import io
+import re
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path, PurePath
+from typing import TextIO
+
+from cutline.core.errors import InputError
+from cutline.formats import folders, story_text, values
+from cutline.formats.pages import markup
+from cutline.formats.pages.layout import Reading, lay_out
+from cutline.formats.records import ANNOTATIONS, FURNITURE
+from cutline.formats.stories import wire
+
+MAX_FILE_BYTES = 50_000_000  # room for a page saved with its images inside
+MARKDOWN_SUFFIXES = frozenset({".md", ".markdown", ".mdx"})
+WIRE_SUFFIXES = frozenset({".json", ".ninjs", ".xml", ".newsml", ".nitf"})
+_TEXT_SUFFIXES = folders.PAGE_SUFFIXES | MARKDOWN_SUFFIXES | {".txt", ".text"}
+_UNREAD = {
+    ".doc": "an old or password-protected Word file",
+    ".docm": "a Word file with macros",
+    ".pdf": "a PDF",
+    ".rtf": "rich text (RTF)",
+    ".odt": "an OpenDocument file (ODT)",
+    ".pages": "a Pages file",
+    ".gdoc": "a link to a Google Doc",
+    ".icml": "an InCopy file",
+    **dict.fromkeys([".eml", ".msg"], "an email"),
+    **dict.fromkeys([".mht", ".mhtml", ".webarchive"], "a web archive"),
+}
+_SIGNATURES = {
+    ".doc": rb"\xd0\xcf\x11\xe0",
+    ".pdf": rb"%PDF-",
+    ".rtf": rb"\{\\rtf",
+    ".odt": rb"PK.{28}mimetypeapplication/vnd.oasis",
+}
+SUFFIXES = _TEXT_SUFFIXES | WIRE_SUFFIXES | {".docx", *_UNREAD}
+"""Of the files that may be meant as stories, whether they can be read or not."""
+_FRONT_MATTER = re.compile(r"\A(---|\+\+\+) *\n(?=[\w-]+ *[:=])(.*?\n)\1 *$", re.S | re.M)
+_PAGE_START = re.compile(
+    r"\s*<(!doctype html|!--(?! wp:)|html|head|body|meta|article|div|h1)", re.I
+)
+_JSON_START = re.compile(
+    r"""\s*+(\[\s*+)*+\{\s*+["'}]|\s*+\[\s*+(\[\s*+\[|"[^"]*+"\s*+(,|\]\s*+\Z))"""
+)
+_XML_START = re.compile(r"\s*<(\?xml|!doctype|(\w+:)?(nitf|news(ml|item|message))\b|rss\b)", re.I)
+_WHOLE_PAGE = re.compile(r"<(!doctype|html|head|body)\b", re.I)
+_XHTML_START = re.compile(r"\s*<\?xml[^>]*>\s*<(!doctype html|html)\b", re.I)
+_WIRE_SIGN = re.compile(rb'"bod(y_\w+|ies)"|<(\w+:)?(nitf|inlineXML|inlineData|DataContent)\b')
+_MARKDOWN_SIGN = re.compile(r"\A\s*(---|\+\+\+)$|^#+ |\]\([^\s\]]+\)", re.M)
+
+
+def read_document(file: Path) -> Reading:
+    """The headline and paragraphs, without captions. Unknown suffixes are read by their content."""
+    try:
+        return _read(_content(file), file)
+    except OSError as error:
+        raise InputError(
+            f"{file}: cannot be read ({error.strerror}). Check the path and its permissions."
+        ) from None
+    except ValueError as error:
+        raise InputError(f"{file}: {error}") from None
+
+
+def read_stream(stream: io.TextIOBase | TextIO) -> Reading:
+    """As from a pipe, where no suffix tells the kind."""
+    try:
+        text = stream.read(MAX_FILE_BYTES).removeprefix("\N{BYTE ORDER MARK}")
+        _refuse_unread(text[:100].encode(), "")
+        return _text(text, is_markdown=bool(_MARKDOWN_SIGN.search(text)))
+    except UnicodeError:
+        raise InputError("The article is not UTF-8. Give UTF-8 text, or name its file.") from None
+    except ValueError as error:
+        raise InputError(f"The article: {error}") from None
+
+
+def is_text(file: PurePath) -> bool:
+    return file.suffix.lower() in _TEXT_SUFFIXES
+
+
+def is_story(file: Path) -> bool:
+    """Whether it is of a kind that is read. Most JSON and XML is something else."""
+    if file.suffix.lower() in WIRE_SUFFIXES:
+        with suppress(OSError, ValueError):
+            return bool(_WIRE_SIGN.search(_content(file)))
+    return file.suffix.lower() not in _UNREAD
+
+
+def _content(file: Path) -> bytes:
+    with file.open("rb") as opened:
+        content = opened.read(MAX_FILE_BYTES + 1)
+    if len(content) > MAX_FILE_BYTES:
+        raise ValueError(
+            f"it is over the limit of {MAX_FILE_BYTES // 10**6} MB. Save the article by itself."
+        )
+    return content
+
+
+def _refuse_unread(content: bytes, suffix: str) -> None:
+    signed = (kind for kind, start in _SIGNATURES.items() if re.match(start, content, re.S))
+    if kind := _UNREAD.get(next(signed, suffix)):
+        raise ValueError(f"it is {kind}, which is not read. Save it as .docx or UTF-8 plain text.")
+
+
+def _read(content: bytes, file: Path) -> Reading:
+    suffix = file.suffix.lower()
+    if file.name.startswith("~$"):
+        raise ValueError("it is the lock that Word keeps on an open file. Name the file itself.")
+    _refuse_unread(content, suffix)
+    if suffix == ".docx" or content.startswith(b"PK\3\4"):
+        from cutline.formats.stories import word  # on use, since python-docx is slow to load
+
+        return word.read(content)
+    if folders.is_page(file):
+        return _page(markup.decode(content))
+    start = content[:1000].decode("utf-8-sig", "replace")
+    is_xml = suffix in (".xml", ".newsml", ".nitf") or _XML_START.match(start)
+    if is_xml and not _PAGE_START.match(start) and not _XHTML_START.match(start):
+        return wire.read_xml(content)  # which declares its own encoding
+    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = content.decode("utf-16" if is_wide else "utf-8-sig")
+    except UnicodeError:
+        raise ValueError("the text is not UTF-8. Save it as UTF-8 plain text.") from None
+    if suffix in (".json", ".ninjs"):
+        return wire.read_json(text)
+    return _text(text, is_markdown=suffix in MARKDOWN_SUFFIXES, may_be_page=False)
+
+
+def _text(text: str, *, is_markdown: bool, may_be_page: bool = True) -> Reading:
+    if "\0" in text:
+        raise ValueError(
+            "it holds a NUL byte, so it is not UTF-8 text. Save it as UTF-8 plain text."
+        )
+    if _JSON_START.match(text):
+        return wire.read_json(text)
+    text = "\n".join(text.splitlines())
+    if (may_be_page or not is_markdown) and (_PAGE_START.match(text) or _XHTML_START.match(text)):
+        return _page(text)
+    if _XML_START.match(text):
+        return wire.read_xml(text)
+    text, stated = _without_front_matter(text)
+    text, removed = story_text.replaced(text)
+    if is_markdown:
+        from markdown_it import MarkdownIt
+
+        reading = _fragment(MarkdownIt().enable("table").render(text), stated)
+    elif story_text.has_tags(text):
+        reading = _fragment(story_text.with_breaks(text), stated)
+    else:
+        paragraphs = tuple(filter(None, story_text.article(text)))
+        reading = Reading(stated.headline, paragraphs, date=stated.date)
+    return replace(reading, left_out=reading.left_out + (story_text.REMOVED,) * removed)
+
+
+def _page(text: str) -> Reading:
+    """A site's source files have shortcodes and front matter. What a browser saved has none."""
+    if _WHOLE_PAGE.search(text) and "[/caption]" not in text:
+        return _laid_out(text)
+    text = text.replace("\r\n", "\n")
+    body, stated = _without_front_matter(text)
+    shown, removed = story_text.replaced(body, story_text.as_figure)
+    reading = _laid_out(shown) if body == text else _fragment(story_text.with_breaks(shown), stated)
+    return replace(reading, left_out=reading.left_out + (story_text.REMOVED,) * removed)
+
+
+def _laid_out(html: str, *, is_all_article: bool = False) -> Reading:
+    document = lay_out(markup.parse(html), is_all_article=is_all_article)
+    left_out = (FURNITURE,) * document.furniture + (ANNOTATIONS,) * document.annotations
+    return Reading(**vars(document), left_out=left_out)
+
+
+def _fragment(html: str, stated: Reading) -> Reading:
+    reading = _laid_out(html, is_all_article=True)
+    return replace(reading, headline=reading.headline or stated.headline, date=stated.date)
+
+
+def _without_front_matter(text: str) -> tuple[str, Reading]:
+    if not (front := _FRONT_MATTER.match(text.lstrip("\n"))):
+        return text, Reading("", ())
+    stated = dict(re.findall(r"(?m)^(title|date) *[:=] *(.*(?:\n +.*)*)", front[2]))
+    title, date = (_scalar(stated.get(key, "")) for key in ("title", "date"))
+    return front.string[front.end() :], Reading(title, (), date=values.day(date))
+
+
+def _scalar(written: str) -> str:
+    """Bare text stays as written, since YAML would refuse `Ferry: back` and cut `Ferry #2`."""
+    import yaml
+
+    with suppress(yaml.YAMLError, ValueError, RecursionError):
+        if written.startswith(("'", '"', ">", "|")):
+            return values.prose(yaml.safe_load(written))
+    return values.prose(written)

@@ -1,0 +1,194 @@
+"""One story as news agencies send it: ninjs 1 to 3, NewsML-G2, NewsML 1 or NITF."""
+
+import re
+from html import escape, unescape
+from typing import Any, NamedTuple
+
+from lxml import etree
+
+from cutline.core import nesting
+from cutline.formats import story_text, values
+from cutline.formats.credits import tidy
+from cutline.formats.pages.layout import Reading
+from cutline.formats.pages.markup import comparable
+
+OTHER_BODIES = "Further texts of a wire story, such as a summary, left out"
+_NOT_TEXT = re.compile("picture|photo|graphic|image|video|audio|caption", re.I)
+_AS_HTML = {"block": "div", "bq": "blockquote", "hl2": "h2", "nitf-table": "div", "hl1": "h1"}
+_NOT_STORY = ("head", "header", "body.head", "body.end", "media", "note", "fn", "tagline")
+_REMEDY = "Give the story as text, Markdown, .docx, ninjs or NewsML."
+
+
+class _Body(NamedTuple):
+    paragraphs: list[str]
+    has_markup: bool
+
+
+def read_json(text: str) -> Reading:
+    """Or ValueError with a remedy."""
+    try:
+        found = _ninjs_items(nesting.loads(text, strict=False))
+    except ValueError as error:
+        raise ValueError(f"it looks like JSON, but is damaged ({error}). {_REMEDY}") from None
+    item = _only(found, "it is JSON, but not a ninjs story with a body")
+    _refuse_killed(str(item.get("pubstatus")))
+    bodies = []
+    for kind, written in _ninjs_bodies(item):
+        if re.search(r"<nitf[\s>]", written):
+            bodies.append(_xml_body(parse(written)))
+        elif "html" in kind or "xml" not in kind:  # an agency's own XML is not known
+            bodies.append(_body(written))
+    stated = sorted(_objects(item.get("headlines")), key=lambda one: one.get("role") != "main")
+    headlines = [item.get("headline"), *(one.get("value") for one in stated), item.get("title")]
+    dates = [item.get(key) for key in ("firstcreated", "contentcreated", "versioncreated")]
+    return _story(_first(headlines), bodies, _first(dates))
+
+
+def read_xml(content: bytes | str) -> Reading:
+    """Or ValueError with a remedy."""
+    root = parse(content)
+    if root.find("channel/wxr_version") is not None:
+        raise ValueError("it is a WordPress export of many posts. Give it to `cutline import`.")
+    items = [root] if root.tag == "nitf" else root.iter("newsItem", "NewsItem")
+    found = [(item, texts) for item in items if (texts := _xml_texts(item))]
+    item, texts = _only(found, "it is XML, but not a NewsML or NITF story with a body")
+    status = "string(itemMeta/pubStatus/@qcode | NewsManagement/Status/@FormalName)"
+    _refuse_killed(item.xpath(status))
+    headlines = item.xpath("contentMeta/headline[not(@role) or contains(@role, 'main')]")
+    headlines += item.xpath("contentMeta/headline | .//HeadLine | .//hl1")
+    headlines += item.xpath("self::nitf/head/title")
+    headline = _first(["".join(element.itertext()) for element in headlines])
+    dates = item.xpath(
+        "(.//firstCreated | .//contentCreated | .//FirstCreated)/text() | .//date.issue/@norm"
+    )
+    date = _first(dates + item.xpath("itemMeta/versionCreated/text()"))
+    return _story(headline, [_xml_body(text) for text in texts], date)
+
+
+def parse(content: bytes | str) -> etree._Element:
+    """Without namespaces, which each version and agency names anew. No entity is expanded."""
+    parser = etree.XMLParser(
+        encoding="utf-8" if isinstance(content, str) else None,
+        resolve_entities=False,
+        remove_comments=True,
+        remove_pis=True,
+    )
+    try:
+        root = etree.fromstring(
+            (content.encode() if isinstance(content, str) else content).lstrip(), parser
+        )
+    except etree.XMLSyntaxError as error:
+        raise ValueError(f"its XML is damaged ({error.msg}). Export it again.") from None
+    refuse_entities(root)
+    for element in root.iter(etree.Element):
+        element.tag = re.sub(r"^\{.*\}", "", element.tag, flags=re.S)
+    etree.cleanup_namespaces(root)
+    return root
+
+
+def refuse_entities(element: etree._Element) -> None:
+    declared = element.getroottree().docinfo.internalDTD
+    if declared is not None and declared.entities():
+        raise ValueError("its XML declares entities, which are not read. Export it without them.")
+
+
+def _only(found: list[Any], if_none: str) -> Any:
+    if len(found) > 1:
+        raise ValueError(f"it holds {len(found):,} stories. Save each in a file of its own.")
+    if not found:
+        raise ValueError(f"{if_none}. {_REMEDY}")
+    return found[0]
+
+
+def _refuse_killed(status: str) -> None:
+    if status.lower().endswith("canceled"):
+        raise ValueError("its agency has canceled it. Give the version that replaces it.")
+
+
+def _story(headline: str, bodies: list[_Body], date: str) -> Reading:
+    """Bodies are mostly one text in several forms, and only markup tells captions apart."""
+    sizes = [sum(map(len, body.paragraphs)) for body in bodies]
+    longest = max(sizes, default=0)
+    whole = [body for body, size in zip(bodies, sizes, strict=True) if 2 * size > longest]
+    if not whole:
+        raise ValueError(f"the story's body is empty, or of an unknown kind. {_REMEDY}")
+    paragraphs = max(whole, key=lambda body: body.has_markup).paragraphs
+    headline, kept = tidy(unescape(headline)), comparable(" ".join([headline, *paragraphs]))
+    others = [body for body in bodies[:10] if body not in whole and body.paragraphs]
+    day = re.match(r"(\d{4})-?(\d\d)-?(\d\d)", date)
+    return Reading(
+        headline,
+        tuple(paragraph for paragraph in paragraphs if paragraph != headline),
+        date=values.day("-".join(day.groups())) if day else None,
+        left_out=tuple(OTHER_BODIES for b in others if comparable(b.paragraphs[0]) not in kept),
+    )
+
+
+def _body(written: str) -> _Body:
+    if story_text.has_tags(written):
+        return _Body(story_text.html_paragraphs(written), True)
+    return _Body(story_text.article(unescape(story_text.replaced(written)[0])), False)
+
+
+def _first(stated: list[Any]) -> str:
+    return next((values.text(one) for one in stated if isinstance(one, str) and one.strip()), "")
+
+
+def _objects(value: Any) -> list[dict[str, Any]]:
+    """Those of a list, with the keys that ninjs 3 writes in camel case as ninjs 2 has them."""
+    listed = value if isinstance(value, list) else []
+    return [{k.lower(): v for k, v in one.items()} for one in listed if isinstance(one, dict)]
+
+
+def _ninjs_items(value: Any) -> list[dict[str, Any]]:
+    """The outermost stories, which a feed or a composite item may wrap."""
+    found = []
+    for item in _objects(value if isinstance(value, list) else [value]):
+        if _NOT_TEXT.fullmatch(str(item.get("type"))):
+            continue
+        if _ninjs_bodies(item):
+            found.append(item)
+            continue
+        linked = item.get("associations")
+        found += _ninjs_items(list(linked.values()) if isinstance(linked, dict) else linked or [])
+        for key in item.keys() & {"data", "item", "items", "_items"}:
+            found += _ninjs_items(item[key])
+    return found
+
+
+def _ninjs_bodies(item: dict[str, Any]) -> list[tuple[str, str]]:
+    """The kind and the text of each."""
+    stated = [(key, value) for key, value in item.items() if key.startswith("body_")]
+    stated += [(str(b.get("contenttype")), b.get("value")) for b in _objects(item.get("bodies"))]
+    return [(kind, text) for kind, text in stated if isinstance(text, str) and values.text(text)]
+
+
+def _xml_texts(item: etree._Element) -> list[etree._Element]:
+    """The elements that hold the item's story, and not a picture's caption or its bytes."""
+    if item.tag == "nitf":
+        return item.xpath("body[body.content]")
+    if _NOT_TEXT.search(item.xpath("string(itemMeta/itemClass/@qcode)")):
+        return []
+    kinds = etree.XPath("../MediaType/@FormalName | ancestor::NewsComponent/Role[1]/@FormalName")
+    return item.xpath("contentSet/inlineXML | contentSet/inlineData[not(@encoding)]") + [
+        text
+        for text in item.iterfind(".//ContentItem/DataContent")
+        if not _NOT_TEXT.search(" ".join(kinds(text)))
+    ]
+
+
+def _xml_body(holder: etree._Element) -> _Body:
+    if holder.find("*") is None:  # plain text, or HTML in a CDATA section
+        return _body("".join(holder.itertext()))
+    etree.strip_elements(holder, *_NOT_STORY, with_tail=False)
+    for element in holder.iter(*_AS_HTML):
+        element.tag = _AS_HTML[element.tag]
+    etree.strip_tags(holder, "html", "body", "nitf", "body.content")
+    holder.tag = "div"
+    written = etree.tostring(holder, encoding="unicode", method="html", with_tail=False)
+    written = re.sub(r"<pre\b[^<>]*>([^<]*)</pre>", _typed, written)
+    return _Body(story_text.html_paragraphs(written), True)
+
+
+def _typed(pre: re.Match[str]) -> str:
+    return "".join(f"<p>{escape(text)}</p>" for text in story_text.article(unescape(pre[1])))

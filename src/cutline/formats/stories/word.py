@@ -1,0 +1,123 @@
+"""A Word file's story, as it reads with every tracked change accepted."""
+
+import io
+import re
+import zipfile
+from functools import partial
+
+import docx
+from lxml import etree
+
+from cutline.formats import story_text
+from cutline.formats.credits import tidy
+from cutline.formats.pages.layout import Reading
+
+MAX_XML_BYTES = 15_000_000
+LONGEST_CAPTION = 600
+CAPTIONS = "Captions taken out of Word files"
+BOXES = "Paragraphs in Word's text boxes, left out"
+TRACKED = "Word files with tracked changes, read as if all were accepted"
+_path = partial(
+    etree.XPath,
+    namespaces={
+        "w": "http://schemas.openxmlformats.org/wordprocessingml/2006/main",
+        "mc": "http://schemas.openxmlformats.org/markup-compatibility/2006",
+    },
+)
+_ON = "[not(@w:val='0' or @w:val='false')]"
+_FLOW = _path("w:body//w:p[not(ancestor::w:txbxContent)]")
+_BOXED = _path("w:body//w:p[ancestor::w:txbxContent][not(ancestor::mc:Fallback)]")  # stored twice
+_RUNS = _path(
+    f".//w:r[not(ancestor::w:del | ancestor::w:moveFrom | ancestor::w:rt | w:rPr/w:vanish{_ON})]"
+    "[count(ancestor::w:p) = $depth + 1]"
+)
+_DEPTH = _path("count(ancestor::w:p)")
+_STYLE = _path("string(w:pPr/w:pStyle/@w:val)")
+_STYLE_NAME = _path("string(w:name/@w:val)")
+_IS_MERGED = _path("boolean(w:pPr/w:rPr/w:del | w:pPr/w:rPr/w:moveFrom)")
+_IS_ITALIC = _path(f"not(.//w:r[w:t][not(w:rPr/w:i{_ON})])")
+_PICTURE = ".//*[local-name()='blip' or local-name()='imagedata']"
+_HAS_PICTURE = _path(f"boolean({_PICTURE})")
+_IN_PHOTO_TABLE = _path(
+    f"w:body/w:tbl[{_PICTURE}][string-length(normalize-space()) < {LONGEST_CAPTION}]//w:p"
+)
+_IS_TRACKED = _path("boolean(//w:ins | //w:del | //w:moveTo)")
+_HAS_CHUNK = _path("boolean(//w:altChunk)")
+_LABELLED = re.compile(r"(?i)[\[(]?(?:(?:photo|picture|image) )?(?:caption|cutline)(?: \d+)? ?:")
+_PARAGRAPH_BREAK = re.compile(r"""\n[^\S\n]*\n|(?<=[.!?"”]) ?\n""")
+
+
+def read(content: bytes) -> Reading:
+    """Or ValueError with a remedy."""
+    root, styles = _opened(content)
+    if _HAS_CHUNK(root):
+        raise ValueError("part of it is another file, embedded. Open it in Word and save it again.")
+    reading = _story(_FLOW(root), styles, set(_IN_PHOTO_TABLE(root)))
+    boxed = _story(_BOXED(root), styles, set())
+    left_out = reading.left_out + (TRACKED,) * _IS_TRACKED(root) + boxed.left_out
+    if not reading.paragraphs:  # a page that was laid out in boxes
+        return Reading(reading.headline or boxed.headline, boxed.paragraphs, left_out=left_out)
+    left_out += (BOXES,) * len(boxed.paragraphs)
+    return Reading(reading.headline or boxed.headline, reading.paragraphs, left_out=left_out)
+
+
+def _opened(content: bytes) -> tuple[etree._Element, dict[str, str]]:
+    """The document's tree, and each style's name, which unlike its id is English everywhere."""
+    try:
+        # python-docx unpacks every part whole, so it gets a copy that is bounded and has no media.
+        copy, room = io.BytesIO(), MAX_XML_BYTES
+        with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(copy, "w") as new:
+            for part in {part.filename: part for part in old.infolist()}.values():
+                is_xml = part.filename.endswith((".xml", ".rels"))
+                is_bounded = part.compress_type <= zipfile.ZIP_DEFLATED
+                xml = old.open(part).read(room + 1) if is_xml and is_bounded else b""
+                if (room := room - len(xml)) < 0:
+                    break
+                new.writestr(part.filename, xml)
+        if room >= 0:
+            document = docx.Document(copy)
+            styles = document.styles.element.style_lst
+            return document.element, {s.styleId: _STYLE_NAME(s).lower() for s in styles}
+    except Exception:  # zipfile, zlib, lxml and python-docx each have errors of their own
+        raise ValueError(
+            "it is damaged, or is not a Word document. Open it and save it again as .docx."
+        ) from None
+    raise ValueError(
+        f"its text and layout are over the limit of {MAX_XML_BYTES // 10**6} MB. "
+        "Save the article by itself."
+    )
+
+
+def _story(
+    elements: list[etree._Element], styles: dict[str, str], beside_photos: set[etree._Element]
+) -> Reading:
+    headline, is_under_photo = "", False
+    paragraphs: list[str] = []
+    pieces: list[str] = []
+    captions = 0
+    for element in elements:
+        pieces += [run.text for run in _RUNS(element, depth=_DEPTH(element))]
+        if _IS_MERGED(element) and element is not elements[-1]:
+            continue
+        written, pieces = "".join(pieces), []
+        style = styles.get(_STYLE(element), "")
+        if not (text := tidy(written)):
+            is_under_photo = is_under_photo or _HAS_PICTURE(element)
+            continue
+        is_set_apart = is_under_photo and len(text) <= LONGEST_CAPTION and _IS_ITALIC(element)
+        is_under_photo = False
+        if not headline and len(paragraphs) < 3 and style in ("title", "heading 1", "headline"):
+            headline = text
+        elif (
+            re.search("caption|cutline|credit", style)
+            or is_set_apart
+            or element in beside_photos
+            or _LABELLED.match(text)
+        ):
+            captions += 1
+        elif not style.startswith("toc "):
+            paragraphs += filter(None, map(tidy, _PARAGRAPH_BREAK.split(written)))
+    # Text that was pasted from a mail has a Word paragraph for each of its lines.
+    if len(paragraphs) > 2:
+        paragraphs = story_text.article("\n\n".join(paragraphs))
+    return Reading(headline, tuple(paragraphs), left_out=(CAPTIONS,) * captions)

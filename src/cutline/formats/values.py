@@ -1,0 +1,203 @@
+"""One field's value, as people and their tools write it. Each raises ValueError with a remedy."""
+
+import ast
+import re
+import reprlib
+import unicodedata
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import date, datetime
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any, TypeVar
+
+from dateutil import parser as date_parser
+
+from cutline.core import nesting
+from cutline.formats.records import Box, Place
+
+SPLIT_NAMES = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["val", "valid", "validation", "validate", "dev", "development"], "val"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
+BOX_OVERHANG = 0.01  # detectors' boxes often pass the frame by a hair
+NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-"})
+_LITERAL = re.compile(r"""'(?:[^'\\\n]|\\.)*+'?|"(?:[^"\\\n]|\\.)*+["]?""")
+NUMBERS = (int, float, Decimal)
+
+
+def text(value: Any) -> str:
+    """On one line. A number becomes the text that was typed."""
+    return " ".join(filter(None, _stripped_lines(string(value))))
+
+
+def prose(value: Any) -> str:
+    """As `text`, with one spelling of accents and spaces, so that equal names compare equal."""
+    return unicodedata.normalize("NFC", text(value)).replace("\N{NO-BREAK SPACE}", " ")
+
+
+def fact(value: Any) -> str | None:
+    """Notes, people or a place. Other datasets use those names for other things, which are none."""
+    items = value if isinstance(value, list) else [value]
+    if isinstance(value, str) and re.fullmatch(r"""(?s)\s*\[\s*(["'].*)?]\s*""", value):
+        with suppress(ValueError):
+            items = printed_list(value.strip())
+    lines = [line for item in items if isinstance(item, str) for line in string(item).splitlines()]
+    return "; ".join(prose(one) for one in lines if one.strip().casefold() not in NO_VALUE) or None
+
+
+def image(value: Any) -> str | bytes:
+    """A path, or the file itself. Hugging Face writes a struct that holds either."""
+    if isinstance(value, dict) and value.keys() & {"bytes", "path"}:
+        value = value.get("bytes") or value.get("path")
+    return value if isinstance(value, bytes) else text(value)
+
+
+def dataset_article(value: str) -> list[str]:
+    """Blank lines divide paragraphs; in a text without any, line breaks do. Nothing is guessed."""
+    lines = _stripped_lines(string(value).strip())
+    return list(map(prose, lines if all(lines) else re.split(r"\n{2,}", "\n".join(lines))))
+
+
+def split(value: Any) -> str | None:
+    name = text(value).casefold()
+    if name not in SPLIT_NAMES and name not in NO_VALUE:
+        raise ValueError("Write train, val or test, or leave it empty.")
+    return SPLIT_NAMES.get(name)
+
+
+def position(value: Any) -> int:
+    written = text(value)
+    if written.casefold() in NO_VALUE:
+        return 0
+    number = re.fullmatch(r"\+?\d{1,9}([.,]\d{1,20})?([eE][+-]?0?\d)?", written)
+    exact = Decimal(written.replace(",", ".")) if number else None
+    if exact is None or exact != int(exact) or re.fullmatch(r"\d+[.,]\d{3}", written):  # 1,000
+        raise ValueError("Write the number of paragraphs before the photo, or 0 if unknown.")
+    return int(exact)
+
+
+def boxes(value: Any) -> tuple[Box, ...] | None:
+    example = "[[0.1, 0.2, 0.5, 0.9]]"
+    if not isinstance(value, list):
+        if text(value).casefold() in NO_VALUE:
+            return None
+        value = _json(text(value), example)
+    if not isinstance(value, list) or not all(map(_is_box, value)):
+        raise ValueError(
+            "Write a list of [left, top, right, bottom] in fractions of the frame from 0 to 1, "
+            f"as in {example}."
+        )
+    return tuple(Box(*(min(max(float(side), 0.0), 1.0) for side in box)) for box in value)
+
+
+def day(value: Any) -> str | None:
+    """YYYY-MM-DD where that is certain, and otherwise as written."""
+    written = value.isoformat() if isinstance(value, date) else text(value)
+    return None if written.casefold() in NO_VALUE else _certain_day(written) or written
+
+
+def is_day(written: str) -> bool:
+    return _certain_day(written) == written
+
+
+@lru_cache(4096)
+def _certain_day(written: str) -> str | None:
+    if len(written) > 64 or not re.search(r"\d{4}", written):
+        return None
+    # Two readings that differ in every default agree only on a whole, unambiguous date.
+    may_swap = not written[:4].isdigit()
+    try:
+        one, other = (
+            date_parser.parse(written, default=default, dayfirst=swap, ignoretz=True).date()
+            for default, swap in [(datetime(2000, 1, 1), False), (datetime(2004, 3, 3), may_swap)]
+        )
+    except (ValueError, ArithmeticError):
+        return None
+    return one.isoformat() if one == other else None
+
+
+def string(value: Any) -> str:
+    if isinstance(value, str):
+        if not value.isascii() and re.search("[\ud800-\udfff]", value):
+            raise ValueError("It holds half of a Unicode surrogate pair. Remove that escape.")
+        return value
+    if value is None or value != value:  # pandas writes NaN for what is missing
+        return ""
+    if isinstance(value, NUMBERS) and not isinstance(value, bool):
+        return str(value).removesuffix(".0")
+    raise ValueError("It must be text.")
+
+
+def _stripped_lines(value: str) -> list[str]:
+    return [line.strip() for line in value.splitlines()]
+
+
+def printed_list(written: str) -> Any:
+    with suppress(ValueError):
+        return nesting.loads(written, strict=False)
+    # String by string, since NumPy puts no commas between them, and Python would join those.
+    with suppress(ValueError, SyntaxError), warnings.catch_warnings(action="ignore"):
+        if re.fullmatch(r"\[[\s,]*]", _LITERAL.sub("", written)):
+            return [ast.literal_eval(one) for one in _LITERAL.findall(written)]
+    raise ValueError('Write the whole list as JSON, as in ["First paragraph.", "Second."].')
+
+
+def _json(value: str, example: str) -> Any:
+    try:
+        return nesting.loads(value, strict=False)
+    except ValueError:
+        raise ValueError(f"Write it as JSON, as in {example}.") from None
+
+
+def _is_box(box: Any) -> bool:
+    return (
+        isinstance(box, list)
+        and len(box) == 4
+        and all(isinstance(side, NUMBERS) for side in box)
+        and all(-BOX_OVERHANG <= side <= 1 + BOX_OVERHANG for side in box)
+        and max(box[0], 0) < min(box[2], 1)
+        and max(box[1], 0) < min(box[3], 1)
+    )
+
+
+# A dataset record's fields, checked against the layout that its authors published.
+
+T = TypeVar("T")
+KINDS: dict[type, str] = {str: "text", list: "a list", dict: "an object"}
+REMEDY = "The file was changed or is damaged: get the dataset's own again."
+
+
+def checked(place: Place, name: str, value: Any, kind: type[T]) -> T:
+    """`value`, with null read as empty."""
+    if value is None:
+        return kind()
+    if not isinstance(value, kind):
+        raise place.error(f"{name} is {reprlib.repr(value)}, and must be {KINDS[kind]}. {REMEDY}")
+    return value
+
+
+def field(place: Place, record: dict[str, Any], name: str, kind: type[T]) -> T:
+    return checked(place, f"`{name}`", record.get(name), kind)
+
+
+def parsed(place: Place, name: str, value: Any, parse: Callable[[Any], T]) -> T:
+    try:
+        return parse(value)
+    except ValueError as error:
+        raise place.error(f"{name} is {reprlib.repr(value)}. {error}") from None
+
+
+def identifier(place: Place, record: dict[str, Any], name: str) -> str:
+    if record.get(name) in (None, ""):
+        raise place.error(f"`{name}` is missing. {REMEDY}")
+    return text(record[name] if isinstance(record[name], Decimal) else str(record[name]))
+
+
+def headline(place: Place, record: dict[str, Any]) -> dict[str, Any]:
+    """The object whose `main` is the headline. Some copies hold the text alone."""
+    if isinstance(text := record.get("headline"), str):
+        return {"main": text}
+    return field(place, record, "headline", dict)

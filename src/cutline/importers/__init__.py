@@ -1,1 +1,0 @@
-"""One module or folder a format, and the screening of what they yield."""

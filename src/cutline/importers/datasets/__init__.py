@@ -1,1 +1,0 @@
-"""The research datasets, in the files that their authors distribute."""

@@ -1,0 +1,1 @@
+"""Taggers, per-sample statistics, intervals and paired tests; `score` and `compare`."""

@@ -1,0 +1,106 @@
+"""Precision, recall and F1 of named entities, of people's names alone, and of rare names.
+
+Mentions are pooled over the samples, and repeats each count. For a photo with several
+references, pass all their mentions in one list: a generated mention is right if any reference
+has it, and recall weighs every reference by its number of mentions.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+
+import numpy as np
+from anyascii import anyascii
+
+from cutline.core.errors import InputError
+from cutline.formats.cleaning import normalise
+from cutline.formats.records import Entity
+from cutline.metrics.statistic import Floats, Statistic, share
+
+ENTITY_METRICS = ("entity_precision", "entity_recall", "person_precision", "person_recall")
+F1_METRICS = ("entity_f1", "person_f1")
+RARE_METRICS = ("rare_name_precision", "rare_name_recall")
+PERSON = "PERSON"
+
+MATCHINGS: dict[str, Callable[[Entity], Hashable]] = {
+    # Tell's code: the same text and the same label.
+    "tell": lambda entity: (normalise(entity.text), entity.label),
+    # The paper's wording: the same text.
+    "text": lambda entity: normalise(entity.text),
+    # VACNIC and MERGE: the same text in lower-case ASCII.
+    "lenient": lambda entity: anyascii(normalise(entity.text)).lower(),
+}
+
+Mentions = Sequence[Sequence[Entity]]
+"""One list of mentions for each sample."""
+
+
+def entity_statistics(
+    references: Mentions, generations: Mentions, matching: str = "tell"
+) -> dict[str, Statistic]:
+    people_wanted, people_named = _people(references), _people(generations)
+    return {
+        "entity_precision": recall(generations, references, matching),
+        "entity_recall": recall(references, generations, matching),
+        "person_precision": recall(people_named, people_wanted, matching),
+        "person_recall": recall(people_wanted, people_named, matching),
+    }
+
+
+def f1_statistics(
+    references: Mentions, generations: Mentions, matching: str = "tell"
+) -> dict[str, Statistic]:
+    """The harmonic mean of pooled precision and recall, and 0 where only one side has mentions."""
+    parts = entity_statistics(references, generations, matching)
+    found = {}
+    for kind in ("entity", "person"):
+        given, wanted = parts[f"{kind}_precision"].columns, parts[f"{kind}_recall"].columns
+        columns = np.column_stack([given, wanted, given[:, -1] + wanted[:, -1]])
+        found[f"{kind}_f1"] = Statistic(columns, _f1, (0.0, 100.0))
+    return found
+
+
+def _f1(sums: Floats) -> Floats:
+    right, given, found, wanted, mentions = np.moveaxis(sums, -1, 0)
+    below = right * wanted + found * given
+    return np.where(mentions > 0, 200 * right * found / np.where(below > 0, below, 1), np.nan)
+
+
+def rare_statistics(
+    references: Mentions, generations: Mentions, known: Iterable[str], matching: str = "tell"
+) -> dict[str, Statistic]:
+    """Precision and recall of the names whose text is not among the `known`."""
+    key = MATCHINGS[matching]
+    common = {key(Entity(text, "")) for text in known}
+
+    def rare(samples: Mentions) -> Mentions:
+        return [
+            [one for one in names if key(Entity(one.text, "")) not in common] for names in samples
+        ]
+
+    return {
+        "rare_name_precision": recall(rare(generations), references, matching),
+        "rare_name_recall": recall(rare(references), generations, matching),
+    }
+
+
+def recall(references: Mentions, generations: Mentions, matching: str = "tell") -> Statistic:
+    """The share of reference mentions that their generation has too."""
+    found = [
+        sum(matches(wanted, given, matching))
+        for wanted, given in zip(references, generations, strict=True)
+    ]
+    return share(found, [len(wanted) for wanted in references])
+
+
+def matches(
+    mentions: Sequence[Entity], others: Sequence[Entity], matching: str = "tell"
+) -> list[bool]:
+    """For each mention, whether it occurs among `others`."""
+    if matching not in MATCHINGS:
+        raise InputError(f"Unknown entity matching {matching!r}. Use {', '.join(MATCHINGS)}.")
+    key = MATCHINGS[matching]
+    known = set(map(key, others))
+    return [key(mention) in known for mention in mentions]
+
+
+def _people(samples: Mentions) -> Mentions:
+    return [[entity for entity in mentions if entity.label == PERSON] for mentions in samples]

@@ -1,0 +1,275 @@
+"""Lining up systems' samples, and from their per-sample statistics to results."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from cutline.core.errors import InputError
+from cutline.core.progress import notice
+from cutline.core.version import __version__
+from cutline.formats.caption_sources import Source
+from cutline.formats.generations import REFUSED, Generation
+from cutline.formats.replies import is_refusal
+from cutline.metrics import pitfalls
+from cutline.metrics.entities import ENTITY_METRICS
+from cutline.metrics.overlap import TEXT_METRICS
+from cutline.metrics.result import Comparison, Contrast, Scores
+from cutline.metrics.statistic import Statistic
+from cutline.metrics.uncertainty import MIN_ARTICLES, Bootstrap, Difference, Estimate, holm
+
+# Lining up several systems' samples, and deciding what the bootstrap draws.
+
+EXAMPLES = 3
+_REMEDY = "Generate every file from the same test set."
+
+Key = tuple[tuple[str, ...], int]
+"""What tells a sample apart, and how many like it came before."""
+
+
+def pair(files: Sequence[Source], systems: Sequence[list[Generation]]) -> list[list[Generation]]:
+    """Each system's samples in the order of the first's, with article ids that any file gives."""
+    everything = [item for items in systems for item in items]
+    by_id = all(item.id is not None for item in everything)
+    by_image = all(item.image for item in everything)
+    keys = [_keys(items, by_id, by_image) for items in systems]
+    if not by_id:
+        basis = "image and reference" if by_image else "reference"
+        repeats = sum(earlier > 0 for _, earlier in keys[0])
+        order = f" Repeats ({repeats:,}) are paired by article, then in file order." * (repeats > 0)
+        notice(f"Not every sample has an id, so samples are paired by {basis}.{order}")
+    wanted = dict(zip(keys[0], systems[0], strict=True))
+    paired = [systems[0]]
+    for file, items, own_keys in zip(files[1:], systems[1:], keys[1:], strict=True):
+        given = dict(zip(own_keys, items, strict=True))
+        _require_same_samples(files[0], wanted, file, given)
+        paired.append([given[key] for key in wanted])
+    return _share_articles(files, paired)
+
+
+def resampling_units(items: Sequence[Generation]) -> list[str]:
+    """Each sample's article, or else the photo itself."""
+    return [
+        f"photo {item.id or position}" if item.article_id is None else f"article {item.article_id}"
+        for position, item in enumerate(items)
+    ]
+
+
+def _keys(items: list[Generation], by_id: bool, by_image: bool) -> list[Key]:
+    if by_id:
+        return [((str(item.id),), 0) for item in items]
+    keys: dict[int, Key] = {}
+    seen: Counter[tuple[str, ...]] = Counter()
+    # Tell shuffles its lines, and one photo can recur with its caption in another article.
+    for position in sorted(range(len(items)), key=lambda at: items[at].article_id or ""):
+        item = items[position]
+        # The folder differs from one machine to the next.
+        image = [str(item.image).replace("\\", "/").rpartition("/")[2]] if by_image else []
+        name = (*image, *sorted(item.references))
+        keys[position] = name, seen[name]
+        seen[name] += 1
+    return [keys[position] for position in range(len(items))]
+
+
+def _require_same_samples(
+    baseline: Source, wanted: dict[Key, Generation], file: Source, given: dict[Key, Generation]
+) -> None:
+    changed = [
+        key
+        for key, item in wanted.items()
+        if key in given and sorted(item.references) != sorted(given[key].references)
+    ]
+    kinds = {
+        f"only in {baseline}": [key for key in wanted if key not in given],
+        f"only in {file}": [key for key in given if key not in wanted],
+        "with other references": changed,
+    }
+    problems = [f"{len(keys):,} {kind} ({_some(keys)})" for kind, keys in kinds.items() if keys]
+    if problems:
+        raise InputError(
+            f"{file}: its samples differ from those of {baseline}: {'; '.join(problems)}. {_REMEDY}"
+        )
+
+
+def _some(keys: list[Key]) -> str:
+    names = [repr(": ".join(name)[:100]) for name, _ in keys[:EXAMPLES]]
+    return ", ".join(names + ["..."] * (len(keys) > EXAMPLES))
+
+
+def _share_articles(
+    files: Sequence[Source], systems: list[list[Generation]]
+) -> list[list[Generation]]:
+    """Files may name articles in their own ways, but must group the photos alike."""
+    columns = [[item.article_id for item in items] for items in systems]
+    fullest = min(range(len(columns)), key=lambda at: columns[at].count(None))
+    articles = columns[fullest]
+    for file, column in zip(files, columns, strict=True):
+        ours: dict[str, str] = {}
+        theirs: dict[str, str] = {}
+        for one, other in zip(articles, column, strict=True):
+            if one is None or other is None:
+                continue
+            if ours.setdefault(one, other) != other or theirs.setdefault(other, one) != one:
+                raise InputError(
+                    f"{file}: its article {other!r} holds other photos than {one!r} of "
+                    f"{files[fullest]}. {_REMEDY}"
+                )
+    return [
+        items
+        if column == articles
+        else [replace(item, article_id=id) for item, id in zip(items, articles, strict=True)]
+        for items, column in zip(systems, columns, strict=True)
+    ]
+
+
+# From per-sample statistics to results, with what a reader should know about them.
+
+METRICS = TEXT_METRICS + ENTITY_METRICS
+SMALL_SET = 100
+"""Below this many samples, a notice says that CIDEr depends on the set."""
+
+_has_word = re.compile(r"\w").search
+_WHY_UNDEFINED = {
+    "entity_precision": "no generation names an entity",
+    "entity_recall": "no reference names an entity",
+    "person_precision": "no generation names a person",
+    "person_recall": "no reference names a person",
+    "entity_f1": "no caption names an entity",
+    "person_f1": "no caption names a person",
+    "rare_name_precision": "no generation has a name that the training captions lack",
+    "rare_name_recall": "no reference has a name that the training captions lack",
+}
+
+
+@dataclass(frozen=True)
+class System:
+    file: str
+    items: Sequence[Generation]
+    statistics: Mapping[str, Statistic]
+    """Without the entity metrics if nothing was tagged, and with any further ones asked for."""
+    removed: Sequence[str] = ()
+    """Notices of the special tokens that were taken out of `items`."""
+
+    @property
+    def metrics(self) -> list[str]:
+        """The seven, computed or not, and then the further ones."""
+        return list(dict.fromkeys([*METRICS, *self.statistics]))
+
+
+class Evaluation:
+    """One test set with one set of resamples, on which any number of systems are scored."""
+
+    def __init__(
+        self,
+        items: Sequence[Generation],
+        *,
+        cleaning: str,
+        has_removals: bool,
+        tagger: str,
+        matching: str,
+        resamples: int,
+        seed: int,
+        further: Mapping[str, str] | None = None,
+    ) -> None:
+        """`further` is what the further metrics add to the signature."""
+        self._cleaning, self._references = cleaning, [item.references for item in items]
+        self._bootstrap = Bootstrap(resampling_units(items), resamples=resamples, seed=seed)
+        settings = {
+            "cutline": __version__,
+            "cleaning": cleaning + "+no-special-tokens" * has_removals,
+            "tagger": tagger,
+            "matching": matching,
+            **(further or {}),
+            "samples": len(items),
+            "articles": self._bootstrap.articles,
+            "resamples": resamples,
+            "seed": seed,
+        }
+        self.signature = "|".join(f"{name}:{value}" for name, value in settings.items())
+        self._notices = (
+            *pitfalls.about_references(self._references, cleaning, tagger != "none"),
+            *self._about_the_set(items),
+        )
+
+    def score(self, system: System) -> Scores:
+        metrics = dict.fromkeys(METRICS, Estimate(None)) | {
+            name: self._bootstrap.estimate([run]) for name, run in system.statistics.items()
+        }
+        empty = sum(not _has_word(item.generation) for item in system.items)
+        own = [f"{system.file}: {text}" for text in self._about_a_system(system, metrics, empty)]
+        return Scores(
+            file=system.file,
+            samples=len(system.items),
+            articles=self._bootstrap.articles,
+            empty_generations=empty,
+            signature=self.signature,
+            metrics=metrics,
+            notices=(*self._notices, *own),
+        )
+
+    def compare(self, baseline: System, others: Sequence[System]) -> Comparison:
+        plain = [self._differences(system, baseline) for system in others]
+        names = baseline.metrics
+        adjusted = {name: holm([found[name].p for found in plain]) for name in names}
+        contrasts = tuple(
+            Contrast(
+                scores=self.score(system),
+                metrics={name: replace(found[name], p=adjusted[name][at]) for name in names},
+                unadjusted_p={name: found[name].p for name in names},
+            )
+            for at, (system, found) in enumerate(zip(others, plain, strict=True))
+        )
+        return Comparison(
+            signature=self.signature, baseline=self.score(baseline), comparisons=contrasts
+        )
+
+    def _differences(self, system: System, baseline: System) -> dict[str, Difference]:
+        return dict.fromkeys(METRICS, Difference(None)) | {
+            name: self._bootstrap.difference([run], [baseline.statistics[name]])
+            for name, run in system.statistics.items()
+        }
+
+    def _about_the_set(self, items: Sequence[Generation]) -> Iterator[str]:
+        samples = len(items)
+        if samples == 1:
+            yield "CIDEr is undefined for one sample, which has no document frequencies."
+        elif samples < SMALL_SET:
+            yield (
+                f"CIDEr depends on the set that it is computed on, and {samples} samples are few. "
+                "Compare it only between systems on these same samples."
+            )
+        if wordless := sum(not all(map(_has_word, item.references)) for item in items):
+            yield f"A reference is only punctuation in {wordless:,} of {samples:,} samples."
+        if not self._bootstrap.resamples:
+            return
+        if self._bootstrap.articles < MIN_ARTICLES:
+            yield (
+                f"Too few articles for an interval: it takes {MIN_ARTICLES}, and this set has "
+                f"{self._bootstrap.articles}."
+            )
+        elif loose := sum(item.article_id is None for item in items):
+            yield (
+                f"No article id for {loose:,} of {samples:,} samples, so those photos are "
+                "resampled one by one. If some share an article, the intervals are too narrow."
+            )
+
+    def _about_a_system(
+        self, system: System, metrics: Mapping[str, Estimate], empty: int
+    ) -> Iterator[str]:
+        yield from system.removed
+        generations = [item.generation for item in system.items]
+        yield from pitfalls.about_generations(self._references, generations, self._cleaning)
+        if empty:
+            yield f"empty generations, each scored 0: {empty:,} of {len(system.items):,}."
+        if refused := sum(
+            one.problem == REFUSED or is_refusal(one.generation) for one in system.items
+        ):
+            yield f"refusals, each scored as written: {refused:,} of {len(system.items):,}."
+        expects_interval = self._bootstrap.resamples and self._bootstrap.articles >= MIN_ARTICLES
+        for name in _WHY_UNDEFINED:
+            if name not in system.statistics:
+                continue
+            if metrics[name].value is None:
+                yield f"{name} is undefined, as {_WHY_UNDEFINED[name]}."
+            elif expects_interval and metrics[name].low is None:
+                yield f"{name} has no interval, as too few articles have such mentions."

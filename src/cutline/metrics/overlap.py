@@ -1,0 +1,239 @@
+"""BLEU-4, ROUGE-L and CIDEr-D, as pycocoevalcap computes them on cleaned text."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from rapidfuzz.distance import LCSseq
+
+from cutline.formats.cleaning import CLEANINGS
+from cutline.metrics.statistic import Floats, Statistic, ratio
+
+# Count the n-grams of many texts at once, as sorted arrays of integers.
+
+Integers = NDArray[np.integer]
+
+
+@dataclass(frozen=True)
+class Counts:
+    """One row for each distinct n-gram of each text, sorted by n-gram and then by text."""
+
+    gram: Integers
+    text: Integers
+    count: Integers
+
+
+def number_words(texts: Sequence[str]) -> tuple[Integers, Integers]:
+    """All texts' word ids end to end (words,), and each text's length (texts,)."""
+    vocabulary: defaultdict[str, int] = defaultdict(itertools.count().__next__)
+    ids: list[int] = []
+    ends = []
+    for text in texts:
+        ids.extend(map(vocabulary.__getitem__, text.split()))
+        ends.append(len(ids))
+    return np.array(ids, np.int32), np.diff(np.array([0, *ends]))
+
+
+def count_ngrams(words: Integers, lengths: Integers, orders: int) -> Iterator[Counts]:
+    """The counts of each order from 1 to `orders`.
+
+    An n-gram is a word followed by an (n-1)-gram. Those are sorted already, so a stable sort
+    by that one word sorts the n-grams, and no key grows with n or can collide.
+    """
+    # (words + 1, 2): for each position, the word before it in its text (or -1), and that word's
+    # text. Side by side, one trip to memory fetches both.
+    before = np.full((len(words) + 1, 2), -1, np.int32)
+    before[1:, 0] = words
+    before[1:, 1] = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
+    start: Integers = np.arange(1, len(words) + 1, dtype=np.int32)  # an empty gram after each word
+    gram: Integers = np.zeros(len(words), np.int32)
+    for order in range(orders):
+        word, text = before.take(start, axis=0).T
+        word, rows = _sort_stably(word)
+        start, text = start.take(rows) - 1, text.take(rows)
+        new_gram = changes(word) | changes(gram.take(rows))
+        gram = np.cumsum(new_gram, dtype=np.int32) - 1
+        first = np.flatnonzero(new_gram | changes(text))
+        yield Counts(gram.take(first), text.take(first), np.diff(first, append=len(gram)))
+        if order == 0:
+            before[np.cumsum(lengths) - lengths, 0] = -1  # longer grams stay inside one text
+
+
+def changes(values: Integers) -> NDArray[np.bool_]:
+    """True where a run of equal values starts."""
+    starts = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=starts[1:])
+    return starts
+
+
+def _sort_stably(values: Integers) -> tuple[Integers, Integers]:
+    """The values that are not negative, in order, and the rows that they came from."""
+    # Sorting value and row as one integer is several times faster than argsort.
+    keys = values.astype(np.int64)
+    keys <<= 32
+    keys |= np.arange(len(keys))
+    keys.sort()
+    keys = keys[np.searchsorted(keys, 0) :]
+    return (keys >> 32).astype(np.int32), keys & 0xFFFFFFFF
+
+
+TEXT_METRICS = ("bleu4", "rouge_l", "cider")
+ORDERS = 4
+ROUGE_BETA = 1.2
+CIDER_SIGMA = 6.0
+
+
+def text_statistics(
+    references: Sequence[Sequence[str]], generations: Sequence[str], cleaning: str = "tell"
+) -> dict[str, Statistic]:
+    """The three text metrics of raw captions, with one or more references for each sample.
+
+    CIDEr's document frequencies come from all the references given, and stay fixed in subsets
+    and resamples. One sample has none to speak of, so its CIDEr is undefined.
+    For text that may not be English, take `cleaning` from `cleaning_for`.
+    """
+    if any(isinstance(group, str) or not group for group in references):
+        raise ValueError("each sample needs a list of one or more references")
+    clean = CLEANINGS[cleaning]
+    texts = [
+        clean(text)
+        for generation, group in zip(generations, references, strict=True)
+        for text in (generation, *group)
+    ]
+    words, lengths = number_words(texts)
+    layout = _Layout.of(np.array([len(group) for group in references], np.int64), lengths)
+    matches, cosines = [], []
+    for counts in count_ngrams(words, lengths, ORDERS):
+        overlap = _Overlap.of(counts, layout)
+        matches.append(_clipped_matches(counts, overlap, layout))
+        cosines.append(_cosines(counts, overlap, layout))
+    return {
+        "bleu4": _bleu(matches, layout),
+        "rouge_l": _rouge(texts, layout),
+        "cider": _cider(cosines, layout),
+    }
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """Texts lie in one list: each sample's generation, and then its references."""
+
+    reference_counts: Integers  # (samples,)
+    generation: Integers  # (samples,) the index of the sample's generation among the texts
+    sample: Integers  # (texts,)
+    is_reference: NDArray[np.bool_]  # (texts,)
+    lengths: Integers  # (texts,) in words
+
+    @classmethod
+    def of(cls, reference_counts: Integers, lengths: Integers) -> "_Layout":
+        sample = np.repeat(np.arange(len(reference_counts), dtype=np.int32), reference_counts + 1)
+        is_generation = changes(sample)
+        return cls(reference_counts, np.flatnonzero(is_generation), sample, ~is_generation, lengths)
+
+    def of_generation(self, values: NDArray) -> NDArray:
+        """For each text, the value that its sample's generation has."""
+        return values[self.generation][self.sample]
+
+    def over_references(self, reduce: np.ufunc, values: NDArray) -> NDArray:
+        """Reduce (texts,) to (samples,), leaving the generations out."""
+        first_references = self.generation - np.arange(len(self.generation))
+        return reduce.reduceat(values[self.is_reference], first_references)
+
+
+@dataclass(frozen=True)
+class _Overlap:
+    """Rows of `Counts` in which a reference and its generation hold the same n-gram."""
+
+    reference_rows: Integers
+    generation_rows: Integers
+    document_frequency: Integers  # (grams,) samples with the n-gram in a reference
+
+    @classmethod
+    def of(cls, counts: Counts, layout: _Layout) -> "_Overlap":
+        # A group is one n-gram in one sample. If the generation has it, that row comes first.
+        opens = changes(counts.gram) | changes(layout.sample.take(counts.text))
+        is_reference = layout.is_reference.take(counts.text)
+        later = np.flatnonzero(~opens)
+        second = opens.take(later - 1)
+        head = np.maximum.accumulate(np.where(second, later - 1, 0))
+        shared = ~is_reference.take(head)
+
+        first_reference = opens & is_reference
+        first_reference[later[second & shared]] = True
+        grams = int(counts.gram[-1]) + 1 if len(counts.gram) else 0
+        frequency = np.bincount(counts.gram[first_reference], minlength=grams)
+        return cls(later[shared], head[shared], frequency)
+
+
+def _clipped_matches(counts: Counts, overlap: _Overlap, layout: _Layout) -> NDArray:
+    """(samples,) generated n-grams, each counted at most as often as one reference has it."""
+    groups = np.flatnonzero(changes(overlap.generation_rows))
+    rows = overlap.generation_rows[groups]
+    allowed = np.maximum.reduceat(counts.count[overlap.reference_rows], groups)
+    clipped = np.minimum(counts.count[rows], allowed)
+    return np.bincount(layout.sample[counts.text[rows]], clipped, len(layout.generation))
+
+
+def _bleu(matches: list[NDArray], layout: _Layout) -> Statistic:
+    generated = layout.lengths[layout.generation]
+    # The reference closest in length counts, and of two equally close the shorter.
+    span = layout.lengths.max(initial=0) + 1
+    distance = np.abs(layout.lengths - layout.of_generation(layout.lengths))
+    closest = layout.over_references(np.minimum, distance * span + layout.lengths) % span
+    candidates = [np.maximum(generated - order, 0) for order in range(ORDERS)]
+    columns = np.stack([*matches, *candidates, closest, np.ones(len(generated))], axis=1)
+    return Statistic(columns, _corpus_bleu, (0.0, 100.0))
+
+
+def _corpus_bleu(sums: Floats) -> Floats:
+    matches, candidates = sums[..., :ORDERS], sums[..., ORDERS : 2 * ORDERS]
+    reference_length, samples = sums[..., -2], sums[..., -1]
+    precision = np.prod((matches + 1e-15) / (candidates + 1e-9), axis=-1) ** (1 / ORDERS)
+    length_ratio = (candidates[..., 0] + 1e-15) / (reference_length + 1e-9)
+    brevity = np.exp(np.minimum(1 - 1 / length_ratio, 0))
+    return np.where(samples > 0, 100 * precision * brevity, np.nan)
+
+
+def _cosines(counts: Counts, overlap: _Overlap, layout: _Layout) -> Floats:
+    """(texts,) each reference's clipped tf-idf cosine with its generation, for one order."""
+    samples, texts = len(layout.generation), len(layout.sample)
+    log_frequency = np.log(np.maximum(np.arange(samples + 1), 1))
+    rarity = log_frequency[samples] - log_frequency  # by document frequency
+    weights = counts.count * rarity.take(overlap.document_frequency).take(counts.gram)
+    norms = np.sqrt(np.bincount(counts.text, weights**2, texts))
+    wanted, given = weights[overlap.reference_rows], weights[overlap.generation_rows]
+    products = np.minimum(given, wanted) * wanted
+    scale = norms * layout.of_generation(norms)
+    dots = np.bincount(counts.text[overlap.reference_rows], products, texts)
+    return dots / np.where(scale > 0, scale, 1.0)
+
+
+def _cider(cosines: list[Floats], layout: _Layout) -> Statistic:
+    samples = len(layout.generation)
+    if samples < 2:
+        return ratio(np.zeros(samples), np.zeros(samples))
+    bigrams = np.maximum(layout.lengths - 1, 0)
+    penalty = np.exp(-((bigrams - layout.of_generation(bigrams)) ** 2) / (2 * CIDER_SIGMA**2))
+    total = layout.over_references(np.add, np.mean(cosines, axis=0) * penalty)
+    return ratio(10 * total / layout.reference_counts, np.ones(samples))
+
+
+def _rouge(texts: list[str], layout: _Layout) -> Statistic:
+    common, sizes = [], []
+    generation: list[str] = []
+    for text, is_reference in zip(texts, layout.is_reference.tolist(), strict=True):
+        tokens = text.split(" ")  # as published: two spaces in a row hold an empty token
+        if not is_reference:
+            generation = tokens
+        common.append(LCSseq.similarity(generation, tokens) if is_reference else 0)
+        sizes.append(len(tokens))
+    # A generation without words earns nothing from empty tokens.
+    overlap = np.array(common) * (layout.of_generation(layout.lengths) > 0)
+    size = np.array(sizes)
+    precision = layout.over_references(np.maximum, overlap / layout.of_generation(size))
+    recall = layout.over_references(np.maximum, overlap / size)
+    blend = np.where(recall > 0, recall + ROUGE_BETA**2 * precision, 1.0)
+    return ratio((1 + ROUGE_BETA**2) * precision * recall / blend, np.ones(len(blend)))

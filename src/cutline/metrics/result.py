@@ -1,0 +1,119 @@
+"""What `score` and `compare` return: the objects that every view renders."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING
+
+from cutline.core import display
+from cutline.core.display import bounds, figure
+from cutline.metrics.uncertainty import Difference, Estimate
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+FORMAT_VERSION = 1
+"""Of scores and comparisons in files."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scores:
+    """One file's seven metrics, scaled by 100, with 95% intervals. None is undefined."""
+
+    file: str
+    samples: int
+    articles: int
+    """What the bootstrap draws. A photo without an article id counts as one."""
+    empty_generations: int
+    signature: str
+    """Everything besides the captions that the figures depend on."""
+    metrics: Mapping[str, Estimate]
+    notices: tuple[str, ...]
+
+    def to_pandas(self) -> "DataFrame":
+        """A row a metric. What is undefined is NaN."""
+        shared = {"samples": self.samples, "signature": self.signature}
+        return display.frame(
+            [
+                {"file": self.file, "metric": name, **asdict(estimate), **shared}
+                for name, estimate in self.metrics.items()
+            ]
+        )
+
+    def _repr_html_(self) -> str:
+        rows = [
+            (name, figure(one.value), bounds(one.low, one.high))
+            for name, one in self.metrics.items()
+        ]
+        table = display.Table(("Metric", "Score", "95% interval"), rows)
+        return display.html(self.file, [table], self.notices, [_scale(self), self.signature])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contrast:
+    """One system against the baseline."""
+
+    scores: Scores
+    metrics: Mapping[str, Difference]
+    """System minus baseline. `p` has Holm's correction across systems; the interval has none."""
+    unadjusted_p: Mapping[str, float | None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    signature: str
+    baseline: Scores
+    comparisons: tuple[Contrast, ...]
+
+    def to_pandas(self) -> "DataFrame":
+        """A row for each metric of each system but the baseline. What is undefined is NaN."""
+        return display.frame(
+            [
+                {
+                    "file": contrast.scores.file,
+                    "baseline": self.baseline.file,
+                    "metric": name,
+                    "value": contrast.scores.metrics[name].value,
+                    "baseline_value": self.baseline.metrics[name].value,
+                    **asdict(change),
+                    "unadjusted_p": contrast.unadjusted_p[name],
+                    "samples": self.baseline.samples,
+                    "signature": self.signature,
+                }
+                for contrast in self.comparisons
+                for name, change in contrast.metrics.items()
+            ]
+        )
+
+    def _repr_html_(self) -> str:
+        systems = [self.baseline, *(contrast.scores for contrast in self.comparisons)]
+        notices = dict.fromkeys(notice for scores in systems for notice in scores.notices)
+        notes = [_scale(self.baseline), self.signature]
+        if (count := len(self.comparisons)) > 1:
+            notes.insert(1, f"p has Holm's correction for {count} systems; intervals have none.")
+        tables = [_against(self.baseline, contrast) for contrast in self.comparisons]
+        return display.html(f"Against {self.baseline.file}", tables, notices, notes)
+
+
+def _against(baseline: Scores, contrast: Contrast) -> display.Table:
+    rows = [
+        (
+            name,
+            figure(baseline.metrics[name].value),
+            figure(contrast.scores.metrics[name].value),
+            figure(change.difference, signed=True),
+            bounds(change.low, change.high, signed=True),
+            _p(change.p),
+        )
+        for name, change in contrast.metrics.items()
+    ]
+    header = ("Metric", "Baseline", "System", "Difference", "95% interval", "p")
+    return display.Table(header, rows, title=contrast.scores.file)
+
+
+def _p(p: float | None) -> str:
+    """A thousand resamples cannot resolve anything under 0.002."""
+    return "" if p is None else "≤ 0.002" if p <= 0.002 else f"{p:.3f}"
+
+
+def _scale(scores: Scores) -> str:
+    return f"Samples: {scores.samples:,}. Articles: {scores.articles:,}. Scores are times 100."

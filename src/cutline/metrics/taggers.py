@@ -1,0 +1,428 @@
+"""Entity taggers, by name. Choosing one loads no model, and imports neither torch nor spaCy."""
+
+import itertools
+import json
+import re
+import threading
+import unicodedata
+from abc import ABC, abstractmethod
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
+from importlib import metadata, util
+from pathlib import Path
+from typing import Any
+
+from cutline.core import hub
+from cutline.core.errors import InputError
+from cutline.core.files import digest, file_digest
+from cutline.core.hub import load_pretrained, load_tokenizer
+from cutline.core.progress import notice
+from cutline.data.annotation_cache import AnnotationCache
+from cutline.formats.records import Entity, Span
+
+# What every entity tagger does, whichever model finds the names.
+
+MAX_CHARACTERS = 1_000_000
+
+Found = tuple[list[Span], bool | None]
+"""A text's entities, and whether it has a verb if that was asked."""
+
+# Loaded models are shared within a process, and their tokenizers are not safe for threads.
+_ONE_AT_A_TIME = threading.Lock()
+
+
+@dataclass(frozen=True, slots=True)
+class Tagged:
+    entities: tuple[Entity, ...]
+    has_verb: bool | None = None
+    """None unless verbs were asked for."""
+
+
+class Tagger(ABC):
+    name: str
+    """What `resolve_tagger` takes to give this tagger again."""
+    hub_models: tuple[str, ...] = ()
+    """What must be downloaded before it works offline."""
+    finds_verbs: bool = False
+    _batch_size = 256
+
+    @property
+    @abstractmethod
+    def signature(self) -> str:
+        """Name and version, the same on every machine."""
+
+    @abstractmethod
+    def _find(self, texts: list[str], verbs: bool) -> list[Found]:
+        """Run the model, loading it on first use."""
+
+    def tag(
+        self, texts: Sequence[str], *, verbs: bool = False, label: str | None = None
+    ) -> list[Tagged]:
+        """Each text's entities, with offsets into it as given. `label` names a progress bar."""
+        if verbs and not self.finds_verbs:
+            raise InputError(
+                f"The tagger {self.name} does not find verbs. Use a spaCy model such as "
+                "en_core_web_lg."
+            )
+        composed = {text: unicodedata.normalize("NFC", text) for text in texts}
+        # Longest first: batches need little padding, and the time remaining is not understated.
+        distinct = sorted(dict.fromkeys(composed.values()), key=len, reverse=True)
+        if distinct and len(distinct[0]) > MAX_CHARACTERS:
+            raise InputError(
+                f"The text that starts {distinct[0][:40]!r} has {len(distinct[0]):,} characters, "
+                f"and taggers take at most {MAX_CHARACTERS:,}. Shorten or split it."
+            )
+        worded = [text for text in distinct if text.strip()]
+        found = dict(zip(worded, self._recall(worded, verbs, label) if worded else [], strict=True))
+        nothing: Found = ([], False if verbs else None)
+        tagged = {
+            text: _place(found.get(seen, nothing), text, seen) for text, seen in composed.items()
+        }
+        return [tagged[text] for text in texts]
+
+    def _recall(self, texts: list[str], verbs: bool, label: str | None) -> list[Found]:
+        """`_find`, for the texts that it has not seen before."""
+        cache = AnnotationCache("entities", f"{self.signature} verbs={verbs}")
+        find = partial(self._find, verbs=verbs)
+        with _ONE_AT_A_TIME:  # the cache's reading too, or threads would each tag the same texts
+            return cache.get(texts, find, batch_size=self._batch_size, label=label)
+
+
+def _place(found: Found, text: str, composed: str) -> Tagged:
+    """Carry offsets from the composed form, which the model saw, back to the text as given."""
+
+    def original(offset: int) -> int:
+        def composed_length(end: int) -> int:
+            return len(unicodedata.normalize("NFC", text[:end]))
+
+        return bisect_right(range(len(text) + 1), offset, key=composed_length) - 1
+
+    spans, has_verb = found
+    if composed != text:
+        spans = [(original(start), original(end), label) for start, end, label in spans]
+    return Tagged(
+        tuple(Entity(text[start:end], label, start, end) for start, end, label in spans), has_verb
+    )
+
+
+# A tagger for text whose names are all known in advance.
+
+_WORD = re.compile(r"\w+")
+
+
+class LookupTagger(Tagger):
+    """Finds whole words, letter case and all, and of two names at one place the longer."""
+
+    finds_verbs = True
+
+    def __init__(self, name: str, labels: Mapping[str, str], verbs: Set[str]) -> None:
+        self.name = name
+        self._labels = dict(labels)
+        self._verbs = {verb.lower() for verb in verbs}
+        names = "|".join(map(re.escape, sorted(labels, key=len, reverse=True)))
+        self._names = re.compile(rf"(?<!\w)(?:{names})(?!\w)")
+
+    @property
+    def signature(self) -> str:
+        return f"{self.name}@{digest(self._labels, sorted(self._verbs))[:8]}"
+
+    def _find(self, texts: list[str], verbs: bool) -> list[Found]:
+        return [
+            (
+                [(*name.span(), self._labels[name[0]]) for name in self._names.finditer(text)],
+                self._has_verb(text) if verbs else None,
+            )
+            for text in texts
+        ]
+
+    def _recall(self, texts: list[str], verbs: bool, label: str | None) -> list[Found]:
+        return self._find(texts, verbs)  # as quick as reading a cache
+
+    def _has_verb(self, text: str) -> bool:
+        outside_names = self._names.sub(" ", text)
+        return not self._verbs.isdisjoint(_WORD.findall(outside_names.lower()))
+
+
+# Entities from a Hugging Face token-classification model.
+
+_LABELS = {"PER": "PERSON"}
+_LONGEST_WINDOW = 512
+_TOKENS_PER_PASS = 4096
+
+
+class HubTagger(Tagger):
+    _batch_size = 64
+
+    def __init__(self, name: str, device: str | None = None) -> None:
+        self.name = name
+        self._device = device
+        self.hub_models = (name,)
+
+    @cached_property
+    def signature(self) -> str:
+        folder = Path(self.name).expanduser()
+        name = folder.resolve().name if folder.is_dir() else self.name
+        return f"{name}@{hub.revision(self.name)[:12]}"
+
+    def _find(self, texts: list[str], verbs: bool) -> list[Found]:
+        tokenizer, model = _load(self.name, self.signature, self._device)
+        encodings = tokenizer(texts, verbose=False).encodings
+        tags = _tag_tokens(encodings, tokenizer, model)
+        return [
+            (join_words(_words(text, encoding, token_tags)), None)
+            for text, encoding, token_tags in zip(texts, encodings, tags, strict=True)
+        ]
+
+
+def windows(length: int, size: int) -> Iterator[tuple[range, range]]:
+    """Overlapping stretches of tokens to read, each with the middle part whose tags are kept."""
+    margin = size // 8
+    kept = 0
+    while kept < length:
+        start = max(0, kept - margin)
+        stop = min(length, start + size)
+        keep = range(kept, stop if stop == length else stop - margin)
+        yield range(start, stop), keep
+        kept = keep.stop
+
+
+def join_words(words: Iterable[Span]) -> list[Span]:
+    """Entities from tagged words, in the IO, BIO, BIOES or BILOU scheme."""
+    entities: list[Span] = []
+    open_label = None
+    for start, end, tag in words:
+        if tag == "O":
+            open_label = None
+            continue
+        place, label = (tag[0], tag[2:]) if tag[1:2] in ("-", "_") else ("I", tag)
+        label = _LABELS.get(label, label)
+        if label == open_label and place in "IEL":
+            start = entities.pop()[0]
+        entities.append((start, end, label))
+        open_label = label if place in "BI" else None
+    return entities
+
+
+def _words(text: str, encoding: Any, tags: list[str]) -> Iterator[Span]:
+    """Whole words, each with the tag of its first piece."""
+    pieces = [
+        (word, start, end)
+        for word, (start, end) in zip(encoding.word_ids, encoding.offsets, strict=True)
+        if word is not None
+    ]
+    tagged = zip(pieces, tags, strict=True)
+    for _, group in itertools.groupby(tagged, key=lambda piece: piece[0][0]):
+        word = list(group)
+        # SentencePiece counts the space before a word, and punctuation after it, as part of it.
+        while len(word) > 1 and word[-1][1] == "O":
+            _, start, end = word[-1][0]
+            if any(map(str.isalnum, text[start:end])):
+                break
+            word.pop()
+        start, end = word[0][0][1], word[-1][0][2]
+        if letters := text[start:end].lstrip():
+            yield end - len(letters), end, word[0][1]
+
+
+def _tag_tokens(encodings: list[Any], tokenizer: Any, model: Any) -> list[list[str]]:
+    """For each text, the tag of every token that the tokenizer did not add itself."""
+    import torch
+
+    # RoBERTa's first two positions are not usable.
+    positions = getattr(model.config, "max_position_embeddings", _LONGEST_WINDOW + 2) - 2
+    limit = min(_LONGEST_WINDOW, positions, tokenizer.model_max_length)
+    rows = []  # the text's number, a window's token ids, and which of them to keep
+    for number, encoding in enumerate(encodings):
+        own = [index for index, word in enumerate(encoding.word_ids) if word is not None]
+        if not own:
+            continue
+        ids = encoding.ids
+        opening, body, closing = ids[: own[0]], ids[own[0] : own[-1] + 1], ids[own[-1] + 1 :]
+        for read, keep in windows(len(body), limit - len(opening) - len(closing)):
+            shift = len(opening) - read.start
+            window = opening + body[read.start : read.stop] + closing
+            rows.append((number, window, slice(keep.start + shift, keep.stop + shift)))
+
+    tags: list[list[str]] = [[] for _ in encodings]
+    step = max(1, _TOKENS_PER_PASS // max((len(window) for _, window, _ in rows), default=1))
+    for first in range(0, len(rows), step):
+        batch = rows[first : first + step]
+        inputs = tokenizer.pad(
+            {"input_ids": [window for _, window, _ in batch]},
+            padding_side="right",
+            return_attention_mask=True,
+            return_tensors="pt",
+        )
+        # A caller in the middle of mixed-precision training must get the same tags as any other.
+        with torch.inference_mode(), torch.autocast(model.device.type, enabled=False):
+            best = model(**inputs.to(model.device)).logits.argmax(-1)  # (windows, tokens)
+        for (number, _, kept), classes in zip(batch, best.tolist(), strict=True):
+            tags[number] += [model.config.id2label[index] for index in classes[kept]]
+    return tags
+
+
+@cache
+def _load(name: str, signature: str, device: str | None) -> tuple[Any, Any]:
+    """`signature` only tells apart the models that one folder has held."""
+    import torch
+
+    remedy = "Name a token-classification model, such as dslim/bert-base-NER."
+    untrained = f"{name}: this model was not trained to tag entities. {remedy}"
+    model = load_pretrained(name, "AutoModelForTokenClassification", if_partial=untrained)
+    if "O" not in model.config.id2label.values():
+        raise InputError(untrained)
+    tokenizer = load_tokenizer(name)
+    if not tokenizer.is_fast:
+        raise InputError(f"{name}: its tokenizer gives no character offsets. {remedy}")
+    chosen = device or torch.accelerator.current_accelerator(check_available=True)
+    return tokenizer, model.to(chosen or "cpu").eval()
+
+
+# Entities and verbs from a spaCy pipeline, installed as a package or saved in a folder.
+
+_EMBEDDERS = {"tok2vec", "transformer"}
+_FOR_VERBS = {"tagger", "morphologizer", "attribute_ruler"}
+_UNUSED = {"parser", "senter", "lemmatizer", "trainable_lemmatizer"}
+
+
+def package_folder(name: str) -> Path | None:
+    """Where a spaCy model is installed, by pip or as a plain folder. Imports nothing."""
+    spec = util.find_spec(name) if name.isidentifier() else None
+    if spec is None or spec.origin is None:
+        return None
+    folder = Path(spec.origin).parent
+    return folder if (folder / "meta.json").is_file() else None
+
+
+class SpacyTagger(Tagger):
+    def __init__(self, name: str, folder: Path, *, is_package: bool) -> None:
+        self.name = name
+        self._folder = folder
+        self._is_package = is_package
+        try:
+            meta = json.loads((folder / "meta.json").read_text(encoding="utf-8"))
+            self._model = f"{meta['lang']}_{meta['name']}@{meta['version']}"
+            components = set(meta["pipeline"])
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise InputError(
+                f"{name}: meta.json does not describe a spaCy pipeline ({error}). Install the "
+                "model again, or save it with `nlp.to_disk`."
+            ) from error
+        self.finds_verbs = "morphologizer" in components or (
+            {"tagger", "attribute_ruler"} <= components
+        )
+
+    @cached_property
+    def signature(self) -> str:
+        model = self._model
+        if not self._is_package:  # a pipeline trained again usually keeps its version
+            files = sorted(file for file in self._folder.rglob("*") if file.is_file())
+            model += f"+{digest([file_digest(file) for file in files])[:8]}"
+        return f"{model}/spacy@{metadata.version('spacy')}"
+
+    def _find(self, texts: list[str], verbs: bool) -> list[Found]:
+        nlp = load_pipeline(self.name if self._is_package else self._folder, self.signature)
+        # spaCy's memory grows with the words in a batch; the first text is the longest.
+        batch_size = max(1, 100_000 // len(texts[0]))
+        return [
+            (
+                [(entity.start_char, entity.end_char, entity.label_) for entity in document.ents],
+                any(token.pos_ == "VERB" for token in document) if verbs else None,
+            )
+            for document in nlp.pipe(texts, batch_size=batch_size, disable=idle_pipes(nlp, verbs))
+        ]
+
+
+@cache
+def load_pipeline(source: str | Path, signature: str) -> Any:
+    """`signature` only tells apart the pipelines that one folder has held."""
+    from spacy.util import load_model_from_package, load_model_from_path
+
+    try:
+        load = load_model_from_path if isinstance(source, Path) else load_model_from_package
+        nlp = load(source)
+    except (OSError, ValueError, ImportError) as error:
+        raise InputError(
+            f"{source}: spaCy cannot load this model. Install the release of it that matches "
+            f"spaCy {metadata.version('spacy')}. spaCy said: {str(error).strip()}"
+        ) from error
+    if not any("doc.ents" in nlp.get_pipe_meta(name).assigns for name in nlp.pipe_names):
+        raise InputError(f"{source}: this pipeline finds no entities. Use one that has `ner`.")
+    return nlp
+
+
+def idle_pipes(nlp: Any, verbs: bool) -> list[str]:
+    """The components that the answer does not need."""
+    names = set(nlp.pipe_names)
+    if not names <= {"ner"} | _EMBEDDERS | _FOR_VERBS | _UNUSED:
+        return []  # rules and custom components may read anything
+    needed = {"ner"} | (_FOR_VERBS if verbs else set())
+    needed |= {
+        name for name in names & _EMBEDDERS if needed & set(nlp.get_pipe(name).listening_components)
+    }
+    return sorted(names - needed)
+
+
+# Entity taggers by name. Choosing one loads no model, and imports neither torch nor spaCy.
+
+__all__ = ["NEWSROOM", "Tagged", "Tagger", "resolve_tagger"]
+
+NEWSROOM = "newsroom"
+ENGLISH_MODELS = ("en_core_web_lg", "en_core_web_trf", "en_core_web_md", "en_core_web_sm")
+"""Largest first. The first is the paper's."""
+FALLBACK = "dslim/bert-base-NER"
+
+_SPACY_MODEL = re.compile(r"[a-z]{2,3}_[a-z]+_\w+")
+_HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+
+
+def resolve_tagger(name: str | None, device: str | None = None) -> Tagger:
+    """A spaCy package or folder, a Hugging Face id or folder, or "newsroom".
+
+    None gives the largest English spaCy model installed, or else a Hugging Face one.
+    """
+    if name is None:
+        name = _default()
+    if name == NEWSROOM:
+        from cutline.data.newsroom.stories import ENTITY_LABELS, VERBS
+
+        return LookupTagger(NEWSROOM, ENTITY_LABELS, VERBS)
+    if package := package_folder(name):
+        return SpacyTagger(name, package, is_package=True)
+    if name and (folder := Path(name).expanduser()).is_dir():
+        return _from_folder(name, folder, device)
+    if _HUB_ID.fullmatch(name):
+        return HubTagger(name, device)
+    if _SPACY_MODEL.fullmatch(name):
+        raise InputError(
+            f"The spaCy model {name} is not installed. Run `python -m spacy download {name}`, "
+            f"or name another tagger, such as {FALLBACK}."
+        )
+    raise InputError(
+        f"Unknown tagger {name!r}. Name a spaCy model such as {ENGLISH_MODELS[0]}, a Hugging Face "
+        f"model such as {FALLBACK}, an existing folder that holds either, or {NEWSROOM}."
+    )
+
+
+def _default() -> str:
+    for name in ENGLISH_MODELS:
+        if package_folder(name):
+            return name
+    notice(
+        f"Tagging entities with {FALLBACK}. For the paper's tagger, run "
+        f"`python -m spacy download {ENGLISH_MODELS[0]}`."
+    )
+    return FALLBACK
+
+
+def _from_folder(name: str, folder: Path, device: str | None) -> Tagger:
+    if (folder / "config.cfg").is_file():
+        return SpacyTagger(name, folder.resolve(), is_package=False)
+    if (folder / "config.json").is_file():
+        return HubTagger(name, device)
+    raise InputError(
+        f"{name}: the folder holds no tagger. Name the one with spaCy's config.cfg or "
+        "Hugging Face's config.json in it."
+    )

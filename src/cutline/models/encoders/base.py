@@ -1,0 +1,126 @@
+"""What every frozen encoder shares: a bounded cache of features, and padding them into a batch."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Sequence
+from typing import Generic, NamedTuple, TypeVar
+
+import torch
+from cachetools import LRUCache
+from torch import Tensor
+
+from cutline.models.encoders.runtime import Runtime, upload
+
+# Frozen features, kept within a budget and shared by the fits of one step.
+
+Item = TypeVar("Item", bound=Hashable)
+RECENT_BATCHES = 8
+
+
+class Features(NamedTuple):
+    values: Tensor  # (batch, positions, width), after a leading (layers,) for a text encoder
+    is_padding: Tensor | None = None  # (batch, positions)
+
+
+class FeatureCache:
+    """Keeps the first features that fit the budget.
+
+    Nothing is evicted: epochs scan a corpus in cycles, where evicting the oldest never hits.
+    The latest whole batches are kept apart from the budget, which is what lets fits in lockstep
+    share one encoding when the corpus is far too large to cache.
+    """
+
+    def __init__(self, budget_bytes: int) -> None:
+        self.budget_bytes = budget_bytes
+        self.used_bytes = 0
+        self.is_full = budget_bytes == 0
+        self.parts_per_step = 1
+        self._items: dict[tuple[object, Hashable], Tensor] = {}
+        self._batches: LRUCache[Hashable, Features] = LRUCache(RECENT_BATCHES)
+
+    def items(
+        self, owner: object, items: Sequence[Item], encode: Callable[[list[Item]], list[Tensor]]
+    ) -> list[Tensor]:
+        """Each item's features. Only distinct, unseen items reach `encode`."""
+        missing = [item for item in dict.fromkeys(items) if (owner, item) not in self._items]
+        with torch.no_grad():
+            fresh = dict(zip(missing, encode(missing), strict=True)) if missing else {}
+        for item, features in fresh.items():
+            if self.used_bytes + features.nbytes > self.budget_bytes:
+                self.is_full = True
+                break
+            self._items[owner, item] = features.to("cpu", copy=True)
+            self.used_bytes += features.nbytes
+        return [fresh[item] if item in fresh else self._items[owner, item] for item in items]
+
+    def holds(self, owner: object, item: Hashable) -> bool:
+        return (owner, item) in self._items
+
+    def batch(
+        self, owner: object, items: Sequence[Hashable], assemble: Callable[[], Features]
+    ) -> Features:
+        if self._batches.maxsize != (room := RECENT_BATCHES * self.parts_per_step):
+            self._batches = LRUCache(room)
+        if (key := (owner, tuple(items))) not in self._batches:
+            self._batches[key] = assemble()
+        return self._batches[key]
+
+    def end_step(self) -> None:
+        self._batches.clear()
+
+    def forget(self, owner: object) -> None:
+        self._items = {key: kept for key, kept in self._items.items() if key[0] is not owner}
+        self.used_bytes = sum(kept.nbytes for kept in self._items.values())
+        self.is_full = self.budget_bytes == 0
+
+
+# What every frozen encoder shares: the cache, and padding items into a batch.
+
+
+class FrozenEncoder(ABC, Generic[Item]):
+    """Not a torch module, so its weights stay out of every optimiser and checkpoint."""
+
+    width: int
+    items_per_call = 16
+    """How many it takes at once, where they are encoded ahead."""
+
+    def __init__(self, runtime: Runtime, cache: FeatureCache) -> None:
+        self.runtime = runtime
+        self.cache = cache
+        self._waiting: dict[Item, None] = {}
+
+    def __call__(self, items: Sequence[Item]) -> Features:
+        return self.cache.batch(self, items, lambda: self._pad(self.encode(items)))
+
+    def encode(self, items: Sequence[Item]) -> list[Tensor]:
+        return self.cache.items(self, items, self._encode_rounded)
+
+    def encode_ahead(self, items: Sequence[Item]) -> None:
+        """Into the cache, in full calls. With no items, those that were left waiting go too."""
+        self._waiting |= {item: None for item in items if not self.cache.holds(self, item)}
+        while len(self._waiting) >= (self.items_per_call if items else 1):
+            waiting = list(self._waiting)
+            self._waiting = dict.fromkeys(waiting[self.items_per_call :])
+            if not self.cache.is_full:
+                self.encode(waiting[: self.items_per_call])
+
+    @abstractmethod
+    def _encode(self, items: list[Item]) -> list[Tensor]:
+        """One (..., positions, width) tensor an item, whatever else is in the list."""
+
+    def _encode_rounded(self, items: list[Item]) -> list[Tensor]:
+        with self.runtime.autocast():
+            return [features.to(self.runtime.feature_dtype) for features in self._encode(items)]
+
+    def _pad(self, items: list[Tensor]) -> Features:
+        device = self.runtime.device
+        lengths = [item.shape[-2] for item in items]
+        longest = max(*lengths, 1)  # a batch with no faces at all is one position of padding
+        shape = (*items[0].shape[:-2], len(items), longest, self.width)
+        values = torch.empty(shape, dtype=self.runtime.compute_dtype, device=device)
+        for row, (item, length) in enumerate(zip(items, lengths, strict=True)):
+            values[..., row, :length, :] = upload(item, device)
+            values[..., row, length:, :] = 0
+        if min(lengths) == longest:
+            return Features(values)
+        positions = torch.arange(longest, device=device)
+        return Features(values, positions >= upload(lengths, device)[:, None])

@@ -1,0 +1,89 @@
+"""A text encoder's tokenizer, used so that only cutline can write a special token."""
+
+from collections.abc import Callable
+from functools import cache, lru_cache
+
+from tokenizers import Encoding, Tokenizer
+from tokenizers.pre_tokenizers import BertPreTokenizer, ByteLevel
+
+from cutline.core import hub
+from cutline.core.errors import InputError
+from cutline.core.hub import load_tokenizer
+
+REMEMBERED_LINES = 8192
+MASK = "\ufdd0"
+"""Stands for the mask token. A Unicode noncharacter, so that `<mask>` in an article stays text."""
+
+
+def token_counter(name: str) -> Callable[[str], int]:
+    """As `Subwords.count`, but where it can without transformers, which would import torch."""
+    file = hub.fetch(name, weights=False) / "tokenizer.json"
+
+    @cache
+    def counter() -> Callable[[str], int]:
+        if not file.is_file():
+            return Subwords(name).count
+        tokenizer = _as_text(Tokenizer.from_file(str(file)))
+        return lambda text: len(tokenizer.encode_batch_fast([text], add_special_tokens=False)[0])
+
+    return lambda text: counter()(text)
+
+
+def _as_text(tokenizer: Tokenizer) -> Tokenizer:
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    tokenizer.encode_special_tokens = True
+    return tokenizer
+
+
+class Subwords:
+    def __init__(self, name: str) -> None:
+        loaded = load_tokenizer(name)
+        ids = [loaded.cls_token_id, loaded.pad_token_id, loaded.sep_token_id, loaded.mask_token_id]
+        self.name, self.is_bidirectional = name, None not in ids
+        self.start, self.pad, self.end, self.mask = ids
+        self.special: frozenset[int] = frozenset(loaded.all_special_ids)
+        self.tokenizer = _as_text(loaded.backend_tokenizer)
+        self._line = lru_cache(REMEMBERED_LINES)(self._whole)
+        words = self.tokenizer.pre_tokenizer
+        self._splits_at_lines = isinstance(words, BertPreTokenizer) or (
+            isinstance(words, ByteLevel)
+            and words.use_regex
+            and not (words.add_prefix_space or self.tokenizer.normalizer)
+        )
+
+    def require_bidirectional(self) -> None:
+        if not self.is_bidirectional:
+            raise InputError(
+                f"{self.name} lacks a start, padding, end or mask token. "
+                "Name a RoBERTa- or BERT-style text encoder, under [models.NAME] if others differ."
+            )
+
+    def split(self, text: str) -> Encoding:
+        return self.tokenizer.encode(text, add_special_tokens=False)
+
+    def _whole(self, text: str) -> list[int]:
+        """Unlike `split`, it skips the offsets, and lets other threads run meanwhile."""
+        return self.tokenizer.encode_batch_fast([text], add_special_tokens=False)[0].ids
+
+    def _ids(self, text: str) -> list[int]:
+        """Line by line where that is exact, since choosing a context has tokenised its lines."""
+        lines = text.split("\n")
+        if not (self._splits_at_lines and all(line and line == line.strip() for line in lines)):
+            return self._whole(text)
+        ids = list(self._line(lines[0]))
+        for line in lines[1:]:
+            ids += self._line("\n") + self._line(line)
+        return ids
+
+    def count(self, text: str) -> int:
+        return len(self._ids(text))
+
+    def ids(self, text: str, limit: int) -> list[int]:
+        """At most `limit` ids, start and end included, with a mask token for each `MASK`."""
+        *before_masks, rest = text.split(MASK)
+        ids: list[int] = []
+        for piece in before_masks:
+            ids += [*self._ids(piece.rstrip(" ")), self.mask]  # a mask holds its own space
+        ids += self._ids(rest)
+        return [self.start, *ids[: limit - 2], self.end]

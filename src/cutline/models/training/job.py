@@ -1,0 +1,160 @@
+"""How one job uses its machine and its time, and where it logs. None of this changes a result."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pydantic import NonNegativeFloat, PositiveFloat
+
+from cutline.core import distributed, progress
+from cutline.core.errors import CutlineError, InputError, Interrupted
+from cutline.core.settings import Settings
+
+# When a job saves, and when it stops.
+
+
+def deadline_after(hours: float | None) -> float:
+    """On the clock of `time.monotonic`."""
+    if hours is not None and not hours > 0:
+        raise InputError(f"--max-hours is {hours:g}. Give more than 0, or leave it out.")
+    return math.inf if hours is None else time.monotonic() + 3600 * hours
+
+
+class _OutOfTime(BaseException):
+    """Like KeyboardInterrupt, it passes the handlers of errors."""
+
+
+@dataclass(frozen=True)
+class Pacing:
+    checkpoint_minutes: float = 10
+    deadline: float = math.inf
+    _saves_before: int = field(default_factory=progress.saves)
+
+    @property
+    def is_out_of_time(self) -> bool:
+        """Never before the job has saved something, or it could be requeued for ever."""
+        return progress.saves() > self._saves_before and time.monotonic() >= self.deadline
+
+    def stop_if(self, is_out_of_time: bool) -> None:
+        """Every process must call this at the same point."""
+        if self.deadline < math.inf and any(distributed.gather(is_out_of_time)):
+            raise Interrupted("--max-hours is up. Run the same command to carry on.")
+
+    @contextmanager
+    def interruptible(self) -> Iterator[None]:
+        """Any step of progress in the block may be its last, and then every process stops.
+
+        So the processes must not wait for each other within it.
+        """
+        if self.deadline == math.inf:
+            yield
+            return
+
+        def check() -> None:
+            if self.is_out_of_time:
+                raise _OutOfTime
+
+        is_cut_short = False
+        try:
+            with progress.checked_by(check):
+                yield
+        except _OutOfTime:
+            is_cut_short = True
+        self.stop_if(is_cut_short)
+
+
+# Losses sent to Accelerate's trackers: TensorBoard, Weights & Biases, MLflow and the rest.
+
+PROJECT = "cutline"
+Log = Callable[[Mapping[str, float], int], None]
+
+
+@dataclass(frozen=True)
+class Trackers:
+    names: tuple[str, ...] = ()
+    folder: Path = Path()
+    """For those that write files."""
+
+    @classmethod
+    def named(cls, typed: Sequence[str], folder: Path) -> "Trackers":
+        names = tuple(dict.fromkeys(map(str.lower, [typed] if isinstance(typed, str) else typed)))
+        if names:
+            from accelerate.tracking import LOGGER_TYPE_TO_CLASS, get_available_trackers
+
+            for name in names:
+                if name not in LOGGER_TYPE_TO_CLASS:
+                    known = ", ".join(sorted(LOGGER_TYPE_TO_CLASS))
+                    raise InputError(f"Unknown tracker {name!r}. Choose from: {known}.")
+                if name not in map(str, get_available_trackers()):
+                    raise InputError(f"The tracker {name} is not installed: pip install {name}")
+        return cls(names, folder)
+
+    @contextmanager
+    def run(self) -> Iterator[Log]:
+        """One run in each tracker, for the fits that train together."""
+        with ExitStack() as stack:
+            loggers: list[Log] = []
+            distributed.led(lambda: loggers.extend(self._start(name, stack) for name in self.names))
+
+            def log(values: Mapping[str, float], step: int) -> None:
+                for logger in loggers:
+                    logger(values, step)
+
+            yield log
+
+    def _start(self, name: str, stack: ExitStack) -> Log:
+        from accelerate import PartialState
+        from accelerate.tracking import LOGGER_TYPE_TO_CLASS
+
+        PartialState()  # its trackers log through it
+        kind = LOGGER_TYPE_TO_CLASS[name]
+        try:
+            writes_files = kind.requires_logging_directory
+            tracker = kind(PROJECT, str(self.folder)) if writes_files else kind(PROJECT)
+            tracker.start()
+        except Exception as error:  # each tracker has errors of its own
+            raise CutlineError(
+                f"The tracker {name} cannot start ({error}). Set it up, or leave it out."
+            ) from error
+        stack.callback(tracker.finish)
+        return lambda values, step: tracker.log(dict(values), step=step)
+
+
+# How one job uses its machine and its time. None of this changes a result.
+
+
+class MachineSettings(Settings):
+    cache_gb: NonNegativeFloat = 8
+    memory_gb: PositiveFloat | None = None
+    """For the weights and optimisers of the fits that train together."""
+    checkpoint_minutes: NonNegativeFloat = 10
+
+
+MACHINE_SETTINGS: dict[str, Any] = {
+    **dict.fromkeys(MachineSettings.model_fields, True),
+    "training": {"accumulation"},
+    "decoding": {"batch_size"},
+}
+"""With the two that a model may have of its own."""
+
+
+@dataclass(frozen=True)
+class Job:
+    memory_gb: float | None = None
+    pacing: Pacing = field(default_factory=Pacing)
+    trackers: Trackers = field(default_factory=Trackers)
+
+    @classmethod
+    def starting_now(
+        cls,
+        machine: MachineSettings,
+        output: Path,
+        max_hours: float | None = None,
+        trackers: Sequence[str] = (),
+    ) -> "Job":
+        pacing = Pacing(machine.checkpoint_minutes, deadline_after(max_hours))
+        return cls(machine.memory_gb, pacing, Trackers.named(trackers, output / "logs"))

@@ -1,0 +1,172 @@
+"""Scores and comparisons for the terminal, and as JSON, CSV and LaTeX."""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table as Grid
+from rich.text import Text
+
+from cutline.analysis.measures import METRIC_NAMES, capitalised, counted, interval, p_value, points
+from cutline.formats.spreadsheets import csv_text
+from cutline.metrics.names import FURTHER_METRICS
+from cutline.metrics.overlap import TEXT_METRICS
+from cutline.metrics.result import FORMAT_VERSION, Comparison, Contrast, Scores
+from cutline.report.latex import booktabs
+
+# Scores and comparisons as tables of rounded text, for the terminal and for LaTeX.
+
+
+@dataclass(frozen=True)
+class ScoreTable:
+    header: list[str]
+    groups: dict[str, list[list[str]]]
+    """Rows, under the name of the system that they are about."""
+    notes: list[str]
+
+
+def tabulate(result: Scores | Comparison) -> ScoreTable:
+    if isinstance(result, Scores):
+        rows = [
+            [_label(name), points(result.metrics[name].value), interval(result.metrics[name])]
+            for name in _shown([result])
+        ]
+        return ScoreTable(["Metric", "Score", "95% interval"], {result.file: rows}, _notes(result))
+    baseline, contrasts = result.baseline, result.comparisons
+    names = _shown([baseline, *(contrast.scores for contrast in contrasts)])
+    groups = {
+        f"{contrast.scores.file} against {baseline.file}": [
+            _compared(name, baseline, contrast) for name in names
+        ]
+        for contrast in contrasts
+    }
+    notes = _notes(baseline)
+    if len(contrasts) > 1:
+        notes.append(f"p has Holm's correction for {len(contrasts)} systems; intervals have none.")
+    header = ["Metric", "Baseline", "System", "Difference", "95% interval", "p"]
+    return ScoreTable(header, groups, notes)
+
+
+def _compared(name: str, baseline: Scores, contrast: Contrast) -> list[str]:
+    change = contrast.metrics[name]
+    return [
+        _label(name),
+        points(baseline.metrics[name].value),
+        points(contrast.scores.metrics[name].value),
+        points(change.difference, signed=True),
+        interval(change, signed=True),
+        p_value(change.p).removeprefix("p ").removeprefix("= "),
+    ]
+
+
+def _shown(results: list[Scores]) -> list[str]:
+    """The entity metrics are left out where none is defined, as without a tagger."""
+    defined = {
+        name for one in results for name in METRIC_NAMES if one.metrics[name].value is not None
+    }
+    asked = [name for name in FURTHER_METRICS if name in results[0].metrics]
+    return [*(METRIC_NAMES if defined - set(TEXT_METRICS) else TEXT_METRICS), *asked]
+
+
+def _label(metric: str) -> str:
+    return capitalised((METRIC_NAMES | FURTHER_METRICS)[metric])
+
+
+def _notes(scores: Scores) -> list[str]:
+    note = f"{counted(scores.samples, 'sample')}."
+    if any(estimate.low is not None for estimate in scores.metrics.values()):
+        note += " Intervals cover the choice of test set, not the luck of training."
+    return [note]
+
+
+# Scores and comparisons as JSON, CSV and LaTeX. Only LaTeX is rounded.
+
+
+def render_json(result: Scores | Comparison) -> str:
+    if isinstance(result, Scores):
+        content = asdict(result)
+    else:
+        content = {
+            "signature": result.signature,
+            "baseline": asdict(result.baseline),
+            "comparisons": [
+                {"file": one.scores.file, "metrics": _changes(one), "scores": asdict(one.scores)}
+                for one in result.comparisons
+            ],
+        }
+    return json.dumps({"format_version": FORMAT_VERSION} | content, indent=2) + "\n"
+
+
+def render_csv(result: Scores | Comparison) -> str:
+    """One metric of one system a line."""
+    if isinstance(result, Scores):
+        rows = [
+            {"file": result.file, "metric": name, **asdict(estimate), "samples": result.samples}
+            for name, estimate in result.metrics.items()
+        ]
+    else:
+        rows = [
+            {
+                "file": contrast.scores.file,
+                "baseline": result.baseline.file,
+                "metric": name,
+                "value": contrast.scores.metrics[name].value,
+                "baseline_value": result.baseline.metrics[name].value,
+                **change,
+                "samples": result.baseline.samples,
+            }
+            for contrast in result.comparisons
+            for name, change in _changes(contrast).items()
+        ]
+    return csv_text(
+        [*rows[0], "signature", "format_version"],
+        ([*row.values(), result.signature, FORMAT_VERSION] for row in rows),
+    )
+
+
+def render_latex(result: Scores | Comparison) -> str:
+    table = tabulate(result)
+    if isinstance(result, Scores):
+        comments = [result.file, *table.notes, result.signature]
+        return booktabs(table.header, list(table.groups.values()), comments=comments)
+    # A table each: a column of file names beside these six would not fit a page.
+    return "\n".join(
+        booktabs(table.header, [rows], comments=[title, *table.notes, result.signature])
+        for title, rows in table.groups.items()
+    )
+
+
+def _changes(contrast: Contrast) -> dict[str, dict[str, Any]]:
+    return {
+        name: asdict(change) | {"unadjusted_p": contrast.unadjusted_p[name]}
+        for name, change in contrast.metrics.items()
+    }
+
+
+RENDERERS: dict[str, Callable[[Scores | Comparison], str]] = {
+    "json": render_json,
+    "csv": render_csv,
+    "latex": render_latex,
+}
+
+
+# Scores and comparisons on standard output.
+
+
+def print_scores(result: Scores | Comparison) -> None:
+    console = Console(markup=False, emoji=False, highlight=False)
+    table = tabulate(result)
+    for title, rows in table.groups.items():
+        grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        for at, heading in enumerate(table.header):
+            grid.add_column(heading, justify="right" if at else "left", overflow="fold")
+        for row in rows:
+            grid.add_row(*map(Text, row))
+        console.print(Text(title, "bold"), soft_wrap=True)
+        console.print(grid)
+        console.print()
+    for note in (*table.notes, result.signature):
+        console.print(Text(note, "dim"), soft_wrap=True)  # unbroken, to be copied

@@ -1,1 +1,0 @@
-"""Per-sample statistics, metrics, intervals and paired tests, from ready text and entities."""

@@ -1,0 +1,310 @@
+"""`analyse`: a study whose cells are already written, each named NAME or NAME:CONDITION."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from pathlib import Path
+
+from cutline.analysis.cells import FLOOR, OWN_VISION, RANDOM, REPEAT, Cell, Design
+from cutline.analysis.measures import listed
+from cutline.analysis.result import StudyResult
+from cutline.analysis.run_folder import RunFolder, refuse_other_runs, refuse_writing_to_input
+from cutline.conditions.detector import Annotators
+from cutline.conditions.plugins import condition_named
+from cutline.conditions.reader import Reader, Subset
+from cutline.conditions.registry import CONDITIONS, Condition, built_in_conditions
+from cutline.core import hub
+from cutline.core.arguments import AnyPath, as_path
+from cutline.core.errors import InputError
+from cutline.core.files import digest, file_digest
+from cutline.core.progress import notice
+from cutline.data.corpus import Corpus
+from cutline.data.importing import open_source
+from cutline.formats.caption_sources import Given, Source, sources_of
+from cutline.formats.generations import Generation
+from cutline.formats.records import SPLITS, Sample
+from cutline.models.encoders.subwords import token_counter
+from cutline.study.evidence import Survey
+from cutline.study.grid import file_stem
+from cutline.study.outside_captions import Outside, copied, samples_of
+from cutline.study.preflight import annotators_for
+from cutline.study.preset import TEXT_ONLY, Preset, preset_for, slug
+from cutline.study.provenance import of_the_data, shareable
+from cutline.study.runner import Study, carry_out
+
+# The cells that `analyse` is given, each named NAME or NAME:CONDITION.
+
+Systems = Mapping[str, Given] | Sequence[str | tuple[str, Given]]
+FORM = "NAME=FILE, NAME:none=FILE or NAME:CONDITION=FILE"
+_WITH_NO_PHOTO = re.compile(r"none(?:[+:,](.+))?|(.+)[+:,]none", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class _Named:
+    system: str
+    condition: str
+    has_photo: bool
+    source: Source
+
+
+def cells_named(systems: Systems) -> list[tuple[Cell, int, Source]]:
+    """Each file's cell and seed, in the order given."""
+    named = [one for label, given in _pairs(systems) for one in _parsed(label, given)]
+    if not named:
+        raise InputError(f"There is no system to analyse. Give --system {FORM}.")
+    for one in named:
+        if not any(o.system == one.system and o.condition == "original" for o in named):
+            raise InputError(
+                f"{one.system}:{one.condition} has nothing to be compared with. Add "
+                f"{one.system}=FILE or, if the colon is part of the system's name, rename it."
+            )
+    conditions = {
+        typed: _condition(typed, [one for one in named if one.condition == typed])
+        for typed in dict.fromkeys(one.condition for one in named)
+    }
+    for name, count in Counter(one.name for one in conditions.values()).items():
+        if count > 1:
+            raise InputError(f"Two conditions would both be called {name!r}. Name it in one way.")
+    seeds: Counter[Cell] = Counter()
+    cells: list[tuple[Cell, int, Source]] = []
+    # Only a file with the photo withheld or changed shows that the system's others had it.
+    seeing = {o.system for o in named if not o.has_photo or conditions[o.condition].needs_vision}
+    for one in named:
+        cell = replace(_cell(one, conditions[one.condition]), is_input_known=one.system in seeing)
+        earlier = [one for other, _, one in cells if other == cell and isinstance(one, Path)]
+        if isinstance(one.source, Path) and any(map(one.source.samefile, earlier)):
+            raise InputError(f"{one.source} is given twice for {one.system}. A seed is a new file.")
+        cells.append((cell, seeds[cell], one.source))
+        seeds[cell] += 1
+    return cells
+
+
+def _pairs(systems: Systems) -> Iterator[tuple[str, Given]]:
+    if isinstance(systems, Mapping):
+        yield from systems.items()
+        return
+    if not isinstance(systems, Iterable):
+        raise InputError('systems must be a dictionary, such as {"ours": "ours.jsonl"}.')
+    for item in [systems] if isinstance(systems, str) else systems:
+        pair = item.split("=", 1) if isinstance(item, str) else item
+        if not (isinstance(pair, list | tuple) and len(pair) == 2 and isinstance(pair[0], str)):
+            raise InputError(f"--system {str(item)[:80]}: write {FORM}.")
+        yield pair[0], pair[1]
+
+
+def _parsed(label: str, given: Given) -> Iterator[_Named]:
+    system, _, typed = (part.strip() for part in str(label).partition(":"))
+    if not re.search(r"\w", system) or not system.isprintable():
+        raise InputError(f"--system {label!r} has no name. Write {FORM}.")
+    if system.lower() == FLOOR.lower():
+        raise InputError(f"{FLOOR} is the row that copies a sentence. Name the system otherwise.")
+    if twin := _WITH_NO_PHOTO.fullmatch(typed):
+        typed = twin[1] or twin[2] or ""
+    if (spelt := typed.lower().replace("-", "_")) in built_in_conditions():
+        typed = spelt
+    sources = sources_of(given, label)
+    if not sources:
+        raise InputError(f"{label} has no captions. Give a file, or a list of captions.")
+    for source in sources:
+        yield _Named(system, typed or "original", not twin, source)
+
+
+def _condition(typed: str, named: Sequence[_Named]) -> Condition:
+    """A name that cutline does not know stands for a probe that was made elsewhere."""
+    known = list(built_in_conditions())
+    if ":" in typed or typed in known:
+        return condition_named(typed)
+    like = get_close_matches(typed.lower(), [*known, TEXT_ONLY, REPEAT], 1, 0.8)
+    if like or not re.fullmatch(r"[^\W\d][\w-]*", typed):
+        raise InputError(
+            f"Unknown condition {typed!r}. "
+            + "".join(f"Is it {name}? " for name in like if name != REPEAT)
+            + f"Choose from {TEXT_ONLY}, {', '.join(known)}, or name your own by another word."
+        )
+    of_text = not all(one.has_photo for one in named)
+    notice(
+        f"{typed} is no condition of cutline's, and is taken to change the "
+        + ("text." if of_text else f"photo. If it changes the text, add NAME:none+{typed}=FILE.")
+    )
+    words = typed.replace("_", " ")
+    CONDITIONS[typed] = Condition(
+        name=typed,
+        changes="text" if of_text else "photo",
+        apply=_made_elsewhere,
+        label=words,
+        phrase=f"under {words}",
+        as_probe="never",
+        is_built_in=False,
+    )
+    return CONDITIONS[typed]
+
+
+def _made_elsewhere(*_: object) -> None:
+    raise InputError("Only the name of this condition is known. Give it as module:function.")
+
+
+def _cell(one: _Named, condition: Condition) -> Cell:
+    if not one.has_photo and condition.needs_vision:
+        raise InputError(
+            f"{condition.name} changes the photo, so a text-only model has no such cell. Give "
+            f"{one.system}:none=FILE."
+        )
+    vision = RANDOM * (condition.changes == "encoder") + OWN_VISION if one.has_photo else TEXT_ONLY
+    return Cell(one.system, vision, condition.trained_under, condition.name)
+
+
+Files = dict[str, tuple[Outside, list[Generation]]]
+"""By their stems in the run."""
+
+
+def matched(
+    cells: Sequence[tuple[Cell, int, Source]],
+    corpus: Corpus,
+    split: str,
+    limit: int | None,
+    common: bool,
+) -> tuple[Subset, list[Sample], Files]:
+    """The photos to analyse, and every file's captions of them."""
+    if split not in (*SPLITS, "all"):
+        raise InputError(f"Unknown split {split!r}. Choose from: {', '.join(SPLITS)}, all.")
+    Subset(corpus).require([split] * (split != "all"))
+    entries = corpus.entries() if split == "all" else corpus.index(split)
+    subset = Subset(corpus, limit, tested=entries)
+    samples = samples_of(subset)
+    read = [Outside.read(*one, subset, samples) for one in cells]
+    if common:
+        whole = [one.found for one in read if not CONDITIONS[one.cell.condition].is_partial]
+        if shared := {s.id for s in samples if all(s.id in found for found in whole)}:
+            notice(f"Every file captions {len(shared):,} of the {len(samples):,} photos.")
+            subset.entries["test"] = [e for e in subset.entries["test"] if e.id in shared]
+            samples = [sample for sample in samples if sample.id in shared]
+    subset.key = digest(corpus.fingerprint, [sample.id for sample in samples])
+    names = list(dict.fromkeys(cell.model for cell, *_ in cells))
+    return (
+        subset,
+        samples,
+        {_stem(one, names): (one, one.captions(subset, samples)) for one in read},
+    )
+
+
+def _stem(one: Outside, names: list[str]) -> str:
+    """Ours and Ours+ need different files."""
+    alike = [name for name in names if slug(name) == slug(one.cell.model)]
+    place = alike.index(one.cell.model)
+    return file_stem(replace(one.cell, model=one.cell.model + f" {place}" * bool(place)), one.seed)
+
+
+def outside_study(
+    files: Files,
+    subset: Subset,
+    samples: Sequence[Sample],
+    preset_name: str,
+    preset: Preset,
+    annotators: Annotators,
+    run: RunFolder,
+    *,
+    crop: float | None,
+    people: bool,
+) -> Study:
+    corpus, context = subset.corpus, preset.context
+    if people and not corpus.supplies_boxes:
+        hub.fetch(preset.detector.name, remedy="Check the network, or give --no-people.")
+    data = of_the_data(subset, annotators, preset, people)
+    reader = Reader(subset, context, token_counter(preset.text_encoder), annotators)
+    details = {"Context, where a system gives none": context.in_words} | {
+        stem: f"made elsewhere: {shareable(str(one.source))}, matched by {one.matched_by}"
+        for stem, (one, _) in files.items()
+    }
+    photos, whole = (
+        len(subset.entries["test"]),
+        min(len(subset.whole["test"]), subset.limit or math.inf),
+    )
+    splits = listed(sorted({sample.split for sample in samples}))
+    common = f"Only the {photos:,} of {whole:,} photos that every file captions are analysed."
+    notes = (
+        (common, photos < whole),
+        (f"The test photos are those that the corpus has under {splits}.", splits != "test"),
+    )
+    provenance = replace(
+        data,
+        preset=f"{shareable(preset_name)}, for its context, tagger and detector only",
+        seeds=tuple(sorted({one.seed for one, _ in files.values()})),
+        details={**data.details, **details},
+        departures=(
+            f"Entities come from {data.tagger}; the paper's from spaCy 2.1's en_core_web_lg.",
+            "The captions were made elsewhere, by models that cutline knows nothing of.",
+        ),
+        notes=tuple(note for note, applies in notes if applies),
+    )
+    paths = copied(files, run)
+    contents = [file_digest(path) for seeds in paths.values() for path in seeds.values()]
+    about = [context.model_dump(), hub.revision(preset.text_encoder), crop, data.details]
+    tested = {cell.condition for cell in paths}
+    rated = [name for name, one in CONDITIONS.items() if name in tested and one.took]
+    selecting = context.plugins | context.revisions()
+    kept_as = digest(about, selecting, data.tagger, rated, preset.probes.model_dump())
+    return Study(
+        provenance=provenance,
+        configuration={"systems": list(dict.fromkeys(cell.model for cell in paths))},
+        key=digest(provenance.record(), contents, kept_as, preset.scoring.model_dump()),
+        files=paths,
+        write=lambda: None,
+        survey=Survey(reader, preset.probes, rated, crop, people, key=kept_as, samples=samples),
+        design=Design(is_outside=True, scoring=preset.scoring),
+    )
+
+
+MANY_PHOTOS = 500
+
+
+def analyse(
+    corpus: AnyPath,
+    output: AnyPath,
+    systems: Systems,
+    *,
+    images: AnyPath | None = None,
+    split: str = "test",
+    limit: int | None = None,
+    common: bool = False,
+    people: bool = True,
+    metrics: Sequence[str] = (),
+    matching: str | None = None,
+    clip_model: str | None = None,
+    tagger: str | None = None,
+    preset: AnyPath | None = None,
+    device: str | None = None,
+) -> StudyResult:
+    """The whole report for captions made anywhere. The first system is the baseline.
+
+    `systems` maps NAME, NAME:none or NAME:CONDITION to whatever `score` takes, or to a list of
+    files, one a seed. `common` keeps only the photos that every file captions. `people=False`
+    runs no detector. `preset` gives the context, tagger and detector.
+    """
+    cells, folder = cells_named(systems), as_path(output)
+    refuse_writing_to_input(folder, as_path(corpus))
+    refuse_other_runs(folder, "systems")
+    opened = open_source(corpus, images)
+    name, settings = preset_for(opened, preset)
+    settings = settings.scored_with(
+        tagger=tagger, metrics=metrics, matching=matching, clip_model=clip_model
+    )
+    subset, samples, files = matched(cells, opened, split, limit, common)
+    _announce(opened, people, len(samples))
+    annotators = annotators_for(settings, opened, device)
+    # What part of the frame a model sees is known only from a preset that its user names.
+    crop = None if preset is None and not opened.is_generated else settings.crop
+    with RunFolder.open(folder) as run:
+        from cutline.report.views import write_views
+
+        study = outside_study(
+            files, subset, samples, name, settings, annotators, run, crop=crop, people=people
+        )
+        return carry_out(study, run, lambda result: write_views(result, opened, run.path))
+
+
+def _announce(corpus: Corpus, people: bool, photos: int) -> None:
+    if people and photos > MANY_PHOTOS and not corpus.supplies_boxes:
+        notice("Finding people is slow on a CPU, and done once a photo. --no-people leaves it out.")

@@ -1,0 +1,169 @@
+"""Conditioned samples, for a loop of one's own or as files for a model elsewhere."""
+
+import json
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from cutline.analysis.run_folder import refuse_writing_to_input
+from cutline.conditions.plugins import Named, conditions_named
+from cutline.conditions.reader import Reader, Subset, open_subset
+from cutline.conditions.registry import Condition
+from cutline.conditions.sample import ConditionedSample
+from cutline.conditions.view import Step, View, Wants
+from cutline.core.arguments import AnyPath, as_path
+from cutline.core.errors import InputError
+from cutline.core.files import atomic_path, digest, remove_scratch, write_json
+from cutline.core.locks import at_work
+from cutline.core.progress import progress
+from cutline.core.resources import cores
+from cutline.models.encoders.subwords import Subwords
+from cutline.study.preflight import annotators_for
+from cutline.study.preset import TEXT_ONLY, Preset, load_preset, preset_for
+
+# A view as plain files, for a model in another environment.
+
+FORMAT_VERSION = 1
+MANIFEST = "export.json"
+INPUTS = "inputs.jsonl"
+"""Written last, so it marks the export as whole."""
+PHOTOS = "photos"
+SAMPLES_AT_ONCE = 64
+
+
+def write_inputs(view: View, folder: Path, settings: dict[str, Any], *, captions: bool) -> Path:
+    """`settings` hold all that decides the files. The same ones resume."""
+    if folder.is_file():
+        raise InputError(f"{folder} is a file. Give -o a new folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    has_files = any(not path.name.startswith(".") for path in folder.iterdir())
+    if has_files and not (folder / MANIFEST).is_file():
+        raise InputError(f"{folder} holds other files and is not an export. Give -o a new folder.")
+
+    def line(number: int, sample: ConditionedSample) -> str:
+        # By number alone: an id may be no file name, and a photo's own would give a swap away.
+        name = f"{PHOTOS}/input-{number:06}.png" if sample._photo else None
+        if name and sample._photo and not (folder / name).is_file():
+            image = sample._photo.load()
+            with atomic_path(folder / name) as scratch:
+                image.save(scratch, "PNG", compress_level=3, icc_profile=None)
+        record = {"id": sample.id, "image": name, "context": sample.text}
+        return json.dumps(record | ({"caption": sample.caption} if captions else {})) + "\n"
+
+    with at_work(folder, None):
+        _claim(folder, {"format_version": FORMAT_VERSION, **settings})
+        with (
+            atomic_path(folder / INPUTS) as scratch,
+            scratch.open("w", encoding="utf-8", newline="") as file,
+            ThreadPoolExecutor(cores()) as pool,
+            progress("Writing inputs", len(view)) as advance,
+        ):
+            for index, batch in enumerate(view.batches(SAMPLES_AT_ONCE)):
+                first = index * SAMPLES_AT_ONCE + 1
+                file.writelines(pool.map(line, range(first, first + len(batch)), batch))
+                advance(len(batch))
+    return folder / INPUTS
+
+
+def _claim(folder: Path, manifest: dict[str, Any]) -> None:
+    if (path := folder / MANIFEST).is_file():
+        try:
+            stored = json.loads(path.read_bytes())
+            is_ours = stored.keys() == manifest.keys()
+        except (ValueError, AttributeError):
+            stored, is_ours = None, False
+        if stored != manifest:
+            if not is_ours or (folder / INPUTS).exists():
+                raise InputError(
+                    f"{folder} holds an export with other settings or data. Give -o a new folder, "
+                    "or delete that one."
+                )
+            for photo in (folder / PHOTOS).glob(
+                "input-" + "[0-9]" * 6 + "*.png"
+            ):  # of one that failed
+                photo.unlink()
+    for place in (folder, folder / PHOTOS):
+        remove_scratch(place)
+    write_json(path, manifest)
+
+
+def conditioned_samples(
+    corpus: AnyPath,
+    *,
+    split: str = "test",
+    condition: Named = "original",
+    preset: AnyPath = "cpu",
+    mask: str = "<mask>",
+    images: AnyPath | None = None,
+    limit: int | None = None,
+    seed: int = 0,
+) -> Iterator[ConditionedSample]:
+    """One split, in stored order, exactly as a study with this preset and seed would show it.
+
+    `condition` is a built-in name, `module:function`, or a decorated function.
+    """
+    settings, changes = load_preset(str(preset)), conditions_named([condition])[condition]
+    subset = open_subset(corpus, images, limit, [split])
+    view = _view(subset, split, changes, settings, Wants(mask, crop=settings.crop), seed)
+    return chain.from_iterable(view.batches(SAMPLES_AT_ONCE))
+
+
+def export_inputs(
+    corpus: AnyPath,
+    output: AnyPath,
+    *,
+    condition: Named = "original",
+    split: str = "test",
+    preset: AnyPath | None = None,
+    mask: str = "<mask>",
+    images: AnyPath | None = None,
+    limit: int | None = None,
+    seed: int = 0,
+    captions: bool = False,
+) -> Path:
+    """Write what `conditioned_samples` gives as photos and JSON Lines, and return that file.
+
+    The condition "none" leaves the photos out. `captions` adds the true ones, for training.
+    """
+    has_photos = condition != TEXT_ONLY
+    [changes] = conditions_named([condition if has_photos else "original"]).values()
+    if changes.changes == "encoder":
+        raise InputError(f"{changes.name} changes a model, not its inputs. Drop --condition.")
+    refuse_writing_to_input(as_path(output), as_path(corpus))
+    subset = open_subset(corpus, images, limit, [split])
+    _, settings = preset_for(subset.corpus, preset)
+    view = _view(subset, split, changes, settings, Wants(mask, has_photos, settings.crop), seed)
+    if not len(view):
+        raise InputError(
+            f"{changes.name} applies to no photo: no {split} article has two different ones. "
+            "Name another condition."
+        )
+    shaping = {"context", "text_encoder", "tagger", "detector", "probes"}
+    selecting = settings.context.revisions(has_photo=has_photos).values()
+    manifest = {
+        "corpus": subset.corpus.name,
+        "fingerprint": subset.corpus.fingerprint,
+        "split": split,
+        "limit": subset.limit,
+        "samples": len(view),
+        "condition": changes.name if has_photos else TEXT_ONLY,
+        "seed": seed,
+        "mask": mask,
+        "captions": captions,
+        "selection": settings.context.selection,
+        "plugins": changes.plugins | settings.context.plugins,
+        "settings": digest(
+            settings.model_dump(mode="json", include=shaping), settings.crop, *selecting
+        ),
+    }
+    return write_inputs(view, as_path(output), manifest, captions=captions)
+
+
+def _view(
+    subset: Subset, split: str, condition: Condition, preset: Preset, wants: Wants, seed: int
+) -> View:
+    annotators = annotators_for(preset, subset.corpus)
+    reader = Reader(subset, preset.context, Subwords(preset.text_encoder).count, annotators)
+    return View(split, wants, Step(condition, reader, preset.probes, seed))

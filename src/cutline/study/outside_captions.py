@@ -1,0 +1,247 @@
+"""Captions made elsewhere, joined to a corpus's photos as cells of a study."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from cutline.analysis.cells import FLOOR, Cell, Generations
+from cutline.analysis.run_folder import RunFolder
+from cutline.conditions.reader import Subset
+from cutline.conditions.registry import CONDITIONS
+from cutline.conditions.view import entries_and_donors
+from cutline.core import distributed
+from cutline.core.errors import InputError
+from cutline.core.files import digest
+from cutline.core.progress import notice
+from cutline.formats.caption_files import NAMINGS, read_results
+from cutline.formats.caption_sources import Source, source_of
+from cutline.formats.cleaning import clean, without_special_tokens
+from cutline.formats.generations import Generation, write_generations
+from cutline.formats.records import Sample
+from cutline.study.grid import file_stem
+from cutline.study.preset import ReadyCell
+
+# Finding which photo of a corpus each line of a file made elsewhere is about.
+
+EXAMPLES = 3
+Found = dict[str, Generation]
+"""Lines, by their photo's id."""
+
+
+def joined(
+    source: Source, lines: Sequence[Generation], samples: Sequence[Sample]
+) -> tuple[str, Found]:
+    """The way that places the most photos, which is by id where no other does better."""
+    if not any(line.id or line.image or line.references for line in lines):
+        return "their order", _in_order(source, lines, samples)
+    best: tuple[str, Found] = ("id", {})
+    for way, found in _readings(lines, samples):
+        is_chance = way != "id" and 2 * len(found) <= min(len(samples), len(lines))
+        if len(found) > len(best[1]) and not is_chance:
+            best = way, found
+        if len(found) == min(len(samples), len(lines)):
+            break
+    if best[0] != "id":
+        notice(f"{source}: its lines are matched to the corpus by {best[0]}.")
+    return best
+
+
+def require_all(
+    source: Source, lines: Sequence[Generation], found: Found, samples: Sequence[Sample]
+) -> list[Generation]:
+    """Each sample's line, under the corpus's ids and references."""
+    if lacking := [sample for sample in samples if sample.id not in found]:
+        raise InputError(f"{source}: {_mismatch(lines, found, lacking, len(samples))}")
+    if spare := len(lines) - len(samples):
+        notice(f"{source}: {spare:,} of its {len(lines):,} lines are not of the photos analysed.")
+    return [
+        replace(found[s.id], id=s.id, article_id=s.article_id, references=(s.caption,))
+        for s in samples
+    ]
+
+
+def _in_order(source: Source, lines: Sequence[Generation], samples: Sequence[Sample]) -> Found:
+    lines = list(lines)
+    while len(lines) > len(samples) and not lines[-1].generation:
+        lines.pop()
+    if len(lines) != len(samples):
+        raise InputError(
+            f"{source}: {len(lines):,} captions with no ids, for {len(samples):,} photos. Give "
+            'each its id, as in {"id": ' + f'"{samples[0].id}", "generation": "..."}}.'
+        )
+    notice(f"{source} has no ids, so its captions are taken to be in the corpus's order.")
+    return {sample.id: line for sample, line in zip(samples, lines, strict=True)}
+
+
+def _readings(
+    lines: Sequence[Generation], samples: Sequence[Sample]
+) -> Iterator[tuple[str, Found]]:
+    def by(theirs: Callable[[Generation], object], ours: Callable[[Sample], object]) -> Found:
+        return _paired(_grouped(lines, theirs), _grouped(samples, ours))
+
+    yield "id", by(lambda line: line.id, lambda sample: sample.id)
+    for way, name_of in list(NAMINGS.items())[1:]:
+
+        def theirs(line: Generation, name_of: Callable[[str], str] = name_of) -> str:
+            return name_of(line.image or line.id or "")
+
+        def ours(sample: Sample, name_of: Callable[[str], str] = name_of) -> str:
+            return name_of(sample.image_name or sample.id)
+
+        if "number" not in way or _are_numbered_by_photo(lines):
+            yield way, by(theirs, ours)
+    yield (
+        "reference",
+        by(lambda line: _bare(*line.references[:1] or [""]), lambda sample: _bare(sample.caption)),
+    )
+
+
+def _are_numbered_by_photo(lines: Sequence[Generation]) -> bool:
+    """As COCO's are. Ids that only count the lines would fit some file names by chance."""
+    ids = [line.id or "" for line in lines]
+    counts = [list(map(str, range(first, first + len(ids)))) for first in (0, 1)]
+    return all(map(str.isdigit, ids)) and ids not in counts
+
+
+def _grouped(items: Iterable, key: Callable) -> dict[object, list]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return {name: group for name, group in groups.items() if name}
+
+
+def _paired(lines: dict[object, list[Generation]], samples: dict[object, list[Sample]]) -> Found:
+    """Those that share a name are told apart by their references, and then their photos' names."""
+    found = {}
+    for name, alike in samples.items():
+        for sample in alike:
+            fitting = [line for line in lines.get(name, ()) if _agrees(line, sample)]
+            if len(fitting) > 1:
+                own = NAMINGS["file name without its suffix"]
+                names = {own(sample.image_name or ""), sample.id}
+                fitting = [line for line in fitting if own(line.image or "") in names]
+            elif len(alike) > 1 and fitting and sum(_agrees(fitting[0], s) for s in alike) > 1:
+                continue
+            if len(fitting) == 1:
+                found[sample.id] = fitting[0]
+    return found
+
+
+def _agrees(line: Generation, sample: Sample) -> bool:
+    references = line.references
+    return (
+        not references
+        or sample.caption in references
+        or _bare(sample.caption) in map(_bare, references)
+    )
+
+
+def _bare(caption: str) -> str:
+    """Other programs keep a reference in their own letter case and punctuation."""
+    return "".join(clean(without_special_tokens(caption)).casefold().split())
+
+
+def _mismatch(
+    lines: Sequence[Generation], found: Found, lacking: Sequence[Sample], wanted: int
+) -> str:
+    count = f"no single line captions {len(lacking):,} of the {wanted:,} photos."
+    by_id = {line.id: line for line in lines}
+    if other := [sample for sample in lacking if sample.id in by_id]:
+        theirs = _some(by_id[sample.id].references[0] for sample in other)
+        return (
+            f"{count} The ids {_some(sample.id for sample in other)} have the references {theirs} "
+            f"here, and {_some(sample.caption for sample in other)} in the corpus. Give the "
+            "corpus that the file was made from or, if the ids are right, remove the references."
+        )
+    placed = set(map(id, found.values()))
+    if not (unplaced := [line for line in lines if id(line) not in placed]):
+        return (
+            f"{count} It lacks {_some(sample.id for sample in lacking)}. Caption those too, or "
+            "analyse only the photos that every file has, with `cutline analyse --common`."
+        )
+    if all(line.id for line in unplaced):
+        ids = _some(str(line.id) for line in unplaced), _some(sample.id for sample in lacking)
+        sides = "Its ids are {}, and the corpus's {}.".format(*ids)
+    else:
+        theirs = _some((line.references or [line.generation])[0] for line in unplaced)
+        sides = (
+            f"Its references are {theirs}, and the corpus's {_some(s.caption for s in lacking)}."
+        )
+    return f"{count} {sides} Give each line the `id` that `cutline export` lists for its photo."
+
+
+def _some(texts: Iterable[str]) -> str:
+    shown = [repr(text[:60]) for text, _ in zip(texts, range(EXAMPLES + 1), strict=False)]
+    return ", ".join(shown[:EXAMPLES] + ["..."] * (len(shown) > EXAMPLES))
+
+
+# Captions made elsewhere, as cells of a study.
+
+
+@dataclass(frozen=True)
+class Outside:
+    """One seed of one cell, read and matched to the corpus."""
+
+    cell: Cell
+    seed: int
+    source: Source
+    lines: Sequence[Generation]
+    matched_by: str
+    found: Found
+
+    @classmethod
+    def read(
+        cls, cell: Cell, seed: int, source: Source, subset: Subset, samples: Sequence[Sample]
+    ) -> "Outside":
+        lines = read_results(source)
+        return cls(cell, seed, source, lines, *joined(source, lines, _under(cell, subset, samples)))
+
+    def captions(self, subset: Subset, samples: Sequence[Sample]) -> list[Generation]:
+        lines = require_all(self.source, self.lines, self.found, _under(self.cell, subset, samples))
+        if 0 < (without := sum(line.context is None for line in lines)) < len(lines):
+            raise InputError(
+                f"{self.source}: {without:,} of {len(lines):,} lines have no `context`. Give every "
+                "line the text that the model read, or none."
+            )
+        return [replace(line, log_probs=None) for line in lines]
+
+
+def _under(cell: Cell, subset: Subset, samples: Sequence[Sample]) -> Sequence[Sample]:
+    """Those that the cell's condition applies to."""
+    if not (condition := CONDITIONS[cell.condition]).is_partial:
+        return samples
+    ids = {entry.id for entry in entries_and_donors(subset, "test", condition)[0]}
+    return [sample for sample in samples if sample.id in ids]
+
+
+def samples_of(subset: Subset) -> list[Sample]:
+    return [subset.corpus.sample(entry.id) for entry in subset.entries["test"]]
+
+
+def adopt(
+    ready: Sequence[ReadyCell], subset: Subset, run: RunFolder, taken: Collection[str]
+) -> Generations:
+    """A preset's files. `taken` holds the file stems of the cells that the study makes itself."""
+    samples, stems, files = samples_of(subset) if ready else [], set(taken), {}
+    for item in ready:
+        cell = Cell(item.model, item.vision, item.train_condition, item.condition)
+        if (stem := file_stem(cell, item.seed)) in stems or item.model == FLOOR:
+            raise InputError(
+                f"{item.file}: the study already has {stem}. Give it another model name or seed."
+            )
+        stems.add(stem)
+        outside = Outside.read(cell, item.seed, source_of(item.file, "file"), subset, samples)
+        files[stem] = outside, outside.captions(subset, samples)
+    return copied(files, run)
+
+
+def copied(files: dict[str, tuple[Outside, list[Generation]]], run: RunFolder) -> Generations:
+    """Write each file's captions into the run, under its stem."""
+    paths: dict[Cell, dict[int, Path]] = defaultdict(dict)
+    for stem, (outside, lines) in files.items():
+        key = digest([(line.id, line.generation, line.context) for line in lines])
+        path = paths[outside.cell][outside.seed] = run.claim(f"generations/{stem}.jsonl", key)
+        distributed.led(partial(write_generations, path, lines))
+    return paths

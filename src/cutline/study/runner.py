@@ -1,0 +1,131 @@
+"""Any study from start to result, be its fits trained here or ready-made."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from cutline.analysis.analyse import analyse
+from cutline.analysis.cell_scores import references_of
+from cutline.analysis.cells import FLOOR, Cell, Curves, Design, Evidence, Generations, Provenance
+from cutline.analysis.result import StudyResult
+from cutline.analysis.run_folder import VIEWS, RunFolder
+from cutline.conditions.reader import Subset
+from cutline.core import distributed
+from cutline.core.errors import CutlineError
+from cutline.core.locks import held
+from cutline.formats.generations import Generation, write_generations
+from cutline.metrics.optional import FurtherMetrics
+from cutline.models.description import is_finished, read_description
+from cutline.models.extractive import floor_caption
+from cutline.models.training.job import Pacing
+from cutline.models.training.settings import Fit
+from cutline.study.evidence import Survey
+
+
+@dataclass(frozen=True, kw_only=True)
+class Study:
+    provenance: Provenance
+    configuration: dict[str, Any]
+    key: str
+    """Of its report."""
+    files: Generations
+    """Every cell's, whether or not it is written yet."""
+    write: Callable[[], CutlineError | None]
+    """Writes this job's share of them. What it gives back is raised after the report."""
+    survey: Survey
+    design: Design = field(default_factory=Design)
+    fits: Sequence[Fit] = ()
+
+
+def carry_out(
+    study: Study,
+    run: RunFolder,
+    publish: Callable[[StudyResult], None],
+    pacing: Pacing | None = None,
+) -> StudyResult:
+    """Do this job's work, then analyse whichever cells any job has finished."""
+    reader, corpus = study.survey.reader, study.survey.reader.subset.corpus
+    pacing = pacing or Pacing()
+    for view in VIEWS:  # an unfinished run must not show the results of other settings
+        run.claim(view, study.key)
+    run.describe(study.provenance.record() | study.configuration)
+    # First, so that a tagger or detector that cannot work fails before hours of training.
+    evidence = study.survey.evidence(pacing=pacing)
+    if study.design.folds:  # every photo is a test photo, so all their boxes are now cached
+        reader.annotators.detector.unload()
+    further = _further_metrics(study, evidence)
+    failure = study.write()
+    files = dict(study.files)
+    if study.design.has_captions:
+        files[Cell(FLOOR)] = {0: _write_floor(evidence, reader.subset, run)}
+    run.set_aside_unclaimed("generations")
+    # Jobs report in turn, so the last report to be written has seen every cell.
+    with held(run.path, "report"):
+        paths = [path for seeds in files.values() for path in seeds.values()]
+        missing = distributed.led(lambda: tuple(path.stem for path in paths if not path.is_file()))
+        finished = {
+            cell: written
+            for cell, seeds in files.items()
+            if (written := {n: path for n, path in seeds.items() if path.stem not in missing})
+        }
+        provenance, tagger = replace(study.provenance, missing=missing), reader.annotators.tagger
+        provenance = replace(provenance, details={**provenance.details, **_scoring(study, further)})
+        with pacing.interruptible():
+            extra = further.statistics if further else None
+            result = analyse(corpus, evidence, finished, tagger, provenance, study.design, extra)
+        if further:
+            further.close()
+        result = replace(result, _curves=_curves(study.fits, run.path))
+        distributed.led(lambda: publish(result))
+    if failure:
+        raise failure
+    return result
+
+
+def _further_metrics(study: Study, evidence: Sequence[Evidence]) -> FurtherMetrics | None:
+    settings, reader = study.design.scoring, study.survey.reader
+    if not (settings.metrics and study.design.has_captions):
+        return None
+    references, cleaning = references_of(evidence)
+    return FurtherMetrics(
+        settings.metrics,
+        references=references,
+        tagger=reader.annotators.tagger,
+        matching=settings.matching,
+        cleaning=cleaning,
+        corpus=reader.subset.corpus,
+        ids=[item.sample.id for item in evidence],
+        clip_model=settings.clip_model,
+        device=reader.annotators.device,
+    )
+
+
+def _scoring(study: Study, further: FurtherMetrics | None) -> dict[str, str]:
+    """What the scores depend on, where it is not the usual."""
+    matching = study.design.scoring.matching
+    return ({} if matching == "tell" else {"matching": matching}) | (
+        further.signature if further else {}
+    )
+
+
+def _write_floor(evidence: Sequence[Evidence], subset: Subset, run: RunFolder) -> Path:
+    """Afresh each time, which costs little and mends an earlier release's."""
+    path, samples = run.claim("generations/floor.jsonl", subset.key), (e.sample for e in evidence)
+    lines = (Generation(s.id, s.article_id, (s.caption,), floor_caption(s)) for s in samples)
+    distributed.led(lambda: write_generations(path, lines))
+    return path
+
+
+def _curves(fits: Sequence[Fit], run: Path) -> tuple[Curves, ...]:
+    found: dict[str, dict[int, tuple[tuple[float, float, float], ...]]] = defaultdict(dict)
+    for fit in fits:
+        if is_finished(run / fit.folder):  # checkpoints may be deleted once captions are written
+            if not (losses := read_description(run / fit.folder).training.get("losses")):
+                continue  # a mixture takes no steps
+            name = ", ".join(dict.fromkeys([fit.model, fit.vision, fit.condition]))
+            found[name][fit.seed] = tuple(
+                (record["step"], record["train_loss"], record["val_loss"]) for record in losses
+            )
+    return tuple(Curves(name, tuple(seeds.values())) for name, seeds in found.items())

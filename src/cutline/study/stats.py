@@ -1,0 +1,168 @@
+"""`stats`: the paper's Table 1 for a corpus, with no study."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING
+
+from cutline.analysis.corpus_tables import describe
+from cutline.conditions.reader import Reader, Subset, open_subset
+from cutline.core import display, hub
+from cutline.core.arguments import AnyPath
+from cutline.core.errors import InputError
+from cutline.core.progress import notice
+from cutline.data.leaks import find_leaks
+from cutline.metrics.uncertainty import Estimate
+from cutline.models.encoders.subwords import Subwords
+from cutline.study.evidence import Survey
+from cutline.study.preflight import annotators_for
+from cutline.study.preset import Preset, preset_for
+from cutline.study.provenance import shareable
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+# The paper's Table 1 for a corpus, with no study.
+
+NAMES = {
+    ("full_article", "entity_match_rate"): "entities_in_article",
+    ("limited_context", "entity_match_rate"): "entities_in_context",
+}
+
+
+def measure_corpus(
+    subset: Subset, split: str, preset: Preset
+) -> tuple[dict[str, Estimate], str | None]:
+    """The measures by name, and the tagger's signature. What lacks its model is left out."""
+    annotators = annotators_for(preset, subset.corpus)
+    tagger = annotators.tagger
+    try:
+        hub.fetch_all(tagger.hub_models)
+        count_tokens = Subwords(preset.text_encoder).count
+    except InputError as error:
+        notice(f"Only counts are given. {error}")
+        return {}, None
+    finds_people = True
+    if not subset.corpus.supplies_boxes:
+        try:
+            hub.fetch(preset.detector.name)
+        except InputError as error:
+            notice(f"People are not counted. {error}")
+            finds_people = False
+    reader = Reader(subset, preset.context, count_tokens, annotators)
+    evidence = Survey(reader, preset.probes, (), preset.crop, finds_people).evidence(split)
+    measures = {
+        NAMES.get(key, key[1]): Estimate(found.value, found.low, found.high)
+        for key, found in describe(evidence).items()
+    }
+    return measures, tagger.signature
+
+
+@dataclass(frozen=True)
+class CorpusStats:
+    """What a corpus holds."""
+
+    name: str
+    is_generated: bool
+    fingerprint: str
+    """Equal for corpora of equal content."""
+    samples: dict[str, int]
+    """Photos with their captions, by split."""
+    articles: int
+    images: int
+    """Distinct images: samples with the same pixels share one."""
+    skipped: dict[str, int]
+    """Records that the import left out, by reason."""
+    measures: dict[str, Estimate]
+    """The paper's Table 1, article length and the captions' share of entity words."""
+    measured: dict[str, int]
+    """The photos behind `measures`, by split."""
+    tagger: str | None
+    warnings: tuple[str, ...]
+    context: str | None = None
+    """Which text `entities_in_context` is about."""
+
+    def to_pandas(self) -> "DataFrame":
+        """A row for each count and each measure. Only measures have an interval."""
+        counts = {name: Estimate(count) for name, count in self._counts().items()}
+        label = {"is_generated": self.is_generated}
+        return display.frame(
+            [
+                {"dataset": self.name, "measure": name, **asdict(estimate), **label}
+                for name, estimate in (counts | self.measures).items()
+            ]
+        )
+
+    def _counts(self) -> dict[str, int]:
+        return {
+            **{f"{split}_samples": count for split, count in self.samples.items()},
+            "articles": self.articles,
+            "images": self.images,
+            **{f"skipped: {reason}": count for reason, count in self.skipped.items()},
+        }
+
+    def _repr_html_(self) -> str:
+        counts = [(name, f"{count:,}") for name, count in self._counts().items()]
+        measures = [
+            (name, display.figure(one.value), display.bounds(one.low, one.high))
+            for name, one in self.measures.items()
+        ]
+        tables = [
+            display.Table(("", "Count"), counts),
+            display.Table(("Measure", "Value", "95% interval"), measures),
+        ]
+        notes = [
+            f"Measured on {count:,} of the {split} photos. Entities come from {self.tagger}."
+            for split, count in self.measured.items()
+        ]
+        warnings = [*[display.GENERATED] * self.is_generated, *self.warnings]
+        return display.html(self.name, tables, warnings, notes)
+
+
+def corpus_stats(
+    corpus: AnyPath,
+    *,
+    images: AnyPath | None = None,
+    preset: AnyPath | None = None,
+    limit: int | None = 300,
+    counts_only: bool = False,
+    on_counts: Callable[[CorpusStats], object] | None = None,
+) -> CorpusStats:
+    """Count a corpus, check it for leaks, and measure at most `limit` of its test photos.
+
+    `preset` gives the context, tagger and detector: by default the dataset's own, or else cpu.
+    With no test split, the largest is measured.
+    `on_counts` is given the counts as soon as they are known, since the rest takes time.
+    """
+    subset = open_subset(corpus, images, limit, ())
+    name, settings = preset_for(subset.corpus, preset)
+    opened, counts = subset.corpus, subset.corpus.counts()
+    counted = CorpusStats(
+        name=opened.name,
+        is_generated=opened.is_generated,
+        fingerprint=opened.fingerprint,
+        samples=counts,
+        articles=opened.article_count,
+        images=opened.image_count,
+        skipped=opened.skipped,
+        measures={},
+        measured={},
+        tagger=None,
+        warnings=(),
+    )
+    if on_counts:
+        on_counts(counted)
+    if counts_only:
+        return counted
+    split = "test" if counts["test"] else max(counts, key=counts.__getitem__)
+    measures, tagger = measure_corpus(subset, split, settings)
+    return replace(
+        counted,
+        measures=measures,
+        measured={split: len(subset.entries[split])} if measures else {},
+        tagger=tagger,
+        context=f"{settings.context.in_words}, as in the preset {shareable(name)}"
+        if measures
+        else None,
+        warnings=tuple(find_leaks(opened).warnings()),
+    )

@@ -1,1 +1,0 @@
-"""Errors, atomic files, progress and model downloads, shared by every other package."""

@@ -1,0 +1,42 @@
+import pytest
+
+from cutline.desk.text import lexicon
+from cutline.desk.text.people import Person, cast_of
+from cutline.formats.records import Sample
+
+STORY = (
+    "Protesters filled Dunmore Town Hall as Sen. Mara Quill arrived from San Diego.",
+    "Tom Oyelaran, 58, the harbourmaster, met her. General Motors said nothing.",
+    '"It is late," Oyelaran said. Oyelaran, who sails, thanked Police Chief Kim Min-jun.',
+    "Ana Reyes, president and chief executive of the port, read a book by author Stephen King.",
+)
+
+
+def test_the_cast_is_the_people_with_what_the_story_says_of_them():
+    cast = cast_of(Sample(id="a", article_id="a", split="test", caption="", paragraphs=STORY))
+    introduced = "Tom Oyelaran, 58, the harbourmaster, met her."
+    assert cast[0] == Person("Tom Oyelaran", "", "the harbourmaster", 58, introduced)
+    assert [(one.title, one.name, one.role) for one in cast[1:]] == [
+        ("Sen.", "Mara Quill", ""),
+        ("Police Chief", "Kim Min-jun", ""),
+        ("", "Ana Reyes", "president and chief executive of the port"),
+        ("author", "Stephen King", ""),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("word", "is_common", "is_title"),
+    [
+        ("Protesters", True, False),
+        ("Obama", False, False),
+        ("Friday", False, False),
+        ("Harbourmaster", True, True),
+        ("Sgt.", False, True),
+    ],
+)
+def test_the_lexicon(word, is_common, is_title):
+    assert (lexicon.is_common(word), lexicon.is_title(word)) == (is_common, is_title)
+
+
+def test_lemmas():
+    assert list(map(lexicon.lemma, ["Hoses", "spoke", "Oyelaran"])) == ["hose", "speak", "oyelaran"]

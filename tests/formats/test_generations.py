@@ -1,0 +1,90 @@
+import json
+
+import pytest
+
+from cutline.core.errors import InputError
+from cutline.formats.generations import Generation, read_generations, write_generations
+
+ITEMS = [
+    Generation("7", "a", ("José in Dunmore.",), "José."),
+    Generation(None, None, ("One.", "Two."), ""),
+]
+GOOD = b'{"id": 7, "article_id": "a", "reference": "Jos\xc3\xa9 in Dunmore.", "generation": "x"}\n'
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "generations.jsonl"
+
+
+def test_round_trip_and_stored_form(path):
+    write_generations(path, iter(ITEMS))
+    assert read_generations(path) == ITEMS
+    first, second = map(json.loads, path.read_text(encoding="utf-8").splitlines())
+    assert first["reference"] == "José in Dunmore."
+    assert second == {"format_version": 1, "reference": ["One.", "Two."], "generation": ""}
+
+
+def test_an_interrupted_write_keeps_the_old_file(path):
+    def interrupted():
+        yield ITEMS[1]
+        raise KeyboardInterrupt
+
+    write_generations(path, ITEMS)
+    with pytest.raises(KeyboardInterrupt):
+        write_generations(path, interrupted())
+    assert read_generations(path) == ITEMS
+    assert list(path.parent.iterdir()) == [path]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"\xef\xbb\xbf" + GOOD,
+        b"\r\n" + GOOD.replace(b"\n", b"\r\n\r\n"),
+        GOOD.rstrip(),
+        GOOD.replace(b"7", b'"7"'),
+        GOOD.replace(b"7", b"7.0"),
+        GOOD.replace(b'"reference"', b'"extra": 1, "Reference"'),
+        GOOD.replace(b"\xc3\xa9 ", rb"e\u0301\r\n").replace(b'"x"', rb'"\nx\n"'),
+    ],
+)
+def test_other_ways_of_saving_read_the_same(path, content):
+    path.write_bytes(content)
+    assert read_generations(path) == [Generation("7", "a", ("José in Dunmore.",), "x")]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (GOOD.replace(b"7", b'"7"'), "duplicate id '7', first used on line 1"),
+        (GOOD[:30], "cut short"),
+        (GOOD[: GOOD.index(b"\xa9")], "cut short"),
+        (GOOD[:30] + b"\n", "not a complete JSON object"),
+        (b"[1]\n", "not a complete JSON object"),
+        (b'{"reference": " \\n", "generation": "x"}', "reference is empty"),
+        (b'{"reference": [], "generation": "x"}', "reference is empty"),
+        (b'{"reference": ["a", ""], "generation": "x"}', "reference is empty"),
+        (b'{"reference": "a", "generation": null}', "generation is null"),
+        (b'{"caption": "a", "generation": "x"}', "no 'reference' field .found caption, generation"),
+        (b'{"id": [1], "reference": "a", "generation": "x"}', "text or a whole number"),
+        (b'{"format_version": 2}', "newer.*Upgrade"),
+        (b'{"reference": "Jos\xe9", "generation": "x"}', "UTF-8"),
+        (b'{"reference": "a", "generation": "\\ud83d"}', "UTF-8"),
+    ],
+)
+def test_a_bad_line_is_named_with_its_cause(path, line, cause):
+    path.write_bytes(GOOD + b"\n" + line)
+    with pytest.raises(InputError, match=f"generations.jsonl, line 3: .*{cause}"):
+        read_generations(path)
+
+
+def test_a_missing_empty_or_utf16_file(path):
+    with pytest.raises(InputError, match="cannot be read"):
+        read_generations(path)
+    path.write_text("\n")
+    with pytest.raises(InputError, match="file is empty"):
+        read_generations(path)
+    path.write_text(GOOD.decode(), encoding="utf-16")
+    with pytest.raises(InputError, match="Save the file as UTF-8"):
+        read_generations(path)

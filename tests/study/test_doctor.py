@@ -1,0 +1,102 @@
+import json
+import sys
+
+import pytest
+import torch
+
+import cutline
+from cutline.models.encoders.runtime import Runtime
+from cutline.models.settings import FAMILIES
+from cutline.study.doctor import agreement, installation
+from cutline.study.doctor import checks as trial
+
+
+def statuses(checks):
+    return {check.name: check.status for check in checks}
+
+
+@pytest.fixture
+def broken(tmp_path, monkeypatch):
+    """An install whose PyTorch does this when it is imported, and whose spaCy is missing."""
+
+    def install(code):
+        (tmp_path / "torch.py").write_text(code)
+        (tmp_path / "spacy.py").write_text("raise ImportError('no spaCy')")
+        monkeypatch.setattr(sys, "path", [str(tmp_path), *sys.path])
+
+    return install
+
+
+@pytest.mark.slow
+def test_every_family_works_here_with_no_download(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HOME", str(tmp_path))
+    checkup = cutline.doctor(device="cpu")
+    assert (checkup.ok, checkup.device) == (True, "cpu")
+    assert statuses(checkup.checks).items() >= dict.fromkeys(FAMILIES, "ok").items()
+    assert checkup.versions["torch"] and checkup.tagger
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("family", FAMILIES)
+def test_bf16_is_within_the_tolerance(tiny, family):
+    check = agreement.Agreement(tiny, Runtime(torch.device("cpu"), True)).check(family)
+    assert (check.status, "bf16" in check.found) == ("ok", True)
+
+
+@pytest.mark.parametrize("fault", [None, "no step", "nan", "captions"])
+def test_a_device_that_disagrees_fails(tiny, monkeypatch, fault):
+    compared = agreement.Agreement(tiny, Runtime(torch.device("cpu"), False))
+    step = agreement.take_step
+
+    def faulty_step(trainee, batch):
+        model = trainee.model
+        is_faulty = model.pool is not compared._cpu.pool
+        if not (is_faulty and fault == "no step"):
+            step(trainee, batch)
+        if is_faulty and fault == "nan":
+            spoilt = [
+                [(0, 0, torch.nan)] * len(row) for row in model.score(trainee.train.batch(batch))
+            ]
+            model.score = lambda _: spoilt
+        if is_faulty and fault == "captions":
+            model.generate = lambda samples: ["!"] * len(samples)
+
+    monkeypatch.setattr(agreement, "take_step", faulty_step)
+    assert compared.check("Tell").status == ("failed" if fault else "ok")
+
+
+def test_an_unusable_device_is_reported_and_the_rest_still_checked(tmp_path, monkeypatch):
+    monkeypatch.setattr("cutline.metrics.taggers.ENGLISH_MODELS", ("xx_not_installed",))
+    monkeypatch.setattr("cutline.core.hub.local_folder", lambda _: None)
+    (tried := trial.Trial(tmp_path)).run("cuda:99")
+    assert statuses(tried.findings.checks) == {"Device": "failed", "Tagger": "note"}
+
+
+@pytest.mark.parametrize(
+    ("code", "found"),
+    [
+        ("raise OSError('libcudnn.so: no such file')", "OSError: libcudnn.so"),
+        ("import os; os._exit(7)", "died with exit code 7"),
+        ("import time; time.sleep(60)", "no answer"),
+    ],
+)
+def test_a_broken_pytorch_is_reported_with_no_secret(broken, run_command, monkeypatch, code, found):
+    broken(code)
+    monkeypatch.setattr(trial, "SECONDS_ALLOWED", 0.1 if "sleep" in code else 300)
+    for name in ("HF_TOKEN", "OPENAI_API_KEY"):
+        monkeypatch.setenv(name, "not-for-a-report")
+    status, printed, said = run_command("doctor", "--json")
+    [check] = [check for check in json.loads(printed)["checks"] if check["name"] == "PyTorch"]
+    assert (status, check["status"], found in check["found"]) == (1, "failed", True)
+    assert check["remedy"]
+    assert "not-for-a-report" not in printed + said
+
+
+def test_what_is_missing_comes_with_its_remedy(tmp_path, monkeypatch):
+    needs = ["numpy>=999", "not-installed-here", "absent; extra == 'dev'"]
+    monkeypatch.setattr(installation.metadata, "requires", lambda _: needs)
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("CUTLINE_CACHE", str(tmp_path / "file"))
+    failed = [check for check in installation.Installation().checks if check.status == "failed"]
+    assert [check.name for check in failed] == ["Libraries", "Libraries", "Cache"]
+    assert "pip install 'numpy>=999'" in failed[0].remedy
