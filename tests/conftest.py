@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from rendering import rendering
 
 pytest_plugins = ["sources"]
 SHARED = Path(__file__).resolve().parents[2] / "shared"
@@ -24,6 +25,18 @@ def shared():
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     os.environ["CUTLINE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_rendering():
+    with rendering(False):
+        yield
+
+
+@pytest.fixture(autouse=True)
+def rendering_if_marked(request):
+    with rendering(bool(request.node.get_closest_marker("renders"))):
+        yield
 
 
 @pytest.fixture(scope="session")
