@@ -22,7 +22,7 @@ def each(part, but=()):
         pytest.param(release, case, id=f"{release}-{name}")
         for release in RELEASES
         for name, case in expected_of(release)[part].items()
-        if name not in but
+        if f"{release}-{name}" not in but
     ]
     return pytest.mark.parametrize(("release", "case"), cases)
 
@@ -116,7 +116,7 @@ def test_a_studys_checkpoints_write_the_same_captions_afresh(case):
         assert_same(captions, case["cells"][name])
 
 
-@each("probes", but=["extractive"])
+@each("probes", but=["cc8ad53-extractive"])
 def test_a_probe_is_rebuilt_from_its_replies(case, own):
     folder, is_own = Path(case["job"]["output"]), case["job"]["model"] == stored.COUNTING
     shutil.rmtree(folder / "generations")
@@ -128,9 +128,10 @@ def test_a_probe_is_rebuilt_from_its_replies(case, own):
         assert_same(cells[name], captions, 0 if is_own else len(captions))
 
 
-@only("probes", "extractive")
-def test_an_earlier_extractives_run_opens_and_is_never_mixed_with_todays(case):
+@pytest.mark.parametrize("release", ["cc8ad53"])
+def test_an_earlier_extractives_run_opens_and_is_never_mixed_with_todays(release):
     # It chooses its sentence differently now, so the stored replies are another model's.
+    case = expected_of(release)["probes"]["extractive"]
     folder = Path(case["job"]["output"])
     assert cutline.load_run(folder).rows
     replies, old_cells = (folder / "replies.jsonl").read_bytes(), stored.cells(folder)

@@ -9,6 +9,7 @@ import typer
 from release import surface
 from release.newsroom import Newsroom
 from release.stored import HERE, RELEASES, SURFACE
+from rendering import rendering
 
 import cutline
 
@@ -24,7 +25,8 @@ MENDED = {
 @pytest.fixture(scope="module")
 def current(tmp_path_factory):
     newsroom = Newsroom(tmp_path_factory.mktemp("newsroom"))
-    return surface.take(newsroom, tmp_path_factory.mktemp("surface"))
+    with rendering():
+        return surface.take(newsroom, tmp_path_factory.mktemp("surface"))
 
 
 def test_there_is_a_release_to_keep_to():
