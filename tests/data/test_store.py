@@ -1,4 +1,5 @@
 import json
+import os
 import pickle
 import random
 from collections import Counter
@@ -10,7 +11,6 @@ import pytest
 from PIL import Image
 
 from cutline.core.errors import InputError
-from cutline.data import corpus as store
 from cutline.data import storage
 from cutline.data.corpus import Corpus, Entry
 from cutline.data.importers.registry import FORMATS, Format
@@ -57,7 +57,7 @@ def test_an_importer_can_give_figures_that_have_no_image(imported, desk, monkeyp
             id="x", image=image, image_position=1, figure=1, image_is_cropped=True, **shared
         )
 
-    dump = Format(lambda path: path.suffix == ".dump", read, dataset="Wire", read_twice=False)
+    dump = Format(lambda path: path.suffix == ".dump", read, dataset="Wire")
     monkeypatch.setitem(FORMATS, "dump", dump)
     (desk / "a.dump").touch()
     corpus = imported(desk / "a.dump", image_size=4)
@@ -87,10 +87,8 @@ def test_the_index_is_a_sequence(imported, records):
 
 
 def test_random_access_from_threads_matches_pandas(imported, desk, monkeypatch):
-    for name in ["SAMPLES", "ARTICLES", "IMAGES"]:
-        tiny = replace(getattr(storage, name), group_rows=3, shard_rows=10, cache_bytes=600)
-        monkeypatch.setattr(storage, name, tiny)
-        monkeypatch.setattr(store, name, tiny)
+    tiny = [replace(one, group_rows=3, shard_rows=10, cache_bytes=600) for one in storage.TABLES]
+    monkeypatch.setattr(storage, "TABLES", tiny)
     for n in range(45):
         Image.new("RGB", (2, 2), (n, 0, 0)).save(desk / f"{n}.png")
     records = [
@@ -114,7 +112,8 @@ def test_random_access_from_threads_matches_pandas(imported, desk, monkeypatch):
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(check, random.Random(0).choices(range(100), k=400)))
-    assert sum(size for _, size in corpus._images._groups.values()) <= 600
+    cached = corpus._tables["images"]._caches[os.getpid()]
+    assert sum(size for _, size in cached.values()) <= 600
 
 
 @pytest.mark.parametrize(

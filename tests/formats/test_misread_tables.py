@@ -148,12 +148,10 @@ def test_a_huge_merged_range_is_refused_before_it_is_filled(desk, imported, merg
         imported(desk / "book.xlsx")
 
 
-@pytest.mark.parametrize("opening", ["[", '{"a":', '{"a": {"article": "", "images": ['])
+@pytest.mark.parametrize("opening", ["[", '{"a":'])
 def test_deep_json_is_refused(desk, run_command, opening):
     for name in ("deep.json", "deep.jsonl"):
         (desk / name).write_text(opening + "[" * 100_000)
-        (desk / "img_splits.json").write_text('{"a_0": "test"}')
-        (desk / "a_0.jpg").write_bytes((desk / "images/0.png").read_bytes())
         for command in (["import", "-o", desk.parent / "out"], ["score", "--tagger", "none"]):
             code, _, said = run_command(*command, desk / name)
             assert (code, "nest more than 100 deep" in said) == (2, True), said

@@ -8,16 +8,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 import cutline
 from cutline.cli import options
-from cutline.core.calling import passed_on
 from cutline.core.display import one_line, printable
 from cutline.core.errors import InputError
 from cutline.core.progress import notice
-
-# The commands `import` and `stats`.
 
 MEASURES = {
     "images_with_people": "photos with people, %",
@@ -32,9 +29,11 @@ FORMAT = "The source's format, if it is not recognised. An unknown name lists th
 ARTICLES = "A table or folder of articles for a folder of photos."
 COLUMN = "Read a field from another column, as in caption=Cutline. May be repeated."
 SIZE = "Scale each photo's shorter side down to this."
+CONDITION = "Such as incongruent, em or your own. none leaves the photos out."
 
 
 def import_command(
+    context: Context,
     source: Annotated[Path, Argument(metavar="SOURCE", help=SOURCE)],
     output: Annotated[Path, options.output("CORPUS", "A new or empty folder.")],
     images: options.Images = None,
@@ -44,7 +43,8 @@ def import_command(
     image_size: Annotated[int, Option(metavar="PIXELS", help=SIZE)] = 256,
 ) -> None:
     """Store photos, captions and articles as a corpus."""
-    summary = passed_on(cutline.import_corpus, locals(), columns=_columns(column or []))
+    given = options.keywords(context, without=("column",))
+    summary = cutline.import_corpus(**given, columns=_columns(column or []))
     print(one_line(f"Imported {summary.name} into {summary.path}"))
     _print_counts(summary.samples, {"articles": summary.articles}, summary.skipped)
     if summary.skipped:
@@ -54,6 +54,7 @@ def import_command(
 
 
 def stats_command(
+    context: Context,
     corpus: options.Corpus,
     images: options.Images = None,
     preset: options.UsualPreset = None,
@@ -75,7 +76,9 @@ def stats_command(
             sys.stdout.flush()
 
     on_counts = None if as_json and counts_only else show_counts
-    stats = passed_on(cutline.corpus_stats, locals(), on_counts=on_counts)
+    stats = cutline.corpus_stats(
+        **options.keywords(context, without=("as_json",)), on_counts=on_counts
+    )
     for warning in stats.warnings:
         notice(f"Warning: {warning}")
     if as_json:
@@ -113,10 +116,8 @@ def _print_counts(samples: dict[str, int], totals: dict[str, int], skipped: dict
         print(f"  {label:<{width}} {count:>9,}")
 
 
-CONDITION = "Such as incongruent, em or your own. none leaves the photos out."
-
-
 def export_command(
+    context: Context,
     corpus: options.Corpus,
     output: Annotated[Path, options.output("DIR", "A new folder.")],
     condition: Annotated[str, Option(help=CONDITION, metavar=options.OWN)] = "original",
@@ -131,7 +132,7 @@ def export_command(
     ] = False,
 ) -> None:
     """Write a model's inputs under any condition as photos and JSON Lines."""
-    print(printable(f"The inputs are in {passed_on(cutline.export_inputs, locals())}."))
+    print(printable(f"The inputs are in {cutline.export_inputs(**options.keywords(context))}."))
     if split != "train":
         words = ["cutline", "analyse", corpus, "-o", "RUN", "--system"]
         if condition != "original":

@@ -7,11 +7,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Context, Exit, Option
 
 import cutline
 from cutline.cli import options
-from cutline.core.calling import passed_on
 from cutline.core.display import one_line
 from cutline.core.errors import CutlineError
 from cutline.core.progress import notice
@@ -19,14 +18,16 @@ from cutline.core.progress import notice
 if TYPE_CHECKING:
     from cutline.desk.drafts.draft import Draft
 
-
 ARTICLE = "Text, Markdown, Word, a saved page, ninjs or NewsML, or - for standard input."
 MODEL = f"{options.MODEL_HELP} By default, one that suits this machine."
+SOURCE = "A photo, a folder of photos, a table, a corpus or a review sheet."
 NOTES = "Who and what is pictured, in place of the photo's own description."
 SHADES = " ░▒▓█"
+FOUND_ERRORS = 4  # the exit code of `check`
 
 
 def caption_command(
+    context: Context,
     photo: Annotated[Path, Argument(metavar="PHOTO")],
     article: Annotated[str, Argument(help=ARTICLE, metavar="ARTICLE")],
     model: Annotated[str | None, Option("--model", help=MODEL, metavar="MODEL")] = None,
@@ -49,7 +50,8 @@ def caption_command(
 ) -> None:
     """Draft a caption for one photo, from its notes and its article, and check it."""
     story = io.TextIOWrapper(sys.stdin.buffer, "utf-8-sig") if article == "-" else Path(article)
-    draft = passed_on(cutline.caption, locals(), article=story)
+    given = options.keywords(context, without=("article", "as_json"))
+    draft = cutline.caption(article=story, **given)
     if as_json:
         print(json.dumps(asdict(draft), indent=2))
         return
@@ -75,12 +77,12 @@ def _print_explanation(draft: "Draft") -> None:
     for entity in draft.entities or ():
         print(f"\n{one_line(entity.text)}: {factor(entity.change)}")
         if entity.peak and entity.heat:
-            print(_map(entity.heat, factor(-max(map(max, entity.heat)))))
+            print(_heat_map(entity.heat, factor(-max(map(max, entity.heat)))))
         else:
             print("  No part of the photo is singled out.")
 
 
-def _map(heat: tuple[tuple[float, ...], ...], darkest: str) -> str:
+def _heat_map(heat: tuple[tuple[float, ...], ...], darkest: str) -> str:
     most, last = max(map(max, heat)), len(SHADES) - 1
     rows = ["".join(SHADES[round(max(cost, 0) / most * last)] * 3 for cost in row) for row in heat]
     rule = "─" * len(rows[0])
@@ -92,19 +94,8 @@ def _map(heat: tuple[tuple[float, ...], ...], darkest: str) -> str:
     return "\n".join(f"  {line}" for line in framed)
 
 
-# The command `check`.
-
-FOUND_ERRORS = 4
-
-
 def check_command(
-    source: Annotated[
-        Path,
-        Argument(
-            help="A photo, a folder of photos, a table, a corpus or a review sheet.",
-            metavar="SOURCE",
-        ),
-    ],
+    source: Annotated[Path, Argument(help=SOURCE, metavar="SOURCE")],
     articles: Annotated[
         Path | None,
         Option(help="The photos' stories: a folder, a table, or one story's file.", metavar="DIR"),
@@ -129,9 +120,6 @@ def check_command(
         print(render_problems(result, has_notes=not errors_only))
     if not result.ok:
         raise Exit(FOUND_ERRORS)
-
-
-# The command `apply`.
 
 
 def apply_command(
@@ -165,10 +153,8 @@ def apply_command(
         raise Exit(CutlineError.exit_code)
 
 
-# The command `desk`.
-
-
 def desk_command(
+    context: Context,
     folder: Annotated[Path | None, Argument(help="The photos.", metavar="FOLDER")] = None,
     articles: options.Articles = None,
     model: Annotated[str | None, Option("--model", help=MODEL, metavar="MODEL")] = None,
@@ -182,4 +168,4 @@ def desk_command(
     browser: Annotated[bool, Option(help="Open the page, as well as print its address.")] = True,
 ) -> None:
     """Review, approve and write a folder's captions, on a local page."""
-    passed_on(cutline.open_desk, locals())
+    cutline.open_desk(**options.keywords(context))

@@ -9,18 +9,7 @@ from typing import Annotated
 
 import typer
 
-from cutline.cli.corpora import export_command, import_command, stats_command
-from cutline.cli.desk import apply_command, caption_command, check_command, desk_command
-from cutline.cli.scores import compare_command, score_command
-from cutline.cli.studies import (
-    analyse_command,
-    demo_command,
-    doctor_command,
-    generate_command,
-    probe_command,
-    study_command,
-    train_command,
-)
+from cutline.cli import corpora, desk, scores, studies
 from cutline.core import distributed
 from cutline.core.display import printable
 from cutline.core.errors import CutlineError, InputError, Interrupted
@@ -28,22 +17,22 @@ from cutline.core.version import __version__
 
 CTRL_C = 130  # how Typer exits on it
 COMMANDS: dict[str, Callable[..., None]] = {
-    "demo": demo_command,
-    "caption": caption_command,
-    "check": check_command,
-    "desk": desk_command,
-    "apply": apply_command,
-    "probe": probe_command,
-    "import": import_command,
-    "stats": stats_command,
-    "study": study_command,
-    "train": train_command,
-    "generate": generate_command,
-    "export": export_command,
-    "analyse": analyse_command,
-    "score": score_command,
-    "compare": compare_command,
-    "doctor": doctor_command,
+    "demo": studies.demo_command,
+    "caption": desk.caption_command,
+    "check": desk.check_command,
+    "desk": desk.desk_command,
+    "apply": desk.apply_command,
+    "probe": studies.probe_command,
+    "import": corpora.import_command,
+    "stats": corpora.stats_command,
+    "study": studies.study_command,
+    "train": studies.train_command,
+    "generate": studies.generate_command,
+    "export": corpora.export_command,
+    "analyse": studies.analyse_command,
+    "score": scores.score_command,
+    "compare": scores.compare_command,
+    "doctor": studies.doctor_command,
 }
 
 app = typer.Typer(

@@ -1,9 +1,12 @@
-"""Arguments and options that several commands share."""
+"""Arguments and options that several commands share.
+
+A command's parameters have the names of its public function's, so `keywords` can hand them on.
+"""
 
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 CORPUS_HELP = "A stored corpus, or a source that `import` reads."
 Corpus = Annotated[Path, Argument(help=CORPUS_HELP, metavar="CORPUS")]
@@ -78,3 +81,9 @@ AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 def output(metavar: str, help: str) -> Any:
     return Option("--output", "-o", metavar=metavar, help=help)
+
+
+def keywords(context: Context, *, without: tuple[str, ...] = ()) -> dict[str, Any]:
+    """The parsed command line, less the options that are unset or that only the command reads."""
+    given = {name: value for name, value in context.params.items() if value not in (None, ())}
+    return {name: value for name, value in given.items() if name not in without}

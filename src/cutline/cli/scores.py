@@ -1,26 +1,25 @@
-"""`score` and `compare`."""
+"""The commands `score` and `compare`."""
 
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 import cutline
-from cutline.cli.options import AsJson, Images
-from cutline.core.calling import passed_on
+from cutline.cli.options import AsJson, Images, keywords
 from cutline.core.errors import InputError
 
 if TYPE_CHECKING:
     from cutline.metrics.result import Comparison, Scores
 
-
+VIEWS = ("as_json", "as_csv", "as_latex")
 KINDS = "Generations (ours, Tell's or lmms-eval's), a CSV, results by id, or lines of text."
 References = Annotated[
     list[Path] | None,
     Option(
         help="True captions by id, as in COCO, or lines of text. Repeat it for several.",
         metavar="FILE",
+        path_type=Path,  # older Typer leaves a str in the context, which could pass for a caption
     ),
 ]
 Tagger = Annotated[
@@ -37,8 +36,7 @@ Matching = Annotated[
     str, Option(help="How entities match: tell (text and label), text, or lenient.", metavar="NAME")
 ]
 Cleaning = Annotated[
-    str,
-    Option(help="auto (by the references' script), tell, marks or characters.", metavar="NAME"),
+    str, Option(help="auto (by the references' script), tell, marks or characters.", metavar="NAME")
 ]
 Metrics = Annotated[
     list[str] | None,
@@ -67,6 +65,7 @@ AsLatex = Annotated[bool, Option("--latex", help="Print a LaTeX table.")]
 
 
 def score_command(
+    context: Context,
     file: Annotated[Path, Argument(help=KINDS, metavar="FILE")],
     references: References = None,
     tagger: Tagger = None,
@@ -88,10 +87,11 @@ def score_command(
 ) -> None:
     """Score captions: BLEU-4, ROUGE-L, CIDEr and entities, with 95% intervals."""
     view = _view(json=as_json, csv=as_csv, latex=as_latex)
-    _show(passed_on(cutline.score, locals()), view)
+    _show(cutline.score(**keywords(context, without=VIEWS)), view)
 
 
 def compare_command(
+    context: Context,
     files: Annotated[
         list[Path], Argument(help=f"The first is the baseline. {KINDS}", metavar="FILE FILE...")
     ],
@@ -112,7 +112,7 @@ def compare_command(
 ) -> None:
     """Test whether systems differ from a baseline on the same samples."""
     view = _view(json=as_json, csv=as_csv, latex=as_latex)
-    _show(passed_on(partial(cutline.compare, *files), locals()), view)
+    _show(cutline.compare(*files, **keywords(context, without=("files", *VIEWS))), view)
 
 
 def _view(**flags: bool) -> str | None:
@@ -123,11 +123,9 @@ def _view(**flags: bool) -> str | None:
 
 
 def _show(result: "Scores | Comparison", view: str | None) -> None:
-    if view is None:
-        from cutline.report.scores import print_scores
+    from cutline.report.scores import RENDERERS, print_scores
 
+    if view is None:
         print_scores(result)
     else:
-        from cutline.report.scores import RENDERERS
-
         print(RENDERERS[view](result), end="")

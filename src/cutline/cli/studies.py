@@ -6,22 +6,36 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 import cutline
 from cutline.cli import options, scores
-from cutline.core.calling import passed_on
 from cutline.core.errors import CutlineError, InputError
 from cutline.core.progress import notice
 
 if TYPE_CHECKING:
     from cutline.analysis.result import StudyResult
 
-
 OUTPUT = options.output("RUN", "The run folder. Running again resumes it.")
+SYSTEM = (
+    "A system's captions with the right photo; NAME:none with no photo; NAME:CONDITION under a "
+    "probe. Repeat it. The first NAME is the baseline, and a cell named again gains a seed."
+)
+FAMILY = (
+    "tell-full, tell, tell-eg-sa, joganic, joganic-oracle, lstm-roberta, transformer-glove, or a "
+    "model that the preset defines."
+)
+PRESET = f"{options.PRESETS} By default the dataset's own, or else cpu."
+VISION = "none, or an image encoder of the preset: resnet (default), vit."
+PHOTOS = "A folder of photos, a stored corpus, or a source that `import` reads."
+SPLIT = (
+    "train, val, test, all, or new: the photos with no caption. The default is all for a folder, "
+    "new for a review sheet or a source without captions, and otherwise test."
+)
 
 
 def demo_command(
+    context: Context,
     output: Annotated[Path, OUTPUT] = Path("runs/demo"),
     preset: options.Preset = "demo",
     null: Annotated[
@@ -32,10 +46,11 @@ def demo_command(
     device: options.Device = None,
 ) -> None:
     """Run the study on a generated newsroom, whose truth is known. Needs no dataset."""
-    show(passed_on(cutline.run_demo, locals()), output)
+    _show(cutline.run_demo(**options.keywords(context)), output)
 
 
 def study_command(
+    context: Context,
     corpus: Annotated[Path | None, Argument(help=options.CORPUS_HELP, metavar="CORPUS")] = None,
     output: Annotated[Path | None, OUTPUT] = None,
     preset: Annotated[
@@ -66,44 +81,24 @@ def study_command(
     ] = False,
 ) -> None:
     """Measure what the photo adds: train a preset's models, probe them, and write a report."""
-    given = locals() | {"shard": _shard(shard)}
+    given = options.keywords(context, without=("download", "dry_run"))
+    given["shard"] = _shard(shard)
     if download:
         print("\n".join(cutline.download_models(preset or "small")))
         notice("These models are ready. No study was run.")
     elif corpus is not None and dry_run:
         from cutline.study.dry_run.plan import render_plan
 
-        print(render_plan(passed_on(cutline.plan_study, given)))
+        planned = {name: given[name] for name in given.keys() - {"max_hours", "trackers"}}
+        print(render_plan(cutline.plan_study(**planned)))
     elif corpus is None or output is None:
         raise InputError("Give a corpus and a run folder: cutline study CORPUS -o RUN")
     else:
-        show(passed_on(cutline.run_study, given), output)
-
-
-def _shard(typed: str | None) -> tuple[int, int] | None:
-    if typed is None:
-        return None
-    try:
-        number, count = map(int, typed.split("/"))
-    except ValueError:
-        raise InputError(f"--shard is {typed!r}. Give I/N, such as 1/4.") from None
-    return number, count
-
-
-def show(result: "StudyResult", output: Path) -> None:
-    from cutline.report.terminal import print_study
-
-    print_study(result)
-    print(f"Report: {output / 'report.html'}")
-
-
-SYSTEM = (
-    "A system's captions with the right photo; NAME:none with no photo; NAME:CONDITION under a "
-    "probe. Repeat it. The first NAME is the baseline, and a cell named again gains a seed."
-)
+        _show(cutline.run_study(**given), output)
 
 
 def analyse_command(
+    context: Context,
     corpus: options.Corpus,
     output: Annotated[Path, options.output("RUN", "The folder for the report.")],
     systems: Annotated[list[str], Option("--system", help=SYSTEM, metavar="NAME[:CONDITION]=FILE")],
@@ -128,18 +123,21 @@ def analyse_command(
     device: options.Device = None,
 ) -> None:
     """Write the whole report for captions made anywhere, with no training."""
-    show(passed_on(cutline.analyse, locals(), people=not no_people), output)
+    given = options.keywords(context, without=("no_people",))
+    _show(cutline.analyse(**given, people=not no_people), output)
 
 
 def probe_command(
+    context: Context,
     model: options.Model,
     corpus: options.Corpus,
     output: Annotated[Path, OUTPUT],
     images: options.Images = None,
     limit: options.Limit = None,
-    condition: Annotated[
+    conditions: Annotated[
         list[str] | None,
         Option(
+            "--condition",
             help="Run only this probe, such as incongruent or your own. May be repeated.",
             metavar=options.OWN,
         ),
@@ -161,44 +159,11 @@ def probe_command(
     device: options.Device = None,
 ) -> None:
     """Measure how much any captioner relies on the photo, with no retraining."""
-    show(passed_on(cutline.probe, locals(), conditions=condition), output)
-
-
-# The command `doctor`.
-
-
-def doctor_command(device: options.Device = None, as_json: options.AsJson = False) -> None:
-    """Check the installation and the device. A bug report starts with what this prints."""
-    checkup = cutline.doctor(device=device)
-    if as_json:
-        print(json.dumps(asdict(checkup), indent=2))
-    else:
-        versions = " ".join(f"{name}={version}" for name, version in checkup.versions.items())
-        print(textwrap.fill(versions, 100, break_on_hyphens=False), end="\n\n")
-        width = max(len(check.name) for check in checkup.checks)
-        for check in checkup.checks:
-            print(f"{check.status:<8}{check.name:<{width}}  {check.found}")
-            if check.remedy:
-                print(f"{'':<{8 + width}}  {check.remedy}")
-    if not checkup.ok:
-        failed = dict.fromkeys(check.name for check in checkup.checks if check.status == "failed")
-        raise CutlineError(f"these checks failed: {', '.join(failed)}.")
-
-
-FAMILY = (
-    "tell-full, tell, tell-eg-sa, joganic, joganic-oracle, lstm-roberta, transformer-glove, or a "
-    "model that the preset defines."
-)
-PRESET = f"{options.PRESETS} By default the dataset's own, or else cpu."
-VISION = "none, or an image encoder of the preset: resnet (default), vit."
-PHOTOS = "A folder of photos, a stored corpus, or a source that `import` reads."
-SPLIT = (
-    "train, val, test, all, or new: the photos with no caption. The default is all for a folder, "
-    "new for a review sheet or a source without captions, and otherwise test."
-)
+    _show(cutline.probe(**options.keywords(context)), output)
 
 
 def train_command(
+    context: Context,
     corpus: options.Corpus,
     output: Annotated[Path, options.output("MODEL", "The model's folder.")],
     model: Annotated[str, Option(help=FAMILY, metavar="NAME")],
@@ -212,10 +177,11 @@ def train_command(
     trackers: options.Trackers = None,
 ) -> None:
     """Train one captioner."""
-    print(passed_on(cutline.train, locals()))
+    print(cutline.train(**options.keywords(context)))
 
 
 def generate_command(
+    context: Context,
     model: options.Model,
     corpus: Annotated[Path, Argument(help=PHOTOS, metavar="CORPUS")],
     output: Annotated[Path, options.output("FILE", "JSON Lines, or .csv for review.")],
@@ -236,4 +202,39 @@ def generate_command(
     device: options.Device = None,
 ) -> None:
     """Write a caption for each photo of a folder or a split."""
-    print(passed_on(cutline.generate, locals()))
+    print(cutline.generate(**options.keywords(context)))
+
+
+def doctor_command(device: options.Device = None, as_json: options.AsJson = False) -> None:
+    """Check the installation and the device. A bug report starts with what this prints."""
+    checkup = cutline.doctor(device=device)
+    if as_json:
+        print(json.dumps(asdict(checkup), indent=2))
+    else:
+        versions = " ".join(f"{name}={version}" for name, version in checkup.versions.items())
+        print(textwrap.fill(versions, 100, break_on_hyphens=False), end="\n\n")
+        width = max(len(check.name) for check in checkup.checks)
+        for check in checkup.checks:
+            print(f"{check.status:<8}{check.name:<{width}}  {check.found}")
+            if check.remedy:
+                print(f"{'':<{8 + width}}  {check.remedy}")
+    if not checkup.ok:
+        failed = dict.fromkeys(check.name for check in checkup.checks if check.status == "failed")
+        raise CutlineError(f"these checks failed: {', '.join(failed)}.")
+
+
+def _shard(typed: str | None) -> tuple[int, int] | None:
+    if typed is None:
+        return None
+    try:
+        number, count = map(int, typed.split("/"))
+    except ValueError:
+        raise InputError(f"--shard is {typed!r}. Give I/N, such as 1/4.") from None
+    return number, count
+
+
+def _show(result: "StudyResult", output: Path) -> None:
+    from cutline.report.terminal import print_study
+
+    print_study(result)
+    print(f"Report: {output / 'report.html'}")

@@ -15,19 +15,11 @@ import pyarrow.compute as pc
 from PIL import Image
 
 from cutline.core.errors import InputError
-from cutline.data.shipped_tables import AnnotationReader, VectorReader
-from cutline.data.storage import (
-    ARTICLES,
-    IMAGES,
-    MANIFEST,
-    SAMPLES,
-    Row,
-    ShardReader,
-    read_manifest,
-)
+from cutline.data import storage
+from cutline.data.storage import Row, ShardReader
 from cutline.formats.records import SPLITS, Annotation, Box, Sample, Span
 
-# The little that stays in memory about every sample, as columns rather than objects.
+_RECENT_ROWS = 1024
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,10 +33,10 @@ class Entry:
     article_length: int
 
 
-ENTRY_COLUMNS = [field.name for field in fields(Entry)]
+_ENTRY_COLUMNS = [field.name for field in fields(Entry)]
 
 
-class Entries(Sequence[Entry]):
+class _Entries(Sequence[Entry]):
     """Some rows of the index. An `Entry` exists only while the caller holds it."""
 
     def __init__(self, columns: list[pa.Array], rows: np.ndarray) -> None:
@@ -57,10 +49,10 @@ class Entries(Sequence[Entry]):
     @overload
     def __getitem__(self, at: int) -> Entry: ...
     @overload
-    def __getitem__(self, at: slice) -> "Entries": ...
-    def __getitem__(self, at: int | slice) -> "Entry | Entries":
+    def __getitem__(self, at: slice) -> "_Entries": ...
+    def __getitem__(self, at: int | slice) -> "Entry | _Entries":
         if isinstance(at, slice):
-            return Entries(self._columns, self.rows[at])
+            return _Entries(self._columns, self.rows[at])
         row = int(self.rows[at])
         return Entry(*(column[row].as_py() for column in self._columns))
 
@@ -70,9 +62,11 @@ class Entries(Sequence[Entry]):
             yield from map(Entry, *(column.take(rows).to_pylist() for column in self._columns))
 
 
-class Index:
+class _Index:
+    """The little that stays in memory about every sample, as columns rather than objects."""
+
     def __init__(self, table: pa.Table) -> None:
-        self._columns = [table[name].chunk(0) for name in ENTRY_COLUMNS]
+        self._columns = [table[name].chunk(0) for name in _ENTRY_COLUMNS]
         self._ids = self._columns[0]
         self._rows_by_id = pc.sort_indices(self._ids).to_numpy()  # (samples,)
         splits = table["split"].chunk(0).dictionary_encode()
@@ -81,8 +75,11 @@ class Index:
             for code, split in enumerate(splits.dictionary.to_pylist())
         }
 
-    def entries(self, split: str) -> Entries:
-        return Entries(self._columns, self._rows_by_split.get(split, np.empty(0, np.int64)))
+    def entries(self, split: str) -> _Entries:
+        if split not in SPLITS:
+            choices = ", ".join(SPLITS)
+            raise InputError(f"There is no split called {split!r}. Choose from {choices}.")
+        return _Entries(self._columns, self._rows_by_split.get(split, np.empty(0, np.int64)))
 
     def row(self, id: str) -> int:
         at = bisect_left(self._rows_by_id, id, key=self._id)
@@ -94,23 +91,22 @@ class Index:
         return self._ids[int(row)].as_py()
 
 
-# Reading a stored corpus.
-
-__all__ = ["Corpus", "Entry"]
-RECENT_ROWS = 1024
-
-
 class Corpus:
     """Any sample or photo by id, in bounded memory. Safe to share between threads and to pickle.
 
     An unknown id raises KeyError.
     """
 
-    _vectors: VectorReader | None = None
+    ships_annotations = False
+    ships_all_templates = False
+    """Whether every caption came with its entities and parts of speech."""
+    vector_kinds: tuple[str, ...] = ()
+    vectors_fingerprint = ""
+    """Vectors are no part of `fingerprint`."""
 
     def __init__(self, path: str | PathLike[str]) -> None:
         self.path = Path(path).absolute()
-        manifest = read_manifest(self.path)
+        manifest = storage.read_manifest(self.path)
         try:
             self.name: str = manifest["name"]
             self.is_generated: bool = manifest["is_generated"]
@@ -118,20 +114,24 @@ class Corpus:
             self.skipped: dict[str, int] = manifest["skipped"]
             self.notes: tuple[str, ...] = tuple(manifest["notes"])
             self.states_splits: bool = manifest.get("states_splits", True)
-            self.article_count: int = manifest["tables"][ARTICLES.name]["rows"]
-            self.image_count: int = manifest["tables"][IMAGES.name]["rows"]
+            self.article_count: int = manifest["tables"]["articles"]["rows"]
+            self.image_count: int = manifest["tables"]["images"]["rows"]
             self._counts = {split: manifest["samples"][split] for split in SPLITS}
-            self._samples, self._articles, self._images = (
-                ShardReader(self.path, layout, manifest["tables"][layout.name])
-                for layout in (SAMPLES, ARTICLES, IMAGES)
-            )
-            self._shipped = (
-                AnnotationReader(self.path, manifest) if "unannotated" in manifest else None
-            )
-            self._vectors = VectorReader(self.path, manifest) if "vectors" in manifest else None
+            self._tables = {
+                table.name: ShardReader(self.path, table, manifest["tables"][table.name])
+                for table in storage.TABLES
+                if table.name in manifest["tables"]
+            }
+            self._samples = self._tables["samples"]
+            if "unannotated" in manifest:
+                self.ships_annotations = True
+                self.ships_all_templates = not manifest["unannotated"]["captions"]
+            if "vectors" in manifest:
+                self.vector_kinds = tuple(manifest["vectors"]["photos"])
+                self.vectors_fingerprint = manifest["vectors"]["fingerprint"]
         except (KeyError, TypeError, ValueError) as error:
             message = f"the manifest is damaged ({error!r}). Import the source again."
-            raise InputError.at(self.path / MANIFEST, None, message) from error
+            raise InputError.at(self.path / storage.MANIFEST, None, message) from error
 
     def __reduce__(self) -> tuple[type["Corpus"], tuple[Path]]:
         return type(self), (self.path,)
@@ -141,7 +141,7 @@ class Corpus:
 
     def index(self, split: str) -> Sequence[Entry]:
         """The split's entries in stored order. Reads no article and no image."""
-        return self._index.entries(_known(split))
+        return self._index.entries(split)
 
     def entries(self) -> list[Entry]:
         return [entry for split in SPLITS for entry in self.index(split)]
@@ -150,12 +150,12 @@ class Corpus:
         return self._sample_of(self._row(id))
 
     def samples(self, split: str) -> Iterator[Sample]:
-        rows = self._index.entries(_known(split)).rows
+        rows = self._index.entries(split).rows
         return (self._sample_of(self._samples.row(int(row))) for row in rows)
 
     def image(self, id: str) -> Image.Image:
         """The whole frame, in RGB."""
-        stored = self._images.row(self._row(id)["image_row"])
+        stored = self._tables["images"].row(self._row(id)["image_row"])
         image = Image.open(io.BytesIO(stored["bytes"]), formats=("JPEG", "PNG")).convert("RGB")
         image.info = {}  # an older corpus holds metadata, and Pillow would save some of it again
         return image
@@ -164,42 +164,32 @@ class Corpus:
         """As `sample(id).image_is_cropped`, with no article read."""
         return self._row(id)["image_is_cropped"]
 
-    @property
-    def ships_annotations(self) -> bool:
-        return self._shipped is not None
-
-    @property
-    def ships_all_templates(self) -> bool:
-        """Whether every caption came with its entities and parts of speech."""
-        return self._shipped is not None and self._shipped.has_every_caption
-
     def caption_annotation(self, id: str) -> Annotation:
-        return self._shipped.caption(self._index.row(id)) if self._shipped else Annotation()
+        if not self.ships_annotations:
+            return Annotation()
+        row = self._tables["caption_annotations"].row(self._index.row(id))
+        return Annotation(_spans(row["entities"]), _spans(row["parts_of_speech"]))
 
     def article_entities(self, id: str) -> dict[str, tuple[Span, ...]]:
         """The entities shipped for the sample's headline and paragraphs, by their text."""
-        if self._shipped is None:
+        if not self.ships_annotations:
             return {}
         row = self._row(id)["article_row"]
-        article = self._articles.row(row)
+        article = self._tables["articles"].row(row)
         texts = [article["headline"], *article["paragraphs"]]
-        sections = zip(texts, self._shipped.article_entities(row), strict=True)
+        entities = self._tables["article_annotations"].row(row)["entities"]
+        sections = zip(texts, map(_spans, entities), strict=True)
         return {text: spans for text, spans in sections if spans is not None}
-
-    @property
-    def vector_kinds(self) -> tuple[str, ...]:
-        return self._vectors.kinds if self._vectors else ()
-
-    @property
-    def vectors_fingerprint(self) -> str:
-        """Empty if it stores none. They are no part of `fingerprint`."""
-        return self._vectors.fingerprint if self._vectors else ""
 
     def vectors(self, id: str, kind: str) -> np.ndarray | None:
         """(count, width) for the photo's faces or objects, or None if no photo has that kind."""
-        if self._vectors is None or kind not in self.vector_kinds:
+        if kind not in self.vector_kinds:
             return None
-        return self._vectors.of_image(self._row(id)["image_row"], kind)
+        row = self._tables["vector_rows"].row(self._row(id)["image_row"])[kind]
+        if row is None:
+            return np.empty((0, 0), storage.VECTOR_DTYPE)
+        stored = self._tables["vectors"].row(row)
+        return np.frombuffer(stored["values"], storage.VECTOR_DTYPE).reshape(stored["count"], -1)
 
     @cached_property
     def supplies_boxes(self) -> bool:
@@ -207,16 +197,16 @@ class Corpus:
         return self._samples.columns(["boxes"])["boxes"].null_count == 0
 
     @cached_property
-    def _index(self) -> Index:
-        return Index(self._samples.columns([*ENTRY_COLUMNS, "split"]))
+    def _index(self) -> _Index:
+        return _Index(self._samples.columns([*_ENTRY_COLUMNS, "split"]))
 
     @cached_property
     def _row(self) -> Callable[[str], Row]:
         """A sample's text and photo are asked for one after the other."""
-        return lru_cache(RECENT_ROWS)(lambda id: self._samples.row(self._index.row(id)))
+        return lru_cache(_RECENT_ROWS)(lambda id: self._samples.row(self._index.row(id)))
 
     def _sample_of(self, row: Row) -> Sample:
-        article = self._articles.row(row["article_row"])
+        article = self._tables["articles"].row(row["article_row"])
         figures = article["figure_positions"]
         return Sample(
             id=row["id"],
@@ -240,7 +230,7 @@ class Corpus:
         )
 
 
-def _known(split: str) -> str:
-    if split not in SPLITS:
-        raise InputError(f"There is no split called {split!r}. Choose from {', '.join(SPLITS)}.")
-    return split
+def _spans(stored: list[Row] | None) -> tuple[Span, ...] | None:
+    if stored is None:
+        return None
+    return tuple((span["start"], span["end"], span["label"]) for span in stored)

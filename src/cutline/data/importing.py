@@ -1,4 +1,4 @@
-"""`import`: from a source to a stored corpus, where the user asks for it or in the cache."""
+"""From a source to a stored corpus, where the user asks for it or in the cache."""
 
 import hashlib
 import secrets
@@ -6,12 +6,10 @@ import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
-from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from cutline.core.arguments import AnyPath, as_path
-from cutline.core.calling import passed_on
 from cutline.core.errors import CutlineError, InputError
 from cutline.core.files import cache_folder, digest
 from cutline.core.locks import locked
@@ -21,16 +19,10 @@ from cutline.data import storage
 from cutline.data.corpus import Corpus
 from cutline.data.importers.registry import choose_format
 from cutline.data.screening import Tally, screen
-from cutline.data.writer import KeptPhotos, write_corpus
+from cutline.data.writer import PhotoCheckpoint, write_corpus
 from cutline.formats.images import ImageFolder
 from cutline.formats.plain import Source
 from cutline.formats.records import Item, Record, Skip
-
-if TYPE_CHECKING:  # every command has paths, and only some need wait for a corpus's libraries
-    from cutline.data.corpus import Corpus
-
-
-# From a source to a stored corpus: where the user asks for it, or in the cache.
 
 DEFAULT_IMAGE_SIZE = 256
 SECONDS_BETWEEN_LOOKS = 1
@@ -57,52 +49,53 @@ class ImportSummary:
     notes: tuple[str, ...]
 
 
-def import_source(
-    source: Path,
-    destination: Path,
+def import_corpus(
+    source: AnyPath,
+    output: AnyPath,
     *,
-    images: Path | None = None,
+    images: AnyPath | None = None,
     format: str | None = None,
-    articles: Path | None = None,
+    articles: AnyPath | None = None,
     columns: Mapping[str, str] | None = None,
     image_size: int = DEFAULT_IMAGE_SIZE,
-    name: str | None = None,
-    is_generated: bool = False,
 ) -> ImportSummary:
-    """Store `source` in `destination`, a new or empty folder."""
-    if image_size < 1:
-        raise InputError(f"The image size is {image_size}. Give a number of pixels, such as 256.")
-    opened = _Source(source, images, destination, format, articles, columns)
-    if source.is_dir() and destination.resolve().is_relative_to(source.resolve()):
-        raise InputError(f"{destination}: this is inside the source. Choose a folder outside it.")
-    with _building(destination) as folder:
-        total = opened.survey()[0] if opened.format.read_twice else None
-        opened.write(folder, total, image_size, name or opened.name, is_generated)
-    corpus = Corpus(destination)
-    return ImportSummary(
-        path=destination,
-        name=corpus.name,
-        samples=corpus.counts(),
-        articles=corpus.article_count,
-        skipped=corpus.skipped,
-        skipped_file=destination / storage.SKIPS,
-        notes=corpus.notes,
+    """Store `source` as a corpus in `output`, a new or empty folder.
+
+    `images` is the folder that image paths start from, by default the source's own. Each photo's
+    shorter side is scaled down to `image_size` pixels.
+    """
+    job = _Import(
+        Path(source),
+        scratch=Path(output),
+        images=None if images is None else Path(images),
+        format=format,
+        articles=None if articles is None else Path(articles),
+        columns=columns,
+        image_size=image_size,
     )
+    return job.store(Path(output))
 
 
-def open_corpus(path: Path, *, images: Path | None = None, needs_captions: bool = True) -> Corpus:
+def import_source(source: Path, destination: Path, **options: Any) -> ImportSummary:
+    """As `import_corpus`, but also taking the corpus's `name` and whether it `is_generated`."""
+    return _Import(source, destination, **options).store(destination)
+
+
+def open_corpus(
+    source: AnyPath, images: AnyPath | None = None, *, needs_captions: bool = True
+) -> Corpus:
     """Open a stored corpus, or a source by way of a cached import that is never stale."""
+    folder = as_path(images, "images") if images else None
+    path = as_path(source, "The corpus")
     if storage.is_corpus(path):
-        if images is not None:
+        if folder is not None:
             notice(f"{path} holds its own images, so --images is not used.")
         return Corpus(path)
-    source = _Source(path, images, cache_folder())
-    source.given = replace(source.given, needs_captions=needs_captions)
-    total, content = source.survey()
-    key = digest(__version__, storage.VERSION, source.name, content)
-    cached = cache_folder() / "corpora" / key
+    job = _Import(path, cache_folder(), images=folder, needs_captions=needs_captions)
+    total, content = job.survey()
+    cached = cache_folder() / "corpora" / digest(__version__, storage.VERSION, job.name, content)
     with _writing(cached):
-        corpus = _cached_import(source, total, cached)
+        corpus = _cached_import(job, total, cached)
     if corpus.skipped:
         reasons = "; ".join(f"{reason}: {count:,}" for reason, count in corpus.skipped.items())
         notice(f"{path}: records skipped ({reasons}), listed in {cached / storage.SKIPS}")
@@ -111,7 +104,10 @@ def open_corpus(path: Path, *, images: Path | None = None, needs_captions: bool 
     return corpus
 
 
-def _cached_import(source: "_Source", total: int, cached: Path) -> Corpus:
+open_source = open_corpus
+
+
+def _cached_import(job: "_Import", total: int, cached: Path) -> Corpus:
     """One process imports while the others wait. One that is stopped keeps its photos."""
     photos, has_waited = cached.with_suffix(".photos"), False
     while not (corpus := _if_whole(cached)):
@@ -119,15 +115,18 @@ def _cached_import(source: "_Source", total: int, cached: Path) -> Corpus:
         with locked(cached.with_suffix(".lock"), SECONDS_BETWEEN_LOOKS) as is_our_turn:
             if not is_our_turn:
                 if not has_waited:
-                    notice(f"Waiting for another process to import {source.path}")
+                    notice(f"Waiting for another process to import {job.path}")
                 has_waited = True
                 note_saved()  # by that process
                 stopping_point()
             elif not _if_whole(cached):
                 shutil.rmtree(cached, ignore_errors=True)
                 try:
-                    with closing(KeptPhotos(photos)) as kept, _building(cached) as folder:
-                        source.write(folder, total, DEFAULT_IMAGE_SIZE, source.name, False, kept)
+                    with (
+                        closing(PhotoCheckpoint(photos)) as checkpoint,
+                        _building(cached) as folder,
+                    ):
+                        job.write(folder, total, checkpoint)
                 except Exception:  # a failure, which a stop is not
                     photos.unlink(missing_ok=True)
                     raise
@@ -143,17 +142,26 @@ def _if_whole(path: Path) -> Corpus | None:
         return None
 
 
-class _Source:
-    def __init__(
-        self,
-        path: Path,
-        images: Path | None,
-        scratch: Path,
-        format: str | None = None,
-        articles: Path | None = None,
-        columns: Mapping[str, str] | None = None,
-    ) -> None:
-        self.path = path
+@dataclass
+class _Import:
+    """A source, checked and matched with its importer, and how it is to be stored."""
+
+    path: Path
+    scratch: Path
+    """Where an archive of images may be decompressed."""
+    images: Path | None = None
+    format: str | None = None
+    articles: Path | None = None
+    columns: Mapping[str, str] | None = None
+    image_size: int = DEFAULT_IMAGE_SIZE
+    name: str | None = None
+    is_generated: bool = False
+    needs_captions: bool = True
+
+    def __post_init__(self) -> None:
+        path, images = self.path, self.images
+        if (size := self.image_size) < 1:
+            raise InputError(f"The image size is {size}. Give a number of pixels, such as 256.")
         with self._reading():
             if not path.exists():
                 raise InputError(f"{path}: there is no such file or folder. Check the path.")
@@ -161,67 +169,82 @@ class _Source:
                 raise InputError(f"{path}: a pipe cannot be read twice. Save it to a file first.")
             if storage.is_corpus(path):
                 raise InputError(f"{path}: this is a corpus already. Use it as it is, or copy it.")
-            self.format = choose_format(path, format)
-            for option, value in {"--articles": articles, "--column": columns}.items():
-                if value and option not in self.format.options:
+            self.importer = choose_format(path, self.format)
+            for option, value in {"--articles": self.articles, "--column": self.columns}.items():
+                if value and option not in self.importer.options:
                     raise InputError(
                         f"{path}: this kind of source takes no {option}. Leave it out."
                     )
-            if images is not None and images.is_file() and not self.format.dataset:
+            if images is not None and images.is_file() and not self.importer.dataset:
                 raise InputError(
                     f"{images}: for this kind of source, --images must be a folder. "
                     "If this is an archive, unpack it."
                 )
-            self.given = Source(path, ImageFolder(path, images, scratch), articles, columns or {})
+            self.source = Source(
+                path,
+                ImageFolder(path, images, self.scratch),
+                self.articles,
+                self.columns or {},
+                self.needs_captions,
+            )
         folder = path.parent.resolve().name
-        is_generic = path.stem.casefold() in GENERIC_NAMES
-        self.name = self.format.dataset or (folder if is_generic and folder else path.stem)
+        own_name = folder if folder and path.stem.casefold() in GENERIC_NAMES else path.stem
+        self.name = self.name or self.importer.dataset or own_name
 
-    def items(self, advance: Advance) -> Iterator[Item]:
-        with self._reading():
-            read = self.format.read(replace(self.given, advance=advance))
-            yield from screen(read, self.given)
+    def store(self, destination: Path) -> ImportSummary:
+        if self.path.is_dir() and destination.resolve().is_relative_to(self.path.resolve()):
+            raise InputError(
+                f"{destination}: this is inside the source. Choose a folder outside it."
+            )
+        with _building(destination) as folder:
+            # Every record is checked before any image work, unless a dataset makes that too slow.
+            self.write(folder, None if self.importer.dataset else self.survey()[0])
+        corpus = Corpus(destination)
+        return ImportSummary(
+            path=destination,
+            name=corpus.name,
+            samples=corpus.counts(),
+            articles=corpus.article_count,
+            skipped=corpus.skipped,
+            skipped_file=destination / storage.SKIPS,
+            notes=corpus.notes,
+        )
 
     def survey(self) -> tuple[int, str]:
         """Check every record, decoding no image. Gives their number and a digest of them."""
         tally = Tally(self.path)
         content = hashlib.sha256()
         # A dataset takes long enough to need showing.
-        label = "Checking the source" if self.format.dataset else None
+        label = "Checking the source" if self.importer.dataset else None
         with self._reading(), progress(label, None) as advance:
-            for item in self.items(advance):
+            for item in self._items(advance):
                 advance(isinstance(item, Record | Skip))
                 if isinstance(item, Skip):
                     tally.skip(item)
                 elif isinstance(item, Record):
                     tally.kept += 1
-                    content.update(_state(item.image))
+                    content.update(_image_state(item.image))
                     item = replace(item, image=b"")
                 content.update(ascii(item).encode())
         tally.check()
         return tally.total, content.hexdigest()
 
     def write(
-        self,
-        folder: Path,
-        total: int | None,
-        image_size: int,
-        name: str,
-        is_generated: bool,
-        kept: KeptPhotos | None = None,
+        self, folder: Path, total: int | None, checkpoint: PhotoCheckpoint | None = None
     ) -> None:
-        about = {"name": name, "is_generated": is_generated, "written_by": __version__}
-        tally = Tally(self.path)
+        about = {
+            "name": self.name,
+            "is_generated": self.is_generated,
+            "written_by": __version__,
+            "image_size": self.image_size,
+        }
         with progress("Importing", total) as advance:
-            write_corpus(
-                self.items(advance),
-                folder,
-                tally=tally,
-                advance=advance,
-                image_size=image_size,
-                about=about,
-                kept=kept,
-            )
+            write_corpus(self._items(advance), folder, Tally(self.path), advance, about, checkpoint)
+
+    def _items(self, advance: Advance) -> Iterator[Item]:
+        with self._reading():
+            source = replace(self.source, advance=advance)
+            yield from screen(self.importer.read(source), source)
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -234,7 +257,7 @@ class _Source:
             ) from error
 
 
-def _state(image: Path | bytes) -> bytes:
+def _image_state(image: Path | bytes) -> bytes:
     if isinstance(image, bytes):
         return image
     state = image.stat()
@@ -303,34 +326,3 @@ def _writing(destination: Path) -> Iterator[None]:
             f"{destination}: the corpus cannot be written ({error.strerror or error}). "
             "Choose a folder that you may write to, on a disk with room."
         ) from error
-
-
-__all__ = ["ImportSummary", "import_corpus"]
-
-
-def import_corpus(
-    source: str | PathLike[str],
-    output: str | PathLike[str],
-    *,
-    images: str | PathLike[str] | None = None,
-    format: str | None = None,
-    articles: str | PathLike[str] | None = None,
-    columns: Mapping[str, str] | None = None,
-    image_size: int = DEFAULT_IMAGE_SIZE,
-) -> ImportSummary:
-    """Store `source` as a corpus in `output`, a new or empty folder.
-
-    `images` is the folder that image paths start from, by default the source's own. Each photo's
-    shorter side is scaled down to `image_size` pixels.
-    """
-    paths = {"source": source, "destination": output, "images": images, "articles": articles}
-    given = {name: Path(path) for name, path in paths.items() if path is not None}
-    return passed_on(import_source, locals(), **given)
-
-
-def open_source(
-    corpus: AnyPath, images: AnyPath | None, *, needs_captions: bool = True
-) -> "Corpus":
-
-    folder = as_path(images, "images") if images else None
-    return open_corpus(as_path(corpus, "The corpus"), images=folder, needs_captions=needs_captions)

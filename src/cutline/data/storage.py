@@ -1,4 +1,7 @@
-"""The stored corpus on disk: tables as Parquet shards, a list of skips, and a manifest."""
+"""The stored corpus on disk: its tables, a list of skips, and a manifest that is written last.
+
+A table is a folder of Parquet shards, written in order and read by row number.
+"""
 
 import json
 import os
@@ -11,16 +14,22 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from cachetools import LRUCache
 
 from cutline.core.errors import InputError
 
-# A table as a folder of Parquet shards: written in order, read by row number.
+FORMAT = "cutline-corpus"
+VERSION = 1
+MANIFEST = "manifest.json"
+SKIPS = "skipped.jsonl"
+VECTOR_DTYPE = np.dtype("<f2")  # frozen features are rounded to 16 bits in any case
+_MEGABYTE = 2**20
+_CACHED_FOOTERS = 32
 
 Row = dict[str, Any]
-CACHED_FOOTERS = 32
 
 
 @dataclass(frozen=True)
@@ -33,20 +42,127 @@ class Layout:
     shard_rows: int
     compression: str
     cache_bytes: int
+    row_columns: list[str] | None = None
+    """Those that are read for a row, if not all."""
 
 
-def shard_path(folder: Path, number: int) -> Path:
+def _schema(**columns: pa.DataType) -> pa.Schema:
+    return pa.schema(columns, metadata={FORMAT: str(VERSION)})
+
+
+SAMPLES = Layout(
+    "samples",
+    _schema(
+        id=pa.string(),
+        article_id=pa.string(),
+        split=pa.string(),
+        caption=pa.string(),
+        image_position=pa.int32(),
+        figure=pa.int32(),
+        date=pa.string(),
+        credit=pa.string(),
+        notes=pa.string(),
+        people=pa.string(),
+        place=pa.string(),
+        image_name=pa.string(),
+        image_hash=pa.string(),
+        image_is_cropped=pa.bool_(),
+        boxes=pa.list_(pa.list_(pa.float64())),
+        caption_length=pa.int32(),
+        article_length=pa.int32(),
+        article_row=pa.int32(),
+        image_row=pa.int32(),
+    ),
+    group_rows=256,
+    shard_rows=4096,
+    compression="zstd",
+    cache_bytes=4 * _MEGABYTE,
+)
+ARTICLES = Layout(
+    "articles",
+    _schema(
+        article_id=pa.string(),
+        headline=pa.string(),
+        paragraphs=pa.list_(pa.string()),
+        figure_positions=pa.list_(pa.int32()),
+    ),
+    group_rows=16,
+    shard_rows=1024,
+    compression="zstd",
+    cache_bytes=16 * _MEGABYTE,
+)
+IMAGES = Layout(
+    "images",
+    _schema(image_hash=pa.string(), width=pa.int32(), height=pa.int32(), bytes=pa.binary()),
+    group_rows=8,
+    shard_rows=1024,
+    compression="none",
+    cache_bytes=16 * _MEGABYTE,
+)
+
+# Only where the source ships annotations. Their rows are those of SAMPLES and of ARTICLES.
+_SPANS = pa.list_(pa.struct({"start": pa.int32(), "end": pa.int32(), "label": pa.string()}))
+CAPTION_ANNOTATIONS = replace(
+    SAMPLES,
+    name="caption_annotations",
+    schema=_schema(id=pa.string(), entities=_SPANS, parts_of_speech=_SPANS),
+    group_rows=64,
+)
+ARTICLE_ANNOTATIONS = replace(
+    ARTICLES,
+    name="article_annotations",
+    schema=_schema(
+        article_id=pa.string(), entities=pa.list_(_SPANS), parts_of_speech=pa.list_(_SPANS)
+    ),
+    row_columns=["entities"],  # the parts of speech are most of the table, and no model reads them
+)
+
+# Only where the source ships vectors of faces or objects. VECTOR_ROWS has the rows of IMAGES.
+VECTORS = replace(
+    IMAGES, name="vectors", schema=_schema(count=pa.int32(), values=pa.binary()), group_rows=4
+)
+VECTOR_ROWS = replace(
+    SAMPLES, name="vector_rows", schema=_schema(faces=pa.int32(), objects=pa.int32())
+)
+TABLES = (SAMPLES, ARTICLES, IMAGES, ARTICLE_ANNOTATIONS, CAPTION_ANNOTATIONS, VECTORS, VECTOR_ROWS)
+
+
+def is_corpus(path: Path) -> bool:
+    return (path / MANIFEST).is_file() and (path / SAMPLES.name).is_dir()
+
+
+def read_manifest(corpus: Path) -> dict[str, Any]:
+    path = corpus / MANIFEST
+    remedy = "Make a corpus with `cutline import SOURCE -o CORPUS`."
+    try:
+        manifest = json.loads(path.read_text(encoding="utf-8"))
+    except OSError as error:
+        raise InputError(
+            f"{corpus}: not a corpus ({MANIFEST}: {error.strerror}). {remedy}"
+        ) from None
+    except ValueError:
+        raise InputError(f"{path}: the manifest is damaged. {remedy}") from None
+    if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
+        raise InputError(f"{path}: not the manifest of a corpus. {remedy}")
+    if manifest.get("version") not in range(1, VERSION + 1):
+        raise InputError(
+            f"{corpus}: the corpus has format version {manifest.get('version')}, and this cutline "
+            f"reads up to {VERSION}. Upgrade cutline, or import the source again."
+        )
+    return manifest
+
+
+def _shard_path(folder: Path, number: int) -> Path:
     return folder / f"{number:06d}.parquet"
 
 
 class ShardWriter:
-    """Appends rows, holding one row group in memory."""
+    """Appends rows, holding one row group in memory. A table with no rows leaves no folder."""
 
     def __init__(self, corpus: Path, layout: Layout) -> None:
         self.layout = layout
         self.rows = 0
         self._folder = corpus / layout.name
-        self._folder.mkdir()
         self._paths: list[Path] = []
         self._group: list[Row] = []
         self._file: pq.ParquetWriter | None = None
@@ -98,7 +214,8 @@ class ShardWriter:
         if not self._group:
             return
         if self._file is None:
-            self._paths.append(shard_path(self._folder, len(self._paths)))
+            self._folder.mkdir(exist_ok=True)
+            self._paths.append(_shard_path(self._folder, len(self._paths)))
             self._file = self._open(self._paths[-1])
         self._file.write_table(self._table(self._group))
         self._group = []
@@ -120,24 +237,18 @@ class ShardWriter:
 class ShardReader:
     """Any row at the cost of one row group. No file stays open, so threads and forks are safe."""
 
-    def __init__(
-        self,
-        corpus: Path,
-        layout: Layout,
-        description: dict[str, Any],
-        row_columns: list[str] | None = None,
-    ) -> None:
+    def __init__(self, corpus: Path, layout: Layout, description: dict[str, Any]) -> None:
         self._folder = corpus / layout.name
-        self._row_columns = row_columns
+        self._row_columns = layout.row_columns
         self._group_rows = int(description["group_rows"])
         self._shard_rows = int(description["shard_rows"])
         self._shards = len(description["shard_bytes"])
         # A cache and a lock for each process, since a fork may copy ones that a thread is using.
         self._caches: dict[int, LRUCache] = defaultdict(
-            lambda: LRUCache(layout.cache_bytes, lambda kept: min(kept[1], layout.cache_bytes))
+            lambda: LRUCache(layout.cache_bytes, lambda entry: min(entry[1], layout.cache_bytes))
         )
         self._locks: dict[int, threading.Lock] = {}
-        self._footer = lru_cache(CACHED_FOOTERS)(pq.read_metadata)
+        self._footer = lru_cache(_CACHED_FOOTERS)(pq.read_metadata)
         for shard, size in enumerate(description["shard_bytes"]):
             with self._reading(shard) as path:
                 if path.stat().st_size != size:
@@ -155,19 +266,16 @@ class ShardReader:
                 tables.append(file.read(names, use_threads=False).combine_chunks())
         return pa.concat_tables(tables).combine_chunks()
 
-    @property
-    def _groups(self) -> LRUCache[tuple[int, int], tuple[pa.Table, int]]:
-        return self._caches[os.getpid()]
-
     def _group(self, shard: int, group: int) -> pa.Table:
         lock = self._locks.setdefault(os.getpid(), threading.Lock())
         with lock:
-            if kept := self._groups.get((shard, group)):
-                return kept[0]
+            cache = self._caches[os.getpid()]
+            if cached := cache.get((shard, group)):
+                return cached[0]
         with self._reading(shard) as path, self._open(path) as file:
             table = file.read_row_group(group, self._row_columns, use_threads=False)
         with lock:
-            self._groups[shard, group] = table, table.get_total_buffer_size()
+            cache[shard, group] = table, table.get_total_buffer_size()
         return table
 
     def _open(self, path: Path) -> pq.ParquetFile:
@@ -177,7 +285,7 @@ class ShardReader:
 
     @contextmanager
     def _reading(self, shard: int) -> Iterator[Path]:
-        path = shard_path(self._folder, shard)
+        path = _shard_path(self._folder, shard)
         try:
             yield path
         except (OSError, pa.ArrowException) as error:
@@ -186,116 +294,3 @@ class ShardReader:
                 f"{path}: this part of the corpus is missing or damaged ({cause}). "
                 "Copy the corpus again, or delete it and import its source again."
             ) from error
-
-
-# The stored corpus on disk: three tables or more, a list of skips, and a manifest written last.
-
-FORMAT = "cutline-corpus"
-VERSION = 1
-MANIFEST = "manifest.json"
-SKIPS = "skipped.jsonl"
-MEGABYTE = 2**20
-
-
-def _schema(**columns: pa.DataType) -> pa.Schema:
-    return pa.schema(columns, metadata={FORMAT: str(VERSION)})
-
-
-SAMPLES = Layout(
-    "samples",
-    _schema(
-        id=pa.string(),
-        article_id=pa.string(),
-        split=pa.string(),
-        caption=pa.string(),
-        image_position=pa.int32(),
-        figure=pa.int32(),
-        date=pa.string(),
-        credit=pa.string(),
-        notes=pa.string(),
-        people=pa.string(),
-        place=pa.string(),
-        image_name=pa.string(),
-        image_hash=pa.string(),
-        image_is_cropped=pa.bool_(),
-        boxes=pa.list_(pa.list_(pa.float64())),
-        caption_length=pa.int32(),
-        article_length=pa.int32(),
-        article_row=pa.int32(),
-        image_row=pa.int32(),
-    ),
-    group_rows=256,
-    shard_rows=4096,
-    compression="zstd",
-    cache_bytes=4 * MEGABYTE,
-)
-ARTICLES = Layout(
-    "articles",
-    _schema(
-        article_id=pa.string(),
-        headline=pa.string(),
-        paragraphs=pa.list_(pa.string()),
-        figure_positions=pa.list_(pa.int32()),
-    ),
-    group_rows=16,
-    shard_rows=1024,
-    compression="zstd",
-    cache_bytes=16 * MEGABYTE,
-)
-IMAGES = Layout(
-    "images",
-    _schema(image_hash=pa.string(), width=pa.int32(), height=pa.int32(), bytes=pa.binary()),
-    group_rows=8,
-    shard_rows=1024,
-    compression="none",
-    cache_bytes=16 * MEGABYTE,
-)
-
-# Only where the source ships annotations. Their rows are those of SAMPLES and of ARTICLES.
-_SPANS = pa.list_(pa.struct({"start": pa.int32(), "end": pa.int32(), "label": pa.string()}))
-CAPTION_ANNOTATIONS = replace(
-    SAMPLES,
-    name="caption_annotations",
-    schema=_schema(id=pa.string(), entities=_SPANS, parts_of_speech=_SPANS),
-    group_rows=64,
-)
-ARTICLE_ANNOTATIONS = replace(
-    ARTICLES,
-    name="article_annotations",
-    schema=_schema(
-        article_id=pa.string(), entities=pa.list_(_SPANS), parts_of_speech=pa.list_(_SPANS)
-    ),
-)
-
-# Only where the source ships vectors of faces or objects. VECTOR_ROWS has the rows of IMAGES.
-VECTORS = replace(
-    IMAGES, name="vectors", schema=_schema(count=pa.int32(), values=pa.binary()), group_rows=4
-)
-VECTOR_ROWS = replace(
-    SAMPLES, name="vector_rows", schema=_schema(faces=pa.int32(), objects=pa.int32())
-)
-
-
-def is_corpus(path: Path) -> bool:
-    return (path / MANIFEST).is_file() and (path / SAMPLES.name).is_dir()
-
-
-def read_manifest(corpus: Path) -> dict[str, Any]:
-    path = corpus / MANIFEST
-    remedy = "Make a corpus with `cutline import SOURCE -o CORPUS`."
-    try:
-        manifest = json.loads(path.read_text(encoding="utf-8"))
-    except OSError as error:
-        raise InputError(
-            f"{corpus}: not a corpus ({MANIFEST}: {error.strerror}). {remedy}"
-        ) from None
-    except ValueError:
-        raise InputError(f"{path}: the manifest is damaged. {remedy}") from None
-    if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
-        raise InputError(f"{path}: not the manifest of a corpus. {remedy}")
-    if manifest.get("version") not in range(1, VERSION + 1):
-        raise InputError(
-            f"{corpus}: the corpus has format version {manifest.get('version')}, and this cutline "
-            f"reads up to {VERSION}. Upgrade cutline, or import the source again."
-        )
-    return manifest

@@ -6,7 +6,7 @@ import os
 from collections import Counter, deque
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing, suppress
+from contextlib import closing, suppress
 from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Any
@@ -18,25 +18,24 @@ from cutline.core.progress import Advance, note_saved
 from cutline.core.resources import cores
 from cutline.data import storage
 from cutline.data.screening import Tally
-from cutline.data.shipped_tables import AnnotationWriter, VectorWriter
 from cutline.data.storage import Row, ShardWriter
+from cutline.formats import records
 from cutline.formats.images import Photo, pixel_limit, prepare
-from cutline.formats.records import (
-    SPLITS,
-    Article,
-    Item,
-    Note,
-    Record,
-    Skip,
-    UnusableImage,
-    Vectors,
-)
+from cutline.formats.records import Article, Item, Note, Record, Skip, UnusableImage, Vectors
 
-# The photos that an unfinished import has prepared, so that the next one need not.
+SPLIT_BY_TENTH = ("train",) * 8 + ("val", "test")
+UNREAD = ("credit", "image_name", "people", "place")
+"""No model reads these, so correcting one must not make a run train again."""
+ANNOTATION_KINDS = ("entities", "parts_of_speech")
+
+Prepared = tuple[Record, Photo] | Skip | Note | Vectors
 
 
-class KeptPhotos:
-    """A file that only grows: for each photo in the source's order, a line and then its bytes."""
+class PhotoCheckpoint:
+    """The photos that an unfinished import has prepared, so that the next one need not.
+
+    Its file only grows: for each photo in the source's order, a line and then its bytes.
+    """
 
     def __init__(self, path: Path) -> None:
         self._file = path.open("a+b")
@@ -78,47 +77,36 @@ def _checksum(encoded: bytes) -> str:
     return hashlib.sha256(encoded).hexdigest()[:16]
 
 
-SPLIT_BY_TENTH = ("train",) * 8 + ("val", "test")
-UNREAD = ("credit", "image_name", "people", "place")
-"""No model reads these, so correcting one must not make a run train again."""
-
-Prepared = tuple[Record, Photo] | Skip | Note | Vectors
-
-
 def write_corpus(
     items: Iterable[Item],
     folder: Path,
-    *,
     tally: Tally,
     advance: Advance,
-    image_size: int,
     about: dict[str, Any],
-    kept: KeptPhotos | None = None,
+    checkpoint: PhotoCheckpoint | None,
 ) -> None:
-    """Fill the empty `folder`. `about` goes into the manifest."""
+    """Fill the empty `folder`. `about` goes into the manifest, and gives the `image_size`."""
     notes = []
-    with ExitStack() as stack:
-        tables = stack.enter_context(closing(_Tables(folder)))
-        skips = stack.enter_context((folder / storage.SKIPS).open("w", encoding="utf-8"))
-        for item in stack.enter_context(closing(_with_photos(items, image_size, kept))):
-            if isinstance(item, Note):
-                notes.append(item.message)
-                continue
-            if isinstance(item, Vectors):
-                tables.vectors.add(item)
-                continue
-            if isinstance(item, Skip):
-                line = {
-                    "place": item.place.within(tally.source),
-                    "id": item.id,
-                    "reason": item.reason,
-                }
-                skips.write(json.dumps(line | {"detail": item.detail}) + "\n")
-                tally.skip(item)
-            else:
-                tables.add(*item)
-                tally.kept += 1
-            advance()
+    with (
+        closing(_Tables(folder)) as tables,
+        (folder / storage.SKIPS).open("w", encoding="utf-8") as skips,
+        closing(_with_photos(items, about["image_size"], checkpoint)) as prepared,
+    ):
+        for item in prepared:
+            match item:
+                case Note():
+                    notes.append(item.message)
+                case Vectors():
+                    tables.vectors.add(item)
+                case Skip(place, reason, id, detail):
+                    line = {"place": place.within(tally.source), "id": id, "reason": reason}
+                    skips.write(json.dumps(line | {"detail": detail}) + "\n")
+                    tally.skip(item)
+                    advance()
+                case (record, photo):
+                    tables.add(record, photo)
+                    tally.kept += 1
+                    advance()
         tally.check()
         contents = tables.finish()
     if tables.assigned:
@@ -129,13 +117,13 @@ def write_corpus(
             f"and {gaps['articles']:,} articles. The tagger stands in for those."
         )
     manifest = {"format": storage.FORMAT, "version": storage.VERSION, **about}
-    manifest |= {"image_size": image_size, "skipped": dict(tally.skipped.most_common())}
+    manifest["skipped"] = dict(tally.skipped.most_common())
     manifest["states_splits"] = tables.assigned < tally.kept
     write_json(folder / storage.MANIFEST, manifest | {"notes": notes} | contents)
 
 
 def _with_photos(
-    items: Iterable[Item], image_size: int, kept: KeptPhotos | None
+    items: Iterable[Item], image_size: int, checkpoint: PhotoCheckpoint | None
 ) -> Generator[Prepared, None, None]:
     """Prepare photos on every core, in order. Pillow lets threads run side by side."""
 
@@ -152,8 +140,8 @@ def _with_photos(
 
     def oldest() -> Prepared:
         number, future = pending.popleft()
-        if isinstance(done := future.result(), tuple) and kept:
-            kept.keep(number, done[1])
+        if isinstance(done := future.result(), tuple) and checkpoint:
+            checkpoint.keep(number, done[1])
         return done
 
     threads = cores()
@@ -161,7 +149,7 @@ def _with_photos(
     with pixel_limit(), ThreadPoolExecutor(threads) as pool:
         try:
             for number, item in enumerate(items):
-                earlier = kept.take(number) if kept else None
+                earlier = checkpoint.take(number) if checkpoint else None
                 pending.append((number, pool.submit(work, item, earlier)))
                 if len(pending) > 8 * threads:
                     yield oldest()
@@ -199,12 +187,10 @@ class _Tables:
 
     def __init__(self, folder: Path) -> None:
         self.assigned = 0
-        self._writers = self._samples, self._articles, self._images = [
-            ShardWriter(folder, table)
-            for table in (storage.SAMPLES, storage.ARTICLES, storage.IMAGES)
-        ]
-        self._annotations = AnnotationWriter(folder)
-        self.vectors = VectorWriter(folder)
+        self._writers = {table.name: ShardWriter(folder, table) for table in storage.TABLES}
+        self.vectors = _VectorTables(self._writers["vectors"], self._writers["vector_rows"])
+        self._unannotated = {"captions": 0, "articles": 0}
+        self._annotations = hashlib.sha256()
         self._stored_articles: dict[str, _StoredArticle] = {}
         self._image_rows: dict[str, int] = {}
         self._counts: Counter[str] = Counter()
@@ -213,18 +199,23 @@ class _Tables:
     def add(self, record: Record, photo: Photo) -> None:
         article = self._stored_articles.get(record.article.id) or self._add_article(record.article)
         article.stated_split = article.stated_split or record.split
-        self._annotations.add_caption(record)
+        if record.annotation is not None:
+            spans = {kind: getattr(record.annotation, kind) for kind in ANNOTATION_KINDS}
+            self._unannotated["captions"] += None in spans.values()
+            self._annotate("caption_annotations", {"id": record.id} | spans)
         figure = record.figure
         if record.article.figures is None:
             figure = len(article.figures)
             article.figures.append(record.image_position)
         if photo.pixel_hash not in self._image_rows:
             size = {"width": photo.width, "height": photo.height}
-            self._image_rows[photo.pixel_hash] = self._images.append(
+            self._image_rows[photo.pixel_hash] = self._writers["images"].append(
                 {"image_hash": photo.pixel_hash, "bytes": photo.encoded, **size}
             )
-        self.vectors.name_image(self._image_rows[photo.pixel_hash], record.vectors_name)
-        self._samples.append(
+        image_row = self._image_rows[photo.pixel_hash]
+        if record.vectors_name is not None:
+            self.vectors.names.setdefault(image_row, record.vectors_name)
+        self._writers["samples"].append(
             {
                 "id": record.id,
                 "article_id": record.article.id,
@@ -244,39 +235,47 @@ class _Tables:
                 "caption_length": len(record.caption.split()),
                 "article_length": article.words,
                 "article_row": article.row,
-                "image_row": self._image_rows[photo.pixel_hash],
+                "image_row": image_row,
             }
         )
 
     def finish(self) -> dict[str, Any]:
         """An article's photos may lie anywhere in the source, so some values are settled last."""
-        self._samples.amend(self._settle_sample)
-        self._articles.amend(self._settle_article)
-        self._content.update(self._annotations.digest())
-        vectors = self.vectors.finish(len(self._image_rows))
-        writers = [*self._writers, *self._annotations.writers, *self.vectors.writers]
+        self._writers["samples"].amend(self._settle_sample)
+        self._writers["articles"].amend(self._settle_article)
+        shipped: dict[str, Any] = {}
+        if self._writers["caption_annotations"].rows:
+            self._content.update(self._annotations.digest())
+            shipped["unannotated"] = self._unannotated
+        shipped |= self.vectors.finish(len(self._image_rows))
         return {
             "fingerprint": self._content.hexdigest()[:16],
-            "samples": {split: self._counts[split] for split in SPLITS},
-            "tables": {writer.layout.name: writer.finish() for writer in writers},
-            **self._annotations.description(),
-            **vectors,
+            "samples": {split: self._counts[split] for split in records.SPLITS},
+            "tables": {name: table.finish() for name, table in self._writers.items() if table.rows},
+            **shipped,
         }
 
     def close(self) -> None:
-        for writer in (*self._writers, *self._annotations.writers, *self.vectors.writers):
+        for writer in self._writers.values():
             writer.abandon()
 
     def _add_article(self, article: Article) -> _StoredArticle:
-        self._annotations.add_article(article)
+        if (texts := article.annotations) is not None:
+            spans = {kind: [getattr(text, kind) for text in texts] for kind in ANNOTATION_KINDS}
+            self._unannotated["articles"] += None in spans["entities"]
+            self._annotate("article_annotations", {"article_id": article.id, **spans})
         row = {"article_id": article.id, "headline": article.headline}
         stored = self._stored_articles[article.id] = _StoredArticle(
-            row=self._articles.append(row | {"paragraphs": article.paragraphs}),
+            row=self._writers["articles"].append(row | {"paragraphs": article.paragraphs}),
             words=sum(len(paragraph.split()) for paragraph in article.paragraphs),
             figures=list(article.figures or ()),
             default_split=SPLIT_BY_TENTH[derive_seed(article.paragraphs) % 10],
         )
         return stored
+
+    def _annotate(self, table: str, row: Row) -> None:
+        self._writers[table].append(row)
+        self._annotations.update(json.dumps(row, check_circular=False).encode())
 
     def _settle_sample(self, row: Row) -> Row:
         article = self._stored_articles[row["article_id"]]
@@ -297,3 +296,34 @@ class _Tables:
             del read["notes"]
         self._content.update(json.dumps(read).encode())
         return row
+
+
+class _VectorTables:
+    """Vectors go to disk as they come, before or after their photo. Only row numbers are held.
+
+    They have a fingerprint of their own, so that a model that reads none is not trained again.
+    """
+
+    def __init__(self, vectors: ShardWriter, by_image: ShardWriter) -> None:
+        self.names: dict[int, str] = {}  # what the source calls each row of the images
+        self._vectors, self._by_image = vectors, by_image
+        self._rows: dict[str, dict[str, int]] = {records.FACES: {}, records.OBJECTS: {}}
+        self._content = hashlib.sha256()
+
+    def add(self, vectors: Vectors) -> None:
+        if vectors.photo not in self._rows[vectors.kind]:
+            row = {"count": vectors.count, "values": vectors.values}
+            self._rows[vectors.kind][vectors.photo] = self._vectors.append(row)
+            self._content.update(ascii(vectors).encode())
+
+    def finish(self, images: int) -> dict[str, Any]:
+        """What the manifest says of them: how many photos have each kind."""
+        counts: Counter[str] = Counter()
+        for image in range(images if self._vectors.rows else 0):
+            row = {kind: rows.get(self.names.get(image, "")) for kind, rows in self._rows.items()}
+            self._by_image.append(row)
+            self._content.update(ascii(row).encode())
+            counts.update(kind for kind, found in row.items() if found is not None)
+        photos = {kind: counts[kind] for kind in self._rows if counts[kind]}
+        about = {"photos": photos, "fingerprint": self._content.hexdigest()[:16]}
+        return {"vectors": about} if photos else {}

@@ -169,3 +169,17 @@ def test_a_wrong_image_folder_is_found_early(first, download, imported, monkeypa
     with pytest.raises(InputError, match=r"(?s)other0.*images_processed, which holds.*--images"):
         imported(dump)
     assert len(decoded) < 1100
+
+
+def test_a_number_of_thousands_of_digits_is_refused(download, imported):
+    row = {"id": 7, "caption": "A.", "image_path": "a1.jpg", "article_path": "7.txt"}
+    source = download.json([row, row | {"id": "huge"}], "data.json")
+    source.write_text(source.read_text().replace('"huge"', "9" * 5000))
+    with pytest.raises(InputError, match=r"not valid JSON \(parse error: integer overflow"):
+        imported(source)
+
+
+def test_an_id_that_was_written_as_a_float_is_whole(download, imported):
+    (download.folder / "7.txt").write_text("One.")
+    row = {"id": 7.0, "caption": "A.", "image_path": "a1.jpg", "article_path": "7.txt"}
+    assert list(samples(imported(download.json([row], "data.json")))) == ["7"]

@@ -58,7 +58,7 @@ def test_the_other_datasets_archive_is_not_decompressed(download, dump, imported
     with tarfile.open(download.folder / "images.tar.gz", "w:gz") as tar:
         for number in range(1100):
             tar.addfile(tarfile.TarInfo(f"images/5a{number}_0.jpg"), io.BytesIO())
-    monkeypatch.delattr(dataset_images, "open_archive")
+    monkeypatch.delattr(dataset_images, "_open_archive")
     with pytest.raises(InputError, match=r"images\.tar\.gz, which holds 'images/5a0_0\.jpg'"):
         imported(dump)
 

@@ -81,7 +81,7 @@ def test_offsets_follow_the_text_through_cleaning(pieces, data):
     name = "Rene\u0301e" + data.draw(st.sampled_from([" ", "\xa0", " \n", "\n\n"])) + "Quill"
     written = opening + name + "".join(pieces[before:])
     span = {"start": len(opening), "end": len(opening + name), "text": name, "label": "PERSON"}
-    stored = values.article(written)
+    stored = values.dataset_article(written)
     found = zip(stored, annotations(written, stored, [span], None), strict=True)
     parts = [text[start:end] for text, one in found for start, end, _ in one.entities]
     assert " ".join(parts) == "Renée Quill"

@@ -1,1 +1,1 @@
-"""One module a kind of source. `registry` lists them."""
+"""One module for each kind of source. `registry` lists them, and says how to add one."""

@@ -1,10 +1,9 @@
-"""A dataset's JSON file one record at a time, and which dataset a file or folder holds."""
+"""Which research dataset a file or folder holds, and its JSON file one record at a time."""
 
 import codecs
 import io
 import os
-import re
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
@@ -14,94 +13,27 @@ import ijson
 
 from cutline.core.errors import InputError
 from cutline.core.files import share_read
-from cutline.core.nesting import Shallow
 from cutline.core.progress import Advance, unwatched
 from cutline.data.importers import mongodump
 from cutline.formats.records import Place
-
-# A dataset's JSON file, which is too large to load, one record at a time.
-
-OPENING_BYTES = 2**21
-OPENING_EVENTS = 2000
-OPENINGS: dict[type, tuple[bytes, str]] = {dict: (b"{", "an object"), list: (b"[", "a list")}
-
-
-def opens_with_record(file: Path, container: type, fields: set[str]) -> bool:
-    """Whether the file is an object, or a list, with an early value that has these fields."""
-    depth, found = 0, set()
-    with _opened(file) as (stream, opening), suppress(ijson.JSONError, ValueError, ArithmeticError):
-        if opening != OPENINGS[container][0]:
-            return False
-        start = re.split(rb"\d{2000}", stream.read(OPENING_BYTES), maxsplit=1)[0]  # see Shallow
-        events = ijson.basic_parse(io.BytesIO(start))
-        for event, value in islice(events, OPENING_EVENTS):
-            depth += event.startswith("start_") - event.startswith("end_")
-            if event == "map_key" and depth == 2:
-                found.add(value)
-            elif depth < 2:
-                found.clear()
-            if fields <= found:
-                return True
-    return False
-
-
-def records(
-    file: Path, container: type, unit: str, advance: Advance = unwatched
-) -> Generator[tuple[Place, Any], None, None]:
-    """A list's values, or an object's pairs of key and value."""
-    number = 0
-    expected, kind = OPENINGS[container]
-    with _opened(file) as (stream, opening):
-        if opening != expected:
-            raise Place(file).error(f"not {kind} in JSON. Name the dataset's own file, in UTF-8.")
-        safe = Shallow(stream.read)
-        found = ijson.kvitems(safe, "") if container is dict else ijson.items(safe, "item")
-        try:
-            for number, value in enumerate(found, 1):
-                advance(0, share=share_read(stream))
-                yield Place(file, number, unit), value
-        except (ijson.JSONError, ValueError, ArithmeticError) as error:
-            cause = error.args[0]
-            cause = (
-                cause.decode(errors="replace")
-                if isinstance(cause, bytes)
-                else getattr(error, "msg", str(error))
-            )
-            raise Place(file, number + 1, unit).error(
-                f"not valid JSON ({cause.splitlines()[0].rstrip('.')}). The file may be cut "
-                "short, or not in UTF-8: download it again."
-            ) from None
-
-
-@contextmanager
-def _opened(file: Path) -> Iterator[tuple[BinaryIO, bytes]]:
-    """The file after any byte-order mark, and its first character."""
-    with file.open("rb") as stream:
-        start = stream.read(4096)
-        text = start.removeprefix(codecs.BOM_UTF8)
-        stream.seek(len(start) - len(text))
-        yield stream, text.lstrip()[:1]
-
-
-# Which dataset a file or folder holds, by its content.
 
 GOODNEWS, NYTIMES, VISUALNEWS = "GoodNews", "NYTimes800k", "VisualNews"
 """As the published results spell them."""
 GOODNEWS_SPLITS = "img_splits.json"
 SUFFIXES = frozenset({".json", ".gz", ".archive", ".dump", ""})
 FILES_TRIED = 50  # a photo desk's folder may hold a JSON file for every photo
+OPENING_BYTES = 2**21
+OPENING_EVENTS = 2000
+OPENINGS: dict[type, tuple[bytes, str]] = {dict: (b"{", "an object"), list: (b"[", "a list")}
 
 
-def recognises(dataset: str) -> Callable[[Path], bool]:
-    def holds(path: Path) -> bool:
-        found = _found(path)
-        if len({name for _, name in found}) > 1:
-            raise InputError(
-                f"{path}: it holds {_listed(found)}. Name one file, or choose with --format."
-            )
-        return any(name == dataset for _, name in found)
-
-    return holds
+def holds(path: Path, dataset: str) -> bool:
+    found = _found(path)
+    if len({name for _, name in found}) > 1:
+        raise InputError(
+            f"{path}: it holds {_listed(found)}. Name one file, or choose with --format."
+        )
+    return any(name == dataset for _, name in found)
 
 
 def main_file(path: Path, dataset: str) -> Path:
@@ -116,7 +48,7 @@ def main_file(path: Path, dataset: str) -> Path:
     return found[0][0]
 
 
-def databases(dump: Path) -> dict[str, str]:
+def _databases(dump: Path) -> dict[str, str]:
     """The name of each dataset's database. It may have been restored under any name."""
     namespaces = mongodump.namespaces(dump)
     found: dict[str, str] = {}
@@ -135,11 +67,11 @@ def databases(dump: Path) -> dict[str, str]:
     return found
 
 
-def database(dump: Path, dataset: str) -> str:
-    found = databases(dump)
+def database(dump: Path, dataset: str) -> mongodump.Database:
+    found = _databases(dump)
     if dataset not in found:
         raise InputError(f"{dump}: this is a dump of {next(iter(found))}. Leave out --format.")
-    return found[dataset]
+    return mongodump.Database(dump, found[dataset])
 
 
 def _stands_for_folder(path: Path) -> bool:
@@ -155,24 +87,72 @@ def _found(path: Path) -> list[tuple[Path, str]]:
 
 
 def _may_list_records(file: Path) -> bool:
-    is_images = file.name.lower().endswith(".tar.gz")
-    return (
-        file.suffix.lower() in SUFFIXES
-        and not is_images
-        and os.access(file, os.R_OK)
-        and file.is_file()
-    )
+    is_candidate = file.suffix.lower() in SUFFIXES and not file.name.lower().endswith(".tar.gz")
+    return is_candidate and os.access(file, os.R_OK) and file.is_file()
 
 
 def _datasets_in(file: Path) -> list[str]:
     if mongodump.is_dump(file):
-        return list(databases(file))
-    if opens_with_record(file, dict, {"article", "images"}):
+        return list(_databases(file))
+    if _opens_with_record(file, dict, {"article", "images"}):
         return [GOODNEWS]
-    if opens_with_record(file, list, {"caption", "image_path", "article_path"}):
+    if _opens_with_record(file, list, {"caption", "image_path", "article_path"}):
         return [VISUALNEWS]
     return []
 
 
 def _listed(found: list[tuple[Path, str]]) -> str:
     return " and ".join(f"{dataset} in {file.name}" for file, dataset in found)
+
+
+def _opens_with_record(file: Path, container: type, fields: set[str]) -> bool:
+    """Whether the file is an object, or a list, with an early value that has these fields."""
+    depth, found = 0, set()
+    with _opened(file) as (stream, opening), suppress(ijson.JSONError, ValueError):
+        if opening != OPENINGS[container][0]:
+            return False
+        events = ijson.basic_parse(io.BytesIO(stream.read(OPENING_BYTES)), use_float=True)
+        for event, value in islice(events, OPENING_EVENTS):
+            depth += event.startswith("start_") - event.startswith("end_")
+            if event == "map_key" and depth == 2:
+                found.add(value)
+            elif depth < 2:
+                found.clear()
+            if fields <= found:
+                return True
+    return False
+
+
+def records(
+    file: Path, container: type, unit: str, advance: Advance = unwatched
+) -> Iterator[tuple[Place, Any]]:
+    """A list's values, or an object's pairs of key and value. The file is too large to load."""
+    number = 0
+    expected, kind = OPENINGS[container]
+    with _opened(file) as (stream, opening):
+        if opening != expected:
+            raise Place(file).error(f"not {kind} in JSON. Name the dataset's own file, in UTF-8.")
+        read, prefix = (ijson.kvitems, "") if container is dict else (ijson.items, "item")
+        # Without use_float, an integer of thousands of digits crashes ijson's C parser.
+        found = read(stream, prefix, use_float=True)
+        try:
+            for number, value in enumerate(found, 1):
+                advance(0, share=share_read(stream))
+                yield Place(file, number, unit), value
+        except (ijson.JSONError, ValueError) as error:
+            cause = error.args[0]
+            cause = cause.decode(errors="replace") if isinstance(cause, bytes) else str(error)
+            raise Place(file, number + 1, unit).error(
+                f"not valid JSON ({cause.splitlines()[0].rstrip('.')}). The file may be cut "
+                "short, or not in UTF-8: download it again."
+            ) from None
+
+
+@contextmanager
+def _opened(file: Path) -> Iterator[tuple[BinaryIO, bytes]]:
+    """The file after any byte-order mark, and its first character."""
+    with file.open("rb") as stream:
+        start = stream.read(4096)
+        text = start.removeprefix(codecs.BOM_UTF8)
+        stream.seek(len(start) - len(text))
+        yield stream, text.lstrip()[:1]

@@ -1,4 +1,7 @@
-"""A dataset's images, in a folder or a tar archive."""
+"""Finding the folder or tar archive that holds a dataset's images, before the dataset is read.
+
+An archive's files are read in any order, and nothing is ever written under a member's name.
+"""
 
 import gzip
 import os
@@ -11,7 +14,6 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO
@@ -21,37 +23,150 @@ from cutline.core.files import share_read
 from cutline.core.progress import notice, progress
 from cutline.data.importers.mongodump import is_gzip
 from cutline.data.screening import PATIENCE
-from cutline.formats.images import ImageFolder
+from cutline.formats.images import ImageFolder, open_photo, pixel_limit
 from cutline.formats.plain import Source
 from cutline.formats.records import Reason, Record, Skip, UnusableImage
 
-# Any file of a tar archive, in any order. Nothing is ever written under a member's name.
-
 SUFFIXES = (".tar", ".tar.gz", ".tgz")
 SIZE_BITS = 30  # members of a gigabyte or more are no photos, and are left out
+FOLDERS_TRIED = 50
+SIZES_SAMPLED = 8
+CROP = 224, 224
+
+Locate = Callable[[str], Path | bytes]
+"""Gives the file of that name, or raises UnusableImage."""
 
 
-class TarArchive:
-    def __init__(self, path: Path, data: IO[bytes], wanted: Collection[str]) -> None:
-        self._path = path
-        self._data = data
-        self._extents = _index(data)
-        self._folder = _folder_of(wanted, self._extents)
+@dataclass(frozen=True)
+class Images:
+    where: Path
+    locate: Locate
+    found: Sequence[str]
+    """Those of the first names that are here."""
+    are_cropped: bool = False
 
-    def locate(self, name: str) -> bytes:
-        extent = self._extents.get(self._folder + _normal(name))
-        if extent is None:
-            raise UnusableImage(Reason.IMAGE_MISSING, f"{name} in {self._path}")
-        offset, size = divmod(extent, 2**SIZE_BITS)
-        self._data.seek(offset)
-        return self._data.read(size)
-
-    def holds(self, name: str) -> bool:
-        return self._folder + _normal(name) in self._extents
+    def attach(self, record: Record, name: str) -> Record | Skip:
+        try:
+            return replace(record, image=self.locate(name), image_is_cropped=self.are_cropped)
+        except UnusableImage as problem:
+            return Skip(record.place, problem.reason, record.id, problem.detail)
 
 
 @contextmanager
-def open_archive(path: Path, wanted: Collection[str], scratch: Path | None) -> Iterator[TarArchive]:
+def find_images(
+    source: Source, names: Iterable[str], part_of: Callable[[str], str] = lambda _: ""
+) -> Iterator[Images]:
+    """The place that holds most of the first `names`. If none holds any, the import stops.
+
+    A dataset that comes in parts may lack whole ones.
+    """
+    folder, wanted = source.images, list(dict.fromkeys(islice(names, PATIENCE)))
+    inside, archives = ([], [folder.archive]) if folder.archive else _contents(folder.root)
+    places = [_search(place, _in_folder(folder, place), wanted) for place in inside]
+    findings = [_describe_folder(place) for place in inside]
+    with ExitStack() as stack:
+        for path in archives:
+            if any(2 * len(place.found) >= len(wanted) for place in places):
+                break
+            members = _first_names(path, PATIENCE)
+            findings.append(f"{path}, {_example(members)}")
+            if len(members) < PATIENCE / 2 or _shapes(members) & _shapes(wanted):
+                locate = stack.enter_context(_open_archive(path, wanted, folder.scratch))
+                places.append(_search(path, locate, wanted))
+        best = max(places, key=lambda place: len(place.found), default=None)
+        if best is None or (wanted and not best.found):
+            raise _not_found(source, wanted, inside, findings)
+        parts = set(map(part_of, best.found))
+        if 2 * len(best.found) < (expected := sum(part_of(name) in parts for name in wanted)):
+            notice(
+                f"Only {len(best.found):,} of the first {expected:,} images are in "
+                f"{best.where}. The import will fail if over half of all are missing."
+            )
+        yield replace(best, are_cropped=_are_cropped(best))
+
+
+def _contents(root: Path) -> tuple[list[Path], list[Path]]:
+    """The folder with those directly in it, and its archives. Cropped images come first."""
+    folders, archives = [], []
+    with os.scandir(root) as entries:
+        for entry in entries:
+            if not entry.name.startswith("."):
+                if entry.is_dir():
+                    folders.append(Path(entry))
+                elif entry.name.lower().endswith(SUFFIXES):
+                    archives.append(Path(entry))
+
+    def order(path: Path) -> tuple[bool, bool, Path]:
+        return "processed" not in path.name, "image" not in path.name, path
+
+    return [root, *sorted(folders, key=order)[:FOLDERS_TRIED]], sorted(archives, key=order)
+
+
+def _in_folder(folder: ImageFolder, place: Path) -> Locate:
+    inner = place.relative_to(folder.root)
+    return lambda name: folder.locate(f"{inner}/{name}" if inner.name else name)
+
+
+def _search(place: Path, locate: Locate, wanted: Sequence[str]) -> Images:
+    found = []
+    for name in wanted:
+        with suppress(UnusableImage):
+            locate(name)
+            found.append(name)
+    return Images(place, locate, found)
+
+
+def _are_cropped(images: Images) -> bool:
+    """By size, since a dump may be given the full photos, and JSON the crops."""
+    sizes = []
+    for image in map(images.locate, images.found[:SIZES_SAMPLED]):
+        # A damaged photo is reported when its turn comes.
+        with suppress(Exception), pixel_limit(), open_photo(image) as opened:
+            sizes.append(opened.size)
+    return 2 * sizes.count(CROP) > len(sizes)
+
+
+def _shapes(names: Iterable[str]) -> set[str]:
+    """File names without their ids, which tell one dataset's archive from another's at once."""
+    return {re.sub("[0-9a-f]+", "0", PurePosixPath(name.replace("\\", "/")).stem) for name in names}
+
+
+def _describe_folder(place: Path) -> str:
+    try:
+        with os.scandir(place) as entries:
+            return f"{place}, {_example([entry.name for entry in islice(entries, 100)])}"
+    except OSError as error:
+        return f"{place}, which cannot be read ({error.strerror})"
+
+
+def _example(names: Sequence[str]) -> str:
+    if not names:
+        return "which is empty"
+    return f"which holds {min(names, key=lambda name: (not name.endswith('.jpg'), name))!r}"
+
+
+def _not_found(
+    source: Source, wanted: Sequence[str], folders: Sequence[Path], findings: Sequence[str]
+) -> InputError:
+    if not wanted:
+        return InputError(f"{source.path}: it names no photos. Check that it is the whole dataset.")
+    remedy = "The image folder is probably wrong: give --images their folder or tar archive."
+    for folder in folders:
+        image = Path(os.path.realpath(folder / wanted[0].replace("\0", "")))
+        if os.path.isfile(image) and not image.is_relative_to(source.images.root):  # noqa: PTH113
+            remedy = (
+                f"{Reason.IMAGE_OUTSIDE.capitalize()}: {folder / wanted[0]} leads to {image}. "
+                "To allow that, give --images the folder where the images really are."
+            )
+    problem = (
+        f"{source.path}: none of its first {len(wanted):,} images, such as {wanted[0]!r}, can be "
+        "found, so nothing was imported. They are not in:"
+    )
+    return InputError("\n".join([problem, *(f"  {line}" for line in findings[:8]), remedy]))
+
+
+@contextmanager
+def _open_archive(path: Path, wanted: Collection[str], scratch: Path | None) -> Iterator[Locate]:
     """`wanted` are some names that will be asked for, which show the folder that they start from.
 
     A gzip stream cannot seek, so it is decompressed once, into a file that has no name and so
@@ -65,11 +180,20 @@ def open_archive(path: Path, wanted: Collection[str], scratch: Path | None) -> I
                     scratch.mkdir(parents=True, exist_ok=True)
                 compressed, data = data, stack.enter_context(tempfile.TemporaryFile(dir=scratch))
                 _decompress(path.name, compressed, data, scratch)
-            archive = TarArchive(path, data, wanted)
-        yield archive
+            extents = _index(data)
+        folder = _folder_of(wanted, extents)
+
+        def locate(name: str) -> bytes:
+            if (extent := extents.get(folder + _normal(name))) is None:
+                raise UnusableImage(Reason.IMAGE_MISSING, f"{name} in {path}")
+            offset, size = divmod(extent, 2**SIZE_BITS)
+            data.seek(offset)
+            return data.read(size)
+
+        yield locate
 
 
-def first_names(path: Path, count: int) -> list[str]:
+def _first_names(path: Path, count: int) -> list[str]:
     with _reading(path), tarfile.open(path, "r:gz" if is_gzip(path) else "r:") as tar:
         return [member.name for member in islice(tar, count) if member.isreg()]
 
@@ -136,140 +260,3 @@ def _reading(path: Path) -> Iterator[None]:
             f"{path}: not a whole tar archive, plain or gzip ({error}). Download it again, or "
             "unpack it and give --images the folder."
         ) from None
-
-
-# Finding the folder or archive that holds a dataset's images, before the dataset is read.
-
-FOLDERS_TRIED = 50
-SIZES_SAMPLED = 8
-CROP = 224, 224
-
-
-@dataclass(frozen=True)
-class Images:
-    where: Path
-    locate: Callable[[str], Path | bytes]
-    found: Sequence[str]
-    """Those of the first names that are here."""
-    are_cropped: bool = False
-
-    def attach(self, record: Record, name: str) -> Record | Skip:
-        try:
-            return replace(record, image=self.locate(name), image_is_cropped=self.are_cropped)
-        except UnusableImage as problem:
-            return Skip(record.place, problem.reason, record.id, problem.detail)
-
-
-@contextmanager
-def find_images(
-    source: Source, names: Iterable[str], part_of: Callable[[str], str] = lambda _: ""
-) -> Iterator[Images]:
-    """The place that holds most of the first `names`. If none holds any, the import stops.
-
-    A dataset that comes in parts may lack whole ones.
-    """
-    folder, wanted = source.images, list(dict.fromkeys(islice(names, PATIENCE)))
-    inside, archives = ([], [folder.archive]) if folder.archive else _contents(folder.root)
-    places = [_in_folder(folder, place, wanted) for place in inside]
-    findings = [_describe_folder(place) for place in inside]
-    with ExitStack() as stack:
-        for path in archives:
-            if any(2 * len(place.found) >= len(wanted) for place in places):
-                break
-            members = first_names(path, PATIENCE)
-            findings.append(f"{path}, {_example(members)}")
-            if len(members) < PATIENCE / 2 or _shapes(members) & _shapes(wanted):
-                tar = stack.enter_context(open_archive(path, wanted, folder.scratch))
-                places.append(Images(path, tar.locate, list(filter(tar.holds, wanted))))
-        best = max(places, key=lambda place: len(place.found), default=None)
-        if best is None or (wanted and not best.found):
-            raise _not_found(source, wanted, inside, findings)
-        parts = set(map(part_of, best.found))
-        if 2 * len(best.found) < (expected := sum(part_of(name) in parts for name in wanted)):
-            notice(
-                f"Only {len(best.found):,} of the first {expected:,} images are in "
-                f"{best.where}. The import will fail if over half of all are missing."
-            )
-        yield replace(best, are_cropped=_are_cropped(best))
-
-
-def _contents(root: Path) -> tuple[list[Path], list[Path]]:
-    """The folder with those directly in it, and its archives. Cropped images come first."""
-    folders, archives = [], []
-    with os.scandir(root) as entries:
-        for entry in entries:
-            if not entry.name.startswith("."):
-                if entry.is_dir():
-                    folders.append(Path(entry))
-                elif entry.name.lower().endswith(SUFFIXES):
-                    archives.append(Path(entry))
-
-    def order(path: Path) -> tuple[bool, bool, Path]:
-        return "processed" not in path.name, "image" not in path.name, path
-
-    return [root, *sorted(folders, key=order)[:FOLDERS_TRIED]], sorted(archives, key=order)
-
-
-def _in_folder(folder: ImageFolder, place: Path, wanted: Sequence[str]) -> Images:
-    locate = partial(_locate, folder, place.relative_to(folder.root))
-    found = []
-    for name in wanted:
-        with suppress(UnusableImage):
-            locate(name)
-            found.append(name)
-    return Images(place, locate, found)
-
-
-def _locate(folder: ImageFolder, inner: Path, name: str) -> Path:
-    return folder.locate(f"{inner}/{name}" if inner.name else name)
-
-
-def _are_cropped(images: Images) -> bool:
-    """By size, since a dump may be given the full photos, and JSON the crops."""
-    from cutline.formats.images import open_photo, pixel_limit
-
-    sizes = []
-    for image in map(images.locate, images.found[:SIZES_SAMPLED]):
-        # A damaged photo is reported when its turn comes.
-        with suppress(Exception), pixel_limit(), open_photo(image) as opened:
-            sizes.append(opened.size)
-    return 2 * sizes.count(CROP) > len(sizes)
-
-
-def _shapes(names: Iterable[str]) -> set[str]:
-    """File names without their ids, which tell one dataset's archive from another's at once."""
-    return {re.sub("[0-9a-f]+", "0", PurePosixPath(name.replace("\\", "/")).stem) for name in names}
-
-
-def _describe_folder(place: Path) -> str:
-    try:
-        with os.scandir(place) as entries:
-            return f"{place}, {_example([entry.name for entry in islice(entries, 100)])}"
-    except OSError as error:
-        return f"{place}, which cannot be read ({error.strerror})"
-
-
-def _example(names: Sequence[str]) -> str:
-    if not names:
-        return "which is empty"
-    return f"which holds {min(names, key=lambda name: (not name.endswith('.jpg'), name))!r}"
-
-
-def _not_found(
-    source: Source, wanted: Sequence[str], folders: Sequence[Path], findings: Sequence[str]
-) -> InputError:
-    if not wanted:
-        return InputError(f"{source.path}: it names no photos. Check that it is the whole dataset.")
-    remedy = "The image folder is probably wrong: give --images their folder or tar archive."
-    for folder in folders:
-        image = Path(os.path.realpath(folder / wanted[0].replace("\0", "")))
-        if os.path.isfile(image) and not image.is_relative_to(source.images.root):  # noqa: PTH113
-            remedy = (
-                f"{Reason.IMAGE_OUTSIDE.capitalize()}: {folder / wanted[0]} leads to {image}. "
-                "To allow that, give --images the folder where the images really are."
-            )
-    problem = (
-        f"{source.path}: none of its first {len(wanted):,} images, such as {wanted[0]!r}, can be "
-        "found, so nothing was imported. They are not in:"
-    )
-    return InputError("\n".join([problem, *(f"  {line}" for line in findings[:8]), remedy]))

@@ -11,11 +11,12 @@ from cutline.core.errors import InputError
 from cutline.core.progress import progress
 from cutline.data.importers import dataset_files, mongodump
 from cutline.data.importers.dataset_images import Images, find_images
-from cutline.data.importers.mongodump import Document, ShippedVectors, annotations
+from cutline.data.importers.mongodump import Database, Document, ShippedVectors, annotations
 from cutline.formats import records, values
 from cutline.formats.plain import Source
 from cutline.formats.records import Article, Item, Note, Place, Reason, Record, Skip, Vectors
 
+_COLLECTIONS = "articles", "splits", "objects"
 _MARKUP = re.compile(r"<!--.*?-->|</?[a-zA-Z][^<>]*>", re.DOTALL)
 _BRACKETED = re.compile(r"\[[^\]]*\]")
 
@@ -30,9 +31,7 @@ def read(source: Source) -> Iterator[Item]:
 
 def clean_caption(written: str) -> str:
     """Without markup or [bracketed spans], as Transform and Tell has it."""
-    if (
-        len(written) > 2 * records.MAX_CAPTION_CHARACTERS
-    ):  # slow to search, and skipped for its length
+    if len(written) > 2 * records.MAX_CAPTION_CHARACTERS:  # slow to search, and skipped anyway
         return written
     return _BRACKETED.sub("", html.unescape(_MARKUP.sub("", written)))
 
@@ -54,22 +53,21 @@ def _from_json(source: Source, file: Path) -> Iterator[Item]:
 
 def _from_dump(source: Source, dump: Path) -> Iterator[Item]:
     database = dataset_files.database(dump, dataset_files.GOODNEWS)
-    with find_images(source, _image_names(dump, database)) as images:
+    with find_images(source, _image_names(database)) as images:
         # The collections interleave. Reading the small one first spares holding articles back.
         with progress("Finding the splits", None) as advance:
-            listed = mongodump.documents(dump, [(database, "splits")], advance, reads_to_end=False)
+            listed = database.documents("splits", advance=advance, reads_to_end=False)
             splits = _splits(
                 (place, values.identifier(place, document, "_id"), document.get("split"))
                 for place, _, document in listed
             )
-        yield from _join(_stored(source, dump, database), splits, images, is_dump=True)
+        yield from _join(_dumped_articles(source, database), splits, images, is_dump=True)
 
 
-def _stored(source: Source, dump: Path, database: str) -> Articles:
+def _dumped_articles(source: Source, database: Database) -> Articles:
     """The articles, and among them the vectors of the other collections."""
     vectors = ShippedVectors()
-    wanted = {(database, "articles")} | mongodump.present(dump, database, "splits", "objects")
-    for place, collection, document in mongodump.documents(dump, wanted, source.advance):
+    for place, collection, document in database.documents(*_COLLECTIONS, advance=source.advance):
         if collection == "objects":
             yield from vectors.objects(document)
         elif collection == "splits":
@@ -79,10 +77,9 @@ def _stored(source: Source, dump: Path, database: str) -> Articles:
     yield from vectors.notes()
 
 
-def _image_names(dump: Path, database: str) -> Iterator[str]:
+def _image_names(database: Database) -> Iterator[str]:
     """From whichever collection comes first, since any may be gigabytes into the dump."""
-    wanted = mongodump.present(dump, database, "articles", "splits", "objects")
-    for place, collection, document in mongodump.documents(dump, wanted):
+    for place, collection, document in database.documents(*_COLLECTIONS):
         id = document.get("_id")
         if collection == "articles":
             yield from (f"{id}_{index}.jpg" for index in _captions(place, document))
@@ -149,9 +146,8 @@ def _captions(place: Place, document: Document) -> dict[str, Any]:
 
 def _article(place: Place, id: str, document: Document, is_dump: bool) -> Article:
     headline = values.prose(values.field(place, values.headline(place, document), "main", str))
-    paragraphs = tuple(
-        filter(None, values.dataset_article(values.field(place, document, "article", str)))
-    )
+    body = values.field(place, document, "article", str)
+    paragraphs = tuple(filter(None, values.dataset_article(body)))
     article = Article(id=id, headline=headline, paragraphs=paragraphs)
     if not is_dump:
         return article

@@ -1,4 +1,7 @@
-"""Transform and Tell's database dumps: their documents, character offsets and vectors."""
+"""Transform and Tell's database dumps: their documents, character offsets and vectors.
+
+A dump is a `mongodump --archive` file, which is streamed with no server.
+"""
 
 import gzip
 import re
@@ -6,27 +9,31 @@ import unicodedata
 import zlib
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Collection, Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cached_property
 from io import BufferedIOBase
 from pathlib import Path
 from typing import Any
 
+import bson
 import numpy as np
+from fastcrc import crc64
 
 from cutline.core.errors import InputError
 from cutline.core.files import share_read
 from cutline.core.progress import Advance, unwatched
-from cutline.data.shipped_tables import STORED_AS
+from cutline.data.storage import VECTOR_DTYPE
 from cutline.formats.records import FACES, OBJECTS, Annotation, Note, Place, Span, Vectors
-
-# The documents of a `mongodump --archive` file, streamed with no server.
 
 MAGIC = b"\x6d\xe2\x99\x81"
 GZIP_MAGIC = b"\x1f\x8b"
 TERMINATOR = b"\xff\xff\xff\xff"
 LARGEST_DOCUMENT = 17 * 2**20  # MongoDB allows 16 MiB, and a little more internally
+_CODEC: Any = bson.CodecOptions(datetime_conversion=bson.DatetimeConversion.DATETIME_AUTO)
+"""Bears years beyond 9999."""
+_WORD = re.compile(r"\S+")
 
 Document = dict[str, Any]
 Namespace = tuple[str, str]
@@ -48,48 +55,48 @@ def namespaces(file: Path) -> list[Namespace]:
         return _prelude(file, stream)
 
 
-def present(file: Path, database: str, *collections: str) -> set[Namespace]:
-    return {(database, name) for name in collections} & {*namespaces(file)}
+@dataclass(frozen=True)
+class Database:
+    dump: Path
+    name: str
+
+    def documents(
+        self, *collections: str, advance: Advance = unwatched, reads_to_end: bool = True
+    ) -> Iterator[tuple[Place, str, Document]]:
+        """Each document of those collections that exist, with its place and its collection.
+
+        The checksums come last, so nothing read is to be trusted until the generator ends.
+        """
+        counts: Counter[str] = Counter()
+        with _opened(self.dump) as stream:
+            declared = _prelude(self.dump, stream)
+            wanted = {(self.name, collection) for collection in collections} & {*declared}
+            checksums = dict.fromkeys(wanted, 0)  # of the collections that have not ended
+            while (checksums or reads_to_end) and (size := stream.read(4)):
+                header = _decode(_rest(stream, size))
+                namespace = _namespace(header)
+                if namespace not in declared:
+                    raise _Damaged("a segment belongs to no collection")
+                collection, is_wanted = namespace[1], namespace in wanted
+                if is_wanted and namespace not in checksums:
+                    raise _Damaged(f"the collection {collection} goes on after its end")
+                for raw in _until_terminator(stream):
+                    advance(0, share=share_read(stream))
+                    if is_wanted:
+                        checksums[namespace] = crc64.xz(raw, checksums[namespace])
+                        counts[collection] += 1
+                        place = Place(self.dump, counts[collection], f"{collection} document")
+                        yield place, collection, _decode(raw)
+                if is_wanted and header.get("EOF"):
+                    checksum = checksums.pop(namespace)
+                    if header.get("CRC") not in (checksum, checksum - 2**64):  # it is stored signed
+                        raise _Damaged(f"the collection {collection} fails its checksum")
+            if checksums:
+                raise EOFError
 
 
-def documents(
-    file: Path,
-    wanted: Collection[Namespace],
-    advance: Advance = unwatched,
-    *,
-    reads_to_end: bool = True,
-) -> Generator[tuple[Place, str, Document], None, None]:
-    """Each document of the wanted collections, with its place and its collection's name.
-
-    The checksums come last, so nothing read is to be trusted until the generator ends.
-    """
-    from fastcrc import crc64
-
-    counts: Counter[Namespace] = Counter()
-    with _opened(file) as stream:
-        declared = _prelude(file, stream)
-        checksums = dict.fromkeys(wanted, 0)  # of the collections that have not ended
-        while (checksums or reads_to_end) and (size := stream.read(4)):
-            header = _decode(file, _rest(file, stream, size))
-            namespace = _namespace(header)
-            if namespace not in declared:
-                raise _damaged(file, "a segment belongs to no collection")
-            collection, is_wanted = namespace[1], namespace in wanted
-            if is_wanted and namespace not in checksums:
-                raise _damaged(file, f"the collection {collection} goes on after its end")
-            for raw in _until_terminator(file, stream):
-                advance(0, share=share_read(stream))
-                if is_wanted:
-                    checksums[namespace] = crc64.xz(raw, checksums[namespace])
-                    counts[namespace] += 1
-                    place = Place(file, counts[namespace], f"{collection} document")
-                    yield place, collection, _decode(file, raw)
-            if is_wanted and header.get("EOF"):
-                checksum = checksums.pop(namespace)
-                if header.get("CRC") not in (checksum, checksum - 2**64):  # it is stored signed
-                    raise _damaged(file, f"the collection {collection} fails its checksum")
-        if checksums:
-            raise EOFError
+class _Damaged(Exception):
+    """Gives the cause, to which `_opened` adds the file and the remedy."""
 
 
 @contextmanager
@@ -97,16 +104,17 @@ def _opened(file: Path) -> Iterator[BufferedIOBase]:
     try:
         with gzip.open(file) if is_gzip(file) else file.open("rb") as stream:
             yield stream
-    except EOFError:
-        raise _damaged(file, "it is cut short") from None
-    except (gzip.BadGzipFile, zlib.error) as error:
-        raise _damaged(file, str(error)) from None
+    except (_Damaged, EOFError, gzip.BadGzipFile, zlib.error) as error:
+        cause = "it is cut short" if isinstance(error, EOFError) else error
+        raise InputError(
+            f"{file}: the dump is damaged ({cause}). Download or copy it again."
+        ) from None
 
 
 def _prelude(file: Path, stream: BufferedIOBase) -> list[Namespace]:
     if stream.read(4) != MAGIC:
         raise InputError(f"{file}: not a file from `mongodump --archive`. Name the database dump.")
-    described = [_decode(file, raw) for raw in _until_terminator(file, stream)]
+    described = [_decode(raw) for raw in _until_terminator(stream)]
     return [_namespace(document) for document in described[1:]]
 
 
@@ -114,41 +122,29 @@ def _namespace(header: Document) -> Namespace:
     return str(header.get("db")), str(header.get("collection"))
 
 
-def _until_terminator(file: Path, stream: BufferedIOBase) -> Iterator[bytes]:
+def _until_terminator(stream: BufferedIOBase) -> Iterator[bytes]:
     while (size := stream.read(4)) != TERMINATOR:
-        yield _rest(file, stream, size)
+        yield _rest(stream, size)
 
 
-def _rest(file: Path, stream: BufferedIOBase, size: bytes) -> bytes:
+def _rest(stream: BufferedIOBase, size: bytes) -> bytes:
     """The document whose first four bytes, which give its length, are `size`."""
     if len(size) < 4:
         raise EOFError
     length = int.from_bytes(size, "little")
     if not 5 <= length <= LARGEST_DOCUMENT:
-        raise _damaged(file, f"a document claims {length:,} bytes")
+        raise _Damaged(f"a document claims {length:,} bytes")
     raw = size + stream.read(length - 4)
     if len(raw) < length:
         raise EOFError
     return raw
 
 
-def _decode(file: Path, raw: bytes) -> Document:
-    import bson
-
-    dates = bson.codec_options.DatetimeConversion.DATETIME_AUTO  # bears years beyond 9999
+def _decode(raw: bytes) -> Document:
     try:
-        return bson.decode(raw, bson.CodecOptions(datetime_conversion=dates))
+        return bson.decode(raw, _CODEC)
     except bson.errors.BSONError:
-        raise _damaged(file, "a document is not valid BSON") from None
-
-
-def _damaged(file: Path, cause: str) -> InputError:
-    return InputError(f"{file}: the dump is damaged ({cause}). Download or copy it again.")
-
-
-# Carrying a dump's character offsets over to the text as it is stored.
-
-_WORD = re.compile(r"\S+")
+        raise _Damaged("a document is not valid BSON") from None
 
 
 def annotations(
@@ -164,7 +160,10 @@ def annotations(
 
 
 class _Alignment:
-    """Cleaning changes spaces and composes accents, so the words correspond one to one."""
+    """Carries offsets over to the stored text.
+
+    Cleaning changes spaces and composes accents, so the words correspond one to one.
+    """
 
     def __init__(self, written: str, stored: Sequence[str]) -> None:
         self._written = written
@@ -231,9 +230,6 @@ class _Alignment:
         return [start for start, _ in written], [end for _, end in written], places
 
 
-# The vectors of faces and objects in Transform and Tell's database dumps.
-
-
 class ShippedVectors:
     """Few models read them, so those that are unusable are counted and stop no import."""
 
@@ -257,9 +253,9 @@ class ShippedVectors:
             return
         try:
             with np.errstate(over="ignore"):
-                values = np.array(listed, np.float32).astype(STORED_AS)  # (count, width)
+                values = np.array(listed, np.float32).astype(VECTOR_DTYPE)  # (count, width)
         except (ValueError, TypeError):
-            values = np.empty(0, STORED_AS)
+            values = np.empty(0, VECTOR_DTYPE)
         if values.ndim == 2 and values.size and np.isfinite(values).all():
             yield Vectors(photo, kind, len(values), values.tobytes())
         else:

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from datetime import date
-from pathlib import Path
 from typing import Any
 
-from cutline.data.importers import dataset_files, mongodump
+from cutline.data.importers import dataset_files
 from cutline.data.importers.dataset_images import Images, find_images
-from cutline.data.importers.mongodump import Document, ShippedVectors, annotations
+from cutline.data.importers.mongodump import Database, Document, ShippedVectors, annotations
 from cutline.formats import values
 from cutline.formats.plain import Source
 from cutline.formats.records import Annotation, Article, Item, Note, Place, Reason, Record, Skip
@@ -17,9 +16,9 @@ def read(source: Source) -> Iterator[Item]:
     dump = dataset_files.main_file(source.path, dataset_files.NYTIMES)
     database = dataset_files.database(dump, dataset_files.NYTIMES)
     without_photos, vectors = 0, ShippedVectors()
-    wanted = {(database, "articles")} | mongodump.present(dump, database, "objects")
-    with find_images(source, _image_names(dump, database)) as images:
-        for place, collection, document in mongodump.documents(dump, wanted, source.advance):
+    with find_images(source, _image_names(database)) as images:
+        documents = database.documents("articles", "objects", advance=source.advance)
+        for place, collection, document in documents:
             if collection == "objects":
                 yield from vectors.objects(document)
                 continue
@@ -30,15 +29,14 @@ def read(source: Source) -> Iterator[Item]:
         yield Note(f"Articles that have no photo, and so give no sample: {without_photos:,}.")
 
 
-def _image_names(dump: Path, database: str) -> Iterator[str]:
+def _image_names(database: Database) -> Iterator[str]:
     """From whichever collection comes first, since either may be many gigabytes."""
-    wanted = mongodump.present(dump, database, "articles", "objects")
-    for place, collection, document in mongodump.documents(dump, wanted):
+    for place, collection, document in database.documents("articles", "objects"):
         if collection == "objects":
             yield f"{document.get('_id')}.jpg"
         elif document.get("split"):
             sections = _sections(place, document)
-            for index in _photo_indices(place, document):
+            for index in _photo_indices(place, document, sections):
                 if name := sections[index].get("hash"):
                     yield f"{name}.jpg"
 
@@ -55,7 +53,7 @@ def _photos(
     sections = _sections(place, document)
     article, figure_at = _article(place, id, values.headline(place, document), sections)
     published = document.get("pub_date")
-    for index in _photo_indices(place, document):
+    for index in _photo_indices(place, document, sections):
         section, (figure, position) = sections[index], figure_at[index]
         if not section.get("hash"):
             yield Skip(place, Reason.NO_IMAGE, f"{id}_{index}")
@@ -114,8 +112,7 @@ def _sections(place: Place, document: Document) -> list[Document]:
     return [values.checked(place, "a section", section, dict) for section in listed]
 
 
-def _photo_indices(place: Place, document: Document) -> list[Any]:
-    sections = _sections(place, document)
+def _photo_indices(place: Place, document: Document, sections: list[Document]) -> list[Any]:
     indices = values.field(place, document, "image_positions", list)
     for index in indices:
         is_section = isinstance(index, int) and 0 <= index < len(sections)

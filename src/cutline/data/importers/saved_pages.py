@@ -1,25 +1,14 @@
 """A folder of saved web pages: one record for each captioned photo."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
 
 from cutline.core.errors import InputError
-from cutline.formats import folders
+from cutline.formats import folders, records
 from cutline.formats.pages import image_links
 from cutline.formats.pages.layout import Document
 from cutline.formats.plain import Source
-from cutline.formats.records import (
-    ANNOTATIONS,
-    FURNITURE,
-    Article,
-    Item,
-    Place,
-    Reason,
-    Record,
-    Remarks,
-    Skip,
-    UnusableImage,
-)
+from cutline.formats.records import Article, Item, Place, Reason, Record, Skip, UnusableImage
 from cutline.formats.stories.documents import read_document
 
 NO_PHOTO = "Pages with no photo in their article"
@@ -31,6 +20,14 @@ REPEATED = "Repeats of a captioned photo within its page, left out"
 BUNDLED = 'Web archives, which are not read (save them as "Web page, complete")'
 
 
+def recognises(path: Path) -> bool:
+    if not path.is_dir():
+        return folders.is_page(path)
+    pages = filter(folders.is_page, folders.walk(path))
+    # Beside a table, a page is more likely a report on it, unless a browser saved the page.
+    return any(map(folders.has_assets, pages) if folders.table_in(path) else pages)
+
+
 def read(source: Source) -> Iterator[Item]:
     if source.articles or source.columns:
         raise InputError(
@@ -39,7 +36,7 @@ def read(source: Source) -> Iterator[Item]:
         )
     is_folder = source.path.is_dir()
     folder = source.path if is_folder else source.path.parent
-    remarks = Remarks()
+    remarks = records.Remarks()
     has_items = False
     for file in folders.walk(folder) if is_folder else [source.path]:
         name = folders.name_within(file, folder)
@@ -59,17 +56,28 @@ def read(source: Source) -> Iterator[Item]:
     yield from remarks.notes()
 
 
-def _page(file: Path, folder: Path, source: Source, remarks: Remarks) -> Iterator[Item]:
+def _page(file: Path, folder: Path, source: Source, remarks: records.Remarks) -> Iterator[Item]:
     name = folders.name_within(file, folder)
     try:
         document = read_document(file)
     except InputError as error:
-        yield Skip(Place(file), Reason.ARTICLE_UNREADABLE, name, _cause(error, file))
+        cause = str(error).removeprefix(f"{file}: ")
+        yield Skip(Place(file), Reason.ARTICLE_UNREADABLE, name, cause)
         return
     if document.is_front:
         remarks.add([FRONT], name)
         return
     remarks.add(_remarks(document), name)
+    page = PurePosixPath(file.relative_to(folder).as_posix())
+    yield from photo_records(
+        document, name, file, lambda links: image_links.locate(links, page, source.images)
+    )
+
+
+def photo_records(
+    document: Document, name: str, file: Path, locate: Callable[[tuple[str, ...]], Path | bytes]
+) -> Iterator[Record | Skip]:
+    """One for each of a page's photos. `locate` finds the image among a figure's links."""
     photos = [figure for figure in document.figures if figure.is_photo]
     article = Article(
         id=name,
@@ -77,14 +85,13 @@ def _page(file: Path, folder: Path, source: Source, remarks: Remarks) -> Iterato
         paragraphs=document.paragraphs,
         figures=tuple(figure.position for figure in photos),
     )
-    page = PurePosixPath(file.relative_to(folder).as_posix())
     for number, figure in enumerate(photos):
         place, id = Place(file, figure.line), f"{name}-{number}"
         if not figure.caption or figure.is_shared:
             yield Skip(place, Reason.SHARED_CAPTION if figure.caption else Reason.NO_CAPTION, id)
             continue
         try:
-            image = image_links.locate(figure.links, page, source.images)
+            image = locate(figure.links)
         except UnusableImage as problem:
             yield Skip(place, problem.reason, id, problem.detail)
             continue
@@ -101,17 +108,13 @@ def _page(file: Path, folder: Path, source: Source, remarks: Remarks) -> Iterato
         )
 
 
-def _cause(error: InputError, file: Path) -> str:
-    return str(error).removeprefix(f"{file}: ")
-
-
 def _remarks(document: Document) -> Iterator[str]:
     if not any(figure.is_photo for figure in document.figures):
         yield NO_PHOTO
     yield from [ELSEWHERE] * document.figures_elsewhere
     yield from [REPEATED] * document.figures_repeated
-    yield from [FURNITURE] * document.furniture
-    yield from [ANNOTATIONS] * document.annotations
+    yield from [records.FURNITURE] * document.furniture
+    yield from [records.ANNOTATIONS] * document.annotations
     for figure in document.figures:
         if figure.caption and not figure.is_photo:
             yield NOT_PHOTO

@@ -1,13 +1,13 @@
 """VisualNews: data.json, which names a photo and a text file for each record."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 from cutline.core.progress import Advance, progress
 from cutline.data.importers import dataset_files
-from cutline.data.importers.dataset_images import find_images
+from cutline.data.importers.dataset_images import Locate, find_images
 from cutline.data.screening import PATIENCE
 from cutline.formats import records, values
 from cutline.formats.images import ImageFolder
@@ -16,8 +16,6 @@ from cutline.formats.records import Article, Item, Note, Place, Reason, Record, 
 
 MAX_ARTICLE_BYTES = 4 * records.MAX_ARTICLE_CHARACTERS
 TEXT_FIELDS = ("image_path", "article_path", "caption", "source")
-
-Locate = Callable[[str], Path | bytes]
 
 
 def read(source: Source) -> Iterator[Item]:
@@ -70,6 +68,8 @@ def _entries(file: Path, advance: Advance) -> Iterator[tuple[Place, str, list[st
         above, images, _ = texts[0].replace("\\", "/").partition("/images/")
         if images and not texts[-1]:  # as in ./bbc/images/0001/002.jpg
             texts[-1] = above.rpartition("/")[2].strip(".")
+        if isinstance(entry.get("id"), float):  # pandas may write 7 as 7.0
+            entry["id"] = values.text(entry["id"])
         yield place, values.identifier(place, entry, "id"), texts
 
 

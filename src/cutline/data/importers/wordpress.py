@@ -12,28 +12,22 @@ from urllib.parse import unquote
 from lxml import etree
 
 from cutline.core.errors import InputError
+from cutline.data.importers.saved_pages import photo_records
 from cutline.formats import credits, story_text, values
 from cutline.formats.pages import markup
 from cutline.formats.pages.figures import Figure, unmarked_caption
 from cutline.formats.pages.layout import Document, lay_out
 from cutline.formats.plain import Source
-from cutline.formats.records import (
-    Article,
-    Item,
-    Place,
-    Reason,
-    Record,
-    Remarks,
-    Skip,
-    UnusableImage,
-)
+from cutline.formats.records import Item, Place, Reason, Remarks, Skip, UnusableImage
 from cutline.formats.stories import wire
 
 UNPUBLISHED = "Drafts, and private, protected or binned posts, left out"
 NO_PHOTO = "Posts with no captioned photo"
 NO_CAPTION = "Photos with no caption in their post or the media library, left out"
 NOT_EXPORTED = "Featured and gallery photos whose attachment is not in the export, left out"
-_MACHINERY = re.compile(r"attachment|nav_menu_item|revision|custom_css|wp_.*|acf-.*|oembed_cache")
+_INTERNAL_POST_TYPES = re.compile(
+    r"attachment|nav_menu_item|revision|custom_css|wp_.*|acf-.*|oembed_cache"
+)
 _CONTROLS = bytes(set(range(32)) - set(b"\t\n\r"))  # which WordPress writes, though XML has none
 _SPACES = bytes.maketrans(_CONTROLS, b" " * len(_CONTROLS))
 _RESIZED = re.compile(r"-(?:\d{1,5}x\d{1,5}|scaled|rotated)(?=\.\w+$)")
@@ -48,11 +42,18 @@ class _Attachment(NamedTuple):
         return story_text.figure(f'<img src="{escape(self.link)}">', self.caption)
 
 
+def recognises(path: Path) -> bool:
+    if path.suffix.lower() not in (".xml", ".wxr") or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return b"wordpress.org/export/" in file.read(65_536)
+
+
 def read(source: Source) -> Iterator[Item]:
     export = _Export(source)
     has_items = False
     for place, post in _entries(source.path):
-        if not _MACHINERY.fullmatch(post.get("post_type", "")):
+        if not _INTERNAL_POST_TYPES.fullmatch(post.get("post_type", "")):
             for item in export.post(place, post):
                 has_items = True
                 yield item
@@ -92,32 +93,13 @@ class _Export:
         photos = [figure for figure in document.figures if figure.is_photo]
         self.remarks.add([NO_CAPTION for photo in photos if not photo.caption], name)
         self.remarks.add([NO_PHOTO] * (not any(photo.caption for photo in photos)), name)
-        positions = tuple(photo.position for photo in photos)
-        article = Article(
-            id=name, headline=document.headline, paragraphs=document.paragraphs, figures=positions
-        )
-        for number, photo in enumerate(photos):
-            id = f"{name}-{number}"
-            if not photo.caption:
-                continue
-            try:
-                if photo.is_shared:
-                    raise UnusableImage(Reason.SHARED_CAPTION)
-                image = self._locate(photo.links)
-            except UnusableImage as problem:
-                yield Skip(place, problem.reason, id, problem.detail)
-                continue
-            yield Record(
-                place=place,
-                id=id,
-                article=article,
-                caption=photo.caption,
-                image=image,
-                image_position=photo.position,
-                figure=number,
-                date=values.day(post.get("post_date", "")[:10]),
-                credit=photo.credit or None,
-            )
+        # A figure's own line is one of the page that was built here, so it takes the post's.
+        figures = tuple(replace(photo, line=place.number) for photo in photos)
+        date = values.day(post.get("post_date", "")[:10])
+        document = replace(document, figures=figures, date=date)
+        for item in photo_records(document, name, place.file, self._locate):
+            if not (isinstance(item, Skip) and item.reason == Reason.NO_CAPTION):  # only noted
+                yield item
 
     def _document(self, post: dict[str, str], name: str) -> Document:
         """The post as a theme would show it."""

@@ -10,12 +10,10 @@ from random import Random
 
 from PIL import Image, ImageDraw
 
-# Smooth shapes for small pictures: drawn large, then averaged down.
-
 Colour = tuple[int, int, int]
 Point = tuple[float, float]
 
-SUPERSAMPLING = 3
+SUPERSAMPLING = 3  # shapes are drawn large and averaged down, to be smooth in small pictures
 
 
 class Canvas:
@@ -54,11 +52,8 @@ class Canvas:
 
 def mix(one: Colour, other: Colour, part: float) -> Colour:
     """`one`, moved `part` of the way to `other`."""
-    return (
-        round(one[0] + (other[0] - one[0]) * part),
-        round(one[1] + (other[1] - one[1]) * part),
-        round(one[2] + (other[2] - one[2]) * part),
-    )
+    red, green, blue = (round(a + (b - a) * part) for a, b in zip(one, other, strict=True))
+    return red, green, blue
 
 
 def vary(colour: Colour, rng: Random) -> Colour:

@@ -13,9 +13,6 @@ import datetime
 from collections.abc import Mapping
 from dataclasses import dataclass
 from random import Random
-from types import MappingProxyType
-
-# What the newsroom writes about, and in which words.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -201,7 +198,7 @@ EVENTS = ("Jubilee", "Expo", "Carnival", "Biennale")
 TRADE_OF = {name: trade for trade, names in NAMES_BY_TRADE.items() for name in names}
 KIND_OF = {place: kind for kind, places in PLACES_BY_KIND.items() for place in places}
 
-ENTITY_LABELS: Mapping[str, str] = MappingProxyType(
+ENTITY_LABELS = (
     dict.fromkeys(TRADE_OF, "PERSON")
     | {place: PLACE_LABELS[kind] for place, kind in KIND_OF.items()}
     | dict.fromkeys(WEEKDAYS, "DATE")
@@ -217,7 +214,6 @@ VERBS: frozenset[str] = frozenset(
     stayed taught teach thanked toured urged welcomed went won
     """.split()  # noqa: SIM905
 )
-
 
 FIRST_DATE = datetime.date(2024, 1, 1)
 SECOND_PHOTO_CHANCE = 0.15

@@ -15,8 +15,6 @@ from cutline.data.newsroom.drawing import GROUND, Canvas, draw_person, paint_pla
 from cutline.data.newsroom.stories import Photo, Scene, Story, invent_story
 from cutline.formats.records import Box
 
-# A scene as a picture, with the true boxes of its people.
-
 SIDE = 96
 # Width and height in pixels, by head count: together just under a fifth of the frame.
 BOX_SIZES = {1: ((33, 55), (34, 54), (32, 54)), 2: ((23, 40), (24, 38), (23, 39))}
@@ -29,9 +27,8 @@ def draw_scene(scene: Scene, rng: Random) -> tuple[Image.Image, list[Box]]:
     paint_place(canvas, scene.place_kind, rng)
     picture = canvas.finish()
     boxes = []
-    for trade, (left, top, width, height) in zip(
-        scene.trades, _arrange(len(scene.trades), rng), strict=True
-    ):
+    places = _arrange(len(scene.trades), rng)
+    for trade, (left, top, width, height) in zip(scene.trades, places, strict=True):
         tile = draw_person(trade, (width, height), rng)
         picture.paste(tile, (left, top), tile)
         boxes.append(Box(left / SIDE, top / SIDE, (left + width) / SIDE, (top + height) / SIDE))
@@ -48,9 +45,6 @@ def _arrange(count: int, rng: Random) -> list[tuple[int, int, int, int]]:
         (gap + index * width, rng.randint(HIGHEST_FEET, SIDE) - height, width, height)
         for index, gap in enumerate(gaps)
     ]
-
-
-# The newsroom on disk, in the plain source format.
 
 
 def write_newsroom(
