@@ -115,11 +115,11 @@ def test_iptc_character_sets(archive):
         assert Describer()(file) == fields.Fields(caption)
 
 
-@pytest.mark.parametrize(
-    "tags", [["-charset", "iptc=MacRoman", *IPTC], [f"-EXIF:UserComment={CAPTION}"]]
-)
-def test_macroman_iptc_and_a_comment_in_exif(archive, tags):
-    assert Describer()(archive.photo("ferry.jpg", *tags)).caption == CAPTION
+def test_macroman_iptc_is_refused_and_a_comment_in_exif_is_read(archive):
+    describe, comment = Describer(), f"-EXIF:UserComment={CAPTION}"
+    assert not describe(archive.photo("ferry.jpg", "-charset", "iptc=MacRoman", *IPTC)).caption
+    assert "MacRoman" in describe.faults[0]
+    assert describe(archive.photo("ferry.jpg", comment)).caption == CAPTION
 
 
 @pytest.mark.parametrize("name", ["ferry.xmp", "ferry.jpg.XMP", "ferry.txt", "listing"])

@@ -33,7 +33,11 @@ CAPTION = "Zoë Quill, left, and 李明 greet Олена & <friends> on the “H
 WORDS = Approved(CAPTION, "Два человека at a quay", ("Zoë Quill", "李明", "Ana Gone"))
 NOTES = "zoe and li at the quay"
 ICC = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
-needs_exiftool = pytest.mark.skipif(not shutil.which("exiftool"), reason="needs ExifTool")
+
+
+def needs_exiftool(test):
+    skipped = pytest.mark.skipif(not shutil.which("exiftool"), reason="needs ExifTool")
+    return pytest.mark.slow(skipped(test))
 
 
 def photo(file, description=NOTES, pages=1, format=None, note=None, **saving):
@@ -132,17 +136,25 @@ def test_exiftool_reads_every_field_and_finds_nothing_else_changed(tmp_path):
 
 
 @needs_exiftool
-def test_macroman_fields_read_the_same_and_a_long_caption_is_cut_between_characters(tmp_path):
+def test_windows_fields_read_the_same_and_a_long_caption_is_cut_between_characters(tmp_path):
     file = photo(tmp_path / "a.jpg", description=None)
-    tag("-charset", "iptc=MacRoman", "-IPTC:City=São Paulo", "-IPTC:Caption-Abstract=Café", file)
+    tag("-charset", "iptc=Latin", "-IPTC:City=São Paulo", "-IPTC:Caption-Abstract=Café", file)
     change = write_back(file, Approved(long := "a" + "李" * 700), root=tmp_path)
     (read,) = tags(file)
     assert (read["IPTC:Caption-Abstract"], read["XMP-dc:Description"]) == (long[:667], long)
     assert (read["IPTC:City"], Describer()(file).notes) == ("São Paulo", "Café")
     assert "IFD0:ImageDescription" not in read and "2,000 bytes" in change.notes[-1]
-    tag("-charset", "iptc=Cyrillic", "-IPTC:City=Новосибирск", other := photo(tmp_path / "b.jpg"))
-    with pytest.raises(NotWritten, match=r"b\.jpg.*character set.*--sidecar"):
-        write_back(other, WORDS, root=tmp_path)
+    for charset, city in [("Cyrillic", "Новосибирск"), ("MacRoman", "São Paulo")]:
+        tag("-charset", f"iptc={charset}", f"-IPTC:City={city}", other := photo(tmp_path / "b.jpg"))
+        with pytest.raises(NotWritten, match=rf"b\.jpg.*character set.*{charset}.*--sidecar"):
+            write_back(other, WORDS, root=tmp_path)
+
+
+def test_an_exif_description_in_an_unknown_character_set_is_still_kept(tmp_path):
+    file = photo(tmp_path / "a.jpg", "José at the quay".encode("mac_roman"))
+    write_back(file, WORDS, root=tmp_path)
+    [kept] = (tmp_path / ".cutline/notes").iterdir()
+    assert "at the quay" in kept.read_text("utf-8") and not Describer()(file).notes
 
 
 def segment(marker, data):
@@ -202,7 +214,7 @@ def test_what_cannot_be_written_safely_is_refused_and_can_have_a_sidecar(tmp_pat
     with pytest.raises(NotWritten, match=f"{file.name}: it cannot be written safely.*--sidecar"):
         write_back(file, WORDS, root=tmp_path)
     assert files(tmp_path) == before
-    assert write_back(file, WORDS, root=tmp_path, sidecar=True).file == tmp_path / "a.xmp"
+    assert write_back(file, WORDS, root=tmp_path, sidecar=True).files == [tmp_path / "a.xmp"]
     assert Describer()(file).caption == CAPTION and file.read_bytes() == before[file.name]
 
 

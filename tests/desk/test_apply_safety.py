@@ -28,7 +28,7 @@ DRAFT = Draft(
     flags=(),
     is_cut_off=False,
 )
-OLD = Path(__file__).parents[1] / "written_by_59c7ae9.tar.xz"
+OLD = Path(__file__).parents[1] / "release/59c7ae9/desk.tar.xz"
 
 
 def holders(folder, text):

@@ -9,9 +9,11 @@ from PIL import Image
 
 import cutline
 from cutline.core.files import digest
+from cutline.desk.web.board import DeskSettings
 from cutline.desk.web.session import opened
+from cutline.desk.writing.planning import with_tags
 from cutline.formats.metadata.description import Describer
-from cutline.formats.metadata.exiv2_process import read_tags, with_tags
+from cutline.formats.metadata.exiv2_process import read_tags
 
 STORY = "The ferry returned to service.\n\nCaptain Odile Marrack said the crossing was smooth."
 CAPTION = "Captain Odile Marrack waves from the bridge of the ferry."
@@ -53,7 +55,7 @@ def photo(tags=None, exif=None):
     Image.new("RGB", (40, 30), "teal").save(PHOTO, exif=block)
     if tags:
         edits = {key: [text] for key, text in tags.items()}
-        PHOTO.write_bytes(with_tags(PHOTO.read_bytes(), edits, is_sidecar=False))
+        PHOTO.write_bytes(with_tags(PHOTO.read_bytes(), edits, [], is_sidecar=False))
 
 
 def held(*keys, file=PHOTO):
@@ -165,7 +167,7 @@ def test_one_photos_embargo_is_shown_whatever_the_model(run_command):
 
 def test_the_desk_shows_and_keeps_them():
     photo({DESCRIPTION: "EMBARGOED TO 0001 MARCH 5. FILE - marrack waving (AP Photo/Jo Doe)"})
-    with opened("p", articles="ferry.txt", model="extractive") as session:
+    with opened(DeskSettings(Path("p"), Path("ferry.txt"), "extractive")) as session:
         shown = session.photo(key := digest("ferry.jpg"))
         assert shown["caption"].startswith("FILE - Captain Odile Marrack waves")
         assert any("EMBARGOED" in (one["evidence"] or "") for one in shown["problems"])
@@ -183,8 +185,8 @@ def test_the_desk_shows_and_keeps_them():
 def test_a_removed_name_goes_and_one_that_no_caption_had_stays(way):
     photo({DESCRIPTION: CAPTION})
     people = {PEOPLE: ["Odile Marrack", "Ivo Tarn"]}
-    PHOTO.write_bytes(with_tags(PHOTO.read_bytes(), people, is_sidecar=False))
-    with opened("p", articles="ferry.txt", model="extractive") as session:
+    PHOTO.write_bytes(with_tags(PHOTO.read_bytes(), people, [], is_sidecar=False))
+    with opened(DeskSettings(Path("p"), Path("ferry.txt"), "extractive")) as session:
         shown = session.photo(key := digest("ferry.jpg"))
         texts = {"caption": "A captain waves.", "alt_text": "Marrack on the bridge."}
         shown = session.edit(key, shown["revision"], texts)

@@ -121,25 +121,44 @@ def test_a_cameras_name_is_no_caption_and_hides_none(tmp_path, name):
         assert Describer()(file).caption == caption
 
 
-@pytest.mark.parametrize("codec", fields.GUESSES)
+def undeclared(text, codec):
+    raw = text.encode(codec).decode(errors="surrogateescape")
+    return fields.from_iptc({"Iptc.Application2.Caption": [raw]})
+
+
 @pytest.mark.parametrize(
     "text",
     [
         *["A café.", "García waves.", "Señor López", "Jürgen in Köln", "Finn’s boat", "“Go”"],
-        *["São Tomé", "The ferry—at last", "1990–95", "Søren på Ærø", "Raúl", "It is 20°C. © Bo"],
+        *["São Tomé", "The ferry — at last", "1990–95", "Søren på Ærø", "Raúl", "It is 20°C. © Bo"],
     ],
 )
-def test_undeclared_text_is_told_by_its_spelling(text, codec):
-    written = text.encode(codec)
-    assert written.decode(fields.choose(written)[0]) == text
+def test_undeclared_windows_text_is_read_and_macroman_is_refused_by_name(text):
+    read = undeclared(text, "cp1252")
+    assert (read.original, read.remarks[0]) == (text, fields.UNDECLARED)
+    with pytest.raises(ValueError, match="MacRoman"):
+        undeclared(text, "mac_roman")
 
 
 @pytest.mark.parametrize(
-    ("text", "codec"), [("Паром у причала", "cp1251"), ("Łódź", "cp1250"), ("港のフェリー", "sjis")]
+    ("text", "codec"),
+    [
+        ("Паром у причала", "cp1251"),
+        ("Łódź", "cp1250"),
+        ("港のフェリー", "sjis"),
+        ("The ferry—at last", "cp1252"),
+    ],
 )
-def test_other_undeclared_text_is_refused(text, codec):
+def test_other_or_doubtful_undeclared_text_is_refused(text, codec):
     with pytest.raises(ValueError, match="character set"):
-        fields.choose(text.encode(codec))
+        undeclared(text, codec)
+
+
+def test_json_nested_without_end_is_a_damaged_sidecar(tmp_path):
+    (tmp_path / "a.jpg.json").write_text("[" * 100_000)
+    describe = Describer()
+    assert describe(photo(tmp_path / "a.jpg", xmp=xmp().encode())).caption == CAPTION
+    assert "too deeply" in describe.faults[0]
 
 
 def test_a_takeout_album(tmp_path):
@@ -189,7 +208,7 @@ def test_a_phones_folder(tmp_path, load):
     assert captions == {"ferry-1.HEIC": CAPTION, "ferry-2.jpg": "The quay."}
     assert corpus.image("ferry-2.jpg").size == (32, 64)
     assert corpus.skipped == {Reason.COMPANION: 1}
-    assert f"{fields.FURNITURE}: 1 (first: ferry-1.HEIC)." in corpus.notes
+    assert f"{fields.DATELINE_REMOVED}: 1 (first: ferry-1.HEIC)." in corpus.notes
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a named pipe")

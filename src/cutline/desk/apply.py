@@ -1,7 +1,6 @@
 """`apply`: a sheet's approved captions into their photos, and what it returns."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,22 +11,14 @@ from cutline.core.errors import InputError
 from cutline.core.progress import progress
 from cutline.desk.record import removed_names
 from cutline.desk.sheets import DIGEST, SheetRow, read_sheet
-from cutline.desk.writing.changes import (
-    Approved,
-    Edit,
-    NotWritten,
-    PhotoChanged,
-    fingerprint,
-    require_inside,
-    state_of,
-)
+from cutline.desk.writing import changes, migrations
+from cutline.desk.writing.changes import Approved, Edit, NotWritten, PhotoChanged, fingerprint
 from cutline.desk.writing.replacing import undo_write, write_back
 from cutline.desk.writing.undo import Originals
 from cutline.formats.metadata.description import Describer
 
-# What `apply` returns.
-
 Status = Literal["written", "restored", "unchanged", "not approved", "failed"]
+YES, NO = {"yes", "y", "x", "true", "1"}, {"", "no", "n", "false", "0", "-"}
 
 
 @dataclass(frozen=True)
@@ -59,9 +50,6 @@ class ApplyResult:
         return f"Photos: {', '.join(said)}." + " No file was changed." * self.is_dry_run
 
 
-YES, NO = {"yes", "y", "x", "true", "1"}, {"", "no", "n", "false", "0", "-"}
-
-
 def apply(
     sheet: AnyPath,
     *,
@@ -83,23 +71,19 @@ def apply(
             f"{path}: there is no column `approved`. Add one, with yes beside each caption to "
             "write. For alt text, add a column `alt_text` too."
         )
-    photos, outcomes = list(_by_photo(rows)), []
+    photos: dict[Path, list[SheetRow]] = defaultdict(list)
+    for row in rows:
+        photos[row.file.resolve() if row.file else row.folder / row.photo].append(row)
+    outcomes = []
     doing = "Checking photos" if dry_run else "Restoring" if undo else "Writing"
     with progress(doing, len(photos)) as advance:
-        for same in photos:
+        for same in photos.values():
             try:
                 outcomes.append(_outcome(same, sidecar, dry_run, undo))
             except (NotWritten, InputError, OSError) as error:
                 outcomes.append(AppliedPhoto(same[0].photo, "failed", error=str(error)))
             advance()
     return ApplyResult(tuple(outcomes), dry_run)
-
-
-def _by_photo(rows: list[SheetRow]) -> Iterator[list[SheetRow]]:
-    same: dict[Path, list[SheetRow]] = defaultdict(list)
-    for row in rows:
-        same[row.file.resolve() if row.file else row.folder / row.photo].append(row)
-    return iter(same.values())
 
 
 def _outcome(rows: list[SheetRow], sidecar: bool, dry_run: bool, undo: bool) -> AppliedPhoto:
@@ -117,11 +101,11 @@ def _outcome(rows: list[SheetRow], sidecar: bool, dry_run: bool, undo: bool) -> 
             raise other.place.error(
                 f"{row.photo} is approved with other words on {row.place}. Approve only one."
             )
-    require_inside(row.file, row.folder)
-    state = state_of(row.file)
+    changes.require_inside(row.file, row.folder)
+    state = changes.state_of(row.file)
     made_from = (row.digest or "").lower().removeprefix(DIGEST)
     is_known = _is_current(row, row.file, made_from)
-    change = write_back(
+    plan = write_back(
         row.file,
         _words(row),
         root=row.folder,
@@ -130,15 +114,15 @@ def _outcome(rows: list[SheetRow], sidecar: bool, dry_run: bool, undo: bool) -> 
         made_from=made_from,
         dry_run=dry_run or not is_known,
     )
-    if change.fields and not is_known:
+    if plan.fields and not is_known:
         caption = Describer()(row.file).whole_caption
         raise PhotoChanged(
             f"{row.file}: it has changed since this row was made, and now has "
             f"{f'the caption “{caption}”' if caption else 'no caption'}. To write the row all the "
             "same, give it an empty `photo_digest`."
         )
-    status: Status = "written" if change.fields else "unchanged"
-    return AppliedPhoto(row.photo, status, change.files, tuple(change.fields), change.notes)
+    status: Status = "written" if plan.fields else "unchanged"
+    return AppliedPhoto(row.photo, status, tuple(plan.files), tuple(plan.fields), tuple(plan.notes))
 
 
 def _is_approved(row: SheetRow) -> bool:
@@ -160,6 +144,5 @@ def _is_current(row: SheetRow, file: Path, made_from: str) -> bool:
     if row.digest == "" or made_from == fingerprint(file, describe):
         return True
     before = fingerprint(file, describe, partial(originals.digest_before, made_from))
-    # The first sheets have a digest of the photo alone.
-    is_same = made_from in ("", before, before.partition("-")[0])
+    is_same = not made_from or migrations.is_same_fingerprint(made_from, before)
     return is_same and not originals.has_replaced(_words(row).words)

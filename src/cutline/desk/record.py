@@ -1,4 +1,7 @@
-"""What a desk keeps about one photo, in SQLite. A save is on disk when it returns."""
+"""What a desk keeps about each photo, in SQLite: the editor's decisions, and what models said.
+
+A save is on disk when it returns, and never undoes another's.
+"""
 
 import os
 import shutil
@@ -19,8 +22,15 @@ from cutline.desk.drafts.scene import Scene
 from cutline.desk.writing.changes import stands
 from cutline.formats.records import MAX_ARTICLE_CHARACTERS, MAX_CAPTION_CHARACTERS, Box
 
-# What a desk keeps about one photo: the editor's decisions, and what the model said of it.
-
+FORMAT_VERSION = 1
+FILE = Path(".cutline", "desk.sqlite")
+_TABLES = f"""
+    BEGIN IMMEDIATE;
+    CREATE TABLE IF NOT EXISTS reviews (id TEXT PRIMARY KEY, revision INTEGER UNIQUE, body TEXT);
+    CREATE TABLE IF NOT EXISTS seen (id TEXT, kind TEXT, body TEXT, PRIMARY KEY (id, kind));
+    PRAGMA user_version = {FORMAT_VERSION};
+    COMMIT;
+"""
 MOST_PEOPLE = 12
 FACTS_TO_SET = ("place", "date", "credit")
 
@@ -33,11 +43,11 @@ Caption = Annotated[str, Field(max_length=MAX_CAPTION_CHARACTERS)]
 Fact = Annotated[str, Field(max_length=500)]
 
 
-class _Kept(BaseModel):
+class _Stored(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
-class Edits(_Kept):
+class Edits(_Stored):
     """None leaves each as the photo, its story or its draft has it."""
 
     caption: Caption | None = None
@@ -52,7 +62,7 @@ class Edits(_Kept):
     pasted: Annotated[str, Field(max_length=MAX_ARTICLE_CHARACTERS)] | None = None
 
 
-class Approval(_Kept):
+class Approval(_Stored):
     """Exactly what the editor saw, which no later draft changes."""
 
     caption: Caption
@@ -71,14 +81,14 @@ class Approval(_Kept):
         return tuple(name for name in self.people if stands(name, self.caption))
 
 
-class Review(_Kept):
+class Review(_Stored):
     edits: Edits = Edits()
     approval: Approval | None = None
     revision: int = 0
     """Rises with every save, and is 0 before the first."""
 
 
-class Sight(_Kept):
+class Sight(_Stored):
     """The model's part in a draft."""
 
     key: str
@@ -92,24 +102,13 @@ class Sight(_Kept):
     problem: str | None = None
 
 
-class Crowd(_Kept):
+class Crowd(_Stored):
     """Where the photo's people stand, from the left."""
 
     key: str
     boxes: tuple[Box, ...]
 
 
-# A desk's reviews in SQLite. A save is on disk when it returns, and never undoes another's.
-
-FORMAT_VERSION = 1
-FILE = Path(".cutline", "desk.sqlite")
-_TABLES = f"""
-    BEGIN IMMEDIATE;
-    CREATE TABLE IF NOT EXISTS reviews (id TEXT PRIMARY KEY, revision INTEGER UNIQUE, body TEXT);
-    CREATE TABLE IF NOT EXISTS seen (id TEXT, kind TEXT, body TEXT, PRIMARY KEY (id, kind));
-    PRAGMA user_version = {FORMAT_VERSION};
-    COMMIT;
-"""
 Seen = TypeVar("Seen", Sight, Crowd)
 
 
@@ -119,7 +118,7 @@ class Conflict(CutlineError):
 
 class ReviewStore:
     def __init__(self, folder: Path) -> None:
-        self.path, self._turn = _place_for(folder), Lock()
+        self.path, self._lock = _place_for(folder), Lock()
         try:
             self._db = sqlite3.connect(self.path, 10, isolation_level=None, check_same_thread=False)
             [version] = self._db.execute("PRAGMA user_version").fetchone()
@@ -136,22 +135,22 @@ class ReviewStore:
             raise InputError(f"{self.path}: a newer cutline wrote it. Upgrade.")
 
     def close(self) -> None:
-        with self._turn:
+        with self._lock:
             self._db.close()
 
     def review(self, id: str) -> Review:
-        with self._used() as db:
+        with self._connection() as db:
             row = db.execute("SELECT body FROM reviews WHERE id = ?", [id]).fetchone()
         return Review.model_validate_json(row[0]) if row else Review()
 
     def revisions(self, after: int = 0) -> dict[str, int]:
         """Revisions are counted across all photos, so these are the ones saved since then."""
-        with self._used() as db:
+        with self._connection() as db:
             return dict(db.execute("SELECT id, revision FROM reviews WHERE revision > ?", [after]))
 
     def save(self, id: str, review: Review) -> Review:
         """`review.revision` is the one that it was made from. Gives it with its new one."""
-        with self._used() as db, db:
+        with self._connection() as db, db:
             db.execute("BEGIN IMMEDIATE")
             stored = db.execute("SELECT revision FROM reviews WHERE id = ?", [id]).fetchone()
             if (stored[0] if stored else 0) != review.revision:
@@ -163,19 +162,19 @@ class ReviewStore:
         return saved
 
     def seen(self, id: str, kind: type[Seen]) -> Seen | None:
-        with self._used() as db:
+        with self._connection() as db:
             query = "SELECT body FROM seen WHERE id = ? AND kind = ?"
             row = db.execute(query, [id, kind.__name__]).fetchone()
         return kind.model_validate_json(row[0]) if row else None
 
     def keep(self, id: str, seen: Sight | Crowd) -> None:
-        with self._used() as db:
+        with self._connection() as db:
             row = [id, type(seen).__name__, seen.model_dump_json()]
             db.execute("INSERT OR REPLACE INTO seen VALUES (?, ?, ?)", row)
 
     @contextmanager
-    def _used(self) -> Iterator[sqlite3.Connection]:
-        with self._turn:
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        with self._lock:
             try:
                 yield self._db
             except sqlite3.Error as error:

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from cutline.data.newsroom.assignments import write_assignments
+from cutline.desk.web.board import DeskSettings
 from cutline.desk.web.session import opened
 
 
@@ -29,4 +30,4 @@ def photos(drawn, tmp_path, monkeypatch):
 def open_session(photos):
     with ExitStack() as stack:
         usual = {"articles": photos.parent / "stories", "model": "extractive"}
-        yield lambda **given: stack.enter_context(opened(photos, **usual | given))
+        yield lambda **given: stack.enter_context(opened(DeskSettings(photos, **usual | given)))

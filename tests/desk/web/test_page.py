@@ -9,10 +9,14 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
+from cutline.desk.web.board import DeskSettings
 from cutline.desk.web.server import serving
 from cutline.desk.web.session import opened
 
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed"),
+]
 expect.set_options(timeout=20_000)
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -44,7 +48,7 @@ def visit(browser):
 
 @pytest.fixture
 def demo():
-    with opened(demo=True) as session, serving(session) as address:
+    with opened(DeskSettings(demo=True)) as session, serving(session) as address:
         yield address
 
 
@@ -163,7 +167,7 @@ def test_text_stays_text_and_typing_outlives_the_server(visit, open_session, pho
 
     def served(stack, port=0):
         session = open_session()
-        session.background._threads[1:] = []  # no model is needed
+        session.scheduler._threads[1:] = []  # no model is needed
         return stack.enter_context(serving(session, port))
 
     with ExitStack() as stack:

@@ -14,13 +14,14 @@ import psutil
 import pytest
 
 from cutline.core.files import digest as key
+from cutline.desk.web.board import DeskSettings
 from cutline.desk.web.server import serving
 from cutline.desk.web.session import opened
 
 
 @pytest.fixture(scope="module")
 def address():
-    with opened(demo=True) as session, serving(session) as address:
+    with opened(DeskSettings(demo=True)) as session, serving(session) as address:
         yield urlsplit(address)
 
 
@@ -103,6 +104,7 @@ def test_bad_arguments_get_one_message(run_command, photos, tmp_path):
     assert not list(empty.iterdir())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("stop", "code"), [(signal.SIGINT, 0), (signal.SIGKILL, -signal.SIGKILL)])
 def test_the_command_serves_until_stopped_and_leaves_no_process(photos, stop, code):
     command = [sys.executable, "-m", "cutline", "desk", photos, "--model", "extractive"]
@@ -127,3 +129,26 @@ def test_the_first_screen_waits_for_no_library_that_it_does_not_need():
     code = "import sys, cutline.cli.main, cutline.desk.web.server; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numpy", "pyarrow", "torch", "readability", "simplemma"} & set(loaded)
+
+
+def test_opening_the_desk_and_applying_its_sheet_import_no_torch(photos):
+    code = """
+import sys, cutline
+from pathlib import Path
+from cutline.core.files import digest
+from cutline.desk.web.board import DeskSettings
+from cutline.desk.web.server import opened, serving
+
+photos = Path(sys.argv[1])
+with opened(DeskSettings(demo=True)) as session, serving(session):
+    session.preview(digest("ferry-1.jpg"), "small")
+with opened(DeskSettings(photos, photos.with_name("stories"))) as session:
+    shown = session.photo(digest("ferry-1.jpg"))
+    session.approve(shown["key"], 0, shown["caption"], shown["alt_text"])
+    (photos / "sheet.csv").write_text(session.export("csv"), "utf-8", newline="")
+print(cutline.apply(photos / "sheet.csv").photos[0].status, *sys.modules)
+"""
+    status, *loaded = subprocess.check_output(
+        [sys.executable, "-c", code, photos], text=True
+    ).split()
+    assert status == "written" and not {"torch", "transformers", "spacy"} & set(loaded)

@@ -18,7 +18,8 @@ from PIL import Image, ImageCms
 from cutline.core.errors import CutlineError, InputError
 from cutline.core.files import digest as key
 from cutline.desk.record import Conflict, Edits, Review, ReviewStore, Sight
-from cutline.desk.web.cards import numbered, with_names
+from cutline.desk.web.cards import with_names
+from cutline.desk.web.jobs import numbered
 from cutline.formats.records import Box
 
 CAPTION = '=Zoë & <b>李</b> "wait" on the new pier.'
@@ -168,6 +169,7 @@ def test_two_desks_on_one_folder_never_overwrite_each_other(open_session):
     assert other.changes(tick)["rows"][photo]["caption"] == "First."
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_an_acknowledged_edit_survives_a_kill(photos):
     for attempt in range(8):
@@ -311,37 +313,39 @@ def test_ninjs_has_what_version_2_1_requires_and_nothing_that_it_forbids(exporti
     assert (second["type"], second["descriptions"][0]["value"]) == ("picture", CAPTION)
 
 
+@pytest.mark.slow
 def test_the_worker_recovers_drafts_the_photo_in_view_first_and_ends(
     open_session, photos, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("DESK_LOG", str(log := tmp_path / "log"))
     (photos / "broken.jpg").write_bytes(b"no photo")
     session = open_session(model="desk_models:fussy")
-    background = session.background
+    scheduler = session.scheduler
     edit(session, "ferry-2.jpg", caption="Mine.")
     session.changes(0, [key("rescue-1.jpg")])
-    background.start()
-    until(lambda: background.status()["is_down"])
+    scheduler.start()
+    until(lambda: scheduler.status()["is_down"])
     assert "no weights" in session.photo(key("ferry-1.jpg"))["model_failure"]
     log.touch()
-    background.try_again()
-    until(lambda: not (background.status()["waiting"] or background.status()["unread"]))
+    scheduler.try_again()
+    until(lambda: not (scheduler.status()["waiting"] or scheduler.status()["unread"]))
     process, niceness, first_word = log.read_text().split()[:3]
     assert int(niceness) >= 10 and first_word == "Mountain"
     assert session.photo(key("untitled.jpg"))["caption"].startswith("The scripted model")
     assert session.photo(key("ferry-2.jpg"))["caption"] == "Mine."
     assert session.photo(key("broken.jpg"))["model_problem"] == "photo unreadable"
-    background.close()
+    scheduler.close()
     assert not psutil.pid_exists(int(process))
     assert not open_session(model="desk_models:fussy").photo(key("untitled.jpg"))["is_waiting"]
 
 
+@pytest.mark.slow
 def test_people_are_named_without_a_detector(open_session, tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "no models"))
     session, photo = open_session(), key("ferry-2.jpg")
     session.photo(photo, is_in_view=True)
     assert edit(session, "ferry-2.jpg", caption="[NAME?] meets [NAME?].")["who"]["is_looking"]
-    session.background.start()
+    session.scheduler.start()
     until(lambda: not session.photo(photo)["who"]["is_looking"])
     who = session.photo(photo)["who"]
     assert "detr" in who["failure"] and (who["names"], who["boxes"]) == (["", ""], [])

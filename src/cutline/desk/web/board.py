@@ -2,9 +2,10 @@
 
 import re
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import lru_cache
+from pathlib import Path
 from threading import RLock
 from typing import Any
 
@@ -23,90 +24,74 @@ from cutline.desk.web.folder import DeskFolder
 from cutline.formats.records import Sample
 from cutline.metrics.mentions import NAME, mentions, sentences
 
-# Where each of a caption's facts came from, and the story's sentence for it.
-
 STORY, NOTES, METADATA = "story", "photographer's notes", "photo's metadata"
+EDITOR = "set on this desk"
+SEARCHED = ("headline", "notes", "people", "place", "date", "credit")
 CLOSE_ENOUGH = 80
 _CALENDAR = frozenset(word.rstrip(".") for word in (*MONTHS, *AP_MONTHS, *WEEKDAYS))
+View = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Traced:
-    kind: str
-    text: str
-    source: str
-    sentence: str | None = None
-    """The story's, where it has the fact too."""
+class DeskSettings:
+    folder: Path | None = None
+    articles: Path | None = None
+    model: str | None = None
+    style: Style | None = None
+    device: str | None = None
+    sidecar: bool = False
+    demo: bool = False
 
 
-@lru_cache(maxsize=16)
-def story_sentences(paragraphs: tuple[str, ...]) -> tuple[tuple[str, ...], ...]:
-    return tuple(tuple(sentences_of(paragraph)) for paragraph in paragraphs)
+class Board:
+    def __init__(self, folder: DeskFolder, store: ReviewStore, settings: DeskSettings) -> None:
+        self.folder, self.store, self.settings = folder, store, settings
+        self.lock = RLock()
+        """Reading metadata and checking are for one thread at a time."""
+        self.rows: dict[str, View] = {}
+        self.tick = time.time_ns() // 1000
+        """From the clock, so that it still rises for a page left open on a restart."""
+        self._revision = max(store.revisions().values(), default=0)
+
+    def key(self, id: str, kind: type[Sight | Crowd]) -> str:
+        return digest(self.folder.stamp(id), self.settings.model if kind is Sight else None)
+
+    def seen(self, id: str, kind: type[Seen]) -> Seen | None:
+        """Only if it is of this file, and by this model."""
+        seen = self.store.seen(id, kind)
+        return seen if seen and seen.key == self.key(id, kind) else None
+
+    def card(self, id: str, review: Review | None = None) -> Card:
+        review = review or self.store.review(id)
+        sources = self.folder.sources(id, review.edits)
+        return Card(sources, review, self.seen(id, Sight), self.settings.style)
+
+    def refresh(self, id: str, *, is_news: bool = False) -> Card | None:
+        """None for a photo that cannot be used, whose row says why."""
+        with self.lock:
+            try:
+                row = _row_of(card := self.card(id))
+            except (InputError, OSError) as error:
+                card, row = None, {"state": "failed", "failure": str(error), "revision": 0}
+            old = self.rows.get(id, {})
+            if is_news or row | {"tick": old.get("tick")} != old:
+                self.tick += 1
+                self.rows[id] = row | {"tick": self.tick}
+            return card
+
+    def changes(self, since: int) -> tuple[int, dict[str, View]]:
+        """With what another desk on the same folder has saved."""
+        with self.lock:
+            for id, revision in self.store.revisions(self._revision).items():
+                if id in self.rows and self.rows[id]["revision"] != revision:
+                    self.refresh(id)
+                self._revision = max(self._revision, revision)
+            return self.tick, {id: row for id, row in self.rows.items() if row["tick"] > since}
 
 
-def traced(caption: str, sample: Sample, sources: Mapping[str, str]) -> list[Traced]:
-    """`sources` says where `people`, `place`, `date` or `credit` is from, if not the metadata."""
-    story = [one for paragraph in story_sentences(sample.paragraphs) for one in paragraph]
-    found = list(_people(caption, sample, sources.get("people", METADATA)))
-    for kind in ("place", "date", "credit"):
-        if value := getattr(sample, kind):
-            sentence = _sentence_with(value.partition(",")[0], story) if kind == "place" else None
-            found.append(Traced(kind, value, sources.get(kind, METADATA), sentence))
-    rest = caption
-    for sentence in sentences(caption)[1:]:
-        long_enough = [one for one in story if 2 * len(one) > len(sentence)]
-        best = process.extractOne(sentence, long_enough, scorer=fuzz.token_set_ratio)
-        if best and best[1] >= CLOSE_ENOUGH and len(sentence.split()) > 3:
-            found.append(Traced("context", sentence, STORY, best[0]))
-            rest = rest.replace(sentence, "")
-    for mention in mentions(rest):
-        text = mention.text
-        is_told = any(_has(one.text, text) or _has(text, one.text) for one in found)
-        is_lone_opener = not mention.start and " " not in text
-        is_in_date = not _CALENDAR.isdisjoint(rest[: mention.end].replace(".", "").split()[-3:])
-        if is_told or is_lone_opener or is_in_date:
-            continue
-        sentence, is_noted = _sentence_with(text, story), _has(sample.notes or "", text)
-        if sentence or is_noted:
-            kind = "name" if mention.label == NAME else "number"
-            found.append(Traced(kind, text, NOTES if is_noted else STORY, sentence))
-    return found
-
-
-def _people(caption: str, sample: Sample, list_source: str) -> Iterator[Traced]:
-    listed = listed_people(sample.people).names
-    cast = {one.name: one.sentence for one in cast_of(sample)}
-    first = "".join(sentences(caption)[:1])
-    for name in dict.fromkeys([*listed, *(name for name in cast if _has(first, name))]):
-        is_noted = _has((sample.notes or "").casefold(), name.split()[-1].casefold())
-        source = list_source if name in listed else NOTES if is_noted else STORY
-        yield Traced("person", name, source, cast.get(name))
-
-
-def _sentence_with(text: str, story: Sequence[str]) -> str | None:
-    return next((sentence for sentence in story if _has(sentence, text)), None)
-
-
-def _has(text: str, words: str) -> bool:
-    return words in text and bool(re.search(rf"(?<!\w){re.escape(words)}(?!\w)", text))
-
-
-# A card as plain values: a row of the contact sheet, and all that the page shows of one photo.
-
-View = dict[str, Any]
-EDITOR = "set on this desk"
-
-
-def row_of(card: Card) -> View:
-    sample = card.sample
-    searched = (
-        sample.headline,
-        sample.notes,
-        sample.people,
-        sample.place,
-        sample.date,
-        sample.credit,
-    )
+def _row_of(card: Card) -> View:
+    """A row of the contact sheet."""
+    searched = (getattr(card.sample, name) for name in SEARCHED)
     return {
         "state": card.state,
         "revision": card.review.revision,
@@ -120,26 +105,25 @@ def row_of(card: Card) -> View:
 
 
 def detail_of(card: Card, crowd: Crowd | None) -> View:
+    """All that the page shows of one photo."""
     sample, edits, sight = card.sample, card.review.edits, card.sight
-    sources = {n: EDITOR for n in FACTS_TO_SET if getattr(edits, n) is not None}
-    sources |= {"people": EDITOR} if card.chosen else {}
-    return row_of(card) | {
+    return _row_of(card) | {
         "has_blank": bool(card.blank),
         "is_edited": edits.caption is not None or edits.alt_text is not None,
         "model": sight and sight.model,
         "scene": sight and sight.scene.alt_text,
         "model_problem": sight and sight.problem,
-        "remarks": card.held.remarks,
+        "remarks": card.sources.remarks,
         "notes": sample.notes,
-        "description": card.held.fields.whole_caption,
+        "description": card.sources.fields.whole_caption,
         **{name: getattr(sample, name) for name in FACTS_TO_SET},
         "problems": [asdict(one) | {"label": one.label} for one in card.problems],
-        "facts": list(map(asdict, traced(card.caption, sample, sources))),
+        "facts": list(map(asdict, _facts(card))),
         "who": _who(card, crowd),
         "story": {
             "id": sample.article_id,
             "headline": sample.headline,
-            "paragraphs": story_sentences(sample.paragraphs),
+            "paragraphs": _story_sentences(sample.paragraphs),
             "is_given": bool(edits.story or edits.pasted),
         },
     }
@@ -167,58 +151,64 @@ def _who(card: Card, crowd: Crowd | None) -> View | None:
     }
 
 
-# Every photo's current card and row, and which of them changed since a page last asked.
-
-
 @dataclass(frozen=True)
-class Drafting:
-    model: str | None = None
-    device: str | None = None
-    style: Style | None = None
+class _Fact:
+    kind: str
+    text: str
+    source: str
+    sentence: str | None = None
+    """The story's, where it has the fact too."""
 
 
-class Board:
-    def __init__(self, folder: DeskFolder, store: ReviewStore, drafting: Drafting) -> None:
-        self.folder, self.store, self.drafting = folder, store, drafting
-        self.turn = RLock()
-        """Reading metadata and checking are for one thread at a time."""
-        self.rows: dict[str, View] = {}
-        self.tick = (
-            time.time_ns() // 1000
-        )  # so that it still rises for a page left open on a restart
-        self._revision = max(store.revisions().values(), default=0)
+@lru_cache(maxsize=16)
+def _story_sentences(paragraphs: tuple[str, ...]) -> tuple[tuple[str, ...], ...]:
+    return tuple(tuple(sentences_of(paragraph)) for paragraph in paragraphs)
 
-    def key(self, id: str, kind: type[Sight | Crowd]) -> str:
-        return digest(self.folder.stamp(id), self.drafting.model if kind is Sight else None)
 
-    def seen(self, id: str, kind: type[Seen]) -> Seen | None:
-        """Only if it is of this file, and by this model."""
-        seen = self.store.seen(id, kind)
-        return seen if seen and seen.key == self.key(id, kind) else None
+def _facts(card: Card) -> list[_Fact]:
+    """Where each of the caption's facts came from."""
+    caption, sample = card.caption, card.sample
+    story = [one for paragraph in _story_sentences(sample.paragraphs) for one in paragraph]
+    found = list(_people(caption, sample, EDITOR if card.chosen else METADATA))
+    for kind in FACTS_TO_SET:
+        if value := getattr(sample, kind):
+            sentence = _sentence_with(value.partition(",")[0], story) if kind == "place" else None
+            source = METADATA if getattr(card.review.edits, kind) is None else EDITOR
+            found.append(_Fact(kind, value, source, sentence))
+    rest = caption
+    for sentence in sentences(caption)[1:]:
+        long_enough = [one for one in story if 2 * len(one) > len(sentence)]
+        best = process.extractOne(sentence, long_enough, scorer=fuzz.token_set_ratio)
+        if best and best[1] >= CLOSE_ENOUGH and len(sentence.split()) > 3:
+            found.append(_Fact("context", sentence, STORY, best[0]))
+            rest = rest.replace(sentence, "")
+    for mention in mentions(rest):
+        text = mention.text
+        is_told = any(_has(one.text, text) or _has(text, one.text) for one in found)
+        is_lone_opener = not mention.start and " " not in text
+        is_in_date = not _CALENDAR.isdisjoint(rest[: mention.end].replace(".", "").split()[-3:])
+        if is_told or is_lone_opener or is_in_date:
+            continue
+        sentence, is_noted = _sentence_with(text, story), _has(sample.notes or "", text)
+        if sentence or is_noted:
+            kind = "name" if mention.label == NAME else "number"
+            found.append(_Fact(kind, text, NOTES if is_noted else STORY, sentence))
+    return found
 
-    def card(self, id: str, review: Review | None = None) -> Card:
-        review = review or self.store.review(id)
-        held = self.folder.held(id, review.edits)
-        return Card(held, review, self.seen(id, Sight), self.drafting.style)
 
-    def refresh(self, id: str, *, is_news: bool = False) -> Card | None:
-        """None for a photo that cannot be used, whose row says why."""
-        with self.turn:
-            try:
-                row = row_of(card := self.card(id))
-            except (InputError, OSError) as error:
-                card, row = None, {"state": "failed", "failure": str(error), "revision": 0}
-            old = self.rows.get(id, {})
-            if is_news or row | {"tick": old.get("tick")} != old:
-                self.tick += 1
-                self.rows[id] = row | {"tick": self.tick}
-            return card
+def _people(caption: str, sample: Sample, list_source: str) -> Iterator[_Fact]:
+    listed = listed_people(sample.people).names
+    cast = {one.name: one.sentence for one in cast_of(sample)}
+    first = "".join(sentences(caption)[:1])
+    for name in dict.fromkeys([*listed, *(name for name in cast if _has(first, name))]):
+        is_noted = _has((sample.notes or "").casefold(), name.split()[-1].casefold())
+        source = list_source if name in listed else NOTES if is_noted else STORY
+        yield _Fact("person", name, source, cast.get(name))
 
-    def changes(self, since: int) -> tuple[int, dict[str, View]]:
-        """With what another desk on the same folder has saved."""
-        with self.turn:
-            for id, revision in self.store.revisions(self._revision).items():
-                if id in self.rows and self.rows[id]["revision"] != revision:
-                    self.refresh(id)
-                self._revision = max(self._revision, revision)
-            return self.tick, {id: row for id, row in self.rows.items() if row["tick"] > since}
+
+def _sentence_with(text: str, story: Sequence[str]) -> str | None:
+    return next((sentence for sentence in story if _has(sentence, text)), None)
+
+
+def _has(text: str, words: str) -> bool:
+    return words in text and bool(re.search(rf"(?<!\w){re.escape(words)}(?!\w)", text))

@@ -1,7 +1,10 @@
-"""One photo as it stands, and what an editor does to it."""
+"""One photo as it stands, and what an editor does to it.
+
+Each action takes the photo's card, and gives the review to save.
+"""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property, lru_cache
@@ -21,9 +24,9 @@ from cutline.desk.drafts.pictured import BLANK
 from cutline.desk.drafts.scene import LONGEST_ALT_TEXT, Scene
 from cutline.desk.inputs import require_short
 from cutline.desk.notes.reading import is_finished, listed_people
-from cutline.desk.record import FACTS_TO_SET, MOST_PEOPLE, Approval, Edits, Review, Sight
+from cutline.desk.record import FACTS_TO_SET, Approval, Edits, Review, Sight
 from cutline.desk.style import Style, style_named
-from cutline.desk.web.folder import Held
+from cutline.desk.web.folder import Sources
 from cutline.desk.writing.changes import (
     fingerprint,
     shows_removed_name,
@@ -34,51 +37,20 @@ from cutline.desk.writing.changes import (
 from cutline.formats.credits import tidy
 from cutline.formats.metadata.description import Describer
 from cutline.formats.metadata.fields import LEFT_TO_RIGHT
-from cutline.formats.records import Box, Sample
-
-# The people whom an editor names by where they stand. Nothing here looks at a face.
-
-SMALLEST_SHARE = 0.15
-"""Of the largest person's area. Those who are smaller are in the background."""
-
-
-def numbered(boxes: Iterable[Box]) -> tuple[Box, ...]:
-    """The main figures, from the left."""
-    largest = sorted(boxes, key=_area, reverse=True)[:MOST_PEOPLE]
-    main = [box for box in largest if _area(box) >= SMALLEST_SHARE * _area(largest[0])]
-    return tuple(sorted(main, key=lambda box: box.left + box.right))
-
-
-def with_names(caption: str, before: Sequence[str], names: Sequence[str]) -> str:
-    """The caption's blanks, and the names chosen `before`, filled from the left with `names`."""
-    earlier = sorted(filter(None, before), key=len, reverse=True)
-    pattern = "|".join([re.escape(BLANK), *(rf"(?<!\w){re.escape(one)}(?!\w)" for one in earlier)])
-    slots: list[re.Match[str]] = []
-    for found in re.finditer(pattern, caption):
-        if found[0] == BLANK or all(found[0] != slot[0] for slot in slots):
-            slots.append(found)
-    filling = list(names if len(names) == len(slots) else filter(None, names))
-    filling += [""] * len(slots)
-    for slot, name in reversed(list(zip(slots, filling, strict=False))):
-        caption = caption[: slot.start()] + (name or BLANK) + caption[slot.end() :]
-    return caption
-
-
-def _area(box: Box) -> float:
-    return (box.right - box.left) * (box.bottom - box.top)
-
-
-# One photo as it stands: the editor's words over the photo's own, and those over a draft.
+from cutline.formats.records import Sample
 
 PLAIN = style_named("plain")
 NOTHING = Composed("", "", (), ())
+_TEXTS = ("caption", "alt_text")
 # A card is made for every keystroke, and its draft is the same each time.
 _composed = lru_cache(256)(compose)
 
 
 @dataclass(frozen=True)
 class Card:
-    held: Held
+    """The editor's words over the photo's own, and those over a draft."""
+
+    sources: Sources
     review: Review
     sight: Sight | None
     style: Style | None
@@ -87,7 +59,7 @@ class Card:
     @cached_property
     def own_caption(self) -> str:
         """The finished one that the photo already has, with its dateline and credit."""
-        fields = self.held.fields
+        fields = self.sources.fields
         return fields.whole_caption if fields.is_approved or is_finished(fields.caption) else ""
 
     @cached_property
@@ -97,9 +69,9 @@ class Card:
     @cached_property
     def unnamed(self) -> Sample:
         """What the model is told. A description that is no finished caption is notes."""
-        sample = replace(self.held.sample, caption="")
+        sample = replace(self.sources.sample, caption="")
         if not self.own_caption:
-            sample = as_notes(replace(sample, notes=None, credit=None), self.held.fields)
+            sample = as_notes(replace(sample, notes=None, credit=None), self.sources.fields)
         facts = {name: getattr(self.review.edits, name) for name in FACTS_TO_SET}
         set_here: dict[str, Any] = {n: t.strip() or None for n, t in facts.items() if t is not None}
         return require_short(replace(sample, **set_here))
@@ -117,7 +89,7 @@ class Card:
 
     @property
     def needs_model(self) -> bool:
-        if self.review.approval or (self.own_caption and self.held.fields.alt_text):
+        if self.review.approval or (self.own_caption and self.sources.fields.alt_text):
             return False
         return not self.sight or self.sight.facts not in (None, self.facts_key)
 
@@ -152,7 +124,7 @@ class Card:
             return approval.alt_text
         if (edited := self.review.edits.alt_text) is not None:
             return edited
-        for text in filter(None, [self.held.fields.alt_text, self.draft.alt_text]):
+        for text in filter(None, [self.sources.fields.alt_text, self.draft.alt_text]):
             if not shows_removed_name(text, self.caption, self.removed):
                 return text
         return ""
@@ -206,44 +178,31 @@ class Card:
 
     def _is_in_the_file(self) -> bool:
         """Asked of the file, so that it holds after a kill, or after `apply` and its `--undo`."""
-        fields = self.held.fields
-        if not fields.is_approved:
-            return False
+        fields = self.sources.fields
         pairs = (self.caption, fields.whole_caption), (self.alt_text, fields.alt_text)
-        return all(tidy(ours) in ("", tidy(its)) for ours, its in pairs)
+        return fields.is_approved and all(tidy(ours) in ("", tidy(its)) for ours, its in pairs)
 
 
-# What an editor does to one photo. Each takes its card, and gives the review to save.
-
-CardOf = Callable[[Review], Card]
-_TEXTS = ("caption", "alt_text")
-
-
-def edited(card: Card, changes: Mapping[str, Any], card_of: CardOf) -> Review:
+def edited(card: Card, changes: Mapping[str, Any]) -> Review:
     """Any change withdraws the approval."""
     before = card.review.edits
     if changes.keys() & {"story", "pasted"}:
         changes = {"story": None, "pasted": None, **changes}
-    edits = _checked(before.model_dump() | dict(changes))
+    edits = _validated(before.model_dump() | dict(changes))
     if edits == before:
         return card.review
     if changes.keys() <= set(_TEXTS):  # then the other text stays as it was approved
-        edits = withdrawn(card, card_of).edits.model_copy(update=changes)
+        edits = withdrawn(card).edits.model_copy(update=changes)
     elif "names" in changes and "caption" not in changes and card.origin != "draft":
         named = with_names(card.caption, before.names or (), edits.names or ())
-        edits = _checked(edits.model_dump() | {"caption": named})
-    review = card.review.model_copy(update={"edits": edits, "approval": None})
-    if any(map(changes.get, ("story", "pasted"))):
-        held = card_of(review).held
-        if held.remarks or not held.sample.paragraphs:
-            raise InputError("".join(held.remarks) or "That story holds no text.")
-    return review
+        edits = _validated(edits.model_dump() | {"caption": named})
+    return card.review.model_copy(update={"edits": edits, "approval": None})
 
 
-def withdrawn(card: Card, card_of: CardOf) -> Review:
+def withdrawn(card: Card) -> Review:
     """The words stay, even if a newer draft has arrived behind them."""
     review = card.review.model_copy(update={"approval": None})
-    after = card_of(review)
+    after = replace(card, review=review)
     kept = {name: getattr(card, name) for name in _TEXTS}
     kept = {name: text for name, text in kept.items() if text != getattr(after, name)}
     return review.model_copy(update={"edits": review.edits.model_copy(update=kept)})
@@ -263,7 +222,7 @@ def approved(card: Card, file: Path) -> Review:
         alt_text=card.alt_text.strip(),
         people=card.people,
         removed=card.removed,
-        **_as_it_is(file),
+        **_file_state(file),
         at=datetime.now(UTC).isoformat(timespec="seconds"),
     )
     return card.review.model_copy(update={"approval": approval})
@@ -271,15 +230,30 @@ def approved(card: Card, file: Path) -> Review:
 
 def rewritten(card: Card, file: Path) -> Review:
     """The approval holds for a file that the desk itself has changed."""
-    approval = card.review.approval and card.review.approval.model_copy(update=_as_it_is(file))
+    approval = card.review.approval and card.review.approval.model_copy(update=_file_state(file))
     return card.review.model_copy(update={"approval": approval})
 
 
-def _as_it_is(file: Path) -> dict[str, Any]:
+def with_names(caption: str, before: Sequence[str], names: Sequence[str]) -> str:
+    """The caption's blanks, and the names chosen `before`, filled from the left with `names`."""
+    earlier = sorted(filter(None, before), key=len, reverse=True)
+    pattern = "|".join([re.escape(BLANK), *(rf"(?<!\w){re.escape(one)}(?!\w)" for one in earlier)])
+    slots: list[re.Match[str]] = []
+    for found in re.finditer(pattern, caption):
+        if found[0] == BLANK or all(found[0] != slot[0] for slot in slots):
+            slots.append(found)
+    filling = list(names if len(names) == len(slots) else filter(None, names))
+    filling += [""] * len(slots)
+    for slot, name in reversed(list(zip(slots, filling, strict=False))):
+        caption = caption[: slot.start()] + (name or BLANK) + caption[slot.end() :]
+    return caption
+
+
+def _file_state(file: Path) -> dict[str, Any]:
     return {"file_state": state_of(file), "file_digest": fingerprint(file, Describer())}
 
 
-def _checked(values: Mapping[str, Any]) -> Edits:
+def _validated(values: Mapping[str, Any]) -> Edits:
     try:
         return Edits(**values)
     except ValidationError as error:

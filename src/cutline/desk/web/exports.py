@@ -30,7 +30,7 @@ class ApprovedPhoto:
     approval: Approval
 
 
-def render_sheet(photos: Sequence[ApprovedPhoto], folder: Path) -> str:
+def _sheet(photos: Sequence[ApprovedPhoto], folder: Path) -> str:
     """It names the folder in full, since a download may be saved anywhere."""
 
     def cells(photo: ApprovedPhoto) -> list[object]:
@@ -45,14 +45,14 @@ def render_sheet(photos: Sequence[ApprovedPhoto], folder: Path) -> str:
     return "\ufeff" + csv_text(COLUMNS, map(cells, photos), "\r\n")
 
 
-def render_ninjs(photos: Sequence[ApprovedPhoto], folder: Path) -> str:
+def _ninjs(photos: Sequence[ApprovedPhoto], folder: Path) -> str:
     """One composite item, with a picture item for each photo."""
     package = {"uri": _urn(folder), "type": "composite", "standard": NINJS, "title": folder.name}
     pictures = list(map(_picture, photos))
     return json.dumps(package | {"associations": pictures}, indent=2, ensure_ascii=False) + "\n"
 
 
-def render_figures(photos: Sequence[ApprovedPhoto], folder: Path) -> str:
+def _figures(photos: Sequence[ApprovedPhoto], folder: Path) -> str:
     """To paste into a page. Each `src` starts from the folder."""
     figures = (
         f'<figure>\n  <img src="{quote(bytes(photo.file.relative_to(folder)))}" '
@@ -104,3 +104,10 @@ def _picture(photo: ApprovedPhoto) -> dict[str, Any]:
 def _urn(path: Path) -> str:
     """The same in every export, so that a system takes a second one for an update."""
     return uuid.uuid5(uuid.NAMESPACE_URL, path.resolve().as_uri()).urn
+
+
+FORMATS = {
+    "csv": ("text/csv", _sheet),
+    "json": ("application/json", _ninjs),
+    "html": ("text/html", _figures),
+}

@@ -1,7 +1,8 @@
-"""What the worker's process does: look at a photo, and find its people."""
+"""What the models' processes do: look at a photo, and find where its people stand."""
 
-from dataclasses import asdict
+from collections.abc import Iterable
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from cutline.conditions.detector import Detector, DetectorSettings
@@ -10,15 +11,17 @@ from cutline.core.errors import CutlineError, InputError
 from cutline.desk.batch_drafts import UNREADABLE
 from cutline.desk.drafts.drafter import Drafter, scene_of
 from cutline.desk.inputs import read_photo
-from cutline.desk.style import Style
-from cutline.desk.web.cards import numbered
+from cutline.desk.record import MOST_PEOPLE, Crowd, Sight
+from cutline.desk.web.board import DeskSettings
 from cutline.formats.generations import ERROR
-from cutline.formats.records import Sample
+from cutline.formats.records import Box, Sample
 from cutline.models.lookup import Options, default_model, make_ready
 from cutline.models.ready_fit import ReadyFit
 
 PEOPLE = DetectorSettings(threshold=0.8, size=480)
 """Surer and smaller than a study's: the editor is waiting, and wants only the main figures."""
+SMALLEST_SHARE = 0.15
+"""Of the largest person's area. Those who are smaller are in the background."""
 
 
 @cache
@@ -31,33 +34,43 @@ def _detector(device: str | None) -> Detector:
     return Detector(PEOPLE, device)
 
 
-def load(model: str | None, device: str | None) -> str:
-    return _ready(model, device).name
+def load(settings: DeskSettings) -> str:
+    return _ready(settings.model, settings.device).name
 
 
-def look(
-    model: str | None, device: str | None, file: str, sample: Any, style: Any, facts: str
-) -> dict[str, Any]:
-    """The fields of a `Sight`."""
-    ready, told = _ready(model, device), Sample(**sample | {"paragraphs": (*sample["paragraphs"],)})
+def look(settings: DeskSettings, file: Path, key: str, told: Sample, facts: str) -> str:
+    """A `Sight`, as JSON."""
+    ready = _ready(settings.model, settings.device)
     try:
         image = read_photo(file)
     except InputError:
-        return {"model": ready.name, "problem": UNREADABLE}
-    drafter = Drafter(ready, style and Style(**style))
+        return Sight(key=key, model=ready.name, problem=UNREADABLE).model_dump_json()
+    drafter = Drafter(ready, settings.style)
     [replies] = drafter.replies([(told, image)])
     draft, problem = drafter.outcome(told, *replies)
     if problem == ERROR:
         raise CutlineError(f"{ready.name} failed ({drafter.asker.first_error()}).")
     sight: dict[str, Any] = {"model": ready.name, "problem": problem}
     if ready.drafts != "own":
-        sight["scene"] = asdict(scene_of(replies[-1]))
+        sight["scene"] = scene_of(replies[-1])
     if ready.drafts != "describes":
         sight |= {"facts": facts, "caption": draft.caption, "people": draft.people}
-    return sight
+    return Sight(key=key, **sight).model_dump_json()
 
 
-def find_people(device: str | None, file: str) -> list[dict[str, float]]:
+def find_people(settings: DeskSettings, file: Path, key: str) -> str:
+    """A `Crowd`, as JSON. Nothing here looks at a face."""
     image = read_photo(file)
-    [boxes] = _detector(device).detect({Photo.of(image).key: lambda: image}).values()
-    return list(map(asdict, numbered(boxes)))
+    [boxes] = _detector(settings.device).detect({Photo.of(image).key: lambda: image}).values()
+    return Crowd(key=key, boxes=numbered(boxes)).model_dump_json()
+
+
+def numbered(boxes: Iterable[Box]) -> tuple[Box, ...]:
+    """The main figures, from the left."""
+    largest = sorted(boxes, key=_area, reverse=True)[:MOST_PEOPLE]
+    main = [box for box in largest if _area(box) >= SMALLEST_SHARE * _area(largest[0])]
+    return tuple(sorted(main, key=lambda box: box.left + box.right))
+
+
+def _area(box: Box) -> float:
+    return (box.right - box.left) * (box.bottom - box.top)

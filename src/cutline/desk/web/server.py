@@ -1,6 +1,7 @@
 """Serving a desk on the loopback address, to the page opened from the printed one alone."""
 
 import json
+import mimetypes
 import os
 import secrets
 import socket
@@ -19,22 +20,24 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
-from starlette.routing import Route
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from cutline.core.arguments import AnyPath, whole_number
-from cutline.core.calling import passed_on
+from cutline.core.arguments import AnyPath, as_path, whole_number
 from cutline.core.errors import CutlineError, InputError
 from cutline.core.interrupts import stop_requests
 from cutline.core.progress import notice
-from cutline.desk.inputs import AnyStyle
+from cutline.desk.inputs import AnyStyle, read_style
 from cutline.desk.record import Conflict
+from cutline.desk.web import exports
+from cutline.desk.web.board import DeskSettings
 from cutline.desk.web.folder import LONGER_SIDES
 from cutline.desk.web.session import Session, UnknownPhoto, opened
 
-# Only the page that was opened from the printed address may use the desk.
-
+LOOPBACK = "127.0.0.1"
 LARGEST_REQUEST = 16_000_000
+STATUSES = {Conflict: 409, UnknownPhoto: 404, InputError: 422}
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; "
     "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
@@ -50,10 +53,76 @@ HEADERS = {
 }
 
 
-class Guard:
+def open_desk(
+    folder: AnyPath | None = None,
+    *,
+    articles: AnyPath | None = None,
+    model: AnyPath | None = None,
+    style: AnyStyle | None = None,
+    device: str | None = None,
+    sidecar: bool = False,
+    demo: bool = False,
+    port: int = 0,
+    browser: bool = True,
+) -> None:
+    """Print the address of a page for reviewing a folder's captions, and serve it until Ctrl-C.
+
+    `demo` opens generated photos in place of a folder. With `port` 0, any free one is taken.
+    """
+    settings = DeskSettings(
+        folder=None if folder is None else as_path(folder, "The folder"),
+        articles=None if articles is None else as_path(articles, "articles"),
+        model=None if model is None else str(model),
+        style=read_style(style or None),
+        device=device,
+        sidecar=sidecar,
+        demo=demo,
+    )
+    with (
+        opened(settings) as session,
+        serving(session, port) as address,
+        stop_requests("Closing.") as stop,
+    ):
+        print(address, flush=True)
+        notice("The desk is open at that address. Edits are saved as you go; Ctrl-C closes it.")
+        if browser and _has_a_screen():
+            Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        while not stop.wait(0.2):  # Windows delivers no signal to an endless wait
+            pass
+
+
+@contextmanager
+def serving(session: Session, port: int = 0) -> Iterator[str]:
+    """Yield the page's address, with its token."""
+    with _listening(port) as listener:
+        port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
+        app = _Guard(_application(session), token, port)
+        config = uvicorn.Config(
+            app,
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            timeout_graceful_shutdown=5,
+        )
+        server = uvicorn.Server(config)
+        thread = Thread(target=server.run, args=[[listener]], daemon=True)
+        thread.start()
+        session.scheduler.start()
+        try:
+            yield f"http://{LOOPBACK}:{port}/?token={token}"
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+class _Guard:
+    """Only the page that was opened from the printed address may use the desk."""
+
     def __init__(self, app: ASGIApp, token: str, port: int) -> None:
         self._app, self._token = app, token
-        self._hosts = {f"{name}:{port}" for name in ("127.0.0.1", "localhost")}
+        self._hosts = {f"{name}:{port}" for name in (LOOPBACK, "localhost")}
         self._cookie = f"cutline-desk-{port}"  # a browser shares cookies among a host's ports
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -91,22 +160,12 @@ class Guard:
         return None
 
 
-# Each address, and the session's method that answers it.
-
-PAGE = Path(__file__).with_name("page")
-PAGE_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
-PAGE_TYPES |= {".svg": "image/svg+xml"}
-EXPORT_TYPES = {"csv": "text/csv", "json": "application/json", "html": "text/html"}
-STATUSES = {Conflict: 409, UnknownPhoto: 404, InputError: 422}
-Endpoint = Callable[[Request], Awaitable[Response]]
-
-
-def application(session: Session) -> Starlette:
+def _application(session: Session) -> Starlette:
     questions: dict[str, Callable[..., Any]] = {
         "overview": session.overview,
         "changes": session.changes,
         "stories": session.stories,
-        "try-again": session.background.try_again,
+        "try-again": session.scheduler.try_again,
         "photo": session.photo,
         "edit": session.edit,
         "approve": session.approve,
@@ -122,29 +181,20 @@ def application(session: Session) -> Starlette:
 
     def export(kind: str) -> Callable[[Request], Response]:
         saved = {"Content-Disposition": f'attachment; filename="captions.{kind}"'}
-        return lambda _: Response(session.export(kind), 200, saved, EXPORT_TYPES[kind])
+        media_type, _ = exports.FORMATS[kind]
+        return lambda _: Response(session.export(kind), 200, saved, media_type)
 
-    files = [file for file in PAGE.iterdir() if file.suffix in PAGE_TYPES]
+    mimetypes.add_type("text/javascript", ".js")  # Windows' registry may call it plain text
     routes = [
-        Route("/", _file(PAGE / "index.html")),
-        *(Route(f"/{file.name}", _file(file)) for file in files),
         *(Route(f"/api/{name}", _called(one), methods=["POST"]) for name, one in questions.items()),
         *(Route(f"/photos/{{key}}/{size}", preview(size)) for size in LONGER_SIDES),
-        *(Route(f"/export/{kind}", export(kind)) for kind in EXPORT_TYPES),
+        *(Route(f"/export/{kind}", export(kind)) for kind in exports.FORMATS),
+        Mount("/", StaticFiles(directory=Path(__file__).with_name("page"), html=True)),
     ]
     return Starlette(routes=routes, exception_handlers={CutlineError: _failed, OSError: _failed})
 
 
-def _file(file: Path) -> Endpoint:
-    content = file.read_bytes()
-
-    async def endpoint(_: Request) -> Response:
-        return Response(content, media_type=PAGE_TYPES[file.suffix])
-
-    return endpoint
-
-
-def _called(method: Callable[..., Any]) -> Endpoint:
+def _called(method: Callable[..., Any]) -> Callable[[Request], Awaitable[Response]]:
     """The request's JSON holds the method's arguments."""
     checked = validate_call(method)
 
@@ -169,64 +219,7 @@ async def _failed(_: Request, error: Exception) -> Response:
 
 def _json(value: object, status: int = 200) -> Response:
     """In ASCII, which holds even a file name that is not valid text."""
-    return Response(json.dumps(value), status, media_type="application/json")
-
-
-# Serving a desk on this machine's loopback address.
-
-LOOPBACK = "127.0.0.1"
-
-
-def open_desk(
-    folder: AnyPath | None = None,
-    *,
-    articles: AnyPath | None = None,
-    model: AnyPath | None = None,
-    style: AnyStyle | None = None,
-    device: str | None = None,
-    sidecar: bool = False,
-    demo: bool = False,
-    port: int = 0,
-    browser: bool = True,
-) -> None:
-    """Print the address of a page for reviewing a folder's captions, and serve it until Ctrl-C.
-
-    `demo` opens generated photos in place of a folder. With `port` 0, any free one is taken.
-    """
-    desk = passed_on(opened, locals())
-    with desk as session, serving(session, port) as address, stop_requests("Closing.") as stop:
-        print(address, flush=True)
-        notice("The desk is open at that address. Edits are saved as you go; Ctrl-C closes it.")
-        if browser and _has_a_screen():
-            Thread(target=webbrowser.open, args=[address], daemon=True).start()
-        while not stop.wait(0.2):  # Windows delivers no signal to an endless wait
-            pass
-
-
-@contextmanager
-def serving(session: Session, port: int = 0) -> Iterator[str]:
-    """Yield the page's address, with its token."""
-    with _listening(port) as listener:
-        port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
-        app = Guard(application(session), token, port)
-        config = uvicorn.Config(
-            app,
-            lifespan="off",
-            ws="none",
-            log_config=None,
-            access_log=False,
-            proxy_headers=False,
-            timeout_graceful_shutdown=5,
-        )
-        server = uvicorn.Server(config)
-        thread = Thread(target=server.run, args=[[listener]], daemon=True)
-        thread.start()
-        session.background.start()
-        try:
-            yield f"http://{LOOPBACK}:{port}/?token={token}"
-        finally:
-            server.should_exit = True
-            thread.join()
+    return Response(json.dumps(value), status, media_type="_application/json")
 
 
 def _listening(port: int) -> socket.socket:

@@ -14,7 +14,12 @@ from cutline.core.files import digest, file_digest
 from cutline.formats import folders
 from cutline.formats.metadata.description import Describer, refusal_of
 
-# What is to be written, and what was.
+WITH_IPTC = frozenset({".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".png"})
+IN_PLACE = WITH_IPTC | {".webp"}
+_SPACED = r"[A-Za-z\u00c0-\u052f]"  # with Greek and Cyrillic: scripts that put spaces around a name
+_ONLY_NAMES = re.compile(r"A photo of (.+)\.")
+DISTINCTIVE_CHARACTERS = 30
+"""Shorter notes, such as a name or a place, stand in other fields in their own right."""
 
 
 class NotWritten(CutlineError):
@@ -38,38 +43,10 @@ class Approved:
         return digest(self.caption, self.alt_text)
 
 
-class Source(NamedTuple):
-    """Where a write came from, to tell a sheet's correction from its older rows."""
-
-    state: str
-    """The fingerprint in its row. Empty if it had none."""
-    words: str
-    """A digest of the caption and alt text."""
-
-
 class Edit(NamedTuple):
     field: str
     old: str
     new: str
-
-
-@dataclass(frozen=True)
-class Change:
-    files: tuple[Path, ...]
-    """That hold the caption: the photo, its sidecar, or both."""
-    fields: list[Edit]
-    """Empty if they held all this already."""
-    notes: tuple[str, ...] = ()
-
-    @property
-    def file(self) -> Path:
-        return self.files[0]
-
-
-# Which files hold a photo's caption, and whether they may be written.
-
-WITH_IPTC = frozenset({".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".png"})
-IN_PLACE = WITH_IPTC | {".webp"}
 
 
 def state_of(photo: Path) -> str:
@@ -93,11 +70,12 @@ def fingerprint(
     return f"{digest_of(photo)}-{digest(*digests)[:8]}"
 
 
-def is_signed_elsewhere(photo: Path, provenance: list[str]) -> bool:
-    """By a C2PA manifest at an address or beside it. Archives put prose in the same XMP field."""
+def is_signed(photo: Path, content: bytes, provenance: list[str]) -> bool:
+    """By a C2PA manifest in it, beside it or at an address. Archives put prose in `provenance`."""
     manifests = (name + end for name in (photo.name, photo.stem) for end in (".c2pa", ".C2PA"))
     is_remote = any(re.fullmatch(r"(?!self#)\S*[:/.]\S+", one.strip()) for one in provenance)
-    return is_remote or any(photo.with_name(name).is_file() for name in manifests)
+    is_beside = any(photo.with_name(name).is_file() for name in manifests)
+    return b"jumdc2pa" in content or is_beside or is_remote
 
 
 def sidecars_to_write(photo: Path, describe: Describer, is_needed: bool) -> list[Path]:
@@ -124,11 +102,6 @@ def require_inside(file: Path, root: Path) -> None:
         raise NotWritten(f"{file}: it leads outside {root}. Put the file itself in that folder.")
 
 
-def require_readable_sidecar(file: Path) -> None:
-    if os.path.lexists(file) and (refusal := refusal_of(file)):
-        raise NotWritten(f"{file}: {refusal}. Move it away, or put a plain sidecar there.")
-
-
 def require_writable(file: Path) -> None:
     """Replacing a file needs no right to it, so that is asked here."""
     if file.exists() and not (file.stat().st_mode & 0o222 and os.access(file, os.W_OK)):
@@ -140,14 +113,6 @@ def require_writable(file: Path) -> None:
 
 def _is_negative(photo: Path) -> bool:
     return photo.suffix.lower() in folders.OTHER_PHOTOS | folders.HEIC
-
-
-# What must not go out with a photo: its photographer's notes, and names that were taken out.
-
-_SPACED = r"[A-Za-z\u00c0-\u052f]"  # with Greek and Cyrillic: scripts that put spaces around a name
-_ONLY_NAMES = re.compile(r"A photo of (.+)\.")
-DISTINCTIVE_CHARACTERS = 30
-"""Shorter notes, such as a name or a place, stand in other fields in their own right."""
 
 
 def stands(name: str, text: str) -> bool:

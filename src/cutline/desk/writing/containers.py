@@ -8,8 +8,6 @@ from typing import Any
 
 from PIL import ExifTags, Image, ImageSequence
 
-# All that a photo holds besides its caption, as Pillow reads it: a second opinion on Exiv2.
-
 FORMATS = ("JPEG", "TIFF", "PNG", "WEBP")
 EXIF, XMP, MPF, PHOTOSHOP = b"Exif\0", b"http://ns.adobe.com/xap/1.0/\0", b"MPF\0", b"Photoshop 3.0"
 IPTC_TAG, RESOURCES_TAG, MAKER_NOTE = 33723, 34377, 37500
@@ -29,7 +27,7 @@ def open_photo(content: bytes) -> Any:
         raise ValueError("it cannot be read as a JPEG, TIFF, PNG or WebP") from None
 
 
-def segments(jpeg: Any) -> list[bytes]:
+def _segments(jpeg: Any) -> list[bytes]:
     """Its comments and application segments, each with its marker and length."""
     return [
         bytes([0xFF, 0xFE if name == "COM" else 0xE0 + int(name[3:])])
@@ -39,7 +37,7 @@ def segments(jpeg: Any) -> list[bytes]:
     ]
 
 
-def resources(photo: Any) -> dict[int, Any]:
+def _resources(photo: Any) -> dict[int, Any]:
     """Photoshop's, by their numbers."""
     if photo.format != "TIFF":
         return dict(photo.info.get("photoshop", {}))
@@ -54,17 +52,17 @@ def iptc_block(photo: Any) -> bytes:
         return bytes(photo.tag.tagdata.get(IPTC_TAG, b""))
     if photo.format == "PNG":  # its name and length, and then hexadecimal
         return bytes.fromhex("".join(photo.text.get("Raw profile type iptc", "").split("\n")[3:]))
-    return bytes(resources(photo).get(IPTC_RESOURCE, b""))
+    return bytes(_resources(photo).get(IPTC_RESOURCE, b""))
 
 
 def contents(content: bytes) -> dict[str, Any]:
-    """By names that a refusal can use."""
+    """All that a photo holds besides its caption, by names that a refusal can use."""
     photo = open_photo(content)
-    kept = resources(photo).keys() - {IPTC_RESOURCE, DIGEST_RESOURCE}
+    kept = {n: v for n, v in _resources(photo).items() if n not in (IPTC_RESOURCE, DIGEST_RESOURCE)}
     found = {
         "EXIF": _exif(photo),
         "colour profile": photo.info.get("icc_profile") or b"",
-        "Photoshop resources": {number: resources(photo)[number] for number in kept},
+        "Photoshop resources": kept,
     }
     if photo.format in ("JPEG", "MPO"):
         return found | _jpeg(photo, content)
@@ -99,30 +97,30 @@ def require_maker_note_in_place(old: bytes, new: bytes) -> None:
 
 def _jpeg(photo: Any, content: bytes) -> dict[str, Any]:
     rest, others = content, []
-    for segment in segments(photo):
+    for segment in _segments(photo):
         rest = rest.replace(segment, b"", 1)
         if not segment[4:].startswith((EXIF, XMP, MPF, PHOTOSHOP, b"ICC_PROFILE")):
             others.append(segment.rstrip(b"\0") if segment[1] != 0xFE else segment[4:].strip(b"\0"))
     images = [
-        (size, at + content.find(photo.info["mp"])) for size, at in image_table(photo)[1] if at
+        (size, at + content.find(photo.info["mp"])) for size, at in _image_table(photo)[1] if at
     ]
     further = [_hash(content[start : start + size]) for size, start in images]
     return {"image data": _hash(rest), "other segments": sorted(others), "further images": further}
 
 
-def image_table(jpeg: Any) -> tuple[bytes, list[tuple[int, int]]]:
+def _image_table(jpeg: Any) -> tuple[bytes, list[tuple[int, int]]]:
     """The table of a JPEG that holds previews or an HDR map, and each one's size and offset."""
     if "mp" not in jpeg.info:
         return b"", []
     (index := Image.Exif()).load(jpeg.info["mp"])
     table = index[0xB002]
     numbers = [
-        int.from_bytes(table[at : at + 4], byte_order(jpeg)) for at in range(0, len(table), 4)
+        int.from_bytes(table[at : at + 4], _byte_order(jpeg)) for at in range(0, len(table), 4)
     ]
     return table, list(zip(numbers[1::4], numbers[2::4], strict=True))
 
 
-def byte_order(jpeg: Any) -> Any:
+def _byte_order(jpeg: Any) -> Any:
     return "big" if jpeg.info["mp"].startswith(b"MM") else "little"
 
 
@@ -150,10 +148,8 @@ def _hash(content: bytes) -> bytes:
     return hashlib.sha256(content).digest()
 
 
-# What Exiv2 leaves out of date when it writes. Pillow finds each, and its bytes are replaced.
-
-
 def mended(old: bytes, new: bytes, *, keeps_exif: bool) -> bytes:
+    """Pillow finds each thing that is out of date, and its bytes are replaced."""
     was = open_photo(old)
     if was.format in ("JPEG", "MPO"):
         new = _with_old_exif(was, new) if keeps_exif else new
@@ -166,7 +162,7 @@ def without_comments(content: bytes, texts: list[str]) -> bytes:
     photo = open_photo(content)
     spellings = {text.encode(codec, "replace") for text in texts for codec in ("utf-8", "latin-1")}
     if photo.format in ("JPEG", "MPO"):
-        for segment in segments(photo):
+        for segment in _segments(photo):
             if segment[1] == 0xFE and segment[4:].strip(b"\0 \r\n") in spellings:
                 content = content.replace(segment, segment[:4].ljust(len(segment)), 1)
     elif photo.format == "PNG":
@@ -182,7 +178,7 @@ def without_comments(content: bytes, texts: list[str]) -> bytes:
 def _with_old_exif(was: Any, new: bytes) -> bytes:
     """Exiv2 encodes EXIF afresh even where no tag changed."""
     old_exif, new_exif = (
-        [segment for segment in segments(photo) if segment[4:].startswith(EXIF)]
+        [segment for segment in _segments(photo) if segment[4:].startswith(EXIF)]
         for photo in (was, open_photo(new))
     )
     return new.replace(new_exif[0], old_exif[0], 1) if old_exif and new_exif else new
@@ -190,11 +186,11 @@ def _with_old_exif(was: Any, new: bytes) -> bytes:
 
 def _with_images_found(was: Any, old: bytes, new: bytes) -> bytes:
     """Previews and HDR maps are found by their distance from a table, which Exiv2 may move."""
-    table, images = image_table(was)
+    table, images = _image_table(was)
     if not images:
         return new
     start, growth = new.index(was.info["mp"]), len(new) - len(old)
-    shift, order = growth - (start - old.index(was.info["mp"])), byte_order(was)
+    shift, order = growth - (start - old.index(was.info["mp"])), _byte_order(was)
     moved = bytearray(table)
     for number, (size, offset) in enumerate(images):
         at, value = (8, offset + shift) if offset else (4, size and size + growth)
@@ -204,7 +200,7 @@ def _with_images_found(was: Any, old: bytes, new: bytes) -> bytes:
 
 def _with_iptc_digest(was: Any, new: bytes) -> bytes:
     """By it, readers know that IPTC is no newer than XMP. One that was already stale stays so."""
-    if len(stored := resources(was).get(DIGEST_RESOURCE, b"")) != 16:
+    if len(stored := _resources(was).get(DIGEST_RESOURCE, b"")) != 16:
         return new
     if (block := iptc_block(was)) and stored != _md5(block):
         return new

@@ -5,68 +5,13 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 
-from cutline.desk.writing import changes
+from cutline.desk.writing import changes, migrations
 from cutline.desk.writing.changes import Approved, Edit
 from cutline.formats import credits
 from cutline.formats.embargoes import terms_in
 from cutline.formats.metadata import fields
-from cutline.formats.metadata.fields import (
-    CHARACTER_SET,
-    NOTES_ID,
-    ORIGINAL,
-    PERSON_IN_IMAGE,
-    WRITTEN,
-)
+from cutline.formats.metadata.fields import CHARACTER_SET, NOTES_ID, PERSON_IN_IMAGE, WRITTEN
 from cutline.formats.metadata.tags import IPTC_TEXTS, Tags
-
-# A replaced description's credit and terms, moved to IPTC's own fields for them.
-
-CREDIT, XMP_INSTRUCTIONS = "Xmp.photoshop.Credit", "Xmp.photoshop.Instructions"
-RIGHTS_LABELS = {CREDIT: "Credit line", XMP_INSTRUCTIONS: "Instructions"}
-_IN_IPTC = {
-    CREDIT: ("Iptc.Application2.Credit", 32),
-    XMP_INSTRUCTIONS: ("Iptc.Application2.SpecialInstructions", 256),
-}
-"""With the most bytes that each holds."""
-
-
-def rights_for_xmp(tags: Tags, embedded: Tags, replaced: str, caption: str) -> Tags:
-    """Those that the caption lacks. A sidecar's fields hide the `embedded`, so start from those."""
-    held = {key: _held(key, tags) or _held(key, embedded) for key in _IN_IPTC}
-    # An earlier release left them only in its copy of the description.
-    descriptions = [replaced, *tags.get(fields.ORIGINAL, [])]
-    added = [term for text in descriptions for term in terms_in(text)]
-    edits = {}
-    credit = next(filter(None, (credits.part(text)[1] for text in descriptions)), "")
-    if credit and not credits.part(caption)[1] and not _has(caption, credit):
-        if not held[CREDIT]:
-            edits[CREDIT] = [credit]
-        elif not _has(held[CREDIT], credit):
-            added.append(f"Credit: {credit}")
-    kept = f"{caption} {held[XMP_INSTRUCTIONS]}"
-    if lacking := [term for term in dict.fromkeys(added) if not _has(kept, term)]:
-        edits[XMP_INSTRUCTIONS] = ["; ".join(filter(None, [held[XMP_INSTRUCTIONS], *lacking]))]
-    return edits
-
-
-def rights_for_iptc(xmp: Tags) -> Tags:
-    """One that is too long is left to XMP, since half an embargo would mislead."""
-    return {
-        copy: xmp[key]
-        for key, (copy, most) in _IN_IPTC.items()
-        if key in xmp and len(xmp[key][0].encode()) <= most
-    }
-
-
-def _held(key: str, tags: Tags) -> str:
-    with suppress(ValueError):  # an unknown character set
-        return "".join(tags.get(key, [])) or fields.iptc_texts(tags)[0][fields.XMP[key]]
-    return ""
-
-
-def _has(text: str, words: str) -> bool:
-    return bool(re.search(rf"(?<!\w){re.escape(words)}(?!\w)", credits.tidy(text), re.I))
-
 
 FORMAT_VERSION = "1"
 IPTC_CAPTION_BYTES, ALT_TEXT_CHARACTERS = 2000, 250
@@ -74,10 +19,12 @@ UTF_8 = "\x1b%G"
 DESCRIPTION, ALT_TEXT = "Xmp.dc.description", "Xmp.iptc.AltTextAccessibility"
 IPTC_CAPTION = "Iptc.Application2.Caption"
 EXIF_CAPTION, EXIF_COPY = "Exif.Image.ImageDescription", "Xmp.tiff.ImageDescription"
-OTHERS, ADDED = "Xmp.cutline.OtherDescriptions", "Xmp.cutline.AddedPeople"
-PROVENANCE = "Xmp.dcterms.provenance"
+ADDED, PROVENANCE = "Xmp.cutline.AddedPeople", "Xmp.dcterms.provenance"
 WINDOWS = {f"Exif.Image.XP{n}": f"Windows' {n.lower()}" for n in ("Title", "Subject", "Comment")}
-INSTRUCTIONS = ("Xmp.photoshop.Instructions", "Iptc.Application2.SpecialInstructions")
+CREDIT, XMP_INSTRUCTIONS = "Xmp.photoshop.Credit", "Xmp.photoshop.Instructions"
+INSTRUCTIONS = (XMP_INSTRUCTIONS, "Iptc.Application2.SpecialInstructions")
+RIGHTS = {CREDIT: ("Iptc.Application2.Credit", 32), XMP_INSTRUCTIONS: (INSTRUCTIONS[1], 256)}
+"""For a replaced description's credit and terms: each one's IPTC field, and its most bytes."""
 COPIES = {
     **WINDOWS,
     **dict.fromkeys(["Exif.Photo.UserComment", "Xmp.exif.UserComment"], "User comment"),
@@ -100,7 +47,7 @@ KEYWORDS = {
     ),
 }
 PUBLIC = (*KEYWORDS, "Xmp.dc.rights", "Xmp.iptcExt.Event", "Exif.Image.Copyright")
-KEYS = (*fields.KEYS, *COPIES, *PUBLIC, IPTC_TEXTS, OTHERS, ADDED, PROVENANCE)
+KEYS = (*fields.KEYS, *COPIES, *PUBLIC, IPTC_TEXTS, *migrations.NOTES_IN_XMP, ADDED, PROVENANCE)
 LABELS = {
     DESCRIPTION: "XMP description",
     IPTC_CAPTION: "IPTC caption",
@@ -109,39 +56,68 @@ LABELS = {
     **COPIES,
     **KEYWORDS,
     PERSON_IN_IMAGE: "Person shown",
-    ORIGINAL: "Original description",
-    OTHERS: "Other descriptions",
+    **migrations.NOTES_IN_XMP,
     CHARACTER_SET: "IPTC character set",
-    **RIGHTS_LABELS,
+    CREDIT: "Credit line",
 }
 
 
 def for_xmp(tags: Tags, approved: Approved, notes_id: str, embedded: Tags) -> Tags:
     """A sidecar's names hide those that are `embedded` in its photo, so it takes those too."""
-    edits = {DESCRIPTION: [approved.caption], WRITTEN: [FORMAT_VERSION], ORIGINAL: [], OTHERS: []}
+    edits = {DESCRIPTION: [approved.caption], WRITTEN: [FORMAT_VERSION]}
+    edits |= {key: [] for key in migrations.NOTES_IN_XMP}
     edits |= {NOTES_ID: [notes_id]} if notes_id else {}
-    edits |= {EXIF_COPY: [approved.caption]} if _is_in_use(tags, EXIF_COPY) else {}
+    edits |= {EXIF_COPY: [approved.caption]} if is_in_use(tags, EXIF_COPY) else {}
     named = [*approved.people, *tags.get(ADDED, [])]
     if approved.alt_text:
         edits[ALT_TEXT] = [approved.alt_text]
     elif changes.shows_removed_name("".join(tags.get(ALT_TEXT, [])), approved.caption, named):
         edits[ALT_TEXT] = []
-    return edits | _people(tags if fields.listed(tags) else embedded, tags, approved)
+    return edits | _people(tags if fields.people_in(tags) else embedded, tags, approved)
+
+
+def rights_for_xmp(tags: Tags, embedded: Tags, replaced: str, caption: str) -> Tags:
+    """Those that the caption lacks. A sidecar's fields hide the `embedded`, so start from those."""
+    held = {key: _held(key, tags) or _held(key, embedded) for key in RIGHTS}
+    descriptions = [replaced, *migrations.description_in_xmp(tags)]
+    added = [term for text in descriptions for term in terms_in(text)]
+    edits = {}
+    credit = next(filter(None, (credits.part(text)[1] for text in descriptions)), "")
+    if credit and not credits.part(caption)[1] and not _has(caption, credit):
+        if not held[CREDIT]:
+            edits[CREDIT] = [credit]
+        elif not _has(held[CREDIT], credit):
+            added.append(f"Credit: {credit}")
+    kept = f"{caption} {held[XMP_INSTRUCTIONS]}"
+    if lacking := [term for term in dict.fromkeys(added) if not _has(kept, term)]:
+        edits[XMP_INSTRUCTIONS] = ["; ".join(filter(None, [held[XMP_INSTRUCTIONS], *lacking]))]
+    return edits
+
+
+def rights_for_iptc(xmp: Tags) -> Tags:
+    """One that is too long is left to XMP, since half an embargo would mislead."""
+    return {
+        copy: xmp[key]
+        for key, (copy, most) in RIGHTS.items()
+        if key in xmp and len(xmp[key][0].encode()) <= most
+    }
 
 
 def notes_in(tags: Tags) -> Iterator[str]:
     """The descriptions that a write takes out of a file, but for a camera's own."""
-    yield from tags.get(ORIGINAL, []) + tags.get(OTHERS, [])
+    yield from migrations.notes_in_xmp(tags)
     tags = fields.without_placeholders(tags)
     keys = [*WINDOWS]
     if not tags.get(WRITTEN):
         yield fields.from_xmp(tags).original
         with suppress(ValueError):  # then `for_iptc` refuses the photo
             yield fields.from_iptc(tags).original
-        keys += [key for key in (EXIF_CAPTION, EXIF_COPY) if _is_in_use(tags, key)]
+        keys += [key for key in (EXIF_CAPTION, EXIF_COPY) if is_in_use(tags, key)]
     for key in keys:
-        with suppress(ValueError):
+        try:
             yield fields.from_exif({key: tags.get(key, [])}).original
+        except ValueError:  # an unknown character set, which is better kept garbled than lost
+            yield _legible(" ".join(tags[key])).strip("\0 ")
 
 
 def without_copies(tags: Tags, notes: list[str]) -> Tags:
@@ -150,7 +126,9 @@ def without_copies(tags: Tags, notes: list[str]) -> Tags:
     for key in COPIES:
         text = credits.tidy(re.sub(r"^charset=\S+ ", "", _legible(" ".join(tags.get(key, [])))))
         is_cut = len(text) >= SHORTEST_CUT and any(one.startswith(text) for one in whole)
-        has_terms = key in INSTRUCTIONS and fields.from_xmp({INSTRUCTIONS[0]: [text]}).notes != text
+        has_terms = (
+            key in INSTRUCTIONS and fields.from_xmp({XMP_INSTRUCTIONS: [text]}).notes != text
+        )
         if text and (text in whole or is_cut) and not has_terms:
             edits[key] = []
     return edits
@@ -171,22 +149,21 @@ def public_text(tags: Tags) -> str:
     return "\n".join(_legible(text) for key in keys for text in tags[key])
 
 
-def for_exif(tags: Tags, caption: str) -> Tags:
-    return {EXIF_CAPTION: [caption]} if _is_in_use(tags, EXIF_CAPTION) else {}
-
-
 def for_iptc(tags: Tags, caption: str) -> tuple[Tags, tuple[str, ...]]:
     """And remarks. UTF-8 is declared for the whole block, so its other fields are converted."""
-    texts = {k: v for k, v in tags.items() if k.startswith("Iptc.") and k != CHARACTER_SET}
-    whole = b" ".join(_raw(text) for repeated in texts.values() for text in repeated)
-    codec, remarks = fields.choose(whole, "".join(tags.get(CHARACTER_SET, [])))
-    edits = {key: [_raw(text).decode(codec) for text in texts[key]] for key in texts}
+    keys = [key for key in tags if key.startswith("Iptc.") and key != CHARACTER_SET]
+    edits, remarks = fields.decoded(tags, keys)
     short = caption.encode()[:IPTC_CAPTION_BYTES].decode(errors="ignore")
     if short != caption:
         remarks += (
             f"IPTC holds the first {IPTC_CAPTION_BYTES:,} bytes of the caption, and XMP all",
         )
     return edits | {IPTC_CAPTION: [short], CHARACTER_SET: [UTF_8]}, remarks
+
+
+def is_in_use(tags: Tags, key: str) -> bool:
+    text = "".join(tags.get(key, [])).strip("\0 \r\n")
+    return bool(text) and not fields.FOR_PROGRAMS.match(text)
 
 
 def differing(tags: Tags, edits: Tags) -> Tags:
@@ -215,7 +192,7 @@ def _people(source: Tags, tags: Tags, approved: Approved) -> Tags:
     if not (added or earlier or removed):
         return {}
     if source is not tags:  # and the names of its face regions
-        listed = fields.listed(source).removeprefix(fields.LEFT_TO_RIGHT).split("; ")
+        listed = fields.people_in(source).removeprefix(fields.LEFT_TO_RIGHT).split("; ")
         there = [name for name in listed if name and name not in (*earlier, *added)]
     there = [name for name in there if unicodedata.normalize("NFC", name).strip() not in removed]
     regions = [key for key in tags if key.startswith(fields.REGIONS)]
@@ -223,16 +200,19 @@ def _people(source: Tags, tags: Tags, approved: Approved) -> Tags:
     return unnamed | {PERSON_IN_IMAGE: there + added, ADDED: added}
 
 
-def _is_in_use(tags: Tags, key: str) -> bool:
-    text = "".join(tags.get(key, [])).strip("\0 \r\n")
-    return bool(text) and not fields.FOR_PROGRAMS.match(text)
+def _held(key: str, tags: Tags) -> str:
+    with suppress(ValueError):  # an unknown character set
+        return "".join(tags.get(key, [])) or fields.iptc_texts(tags)[0][fields.XMP[key]]
+    return ""
 
 
-def _raw(text: str) -> bytes:
-    return text.encode(errors="surrogateescape")
+def _has(text: str, words: str) -> bool:
+    return bool(re.search(rf"(?<!\w){re.escape(words)}(?!\w)", credits.tidy(text), re.I))
 
 
 def _legible(text: str) -> str:
-    with suppress(ValueError):
-        return _raw(text).decode(fields.choose(_raw(text))[0])
-    return _raw(text).decode(errors="replace")
+    """For comparing, showing and keeping, and never to be written into a photo."""
+    raw = text.encode(errors="surrogateescape")
+    with suppress(UnicodeError):
+        return raw.decode()
+    return raw.decode("cp1252", "replace")

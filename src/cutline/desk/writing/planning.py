@@ -11,24 +11,27 @@ from pathlib import Path
 from cutline.core.files import digest, file_digest
 from cutline.desk.checks.problems import placeholders
 from cutline.desk.writing import changes, edits
-from cutline.desk.writing.changes import Approved, Change, Edit, NotWritten
-from cutline.formats.metadata import description
-from cutline.formats.metadata.description import Describer, KeptNotes
-from cutline.formats.metadata.exiv2_process import read_tags, with_tags
+from cutline.desk.writing.changes import Approved, Edit, NotWritten
+from cutline.formats.metadata import exiv2_process
+from cutline.formats.metadata.description import Describer, KeptNotes, read_notes, refusal_of
+from cutline.formats.metadata.exiv2_process import read_tags
 from cutline.formats.metadata.fields import NOTES_ID, WRITTEN
-from cutline.formats.metadata.tags import PRIVATE, Tags
+from cutline.formats.metadata.tags import Tags
 from cutline.formats.records import MAX_CAPTION_CHARACTERS
 
 MAX_MEGABYTES = 1000  # a photo is held in memory several times over
+SECONDS_TO_WRITE = 120
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
 
 
 @dataclass
 class Plan:
     files: list[Path]
+    """That hold the caption: the photo, its sidecar, or both."""
     contents: dict[Path, tuple[bytes | None, bytes]] = field(default_factory=dict)
     """Old and new, of those that change."""
     fields: list[Edit] = field(default_factory=list)
+    """Empty if the files hold all this already."""
     notes: list[str] = field(default_factory=list)
     notes_id: str = ""
     to_keep: KeptNotes | None = None
@@ -38,38 +41,36 @@ class Plan:
     people: list[str] = field(default_factory=list)
     """Whom the draft or an earlier caption named."""
 
-    @property
-    def change(self) -> Change:
-        return Change(tuple(self.files), self.fields, tuple(self.notes))
-
 
 def plan_for(photo: Path, approved: Approved, root: Path, sidecar: bool) -> Plan:
-    approved, describe = _fit_to_write(photo, approved), Describer()
+    approved, describe = _validated(photo, approved), Describer()
     is_in_place = not sidecar and photo.suffix.lower() in changes.IN_PLACE
     is_masked = describe.has_text_caption(photo)
     sidecars = changes.sidecars_to_write(photo, describe, is_masked or not is_in_place)
     plan = Plan([photo] * is_in_place + sidecars)
     for file in sidecars:
         changes.require_inside(file, root)
-        changes.require_readable_sidecar(file)
+        if os.path.lexists(file) and (refusal := refusal_of(file)):
+            raise NotWritten(f"{file}: {refusal}. Move it away, or put a plain sidecar there.")
     embedded, faults = read_tags(photo, edits.KEYS)
     held: dict[Path, Tags] = {photo: embedded} | {file: {} for file in sidecars}
     for file in plan.files:
-        with _safely(file):
+        with _refusing(file):
             if file == photo:
-                _sound(photo, embedded, faults)
-            elif _has_content(file):
-                held[file] = _sound(file, *read_tags(file, edits.KEYS))
+                _undamaged(photo, embedded, faults)
+            elif file.exists() and file.read_bytes().strip():
+                held[file] = _undamaged(file, *read_tags(file, edits.KEYS))
     described = describe(photo)
     _plan_notes(plan, photo, root, described.original, list(held.values()))
     plan.people = [*approved.people, *(n for t in held.values() for n in t.get(edits.ADDED, []))]
     if changes.shows_removed_name(approved.alt_text, approved.caption, plan.people):
         approved = replace(approved, alt_text="")
         plan.notes.append("The alt text is left out, since it has a name that the caption lacks")
-    for file, tags in ((file, held[file]) for file in plan.files):
+    for file in plan.files:
+        tags = held[file]
         wanted = edits.for_xmp(tags, approved, plan.notes_id, embedded)
         wanted |= edits.rights_for_xmp(tags, embedded, described.whole_caption, approved.caption)
-        with _safely(file):
+        with _refusing(file):
             if file == photo:
                 _plan_photo(plan, photo, tags, wanted, approved.caption)
             else:
@@ -83,11 +84,22 @@ def plan_for(photo: Path, approved: Approved, root: Path, sidecar: bool) -> Plan
     return plan
 
 
+def with_tags(content: bytes, wanted: Tags, private: list[str], *, is_sidecar: bool) -> bytes:
+    """The file with these tags set. ValueError unless it reads back with nothing else changed."""
+    function = "cutline.desk.writing.tags:with_tags"
+    written, faults = exiv2_process.call(
+        function, content, wanted, private, is_sidecar, seconds=SECONDS_TO_WRITE
+    )
+    if faults:
+        raise ValueError(faults[0])
+    return written
+
+
 def _plan_notes(plan: Plan, photo: Path, root: Path, original: str, held: list[Tags]) -> None:
     """Stored notes never change, since a copy of the photo, or its undoing, may point to them."""
     ids = [id for tags in reversed(held) for id in tags.get(NOTES_ID, [])]
     try:
-        stored = [description.read(photo, id) for id in ids]
+        stored = [read_notes(photo, id) for id in ids]
     except ValueError as error:
         raise NotWritten(f"{photo}: {error}. Put that right, or move that file away.") from None
     found = [original, *(text for one in stored for text in (one.original, *one.others))]
@@ -108,7 +120,8 @@ def _plan_photo(plan: Plan, photo: Path, tags: Tags, wanted: Tags, caption: str)
         iptc, remarks = edits.for_iptc(tags, caption)
         wanted |= iptc | edits.rights_for_iptc(wanted)
         plan.notes += remarks
-    exif = edits.differing(tags, edits.for_exif(tags, caption))
+    exif = {edits.EXIF_CAPTION: [caption]} if edits.is_in_use(tags, edits.EXIF_CAPTION) else {}
+    exif = edits.differing(tags, exif)
     try:
         _plan_file(plan, photo, tags, wanted | exif)
     except ValueError as error:
@@ -127,9 +140,9 @@ def _plan_file(plan: Plan, file: Path, tags: Tags, wanted: Tags) -> None:
         return
     changes.require_writable(file)
     old, is_sidecar = file.read_bytes() if file.exists() else None, file.suffix.lower() == ".xmp"
-    if not is_sidecar and changes.is_signed_elsewhere(file, tags.get(edits.PROVENANCE, [])):
+    if not is_sidecar and changes.is_signed(file, old or b"", tags.get(edits.PROVENANCE, [])):
         raise ValueError("any change would break the signature of its Content Credentials")
-    new = with_tags(old or b"", wanted | {PRIVATE: notes}, is_sidecar=is_sidecar)
+    new = with_tags(old or b"", wanted, notes, is_sidecar=is_sidecar)
     public = edits.public_text(tags | wanted)
     if any(changes.is_held(text, new, but=public) for text in notes):
         raise ValueError("the photographer's notes would stay in a field that is not for captions")
@@ -138,7 +151,7 @@ def _plan_file(plan: Plan, file: Path, tags: Tags, wanted: Tags) -> None:
 
 
 @contextmanager
-def _safely(file: Path) -> Iterator[None]:
+def _refusing(file: Path) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
@@ -147,11 +160,7 @@ def _safely(file: Path) -> Iterator[None]:
         raise NotWritten(f"{file}: it cannot be written safely: {cause}. {remedy}.") from None
 
 
-def _has_content(sidecar: Path) -> bool:
-    return sidecar.exists() and bool(sidecar.read_bytes().strip())
-
-
-def _sound(file: Path, tags: Tags, faults: list[str]) -> Tags:
+def _undamaged(file: Path, tags: Tags, faults: list[str]) -> Tags:
     if faults:
         raise ValueError(faults[0])
     if tags.get(WRITTEN, [edits.FORMAT_VERSION]) != [edits.FORMAT_VERSION]:
@@ -159,7 +168,7 @@ def _sound(file: Path, tags: Tags, faults: list[str]) -> Tags:
     return tags
 
 
-def _fit_to_write(photo: Path, approved: Approved) -> Approved:
+def _validated(photo: Path, approved: Approved) -> Approved:
     caption, alt_text, *people = (
         unicodedata.normalize("NFC", re.sub("\r\n?", "\n", text)).strip()
         for text in (approved.caption, approved.alt_text, *approved.people)

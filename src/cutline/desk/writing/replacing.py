@@ -7,19 +7,17 @@ import re
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from cutline.core.files import atomic_path, sync_folder
 from cutline.core.locks import locked
 from cutline.desk.writing import changes
-from cutline.desk.writing.changes import Approved, Change, NotWritten, PhotoChanged, Source
+from cutline.desk.writing.changes import Approved, NotWritten, PhotoChanged
 from cutline.desk.writing.planning import Plan, plan_for
-from cutline.desk.writing.undo import FOLDER, Originals
+from cutline.desk.writing.undo import FOLDER, Originals, Source
 from cutline.formats.folders import is_photo
-from cutline.formats.metadata import description
-
-# Putting new contents in place, and the old ones back.
+from cutline.formats.metadata.description import NOTES_FOLDER, keep_notes
 
 COPYFILE_ACL, COPYFILE_XATTR = 1, 4
 
@@ -33,7 +31,7 @@ def write_back(
     expected: str | None = None,
     made_from: str = "",
     dry_run: bool = False,
-) -> Change:
+) -> Plan:
     """Write into a photo under `root`, or its sidecar. Raises NotWritten, with no file harmed.
 
     `expected` is `state_of(photo)` from when it was read. Writing what is there changes nothing.
@@ -41,16 +39,14 @@ def write_back(
     """
     with _explained(photo):
         _require_photo(photo, root)
-        if not photo.is_file():
-            raise NotWritten(f"{photo}: there is no such photo. Put it back.")
         state = changes.state_of(photo)
         plan = plan_for(photo, approved, root, sidecar)
         if plan.contents:
             _require_unchanged(photo, expected or state)
             if not dry_run:
                 with _turn(root):
-                    _carry_out(plan, photo, root, state, Source(made_from, approved.words))
-        return plan.change
+                    _replace_files(plan, photo, root, state, Source(made_from, approved.words))
+        return plan
 
 
 def undo_write(photo: Path, *, root: Path, dry_run: bool = False) -> bool:
@@ -60,9 +56,7 @@ def undo_write(photo: Path, *, root: Path, dry_run: bool = False) -> bool:
         originals = Originals(photo, root)
         if not originals.folder.exists():
             return False
-        with ExitStack() as stack:
-            if not dry_run:
-                stack.enter_context(_turn(root))
+        with nullcontext() if dry_run else _turn(root):
             state, files = changes.state_of(photo), originals.to_restore()
             for file in files:
                 changes.require_inside(file, root)
@@ -80,11 +74,12 @@ def undo_write(photo: Path, *, root: Path, dry_run: bool = False) -> bool:
                 if original.content is None:
                     file.unlink()
             sync_folder(photo.parent)
-            originals.forget()
+            with suppress(FileNotFoundError):  # another process has undone it meanwhile
+                shutil.rmtree(originals.folder)
         return bool(files)
 
 
-def _carry_out(plan: Plan, photo: Path, root: Path, state: str, source: Source) -> None:
+def _replace_files(plan: Plan, photo: Path, root: Path, state: str, source: Source) -> None:
     """Every file is ready beside its place before the first is replaced."""
     originals = Originals(photo, root)
     originals.folder.mkdir(exist_ok=True)  # so that `undo` tidies up after a kill
@@ -96,12 +91,12 @@ def _carry_out(plan: Plan, photo: Path, root: Path, state: str, source: Source) 
         for file, (old, new) in plan.contents.items():
             originals.keep(file, old, new, source)
         if plan.to_keep:
-            description.keep(root, plan.notes_id, plan.to_keep)
+            keep_notes(root, plan.notes_id, plan.to_keep)
         _require_unchanged(photo, state)
     sync_folder(photo.parent)
     for file, (_, new) in plan.contents.items():
         with suppress(OSError):  # the caption is written, and an old record does no harm
-            originals.settle(file, new)
+            originals.prune(file, new)
 
 
 @contextmanager
@@ -149,7 +144,7 @@ def _turn(root: Path) -> Iterator[None]:
 
 
 def _require_photo(photo: Path, root: Path) -> None:
-    for path in (photo, photo.parent, root / FOLDER, root / description.FOLDER):
+    for path in (photo, photo.parent, root / FOLDER, root / NOTES_FOLDER):
         changes.require_inside(path, root)
     if not is_photo(photo):
         raise NotWritten(f"{photo}: it is not a photo. Check the name.")
@@ -174,6 +169,3 @@ def _explained(photo: Path) -> Iterator[None]:
         place = f" ({error.filename})" if error.filename else ""
         cause = f"{error.strerror or error}{place}"
         raise NotWritten(f"{photo}: {cause}. Put that right, and try again.") from None
-
-
-# Writing back one photo, for `apply` and the desk's page alike.

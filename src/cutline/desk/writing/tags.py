@@ -1,4 +1,4 @@
-"""Setting tags with Exiv2, in memory. Each function raises ValueError rather than lose anything."""
+"""Setting tags in memory, in Exiv2's process. A write that would lose anything is refused."""
 
 import re
 from collections.abc import Iterable
@@ -10,29 +10,79 @@ import exiv2
 from cutline.desk.writing import containers
 from cutline.formats.metadata.tags import (
     ABOUT,
-    PRIVATE,
     Tags,
+    collected_faults,
     extension,
     open_image,
     open_packet,
     packet_of,
 )
 
-# Setting properties in an XMP packet, whether a photo's or a sidecar's.
-
 NAMESPACE = "urn:cutline:xmp:1/"
 BY_LANGUAGE = {"Xmp.dc.description", "Xmp.iptc.AltTextAccessibility", "Xmp.tiff.ImageDescription"}
 BAGS = {"Xmp.iptcExt.PersonInImage", "Xmp.cutline.AddedPeople"}
 EMPTY = b'<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#"></rdf:RDF>'
 _SYNTAX = ("}xmptk", "}xaptk", "}parseType", "}lang")
+IPTC_VERSIONS = ("Iptc.Envelope.ModelVersion", "Iptc.Application2.RecordVersion")
+# Places in the file, and blocks whose own tags are compared.
+_MOVES = re.compile(
+    r"Exif\.(MakerNote\.\w+|\w+\.(ExifTag|GPSTag|InteroperabilityTag|SubIFDs|(Strip|Tile)Offsets"
+    r"|JPEGInterchangeFormat|MakerNote)|Image\.(XMLPacket|IPTCNAA|ImageResources))"
+)
 Listing = dict[str, list[Any]]
 
 
-def packet_with(packet: bytes, edits: Tags, *, is_wrapped: bool) -> bytes:
-    """ValueError rather than lose anything. A sidecar's packet is not wrapped or padded."""
+def with_tags(
+    content: bytes, edits: Tags, private: list[str], is_sidecar: bool
+) -> tuple[bytes, list[str]]:
+    """The file with these tags set, and what went wrong.
+
+    The `private` texts are taken out of comments, and of a caption's other languages.
+    """
+    with collected_faults() as faults:
+        if is_sidecar:  # as a packet, since Exiv2's own sidecars convert dates to EXIF and back
+            content = _packet_with(content, edits, private, is_wrapped=False)
+        else:
+            content = _photo_with(content, edits, private)
+    return content, faults
+
+
+def _photo_with(content: bytes, edits: Tags, private: list[str]) -> bytes:
+    xmp, exif, iptc = (
+        {key: texts for key, texts in edits.items() if key.startswith(family)}
+        for family in ("Xmp.", "Exif.", "Iptc.")
+    )
+    content = containers.without_comments(content, private)
+    held = containers.contents(content)
+    image = _read(buffer := bytearray(content))  # Exiv2 may write into it, so it is held here
+    if re.search(rb":(description|PersonInImage|AltTextAcc)", extension(image, content)):
+        raise ValueError("its caption or names are in extended XMP, which Exiv2 cannot write")
+    knows_maker_note = "Exif.MakerNote.Offset" in image.exifData()
+    wanted = _legacy(image) | exif | iptc
+    packet = _packet_with(_packet(image), xmp, private, is_wrapped=True)
+    image.setXmpPacket(packet.decode())
+    image.writeXmpFromPacket(True)
+    for key, texts in exif.items():
+        datum = image.exifData()[key]
+        datum.setValue(exiv2.AsciiValue(texts[0]) if texts else _zeroed(datum))
+    wanted |= _set_iptc(image, iptc, containers.iptc_block(containers.open_photo(content)))
+    image.writeMetadata()
+    written = containers.mended(content, bytes(image.data()), keeps_exif=not exif)
+    del image, buffer
+    _require_same(held, containers.contents(written))
+    image = _read(written)
+    zeroed: Tags = {key: [] for key, texts in exif.items() if not texts}
+    _require_same(wanted | {"XMP": packet}, _legacy(image) | zeroed | {"XMP": _packet(image)})
+    if not knows_maker_note:
+        containers.require_maker_note_in_place(content, written)
+    return written
+
+
+def _packet_with(packet: bytes, edits: Tags, private: list[str], *, is_wrapped: bool) -> bytes:
+    """A sidecar's packet is not wrapped or padded."""
     image, old_xml = open_packet(packet if packet.strip() else EMPTY)
-    before = listing(data := image.xmpData())
-    changed = _set(data, before, edits)
+    before = _listing(data := image.xmpData())
+    changed = _set(data, before, edits, private)
     flags = exiv2.XmpParser.XmpFormatFlags
     options = flags.useCompactFormat | (0 if is_wrapped else flags.omitPacketWrapper)
     _, text = exiv2.XmpParser.encode(data, options)
@@ -40,7 +90,7 @@ def packet_with(packet: bytes, edits: Tags, *, is_wrapped: bool) -> bytes:
         text = text.replace('rdf:about=""', f"rdf:about={about[1]}")
     written: bytes = text.encode()
     image, new_xml = open_packet(written)
-    require_same(before | changed, listing(image.xmpData()))
+    _require_same(before | changed, _listing(image.xmpData()))
     # For what Exiv2 does not read, and so would not miss.
     replaced = {
         " ".join(text.split())
@@ -53,7 +103,7 @@ def packet_with(packet: bytes, edits: Tags, *, is_wrapped: bool) -> bytes:
     return written
 
 
-def listing(data: Iterable[Any]) -> Listing:
+def _listing(data: Iterable[Any]) -> Listing:
     found: Listing = {}
     for datum in data:
         values, kind = found.setdefault(datum.key(), []), datum.typeName()
@@ -66,24 +116,22 @@ def listing(data: Iterable[Any]) -> Listing:
     return found
 
 
-def require_same(wanted: dict[str, Any], found: dict[str, Any]) -> None:
+def _require_same(wanted: dict[str, Any], found: dict[str, Any]) -> None:
     for name in wanted | found:
         if wanted.get(name, []) != found.get(name, []):
             raise ValueError(f"its {name} would be changed or lost")
 
 
-def _set(data: Any, before: Listing, edits: Tags) -> Listing:
+def _set(data: Any, before: Listing, edits: Tags, private: list[str]) -> Listing:
     exiv2.XmpProperties.registerNs(NAMESPACE, "cutline")
     wanted: Listing = {}
     for key, texts in edits.items():
-        if key == PRIVATE:
-            continue
         value: Any
         if not texts:
             wanted[key] = []
         elif key in BY_LANGUAGE:
             old = next(iter(before.get(key, [])), None)
-            languages = _with_default(old, texts[0], edits.get(PRIVATE, []))
+            languages = _with_default(old, texts[0], private)
             value, wanted[key] = exiv2.LangAltValue(), [languages]
             for language, text in languages.items():
                 value[language] = text
@@ -120,54 +168,6 @@ def _texts(xml: str) -> set[str]:
         texts.add(element.text or "")
         texts |= {value for name, value in element.items() if not name.endswith(_SYNTAX)}
     return {" ".join(text.split()) for text in texts} - {""}
-
-
-IPTC_VERSIONS = ("Iptc.Envelope.ModelVersion", "Iptc.Application2.RecordVersion")
-# Places in the file, and blocks whose own tags are compared.
-_MOVES = re.compile(
-    r"Exif\.(MakerNote\.\w+|\w+\.(ExifTag|GPSTag|InteroperabilityTag|SubIFDs|(Strip|Tile)Offsets"
-    r"|JPEGInterchangeFormat|MakerNote)|Image\.(XMLPacket|IPTCNAA|ImageResources))"
-)
-_CONTENT_CREDENTIALS = b"jumdc2pa"
-
-
-def sidecar_with(content: bytes, edits: Tags) -> bytes:
-    """As a packet, since Exiv2's own sidecars convert dates to EXIF and back."""
-    return packet_with(content, edits, is_wrapped=False)
-
-
-def photo_with(content: bytes, edits: Tags) -> bytes:
-    if _CONTENT_CREDENTIALS in content:
-        raise ValueError("any change would break the signature of its Content Credentials")
-    xmp, exif, iptc = (
-        {key: texts for key, texts in edits.items() if key.startswith(family)}
-        for family in ("Xmp.", "Exif.", "Iptc.")
-    )
-    xmp[PRIVATE] = edits.get(PRIVATE, [])
-    content = containers.without_comments(content, xmp[PRIVATE])
-    held = containers.contents(content)
-    image = _read(buffer := bytearray(content))  # Exiv2 may write into it, so it is held here
-    if re.search(rb":(description|PersonInImage|AltTextAcc)", extension(image, content)):
-        raise ValueError("its caption or names are in extended XMP, which Exiv2 cannot write")
-    knows_maker_note = "Exif.MakerNote.Offset" in image.exifData()
-    wanted = _legacy(image) | exif | iptc
-    packet = packet_with(_packet(image), xmp, is_wrapped=True)
-    image.setXmpPacket(packet.decode())
-    image.writeXmpFromPacket(True)
-    for key, texts in exif.items():
-        datum = image.exifData()[key]
-        datum.setValue(exiv2.AsciiValue(texts[0]) if texts else _zeroed(datum))
-    wanted |= _set_iptc(image, iptc, containers.iptc_block(containers.open_photo(content)))
-    image.writeMetadata()
-    written = containers.mended(content, bytes(image.data()), keeps_exif=not exif)
-    del image, buffer
-    require_same(held, containers.contents(written))
-    image = _read(written)
-    zeroed: Tags = {key: [] for key, texts in exif.items() if not texts}
-    require_same(wanted | {"XMP": packet}, _legacy(image) | zeroed | {"XMP": _packet(image)})
-    if not knows_maker_note:
-        containers.require_maker_note_in_place(content, written)
-    return written
 
 
 def _zeroed(datum: Any) -> Any:
@@ -217,6 +217,6 @@ def _legacy(image: Any) -> dict[str, Any]:
     """EXIF and IPTC."""
     exif = [datum for datum in image.exifData() if not _MOVES.fullmatch(datum.key())]
     thumbnail = exiv2.ExifThumb(image.exifData()).copy()
-    return listing([*exif, *image.iptcData()]) | {
+    return _listing([*exif, *image.iptcData()]) | {
         "thumbnail": [bytes(thumbnail.data()) if thumbnail else b""]
     }

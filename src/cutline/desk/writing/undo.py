@@ -5,11 +5,11 @@ process dies, each file is either as it first was or has its record.
 """
 
 import json
-import shutil
 import zipfile
 import zlib
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from cutline.core.files import (
     atomic_path,
@@ -19,11 +19,12 @@ from cutline.core.files import (
     remove_scratch,
     sync_folder,
 )
-from cutline.desk.writing.changes import NotWritten, PhotoChanged, Source
+from cutline.desk.writing import migrations
+from cutline.desk.writing.changes import NotWritten, PhotoChanged
 from cutline.formats.folders import name_within
 
-# A file as it was, told by what it shares with the file as it is: mostly its pixels.
-
+FORMAT_VERSION = 2
+FOLDER = Path(".cutline", "undo")
 BLOCK, REACH = 4096, 256 * 1024
 WHOLE_SEARCHES = 64  # for a TIFF, whose pages may be put in another order
 Runs = list[tuple[bool, int, int]]
@@ -31,6 +32,7 @@ Runs = list[tuple[bool, int, int]]
 
 
 def difference(old: bytes, new: bytes) -> tuple[Runs, bytes]:
+    """A file as it was, told by what it shares with the file as it is: mostly its pixels."""
     runs: Runs = []
     kept, shift, searches = bytearray(), 0, 0
     for start in range(0, len(old), BLOCK):
@@ -55,12 +57,16 @@ def rebuilt(runs: Runs, kept: bytes, new: bytes) -> bytes:
     return b"".join((new if is_shared else kept)[start:end] for is_shared, start, end in runs)
 
 
-FORMAT_VERSION = 2
-FOLDER = Path(".cutline", "undo")
+class Source(NamedTuple):
+    """Where a write came from, to tell a sheet's correction from its older rows."""
+
+    state: str
+    """The fingerprint in its row. Empty if it had none."""
+    words: str
+    """A digest of the caption and alt text."""
 
 
-@dataclass(frozen=True)
-class Original:
+class Original(NamedTuple):
     content: bytes | None
     """None for a sidecar that was not there."""
     modified_ns: int
@@ -73,9 +79,9 @@ class _Record:
     """Of the file as it first was, and then after each of our writes."""
     modified_ns: int
     runs: Runs
-    format_version: int = FORMAT_VERSION
-    sources: list[Source] = field(default_factory=list)
-    """Of the latest writes. Version 1 kept none."""
+    format_version: int
+    sources: list[Source]
+    """Of the latest writes."""
 
 
 class Originals:
@@ -87,15 +93,15 @@ class Originals:
     def keep(self, file: Path, old: bytes | None, new: bytes, source: Source) -> None:
         """After somebody else's change, what they left is the original."""
         if latest := self._record_of(file, _digest(old)):
-            original, digests = self._original(*latest, old or b""), latest[0].digests
+            original = self._original(*latest, old or b"")
+            digests, sources = latest[0].digests, latest[0].sources
         else:
             original = Original(old, 0 if old is None else file.stat().st_mtime_ns)
-            digests = [_digest(old)]
+            digests, sources = [_digest(old)], []
         runs, kept = difference(original.content or b"", new)
-        sources = [*(latest[0].sources if latest else []), source]
-        digests = [*digests, _digest(new)]
-        record = _Record(file.name, digests, original.modified_ns, runs, sources=sources)
-        self._original(record, kept, new)
+        digests, sources = [*digests, _digest(new)], [*sources, source]
+        record = _Record(file.name, digests, original.modified_ns, runs, FORMAT_VERSION, sources)
+        self._original(record, kept, new)  # to be sure that it restores the file
         with (
             atomic_path(self._path(file, _digest(new))) as scratch,
             zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as archive,
@@ -105,7 +111,7 @@ class Originals:
         for folder in (self.folder, *self.folder.parents[:3]):
             sync_folder(folder)
 
-    def settle(self, file: Path, content: bytes | None) -> None:
+    def prune(self, file: Path, content: bytes | None) -> None:
         """Drop the records of all that the file no longer holds."""
         for path in self.folder.glob(self._path(file, "*").name):
             if path != self._path(file, _digest(content)):
@@ -119,8 +125,9 @@ class Originals:
         digests, sources = list(latest[0].digests), list(latest[0].sources)
         while sources and sources[-1].state == state:
             del sources[-1], digests[-1]
-        # Of a single write from version 1, a row can only be a repeat or a correction.
-        return state if not sources and digests[:-1] == [state] else digests[-1]
+        if not sources and migrations.is_only_write_from(state, digests):
+            return state
+        return digests[-1]
 
     def has_replaced(self, words: str) -> bool:
         """Whether we wrote these words, and others since."""
@@ -144,10 +151,6 @@ class Originals:
                 )
         return originals
 
-    def forget(self) -> None:
-        if self.folder.exists():
-            shutil.rmtree(self.folder)
-
     def _path(self, file: Path, held: str | None) -> Path:
         return self.folder / f"{digest(file.name)}-{held}.zip"
 
@@ -160,8 +163,8 @@ class Originals:
                 stored, kept = json.loads(archive.read("record.json")), archive.read("kept")
             if stored["format_version"] > FORMAT_VERSION:
                 raise NotWritten(f"{self.photo}: a newer cutline wrote it. Upgrade cutline.")
-            sources = [Source(*one) for one in stored.pop("sources", [])]
-            record = _Record(**stored, sources=sources)
+            sources = [Source(*one) for one in migrations.undo_record(stored)["sources"]]
+            record = _Record(**stored | {"sources": sources})
             is_sidecar = self.photo.with_name(record.name).suffix.lower() == ".xmp"
             if record.name == self.photo.name or is_sidecar:
                 return record, kept

@@ -1,4 +1,4 @@
-"""What a photo, its sidecars and its kept notes say about it."""
+"""What a photo, its sidecars and its kept notes say about it. Those files are only read."""
 
 import json
 import re
@@ -15,41 +15,8 @@ from cutline.formats.metadata.exiv2_process import read_tags
 from cutline.formats.metadata.fields import Fields
 from cutline.formats.metadata.tags import Tags
 
-# The descriptions that a caption replaced. They are private, so a photo holds only their id.
-
-FORMAT_VERSION = 1
-FOLDER = Path(".cutline", "notes")
-
-
-class KeptNotes(NamedTuple):
-    original: str = ""
-    """The one that a new draft is made from."""
-    others: tuple[str, ...] = ()
-
-
-def read(photo: Path, id: str) -> KeptNotes:
-    """From the nearest folder above the photo that has them. ValueError if they are damaged."""
-    if not re.fullmatch("[0-9a-f]{16}", id):
-        return KeptNotes()
-    paths = (folder / FOLDER / f"{id}.json" for folder in photo.resolve().parents)
-    if not (path := next(filter(Path.is_file, paths), None)):
-        return KeptNotes()
-    try:
-        stored = json.loads(path.read_bytes())
-        if stored["format_version"] <= FORMAT_VERSION:
-            return KeptNotes(str(stored["original"]), tuple(map(str, stored["others"])))
-    except (ValueError, KeyError, TypeError):
-        raise ValueError(f"its notes in {path} are damaged") from None
-    raise ValueError(f"its notes in {path} need a newer cutline")
-
-
-def keep(root: Path, id: str, notes: KeptNotes) -> None:
-    write_json(root / FOLDER / f"{id}.json", {"format_version": FORMAT_VERSION, **notes._asdict()})
-    sync_folder(root / FOLDER)
-
-
-# What a photo and its sidecar files say about it. Files are only read.
-
+NOTES_VERSION = 1
+NOTES_FOLDER = Path(".cutline", "notes")
 MAX_SIDECAR_BYTES = 10_000_000
 TAKEOUT_NAME_LENGTH = 46
 DAMAGED = "Photos with damaged metadata, which was passed over"
@@ -57,6 +24,36 @@ DISAGREE = (
     "Photos whose captions disagree (the first of the .xmp, .txt and .json sidecars, XMP and IPTC "
     "is used)"
 )
+
+
+class KeptNotes(NamedTuple):
+    """The descriptions that a caption replaced. They are private: a photo holds only their id."""
+
+    original: str = ""
+    """The one that a new draft is made from."""
+    others: tuple[str, ...] = ()
+
+
+def read_notes(photo: Path, id: str) -> KeptNotes:
+    """From the nearest folder above the photo that has them. ValueError if they are damaged."""
+    if not re.fullmatch("[0-9a-f]{16}", id):
+        return KeptNotes()
+    paths = (folder / NOTES_FOLDER / f"{id}.json" for folder in photo.resolve().parents)
+    if not (path := next(filter(Path.is_file, paths), None)):
+        return KeptNotes()
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["format_version"] <= NOTES_VERSION:
+            return KeptNotes(str(stored["original"]), tuple(map(str, stored["others"])))
+    except (ValueError, KeyError, TypeError):
+        raise ValueError(f"its notes in {path} are damaged") from None
+    raise ValueError(f"its notes in {path} need a newer cutline")
+
+
+def keep_notes(root: Path, id: str, notes: KeptNotes) -> None:
+    folder = root / NOTES_FOLDER
+    write_json(folder / f"{id}.json", {"format_version": NOTES_VERSION, **notes._asdict()})
+    sync_folder(folder)
 
 
 class Describer:
@@ -150,7 +147,7 @@ class Describer:
         tags, faults = read_tags(file, fields.KEYS)
         self.faults += [f"{file.name}: {fault}" for fault in faults]
         try:
-            if notes := read(file, "".join(tags.get(fields.NOTES_ID, []))).original:
+            if notes := read_notes(file, "".join(tags.get(fields.NOTES_ID, []))).original:
                 tags[fields.ORIGINAL] = [notes]
         except (ValueError, OSError) as error:
             self.faults.append(f"{file.name}: {error}")

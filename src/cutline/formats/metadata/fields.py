@@ -1,142 +1,41 @@
 """A photo's caption, people and other facts, from one block of its metadata or a sidecar.
 
-General detectors need more than a caption to tell Windows-1252 from MacRoman, so each reading is
-judged by its spelling.
-
 Each reader raises ValueError for a damaged block.
 """
 
+import json
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import takewhile
+from itertools import chain, takewhile
 
-from cutline.core import nesting
 from cutline.formats import credits, values
 from cutline.formats.embargoes import terms_in
 from cutline.formats.metadata.tags import Tags
 
-# The text of IPTC and EXIF, which seldom name their character set.
-
-# The last letter of ISO 2022's escape sequence for each part of ISO 8859.
-DECLARED = {"A": "cp1252", "B": "iso8859-2", "C": "iso8859-3", "D": "iso8859-4", "L": "iso8859-5"}
-DECLARED |= {"G": "iso8859-6", "F": "iso8859-7", "H": "iso8859-8", "M": "iso8859-9"}
-DECLARED |= {"b": "iso8859-15"}
-GUESSES = {"cp1252": "Windows-1252", "mac_roman": "MacRoman"}
-GUESSED = "IPTC or EXIF that names no character set and is not UTF-8, read as {}"
-_SMALL, _CAPITAL = "ß-öø-ÿœšž", "À-ÖØ-ÞŒŠŽŸ"
-_LETTER = f"[A-Za-z{_SMALL}{_CAPITAL}]"
-_GARBLED = re.compile(
-    rf"[\ufffdƒˆ˜ˇ˘˙˚˝˛¸¤¦¨¬¯∂∏∑∫√≈∆◊ﬁﬂı\uf8ff]|[{_SMALL}{_CAPITAL}]{{4}}"
-    rf"|[a-z][{_CAPITAL}]|[{_SMALL}][A-Z{_CAPITAL}][a-z]|[{_CAPITAL}][A-Z][a-z]"
-    rf"|[A-Z][{_CAPITAL}][a-z]{{2}}|[‡‰£¥§¶±÷¹³¼½¾][{_SMALL}{_CAPITAL}]|[a-z][‡‰¿¡¥§¶]"
-    rf"|{_LETTER}[^\0-\x7f{_SMALL}{_CAPITAL}’‘´–—…·•×°®™\xa0\xad][a-z{_SMALL}]"
-)
-# Mostly MacRoman's ë, í, ì, î, ï, ñ, ó, ö and ú, which are punctuation or rare letters in Windows.
-_UNLIKELY = re.compile(
-    r"[a-hj-z]‘|[a-z][“•™]\w|[a-z][^\Waeiou]’(?!(?:s|t|d|m|ll|re|ve)\b)(?<!qu’)(?<!ll’)[a-z]"
-    r"|\b[B-CF-HR]’[a-z]|[aeiou]–[aeiou]|\b[A-Z]—[a-z]|[a-z]—[ns]\b|(?<![aeiou])š(?![aeiou])(?<=\w\w)"
-    r"|œ(?![ui])|[ÐÑÒÓÕ](?!\w)(?<![A-Z].)|\b[ÒÔÕÐÑ][a-z]|[‚„‹›†]|\b[ìîñë]|[óñ]\b(?<!\w.)"
-    r"|\d[¡ÐÑñó]|Õs\b"
-)
-
-
-def choose(text: bytes, declared: str = "") -> tuple[str, tuple[str, ...]]:
-    """The codec, and a remark if it is a guess. ValueError if none fits."""
-    if b"\x1b" in text:
-        raise ValueError("it switches character sets within a field")
-    if (part := re.search("\x1b[-./](.)", declared)) and part[1] in DECLARED:
-        return DECLARED[part[1]], ()
-    with suppress(UnicodeError):
-        text.decode()
-        return "utf-8", ()
-    readings = {codec: text.decode(codec, "replace") for codec in GUESSES}
-    fitting = [codec for codec in GUESSES if not _GARBLED.search(readings[codec])]
-    if part or not fitting:
-        raise ValueError(
-            "its character set is not UTF-8, Windows-1252 or MacRoman, but an unnamed one such as "
-            "Windows-1250, Windows-1251 (Cyrillic) or Shift-JIS"
-        )
-    codec = min(fitting, key=lambda codec: len(_UNLIKELY.findall(readings[codec])))
-    return codec, (GUESSED.format(GUESSES[codec]),)
-
-
-# Who a photo's metadata says is in it. The names were typed by somebody; no face is looked at.
-
+_XMP_AND_IPTC = {
+    "caption": ("dc.description", "Caption"),
+    "creator": ("dc.creator", "Byline"),
+    "credit": ("photoshop.Credit", "Credit"),
+    "headline": ("photoshop.Headline", "Headline"),
+    "date": ("photoshop.DateCreated", "DateCreated"),
+    "notes": ("photoshop.Instructions", "SpecialInstructions"),
+    "sublocation": ("iptc.Location", "SubLocation"),
+    "city": ("photoshop.City", "City"),
+    "state": ("photoshop.State", "ProvinceState"),
+    "country": ("photoshop.Country", "CountryName"),
+}
+XMP = {f"Xmp.{key}": name for name, (key, _) in _XMP_AND_IPTC.items()}
+XMP["Xmp.iptc.AltTextAccessibility"] = "alt_text"
+IPTC = {f"Iptc.Application2.{key}": name for name, (_, key) in _XMP_AND_IPTC.items()}
 LEFT_TO_RIGHT = "L-R: "
 PERSON_IN_IMAGE = "Xmp.iptcExt.PersonInImage"
 REGIONS = ("Xmp.mwg-rs.Regions", "Xmp.MP.RegionInfo", "Xmp.iptcExt.ImageRegion")
 """Lightroom's and digiKam's, Windows', and IPTC's."""
-ORIENTATIONS = ("Exif.Image.Orientation", "Xmp.tiff.Orientation")
-PEOPLE_KEYS = (PERSON_IN_IMAGE, *REGIONS, *ORIENTATIONS)
-_IN_A_REGION = re.compile(r"([^\[]+\[\d+\])/(?:.*/)?[\w-]+:(\w+)$")
-
-
-def listed(tags: Tags) -> str:
-    """From the left, if everybody has a region."""
-    regions = next(filter(None, (_named_regions(tags, key) for key in REGIONS)), {})
-    names = [name.strip() for name in tags.get(PERSON_IN_IMAGE, []) if name.strip()]
-    if len(regions) < 2 or None in regions.values() or not regions.keys() >= set(names):
-        return "; ".join(dict.fromkeys([*names, *regions]))
-    return LEFT_TO_RIGHT + "; ".join(sorted(regions, key=lambda name: regions[name] or 0))
-
-
-def _named_regions(tags: Tags, structure: str) -> dict[str, float | None]:
-    regions: dict[str, dict[str, str]] = defaultdict(dict)
-    for key, texts in tags.items():
-        if key.startswith(structure) and texts and (found := _IN_A_REGION.match(key)):
-            regions[found[1]][found[2]] = texts[0].strip()
-    orientation = next((tags[key][0] for key in ORIENTATIONS if tags.get(key)), "1")
-    # IPTC's `Name` names the region, and not a person.
-    label = dict(zip(REGIONS, ("Name", "PersonDisplayName", "PersonInImage"), strict=True))
-    return {
-        name: _from_left(region, orientation)
-        for region in regions.values()
-        if (name := region.get(label[structure])) and region.get("Type", "Face") == "Face"
-    }
-
-
-def _from_left(region: dict[str, str], orientation: str) -> float | None:
-    """Regions lie on the stored pixels, which the orientation turns."""
-    corner = region.get("Rectangle", "").split(",")[:2]
-    with suppress(ValueError):
-        x, y = (
-            map(float, corner)
-            if all(corner)
-            else (float(region.get(axis, region.get(f"rb{axis.upper()}", ""))) for axis in "xy")
-        )
-        return {"2": -x, "3": -x, "5": y, "6": -y, "7": -y, "8": y}.get(orientation, x)
-    return None
-
-
-# A photo's caption and the facts about it, from one block of its metadata or a sidecar.
-
-XMP = {
-    "Xmp.dc.description": "caption",
-    "Xmp.iptc.AltTextAccessibility": "alt_text",
-    "Xmp.dc.creator": "creator",
-    "Xmp.photoshop.Credit": "credit",
-    "Xmp.photoshop.Headline": "headline",
-    "Xmp.photoshop.DateCreated": "date",
-    "Xmp.photoshop.Instructions": "notes",
-    "Xmp.iptc.Location": "sublocation",
-    "Xmp.photoshop.City": "city",
-    "Xmp.photoshop.State": "state",
-    "Xmp.photoshop.Country": "country",
-}
-IPTC = {
-    "Iptc.Application2.Caption": "caption",
-    "Iptc.Application2.Byline": "creator",
-    "Iptc.Application2.Credit": "credit",
-    "Iptc.Application2.Headline": "headline",
-    "Iptc.Application2.DateCreated": "date",
-    "Iptc.Application2.SpecialInstructions": "notes",
-    "Iptc.Application2.SubLocation": "sublocation",
-    "Iptc.Application2.City": "city",
-    "Iptc.Application2.ProvinceState": "state",
-    "Iptc.Application2.CountryName": "country",
-}
+ORIENTATION = "Xmp.tiff.Orientation"
+ORIENTATIONS = ("Exif.Image.Orientation", ORIENTATION)
 FACTS = ("date", "notes", "people", "place")
 PLACE = ("sublocation", "city", "state", "country")
 LOCATIONS = ("Xmp.iptcExt.LocationShown", "Xmp.iptcExt.LocationCreated")
@@ -148,14 +47,13 @@ EXIF_CAPTIONS = (
 )
 CAMERA = ("Exif.Image.Make", "Exif.Image.Model", "Exif.Image.Software")
 CHARACTER_SET = "Iptc.Envelope.CharacterSet"
-ORIENTATION = "Xmp.tiff.Orientation"
 WRITTEN, ORIGINAL = "Xmp.cutline.FormatVersion", "Xmp.cutline.OriginalDescription"
 """That a caption is an approved one, and the description that it replaced."""
 NOTES_ID = "Xmp.cutline.NotesId"
 """Stands in a file for `ORIGINAL`, which only earlier releases wrote there."""
 KEYS = (
-    *(*XMP, *IPTC, *EXIF_CAPTIONS, *CAMERA, CHARACTER_SET, ORIENTATION),
-    *(*LOCATIONS, *TAKEN, *PEOPLE_KEYS, WRITTEN, ORIGINAL, NOTES_ID),
+    *(*XMP, *IPTC, *EXIF_CAPTIONS, *CAMERA, CHARACTER_SET, *ORIENTATIONS),
+    *(*LOCATIONS, *TAKEN, PERSON_IN_IMAGE, *REGIONS, WRITTEN, ORIGINAL, NOTES_ID),
 )
 TEXT_NAMES = {
     **dict.fromkeys(["caption", "description", "captionabstract"], "caption"),
@@ -166,10 +64,23 @@ TEXT_NAMES = {
     **dict.fromkeys(["place", "location", "sublocation"], "sublocation"),
     **{name: name for name in ("credit", "headline", "city", "state", "country")},
 }
+# The last letter of ISO 2022's escape sequence for each part of ISO 8859.
+DECLARED = {"A": "cp1252", "B": "iso8859-2", "C": "iso8859-3", "D": "iso8859-4", "L": "iso8859-5"}
+DECLARED |= {"G": "iso8859-6", "F": "iso8859-7", "H": "iso8859-8", "M": "iso8859-9"}
+DECLARED |= {"b": "iso8859-15"}
+UNDECLARED = "IPTC or EXIF that names no character set and is not UTF-8, read as Windows-1252"
 UNREAD_LINES = "Photos whose .txt sidecar has lines under other labels, which are not read"
 FROM_EXIF = "Captions that were only in EXIF, where cameras and programs also write"
-FURNITURE = "Captions that had a dateline, slug or note to editors, which was taken out"
-CREDITED = "Captions that had a credit, which was taken out"
+DATELINE_REMOVED = "Captions that had a dateline, slug or note to editors, which was taken out"
+CREDIT_REMOVED = "Captions that had a credit, which was taken out"
+_IN_A_REGION = re.compile(r"([^\[]+\[\d+\])/(?:.*/)?[\w-]+:(\w+)$")
+# What other character sets look like when read as Windows-1252: its rare signs and letters, a row
+# of accents, or a capital or a sign within a word. A doubtful text is refused, and never guessed.
+_MISREAD = re.compile(
+    r"[^\0-\x7f\xa0-\xff‘’“”–—…•€]|[¤¦¨¬¯¸ÐÒÔÕ]|(?<![A-Z])[ÑÓ]|[ÑÓ](?![A-Z])|[À-ÿ]{4}"
+    r"|[a-zß-ÿ][À-Þ‘—¿¡§]|[A-Z][À-Þ][a-z]|[£¥¹³¼-¾][À-ÿ]|\d¡|[a-rt-z]’(?!\w)"
+    r"|[^\W\d](?!’(?:s|t|d|m|ll|re|ve)\b)[¡-¿–-…][a-zß-ÿ]"
+)
 _MAKERS = (
     "olympus|sony|samsung|konica|minolta|kodak|sanyo|pentax|nikon|canon|fujifilm|casio|panasonic"
     "|ricoh|leica|vivitar|polaroid|moultrie|bushnell|medion|benq|hp|lg|dji|gopro|om"
@@ -246,7 +157,7 @@ def from_xmp(tags: Tags) -> Fields:
         if not any(map(found.get, PLACE)):
             parts = (tags.get(f"{location}[1]/Iptc4xmpExt:{part}", []) for part in LOCATION_PARTS)
             found |= dict(zip(PLACE, map("".join, parts), strict=True))
-    read = _fields(found | {"people": listed(tags)})
+    read = _fields(found | {"people": people_in(tags)})
     if not tags.get(WRITTEN):
         return read
     original = "".join(tags.get(ORIGINAL, []))
@@ -260,8 +171,8 @@ def from_iptc(tags: Tags) -> Fields:
 
 def iptc_texts(tags: Tags) -> tuple[dict[str, str], tuple[str, ...]]:
     """By the fields' names, and remarks on their character set."""
-    written = {name: ", ".join(tags.get(key, [])) for key, name in IPTC.items()}
-    return _decoded(written, "".join(tags.get(CHARACTER_SET, [])))
+    texts, remarks = decoded(tags, IPTC)
+    return {name: ", ".join(texts[key]) for key, name in IPTC.items()}, remarks
 
 
 def from_exif(tags: Tags) -> Fields:
@@ -269,8 +180,8 @@ def from_exif(tags: Tags) -> Fields:
         text = re.sub(r"^charset=\S+ ", "", " ".join(tags.get(key, []))).strip("\0 ")
         is_code = _CODES.match(text[:500]) if key.endswith("UserComment") else _MODE.fullmatch(text)
         if not (is_code or FOR_PROGRAMS.match(text) or _PLACEHOLDER.fullmatch(text)):
-            found = _fields(*_decoded({"caption": text}))
-            return replace(found, remarks=(FROM_EXIF, *found.remarks))
+            texts, remarks = decoded({key: [text]}, [key])
+            return _fields({"caption": texts[key][0]}, (FROM_EXIF, *remarks))
     return Fields()
 
 
@@ -280,7 +191,10 @@ def from_camera(tags: Tags) -> Fields:
 
 def from_json(text: str) -> Fields:
     """Google Takeout's record of a photo. Any other JSON says nothing."""
-    record = nesting.loads(text)
+    try:
+        record = json.loads(text)
+    except RecursionError:
+        raise ValueError("its lists and objects nest too deeply") from None
     is_takeout = isinstance(record, dict) and record.keys() & {"photoTakenTime", "title"}
     caption = record.get("description") if is_takeout else None
     if not isinstance(caption, str) or _PLACEHOLDER.fullmatch(caption.strip()):
@@ -307,15 +221,70 @@ def from_text(text: str) -> Fields:
     return _fields({"caption": found["unlabelled"]} | found, remarks)
 
 
-def _decoded(written: dict[str, str], declared: str = "") -> tuple[dict[str, str], tuple[str, ...]]:
-    raw = {name: text.encode(errors="surrogateescape") for name, text in written.items()}
-    codec, remarks = choose(b" ".join(raw.values()), declared)
-    return {name: text.decode(codec) for name, text in raw.items()}, remarks
+def decoded(tags: Tags, keys: Iterable[str]) -> tuple[Tags, tuple[str, ...]]:
+    """Fields of IPTC or EXIF in their one character set, with a remark if it is only assumed."""
+    raw = {key: [one.encode(errors="surrogateescape") for one in tags.get(key, [])] for key in keys}
+    whole, declared = b" ".join(chain(*raw.values())), "".join(tags.get(CHARACTER_SET, []))
+    codec, remarks = _codec_of(whole, declared)
+    return {key: [text.decode(codec) for text in texts] for key, texts in raw.items()}, remarks
+
+
+def people_in(tags: Tags) -> str:
+    """From the left, if everybody has a region. Somebody typed them: no face is looked at."""
+    regions = next(filter(None, (_named_regions(tags, key) for key in REGIONS)), {})
+    names = [name.strip() for name in tags.get(PERSON_IN_IMAGE, []) if name.strip()]
+    if len(regions) < 2 or None in regions.values() or not regions.keys() >= set(names):
+        return "; ".join(dict.fromkeys([*names, *regions]))
+    return LEFT_TO_RIGHT + "; ".join(sorted(regions, key=lambda name: regions[name] or 0))
+
+
+def _codec_of(text: bytes, declared: str) -> tuple[str, tuple[str, ...]]:
+    if b"\x1b" in text:
+        raise ValueError("it switches character sets within a field")
+    if (part := re.search("\x1b[-./](.)", declared)) and part[1] in DECLARED:
+        return DECLARED[part[1]], ()
+    with suppress(UnicodeError):
+        text.decode()
+        return "utf-8", ()
+    if part or _MISREAD.search(text.decode("cp1252", "replace")):
+        raise ValueError(
+            "its character set is not UTF-8 and may not be Windows-1252, but an unnamed one such "
+            "as MacRoman, Windows-1250, Windows-1251 (Cyrillic) or Shift-JIS"
+        )
+    return "cp1252", (UNDECLARED,)
+
+
+def _named_regions(tags: Tags, structure: str) -> dict[str, float | None]:
+    regions: dict[str, dict[str, str]] = defaultdict(dict)
+    for key, texts in tags.items():
+        if key.startswith(structure) and texts and (found := _IN_A_REGION.match(key)):
+            regions[found[1]][found[2]] = texts[0].strip()
+    orientation = next((tags[key][0] for key in ORIENTATIONS if tags.get(key)), "1")
+    # IPTC's `Name` names the region, and not a person.
+    label = dict(zip(REGIONS, ("Name", "PersonDisplayName", "PersonInImage"), strict=True))
+    return {
+        name: _from_left(region, orientation)
+        for region in regions.values()
+        if (name := region.get(label[structure])) and region.get("Type", "Face") == "Face"
+    }
+
+
+def _from_left(region: dict[str, str], orientation: str) -> float | None:
+    """Regions lie on the stored pixels, which the orientation turns."""
+    corner = region.get("Rectangle", "").split(",")[:2]
+    with suppress(ValueError):
+        x, y = (
+            map(float, corner)
+            if all(corner)
+            else (float(region.get(axis, region.get(f"rb{axis.upper()}", ""))) for axis in "xy")
+        )
+        return {"2": -x, "3": -x, "5": y, "6": -y, "7": -y, "8": y}.get(orientation, x)
+    return None
 
 
 def _fields(found: dict[str, str], remarks: tuple[str, ...] = ()) -> Fields:
-    caption, written_credit, had_furniture = credits.split(found.get("caption", ""))
-    remarks += (FURNITURE,) * had_furniture + (CREDITED,) * bool(written_credit)
+    caption, written_credit, had_dateline = credits.split(found.get("caption", ""))
+    remarks += (DATELINE_REMOVED,) * had_dateline + (CREDIT_REMOVED,) * bool(written_credit)
     creator, credit, headline, date, notes, pictured, *parts = (
         credits.tidy(found.get(name, ""))
         for name in ("creator", "credit", "headline", "date", "notes", "people", *PLACE)

@@ -1,9 +1,12 @@
-"""A photo's tags as Exiv2 reads them."""
+"""A photo's tags as Exiv2 reads them. These functions run in Exiv2's own process."""
 
+import logging
 import mmap
 import re
-from collections.abc import Iterable
-from contextlib import suppress
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from logging.handlers import BufferingHandler
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +14,31 @@ Tags = dict[str, list[str]]
 """By Exiv2's key. Bytes that are not UTF-8 are kept as surrogate escapes."""
 IPTC_TEXTS = "Iptc"
 """Stands for the key of every IPTC field that holds text."""
-PRIVATE = "Private"
-"""Among edits, the texts to take out of comments and of a caption's other languages."""
 ABOUT = re.compile(r"""(?:rdf:|(?<=\s))about=("uuid:[\w-]+"|'uuid:[\w-]+')""")
 """Adobe's parser would overwrite the instance id with it."""
 
 
-def read(file: Path, keys: list[str], tags: Tags) -> None:
+def read(file: Path, keys: list[str]) -> tuple[Tags, list[str]]:
+    tags: Tags = {}
+    with collected_faults() as faults:
+        _read_into(tags, file, keys)
+    return tags, faults
+
+
+@contextmanager
+def collected_faults() -> Iterator[list[str]]:
+    """Yield a list that takes the block's error, and IPTC that Exiv2 gave up on but only logged."""
+    faults: list[str] = []
+    logging.getLogger("exiv2").handlers = [log := BufferingHandler(sys.maxsize)]
+    try:
+        yield faults
+    except Exception as error:
+        is_exiv2s = type(error).__name__ == "Exiv2Error"  # whose first argument is a code
+        faults.append(str(error.args[-1] if is_exiv2s else error))
+    faults += [said for record in log.buffer if "decode IPTC" in (said := record.getMessage())]
+
+
+def _read_into(tags: Tags, file: Path, keys: list[str]) -> None:
     if file.suffix.lower() == ".xmp":
         tags |= _from_packet(file.read_bytes(), keys)
         return

@@ -3,16 +3,16 @@
 import json
 import os
 import shutil
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
+from cutline.core.errors import CutlineError
 from cutline.core.files import write_json
 from cutline.core.progress import notice
+from cutline.core.worker import Worker
 from cutline.study.doctor.installation import (
     REINSTALL,
     Check,
@@ -21,8 +21,6 @@ from cutline.study.doctor.installation import (
     checking,
     download_command,
 )
-
-# The checks that run models. They get a process of their own, since a bad driver kills it.
 
 SECONDS_ALLOWED = 300
 FINDINGS = "findings.json"
@@ -39,22 +37,43 @@ class Findings:
     """The check that a crash would be part of."""
 
 
-def in_own_process(device: str | None) -> Findings:
-    with tempfile.TemporaryDirectory() as folder:
+def doctor(*, device: str | None = None) -> Checkup:
+    """Describe this installation, and try each of the paper's models on `device` against the CPU.
+
+    It uses no network. What is broken is reported, and never raised.
+    """
+    notice("Trying a tiny model of each family.")
+    installed, tried = Installation(), _in_own_process(device)
+    checks = [*installed.checks, *tried.checks]
+    return Checkup(
+        ok=all(check.status != "failed" for check in checks),
+        device=tried.device,
+        precision=tried.precision,
+        tagger=tried.tagger,
+        versions=installed.versions,
+        caches={name: _shareable(path) for name, path in installed.caches.items()},
+        checks=tuple(replace(check, found=_shareable(check.found)) for check in checks),
+    )
+
+
+def _shareable(text: str) -> str:
+    """A home folder has its owner's name."""
+    home = os.path.expanduser("~")  # noqa: PTH111 (Path's raises for a user who has none)
+    return text.replace(home + os.sep, "~" + os.sep)
+
+
+def _in_own_process(device: str | None) -> Findings:
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as stderr:
         environment = {name: value for name, value in os.environ.items() if name != "LOCAL_RANK"}
         environment |= {"HF_HUB_OFFLINE": "1", "CUTLINE_CACHE": folder}
-        environment["PYTHONPATH"] = os.pathsep.join(sys.path)
-        command = [sys.executable, "-P", "-m", __name__, folder, device or ""]
+        findings, problem = Findings(), ""
         try:
-            ended = subprocess.run(
-                command, env=environment, capture_output=True, timeout=SECONDS_ALLOWED
-            )
-            code, last = ended.returncode, ended.stderr.decode(errors="replace").splitlines()[-1:]
-            how = f"signal {-code}" if code < 0 else f"exit code {code}"
-            problem = ": ".join([f"the process died with {how}", *last])
-        except subprocess.TimeoutExpired:
-            problem = f"no answer in {SECONDS_ALLOWED} seconds"
-        findings = Findings()
+            with closing(Worker(environment=environment, stderr=stderr)) as worker:
+                worker.call(f"{__name__}:_run", Path(folder), device, seconds=SECONDS_ALLOWED)
+        except CutlineError as error:
+            stderr.seek(0)
+            last_words = stderr.read().decode(errors="replace").splitlines()[-1:]
+            problem = ": ".join([str(error), *last_words])
         if (path := Path(folder) / FINDINGS).is_file():
             stored = json.loads(path.read_bytes())
             findings = Findings(**stored | {"checks": [Check(**one) for one in stored["checks"]]})
@@ -63,7 +82,13 @@ def in_own_process(device: str | None) -> Findings:
     return findings
 
 
+def _run(folder: Path, device: str | None) -> None:
+    Trial(folder).run(device)
+
+
 class Trial:
+    """Its findings are saved before each check, so that they outlive a crash."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self.findings = Findings()
@@ -141,32 +166,3 @@ def _unused_gpu(build: str | None) -> Check:
         else "This PyTorch has no CUDA: install a build that has, from pytorch.org."
     )
     return Check("GPU", "note", "NVIDIA's driver is here, but PyTorch has no GPU to use", remedy)
-
-
-if __name__ == "__main__":
-    Trial(Path(sys.argv[1])).run(sys.argv[2] or None)
-
-
-def doctor(*, device: str | None = None) -> Checkup:
-    """Describe this installation, and try each of the paper's models on `device` against the CPU.
-
-    It uses no network. What is broken is reported, and never raised.
-    """
-    notice("Trying a tiny model of each family.")
-    installed, tried = Installation(), in_own_process(device)
-    checks = [*installed.checks, *tried.checks]
-    return Checkup(
-        ok=all(check.status != "failed" for check in checks),
-        device=tried.device,
-        precision=tried.precision,
-        tagger=tried.tagger,
-        versions=installed.versions,
-        caches={name: _shareable(path) for name, path in installed.caches.items()},
-        checks=tuple(replace(check, found=_shareable(check.found)) for check in checks),
-    )
-
-
-def _shareable(text: str) -> str:
-    """A home folder has its owner's name."""
-    home = os.path.expanduser("~")  # noqa: PTH111 (Path's raises for a user who has none)
-    return text.replace(home + os.sep, "~" + os.sep)

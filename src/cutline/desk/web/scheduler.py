@@ -1,31 +1,35 @@
-"""What goes on while the editor works: reading every photo, drafting, and finding people."""
+"""What goes on while the editor works: reading every photo, drafting, and finding people.
+
+Models have processes of their own, at a low priority, so that the page never waits for them.
+"""
 
 import time
-from collections.abc import Callable, Iterable
-from dataclasses import asdict
+from collections.abc import Callable
 from itertools import chain
 from threading import Event, Thread
 
 from cutline.core.errors import CutlineError, described
 from cutline.core.progress import notice
+from cutline.core.worker import Worker, WorkerDied
 from cutline.desk.record import Crowd, Sight
 from cutline.desk.web.board import Board, View, is_unidentified
-from cutline.desk.web.worker import Worker
 
 SECONDS_IDLE = 0.1
 SECONDS_OF_QUIET = 0.25
 """After a request, before reading goes on: it would share Python's one lock with the next."""
-PATIENCE = 3
+MOST_FAILURES = 3
 """Photos in a row on which the model fails, before it is taken to be down."""
 
 
-class Background:
+class Scheduler:
     def __init__(self, board: Board) -> None:
         self._board, self._closing = board, Event()
-        self._drafter, self._detector = Worker(), Worker()
-        self._in_view: list[str] = []
+        self._drafter, self._detector = Worker(niceness=10), Worker(niceness=10)
+        self.in_view: list[str] = []
+        """The photos to read and draft first."""
+        self.to_search: str | None = None
+        """The photo to find people in."""
         self._to_read = iter(board.folder.ids)
-        self._to_search: str | None = None
         self._busy_until = 0.0
         self._failed: dict[str, str] = {}
         self._failures_in_a_row = 0
@@ -46,14 +50,8 @@ class Background:
         for thread in filter(Thread.is_alive, self._threads):
             thread.join()
 
-    def give_way(self) -> None:
+    def pause_reading(self) -> None:
         self._busy_until = time.monotonic() + SECONDS_OF_QUIET
-
-    def look_first_at(self, ids: Iterable[str]) -> None:
-        self._in_view = list(ids)
-
-    def find_people_in(self, id: str) -> None:
-        self._to_search = id
 
     def failure_on(self, id: str) -> str | None:
         return self._failed.get(id) or self._failure
@@ -92,57 +90,61 @@ class Background:
     def _read(self) -> bool:
         if time.monotonic() < self._busy_until:
             return False
-        for id in chain(self._in_view, self._to_read):
+        for id in chain(self.in_view, self._to_read):
             if id not in self._board.rows:
                 self._board.refresh(id)
                 return True
         return False
 
     def _next_to_draft(self) -> str | None:
-        rows, in_order = self._board.rows, chain(self._in_view, self._board.folder.ids)
+        rows, in_order = self._board.rows, chain(self.in_view, self._board.folder.ids)
         waiting = (id for id in in_order if rows.get(id, {}).get("is_waiting"))
         return next((id for id in waiting if id not in self._failed), None)
 
     def _draft(self) -> bool:
-        board, drafting = self._board, self._board.drafting
-        model = {"model": drafting.model, "device": drafting.device}
+        board = self._board
         if self._failure or not self._next_to_draft():
             return False
-        self._model = self._drafter.ask("load", **model)
-        with board.turn:
+        self._model = self._ask(self._drafter, "load")
+        with board.lock:
             id = self._next_to_draft()  # the editor may have moved on while it loaded
             card = board.refresh(id) if id else None
             if not (id and card and card.needs_model):
                 return True
-            key, file = board.key(id, Sight), str(board.folder.file(id))
-            told = {"sample": asdict(card.unnamed), "facts": card.facts_key}
-        style = drafting.style and drafting.style.model_dump()
+            file, key, told = board.folder.file(id), board.key(id, Sight), card.unnamed
         try:
-            answer = self._drafter.ask("look", **model, **told, file=file, style=style)
+            sight = self._ask(self._drafter, "look", file, key, told, card.facts_key)
         except CutlineError as error:
             self._failed[id] = f"{id}: {error}"
             self._failures_in_a_row += 1
-            if self._failures_in_a_row >= PATIENCE:
+            if self._failures_in_a_row >= MOST_FAILURES:
                 raise
         else:
             self._failures_in_a_row = 0
-            board.store.keep(id, Sight(key=key, **answer))
+            board.store.keep(id, Sight.model_validate_json(sight))
         board.refresh(id, is_news=True)
         return True
 
     def _find_people(self) -> bool:
         board = self._board
-        id, self._to_search = self._to_search, None
+        id, self.to_search = self.to_search, None
         if not id or id in self.crowd_failures:
             return False
         card = board.refresh(id)
         if not card or not is_unidentified(card) or board.seen(id, Crowd):
             return False
-        key, file = board.key(id, Crowd), str(board.folder.file(id))
+        file, key = board.folder.file(id), board.key(id, Crowd)
         try:
-            boxes = self._detector.ask("find_people", device=board.drafting.device, file=file)
-            board.store.keep(id, Crowd(key=key, boxes=boxes))
+            crowd = self._ask(self._detector, "find_people", file, key)
+            board.store.keep(id, Crowd.model_validate_json(crowd))
         except CutlineError as error:
             self.crowd_failures[id] = str(error)
         board.refresh(id, is_news=True)
         return True
+
+    def _ask(self, worker: Worker, job: str, *arguments: object) -> str:
+        """By name, since importing `jobs` here would load torch."""
+        try:
+            return worker.call(f"cutline.desk.web.jobs:{job}", self._board.settings, *arguments)
+        except WorkerDied:
+            raise CutlineError("The model's process stopped, perhaps for want of memory.") from None
