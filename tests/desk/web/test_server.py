@@ -80,8 +80,9 @@ def test_no_address_is_a_path(address, path):
     ids=lambda body: body[:9],
 )
 def test_a_malformed_request_gets_a_message(address, body):
-    status, _, reply = send(address, "/api/edit", body)
+    status, headers, reply = send(address, "/api/edit", body)
     assert status == 422 and json.loads(reply)["message"]
+    assert headers["Content-Type"] == "application/json"
 
 
 def test_an_enormous_request_is_refused_unread(address):

@@ -219,7 +219,7 @@ async def _failed(_: Request, error: Exception) -> Response:
 
 def _json(value: object, status: int = 200) -> Response:
     """In ASCII, which holds even a file name that is not valid text."""
-    return Response(json.dumps(value), status, media_type="_application/json")
+    return Response(json.dumps(value), status, media_type="application/json")
 
 
 def _listening(port: int) -> socket.socket:
