@@ -8,8 +8,8 @@ import cutline
 from cutline.conditions import sentence_choice, sentence_ranking
 from cutline.conditions.sample import Photo
 from cutline.conditions.selectors import SELECTORS, ContextSettings, Reading
-from cutline.conditions.sentence_choice import ranked_sentences
-from cutline.conditions.sentence_ranking import MATCHER, SHORTLIST
+from cutline.conditions.sentence_choice import fits_with, ranked_sentences
+from cutline.conditions.sentence_ranking import MATCHER, SHORTLIST, ranking
 from cutline.core import hub
 from cutline.formats.records import Sample
 from cutline.models.encoders.settings import ImageEncoderSettings
@@ -53,7 +53,7 @@ class Colours:
 @pytest.fixture
 def matcher(monkeypatch):
     colours, fetch_all, revision = Colours(), hub.fetch_all, hub.revision
-    monkeypatch.setattr(sentence_choice, "_usual_matcher", lambda device: colours)
+    monkeypatch.setattr(sentence_choice, "_matcher", lambda device: colours)
     monkeypatch.setattr(hub, "fetch_all", lambda names: fetch_all(set(names) - {MATCHER}))
     monkeypatch.setattr(hub, "revision", lambda name: "r1" if name == MATCHER else revision(name))
     return colours
@@ -92,10 +92,11 @@ def test_every_feature_has_a_weight():
     assert weights["placed"].keys() == weights["unplaced"].keys() == one.features.keys()
 
 
-def test_the_photo_reorders_only_a_shortlist():
+def test_the_photo_reorders_only_a_shortlist(matcher):
     more = tuple(f"It rained on day {n}." for n in range(20))
-    sample, matcher = story(STORY + more), Colours()
-    red, blue = (order(sample, photo=Photo.of(one), matcher=matcher) for one in (RED, BLUE))
+    sample = story(STORY + more)
+    rankings = (ranking(sample, "", fits_with(Photo.of(one))) for one in (RED, BLUE))
+    red, blue = ([one.paragraph for one in ranked] for ranked in rankings)
     assert (red[0], blue[0]) == (2, 4)
     assert red[SHORTLIST:] == blue[SHORTLIST:] == order(sample)[SHORTLIST:]
     assert len(set(matcher.asked)) == SHORTLIST

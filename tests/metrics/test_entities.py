@@ -1,6 +1,5 @@
 import pytest
 
-from cutline.core.errors import InputError
 from cutline.formats.records import Entity
 from cutline.metrics.entities import entity_statistics, matches, recall
 
@@ -58,8 +57,3 @@ def test_the_three_matchings(matching, expected):
 def test_person_scores_need_the_label_on_both_sides_whatever_the_matching():
     scores = values([[MARA]], [[Entity(MARA.text, "ORG")]], "lenient")
     assert (scores["entity_recall"], scores["person_recall"]) == (100, 0)
-
-
-def test_an_unknown_matching_lists_the_known_ones():
-    with pytest.raises(InputError, match="tell, text, lenient"):
-        recall([[MARA]], [[MARA]], "fuzzy")

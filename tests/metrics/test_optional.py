@@ -19,9 +19,8 @@ from cutline.data.importing import open_source
 from cutline.formats.records import Entity
 from cutline.metrics import taggers
 from cutline.metrics.entities import f1_statistics, rare_statistics
-from cutline.metrics.evaluation import METRICS
 from cutline.metrics.matcher import Matcher
-from cutline.metrics.names import DEFAULT_CLIP_MODEL, FURTHER_METRICS, metric_names
+from cutline.metrics.names import DEFAULT_CLIP_MODEL, FURTHER_METRICS, METRICS, metric_names
 
 TRAINING = ["Ana Moreno spoke in Newport on Friday.", "Peter Doyle visited London."]
 PAIRS = [
@@ -202,7 +201,7 @@ def test_cached_vectors_are_the_same_and_need_no_torch(clip):
     assert np.linalg.norm(vectors, axis=1) == pytest.approx(1)
     assert vectors[0].tolist() == vectors[2].tolist() != vectors[1].tolist()
     code = (
-        "import sys, cutline.annotate.further_metrics as further\n"
+        "import sys, cutline.metrics.optional as further\n"
         f"print(further.Matcher({clip!r}).texts({texts!r}).tolist())\n"
         "assert 'torch' not in sys.modules"
     )

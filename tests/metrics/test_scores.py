@@ -11,7 +11,7 @@ import pytest
 
 import cutline
 from cutline.cli.main import main
-from cutline.metrics.evaluation import METRICS
+from cutline.metrics.names import METRICS
 from cutline.metrics.uncertainty import holm
 from cutline.report.latex import booktabs, escape
 

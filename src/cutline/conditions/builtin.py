@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING, TypeAlias
@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 from PIL import Image, ImageColor
 
-from cutline.conditions import sample
 from cutline.conditions.registry import Given, Rates, condition
 from cutline.conditions.sample import (
     WHOLE_FRAME,
     area,
     clipped,
     filled,
+    in_pixels,
     moved_elsewhere,
     shared_area,
     visible_part,
@@ -30,10 +30,11 @@ from cutline.formats.records import Box, Entity
 if TYPE_CHECKING:  # the store brings Arrow, which drafting a caption does not need
     from cutline.data.corpus import Entry
 
-
-# Taking words out of a context: its entities, or as many other words.
-
 Span = tuple[int, int]
+Entries: TypeAlias = Sequence["Entry"]
+
+BLANK_SIZE = (256, 256)
+EXCHANGES_TO_TRY = 200
 _WORD = re.compile(r"\w(?:\S*\w)?")  # the punctuation around a word is not part of it
 
 
@@ -41,7 +42,7 @@ def words(text: str) -> list[Span]:
     return [match.span() for match in _WORD.finditer(text)]
 
 
-def entity_words(
+def _entity_words(
     text: str, entities: Sequence[Entity], labels: Collection[str] | None = None
 ) -> list[Span]:
     return [
@@ -52,19 +53,19 @@ def entity_words(
     ]
 
 
-def named_words(text: str, given: Given) -> list[Span]:
-    return entity_words(text, given.entities, given.probes.masked_labels)
+def _named_words(text: str, given: Given) -> list[Span]:
+    return _entity_words(text, given.entities, given.probes.masked_labels)
 
 
-def other_words(text: str, given: Given) -> list[Span]:
-    """As many as `named_words`, from outside every entity."""
+def _other_words(text: str, given: Given) -> list[Span]:
+    """As many as `_named_words`, from outside every entity."""
     in_entity = {at for entity in given.entities for at in range(entity.start, entity.end)}
     others = [span for span in words(text) if in_entity.isdisjoint(range(*span))]
-    count = min(len(named_words(text, given)), len(others))
+    count = min(len(_named_words(text, given)), len(others))
     return sorted(random.Random(given.seed).sample(others, count))
 
 
-def masked(text: str, spans: Sequence[Span], mask: str) -> str:
+def _masked(text: str, spans: Sequence[Span], mask: str) -> str:
     pieces, position = [], 0
     for start, end in spans:
         pieces += [text[position:start], mask]
@@ -77,15 +78,8 @@ def entity_list(entities: Sequence[Entity], *hiding: Given) -> tuple[str, ...]:
     listed = {entity.text: entity.text for entity in entities}
     for given, entity in product(hiding, entities):
         if entity.label in (given.probes.masked_labels or [entity.label]):
-            listed[entity.text] = masked(entity.text, words(entity.text), given.mask)
+            listed[entity.text] = _masked(entity.text, words(entity.text), given.mask)
     return tuple(listed.values())
-
-
-# Giving each sample somebody else's photo.
-
-EXCHANGES_TO_TRY = 200
-
-Entries: TypeAlias = Sequence["Entry"]
 
 
 def wrong_photos(entries: Sequence[Entry], seed: int) -> list[int]:
@@ -119,57 +113,39 @@ def wrong_photos(entries: Sequence[Entry], seed: int) -> list[int]:
     return donors
 
 
-def sibling_photos(
-    entries: Sequence[Entry], among: Iterable[Entry], seed: int
-) -> list[tuple[Entry, Entry]]:
-    """Each entry whose article has a different photo in `among`, with one such photo."""
-    by_article: dict[str, list[Entry]] = {entry.article_id: [] for entry in entries}
-    for other in among:
-        by_article.get(other.article_id, []).append(other)
-    pairs = []
-    for entry in entries:
-        others = [o for o in by_article[entry.article_id] if o.image_hash != entry.image_hash]
-        if others:
-            pairs.append((entry, others[derive_seed(seed, entry.id) % len(others)]))
-    return pairs
-
-
-# How much a condition really took from a sample. Areas count only photos with people.
-
-
-def masked_share(chosen: Callable[[str, Given], list[Span]], text: str, given: Given) -> Rates:
+def _mask_rate(chosen: Callable[[str, Given], list[Span]], text: str, given: Given) -> Rates:
     return {"mask_rate": (len(chosen(text, given)), len(words(text)))}
 
 
-def all_but_entities(text: str, given: Given) -> Rates:
+def _non_entity_rate(text: str, given: Given) -> Rates:
     total = len(words(text))
-    return {"mask_rate": (max(total - len(entity_words(text, given.entities)), 0), total)}
+    return {"mask_rate": (max(total - len(_entity_words(text, given.entities)), 0), total)}
 
 
-def area_lost(visible: Box, given: Given, *, inside: bool = False, outside: bool = False) -> Rates:
+def _cover_rate(
+    visible: Box, given: Given, *, inside: bool = False, outside: bool = False
+) -> Rates:
+    """Only photos with people count."""
     share, counts = area(given.people) / area([visible]), float(bool(given.people))
     return {"cover_rate": (counts * (inside * share + outside * (1 - share)), counts)}
 
 
-def moved(visible: Box, given: Given) -> Rates:
+def _random_cover_rates(visible: Box, given: Given) -> Rates:
     """Also the share of the people's area that the moved boxes still hide."""
-    people, counts = given.people, float(bool(given.people))
+    people, counts = tuple(given.people), float(bool(given.people))
     places = moved_elsewhere(people, visible, given.seed)
     overlap = shared_area(people, places) / area(people) if people else 0
     lost = area(places) / area([visible])
     return {"cover_rate": (lost, counts), "people_overlap": (overlap, counts)}
 
 
-# The paper's probes, and cutline's own controls.
-
-BLANK_SIZE = (256, 256)
-
+control = partial(condition, as_probe="never")
 text = partial(condition, "text", needs=("entities",))
 on_people = partial(condition, "photo", needs=("photo", "boxes"))
 swap = partial(condition, "pairing", retrains=False, as_probe="default")
 
 
-@condition("nothing", "right photo", "with the photo", as_probe="never")
+@control("nothing", "right photo", "with the photo")
 def original() -> None: ...
 
 
@@ -179,22 +155,17 @@ def incongruent(entries: Entries, whole: Entries, seed: int) -> tuple[Entries, E
     return entries, [listed[donor] for donor in wrong_photos(listed, seed)]
 
 
-@condition(
-    "pairing",
-    "Blind (trained on wrong photos)",
-    "with wrong photos throughout (Blind)",
-    as_probe="never",
-)
+@control("pairing", "Blind (trained on wrong photos)", "with wrong photos throughout (Blind)")
 def blind(entries: Entries, whole: Entries, seed: int) -> tuple[Entries, Entries]:
     return incongruent(entries, whole, seed)
 
 
-@condition("photo", "Blank (one plain image)", "with a blank image", as_probe="never")
+@control("photo", "Blank (one plain image)", "with a blank image")
 def blank(image: None, given: Given) -> Image.Image:
     return Image.new("RGB", BLANK_SIZE, given.probes.colour)
 
 
-@condition("encoder", "random encoder", as_probe="never")
+@control("encoder", "random encoder")
 def rd_resnet() -> None: ...
 
 
@@ -204,10 +175,10 @@ def rd_resnet() -> None: ...
     as_probe="default",
     only_masks=True,
     hides_entities=True,
-    took=partial(masked_share, named_words),
+    took=partial(_mask_rate, _named_words),
 )
 def em(text: str, given: Given) -> str:
-    return masked(text, named_words(text, given), given.mask)
+    return _masked(text, _named_words(text, given), given.mask)
 
 
 @text(
@@ -215,13 +186,13 @@ def em(text: str, given: Given) -> str:
     "with as many other words masked",
     as_probe="default",
     only_masks=True,
-    took=partial(masked_share, other_words),
+    took=partial(_mask_rate, _other_words),
 )
 def nem(text: str, given: Given) -> str:
-    return masked(text, other_words(text, given), given.mask)
+    return _masked(text, _other_words(text, given), given.mask)
 
 
-@text("entities only (EO)", took=all_but_entities)
+@text("entities only (EO)", took=_non_entity_rate)
 def eo(text: str, given: Given) -> str:
     return ", ".join(entity.text for entity in given.entities)
 
@@ -231,7 +202,7 @@ def eo(text: str, given: Given) -> str:
     "with the people covered",
     as_probe="default",
     spares_empty_photos=True,
-    took=partial(area_lost, inside=True),
+    took=partial(_cover_rate, inside=True),
 )
 def cover(image: Image.Image, given: Given) -> Image.Image:
     return filled(image, given.people, given.probes.colour)
@@ -242,31 +213,39 @@ def cover(image: Image.Image, given: Given) -> Image.Image:
     needs=("photo", "boxes", "seed"),
     as_probe="default",
     spares_empty_photos=True,
-    took=moved,
+    took=_random_cover_rates,
 )
 def random_cover(image: Image.Image, given: Given) -> Image.Image:
     visible = visible_part(image, given.crop)  # within it, so that the encoder loses as much
-    places = sample.moved_elsewhere(clipped(given.people, visible), visible, given.seed)
+    places = moved_elsewhere(clipped(given.people, visible), visible, given.seed)
     return filled(image, places, given.probes.colour)
 
 
 @on_people(
-    phrase="with only the people's boxes", took=partial(area_lost, inside=True, outside=True)
+    phrase="with only the people's boxes", took=partial(_cover_rate, inside=True, outside=True)
 )
 def silhouette(image: Image.Image, given: Given) -> Image.Image:
     is_light = sum(ImageColor.getrgb(given.probes.colour)[:3]) > 3 * 127
     return cover(filled(image, [WHOLE_FRAME], "black" if is_light else "white"), given)
 
 
-@on_people(phrase="with everything but the people covered", took=partial(area_lost, outside=True))
+@on_people(phrase="with everything but the people covered", took=partial(_cover_rate, outside=True))
 def people_only(image: Image.Image, given: Given) -> Image.Image:
     painted = filled(image, [WHOLE_FRAME], given.probes.colour)
     for box in given.people:
-        painted.paste(image.crop(pixels := sample.in_pixels(box, image)), pixels)
+        painted.paste(image.crop(pixels := in_pixels(box, image)), pixels)
     return painted
 
 
 @swap("same-article swap", "with another photo of the same article", is_partial=True)
 def same_article_swap(entries: Entries, whole: Entries, seed: int) -> tuple[Entries, Entries]:
-    pairs = sibling_photos(entries, whole, seed)
-    return [entry for entry, _ in pairs], [donor for _, donor in pairs]
+    by_article: dict[str, list[Entry]] = {entry.article_id: [] for entry in entries}
+    for other in whole:
+        by_article.get(other.article_id, []).append(other)
+    swapped, donors = [], []
+    for entry in entries:
+        others = [o for o in by_article[entry.article_id] if o.image_hash != entry.image_hash]
+        if others:
+            swapped.append(entry)
+            donors.append(others[derive_seed(seed, entry.id) % len(others)])
+    return swapped, donors

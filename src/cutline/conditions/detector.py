@@ -1,4 +1,4 @@
-"""The detector of people and objects, and the annotators that a job looks up on need."""
+"""Finding people or objects with a Hugging Face COCO detector, into a cache keyed by pixels."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,18 +10,14 @@ from pydantic import Field
 
 from cutline.core import hub
 from cutline.core.errors import InputError
-from cutline.core.hub import load_pretrained
 from cutline.core.settings import ModelName, Settings
 from cutline.data.annotation_cache import AnnotationCache
 from cutline.formats.records import Box
 from cutline.metrics.taggers import Tagger, resolve_tagger
 
-# Finding people or objects with a Hugging Face COCO detector, into a cache keyed by pixels.
-
 PHOTOS_BETWEEN_SAVES = 16
-PIXELS_AT_ONCE = {"cpu": 600_000}
-"""Larger batches outgrow a CPU's cache. Other devices take `MOST_PIXELS_AT_ONCE`."""
-MOST_PIXELS_AT_ONCE = 8_000_000
+PIXELS_AT_ONCE = 8_000_000
+CPU_PIXELS_AT_ONCE = 600_000  # larger batches outgrow a CPU's cache
 DUPLICATE_OVERLAP = 0.6  # intersection over union, as in the paper's script
 LONGER_SIDE_LIMIT = 1333 / 800  # as a multiple of the shorter, the usual for COCO detectors
 
@@ -87,7 +83,7 @@ class Detector:
         alike = defaultdict(list)
         for row, one in enumerate(inputs):
             alike[one["pixel_values"].shape[-2:]].append(row)
-        pixels = PIXELS_AT_ONCE.get(model.device.type, MOST_PIXELS_AT_ONCE)
+        pixels = CPU_PIXELS_AT_ONCE if model.device.type == "cpu" else PIXELS_AT_ONCE
         found: dict[int, list[list[float]]] = {}
         for (height, width), rows in alike.items():
             size = max(1, pixels // (height * width))
@@ -122,31 +118,25 @@ class Detector:
     @cached_property
     def _loaded(self) -> tuple[Any, Any, int]:
         import torch
-        from transformers import AutoImageProcessor
 
         name, size = self.settings.name, self.settings.size
-        model = load_pretrained(name, "AutoModelForObjectDetection")
+        model = hub.load_pretrained(name, "AutoModelForObjectDetection")
         labels = {label.lower(): index for index, label in model.config.id2label.items()}
         if "person" not in labels:
             raise InputError(f"{name} has no class called person. Name a COCO detector.")
-        folder = hub.fetch_with(name, "preprocessor_config.json", "processor_config.json")
-        processor = AutoImageProcessor.from_pretrained(folder, trust_remote_code=False)
+        processor = hub.load_image_processor(name)
         if size and processor.size.get("shortest_edge"):
-            processor.size = {
-                "shortest_edge": size,
-                "longest_edge": round(size * LONGER_SIDE_LIMIT),
-            }
+            longest = round(size * LONGER_SIDE_LIMIT)
+            processor.size = {"shortest_edge": size, "longest_edge": longest}
         elif size:
             processor.size = {"height": size, "width": size}
-        device = self._device or torch.accelerator.current_accelerator(check_available=True)
-        model = model.eval().to(device or "cpu", memory_format=torch.channels_last)
+        model = hub.for_inference(model, self._device).to(memory_format=torch.channels_last)
         return processor, model, labels["person"]
 
 
-# A job's tagger and detector, each looked up only if the job turns out to need it.
-
-
 class Annotators:
+    """A job's tagger and detector, each looked up only if the job turns out to need it."""
+
     def __init__(
         self,
         tagger: str | None,

@@ -1,4 +1,4 @@
-"""A sample as a model sees it, and the geometry of its person boxes."""
+"""A sample as a model sees it, and the geometry of person boxes, in fractions of the frame."""
 
 import hashlib
 import math
@@ -11,12 +11,12 @@ from itertools import pairwise
 import numpy as np
 from PIL import Image
 
-from cutline.formats.records import Box
-
-# A sample as a model sees it.
+from cutline.formats.records import Box, Sample
 
 IS_CROPPED = "cutline.is_cropped"
 """The key in `Image.info` of a photo that arrived as an encoder's centre crop."""
+WHOLE_FRAME = Box(0, 0, 1, 1)
+PLACES_TO_TRY = 30
 
 
 @dataclass(frozen=True)
@@ -73,10 +73,9 @@ class ConditionedSample:
         return None if self._photo is None else self._photo.load()
 
 
-# Geometry of person boxes, in fractions of the whole frame.
-
-WHOLE_FRAME = Box(0, 0, 1, 1)
-PLACES_TO_TRY = 30
+def photo_position(sample: Sample) -> int:
+    """How many of its paragraphs come before the photo."""
+    return min(sample.image_position, len(sample.paragraphs))
 
 
 def visible_part(image: Image.Image, crop: float | None) -> Box:
@@ -115,16 +114,12 @@ def shared_area(boxes: Sequence[Box], others: Sequence[Box]) -> float:
     return area([part for other in others for part in clipped(boxes, other)])
 
 
-def moved_elsewhere(people: Sequence[Box], visible: Box, seed: int) -> tuple[Box, ...]:
+@lru_cache(4096)  # a crowd is slow to place, and both the cover and its measured rate ask
+def moved_elsewhere(people: tuple[Box, ...], visible: Box, seed: int) -> tuple[Box, ...]:
     """Boxes of the same sizes, each at the best of some random places.
 
     The best place hides least of the people, and of the boxes placed before it.
     """
-    return _moved(tuple(people), visible, seed)
-
-
-@lru_cache(4096)  # a crowd is slow to place, and both the cover and its measured rate ask
-def _moved(people: tuple[Box, ...], visible: Box, seed: int) -> tuple[Box, ...]:
     generator = random.Random(seed)
     placed: list[Box] = []
     for box in people:

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from cutline.conditions.sample import Photo
+from cutline.conditions.sample import Photo, photo_position
 from cutline.conditions.sentence_ranking import MATCHER, PhotoFits, ranker_revision, ranking
 from cutline.core import hub
 from cutline.core.settings import Settings, unwritten
@@ -16,11 +16,10 @@ from cutline.core.user_code import names_code
 from cutline.formats.records import Entity, Sample
 from cutline.metrics.taggers import Tagger
 
-# Which part of an article a model reads.
-
 SPECIAL_TOKENS = 2
 OVERLAP = 20
 """The tokens that two windows share."""
+LONGEST_TOKEN = 16  # characters; bounds how much of a huge paragraph is tokenised
 
 
 class ContextSettings(Settings):
@@ -96,6 +95,10 @@ class Context:
             if start + entity.end <= len(self.text)
         )
 
+    def cut_to(self, text: str) -> "Context":
+        """`text` is the start of its own."""
+        return Context(text, tuple(section for section in self.sections if section[0] < len(text)))
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -168,9 +171,8 @@ def joined(texts_and_separators: Iterable[tuple[str, str]]) -> Context:
     return Context("".join(pieces).rstrip(), tuple(sections))
 
 
-# The built-in ways of choosing a context.
-
-LONGEST_TOKEN = 16  # characters; bounds how much of a huge paragraph is tokenised
+def lines(texts: Iterable[str]) -> Context:
+    return joined((text, "\n") for text in texts)
 
 
 @selector()
@@ -187,8 +189,7 @@ def location(reading: Reading) -> Context:
                 used += count_tokens(sample.paragraphs[index])
         if used >= reading.budget:
             break
-    texts = [sample.headline, *(sample.paragraphs[index] for index in sorted(chosen))]
-    return joined([(text, "\n") for text in texts])
+    return lines([sample.headline, *(sample.paragraphs[index] for index in sorted(chosen))])
 
 
 @selector()
@@ -196,20 +197,19 @@ def opening(reading: Reading) -> Context:
     """GoodNews: the first words, where only a space ends a word."""
     article = whole_article(reading.sample)
     words = reading.settings.words * reading.settings.windows
-    text = " ".join(article.text.split(" ", words)[:words])
-    return Context(text, tuple(section for section in article.sections if section[0] < len(text)))
+    return article.cut_to(" ".join(article.text.split(" ", words)[:words]))
 
 
 @selector()
 def nearest(reading: Reading) -> Context:
     headline, chosen = _nearest(reading)
-    return joined((text, "\n") for text in [headline, *map(chosen.__getitem__, sorted(chosen))])
+    return lines([headline, *(chosen[index] for index in sorted(chosen))])
 
 
 @selector()
 def outwards(reading: Reading) -> Context:
     headline, chosen = _nearest(reading)
-    return joined((text, "\n") for text in [*chosen.values(), headline])
+    return lines([*chosen.values(), headline])
 
 
 @selector(revision=ranker_revision(), is_ranked=True)
@@ -228,7 +228,7 @@ def opening_paragraphs(reading: Reading) -> Context:
     texts = [reading.sample.headline, *reading.sample.paragraphs]
     totals = list(accumulate(len(text.split()) for text in texts))
     within = bisect_right(totals, reading.settings.words * reading.settings.windows)
-    return joined((text, "\n") for text in texts[: within + 1])
+    return lines(texts[: within + 1])
 
 
 def _best_first(reading: Reading, photo_fits: PhotoFits | None) -> Context:
@@ -238,7 +238,7 @@ def _best_first(reading: Reading, photo_fits: PhotoFits | None) -> Context:
     ranked = [one.text for one in ranking(sample, notes, photo_fits)]
     headline = " ".join(sample.headline.split())
     best, *others = ranked or [headline]
-    chosen = [fitting(best, reading.budget, count_tokens, from_end=False)]
+    chosen = [fitting(best, reading.budget, count_tokens)]
     left = reading.budget - count_tokens(chosen[0])
     cost = count_tokens(headline) + 1  # the line break
     ending = [headline] if ranked and cost <= min(left, reading.budget // 4) else []
@@ -247,15 +247,15 @@ def _best_first(reading: Reading, photo_fits: PhotoFits | None) -> Context:
         if (left := left - count_tokens(text) - 1) < 0:
             break
         chosen.append(text)
-    return joined((text, "\n") for text in [*chosen, *ending])
+    return lines([*chosen, *ending])
 
 
 def _nearest(reading: Reading) -> tuple[str, dict[int, str]]:
     """The headline, and paragraphs by index, outwards from the photo. The last is cut to fit."""
     sample, count_tokens = reading.sample, reading.count_tokens
-    headline = fitting(sample.headline, reading.budget // 4, count_tokens, from_end=False)
+    headline = fitting(sample.headline, reading.budget // 4, count_tokens)
     budget = reading.budget - count_tokens(headline) - 1
-    position = min(sample.image_position, len(sample.paragraphs))
+    position = photo_position(sample)
     chosen: dict[int, str] = {}
     for index in sorted(range(len(sample.paragraphs)), key=lambda n: abs(n + 0.6 - position)):
         whole = " ".join(sample.paragraphs[index].split())
@@ -267,7 +267,9 @@ def _nearest(reading: Reading) -> tuple[str, dict[int, str]]:
     return headline, chosen
 
 
-def fitting(text: str, budget: int, count_tokens: Callable[[str], int], *, from_end: bool) -> str:
+def fitting(
+    text: str, budget: int, count_tokens: Callable[[str], int], *, from_end: bool = False
+) -> str:
     """As much of one end of `text` as fits, in whole words where it has spaces."""
 
     def part(length: int) -> str:
@@ -290,7 +292,7 @@ def _neighbours(sample: Sample) -> tuple[list[int | None], list[int | None]]:
         in_order = sorted([(index, True) for index in paragraphs] + [(at, False) for at in figures])
         return (index if is_paragraph else None for index, is_paragraph in in_order)
 
-    position = min(sample.image_position, len(sample.paragraphs))
+    position = photo_position(sample)
     earlier = list(sections(range(position), sample.figures_before))
     later = list(sections(range(position, len(sample.paragraphs)), sample.figures_after))
     return earlier[::-1], later

@@ -12,12 +12,20 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from cutline.conditions.sample import photo_position
 from cutline.core.files import digest
 from cutline.formats.records import Sample
 from cutline.metrics.mentions import NAME, mentions, sentences
 
-# What can be said of an article's sentences, as numbers, without looking at the photo.
-
+MATCHER = "google/siglip-base-patch16-224"
+"""The photo's weight is on the scale of this model's cosines."""
+WEIGHTS = Path(__file__).with_name("sentence_weights.json")
+SHORTLIST = 8
+"""How many of the best sentences are compared with the photo, which is the costly step."""
+NOTES_WEIGHT = 3.0
+"""Set by hand, since no corpus has notes: one rare name outweighs any usual distance."""
+RECIPE_VERSION = 1
+"""Raised by any change to the features, the ranking or the trimming, so that runs are redone."""
 NEAREST_SENTENCES = 120
 NOTED_PARAGRAPHS = 10
 """Further paragraphs that are read because they share words with the notes."""
@@ -46,6 +54,17 @@ _PATTERNS = {
 }
 _SIGNS = {name: re.compile(pattern) for name, pattern in _PATTERNS.items()}
 
+PhotoFits = Callable[[list[str]], list[float]]
+"""From texts to each one's cosine with a photo."""
+
+
+@dataclass(frozen=True)
+class RankedSentence:
+    text: str
+    paragraph: int
+    merit: float
+    """Comparable only within one ranking."""
+
 
 @dataclass(frozen=True)
 class Candidate:
@@ -65,7 +84,45 @@ class _Sentence:
 
     @property
     def words(self) -> tuple[str, ...]:
-        return _of_text(self.text[:LONGEST_READ])[0]
+        return _text_features(self.text[:LONGEST_READ])[0]
+
+
+def ranking(sample: Sample, notes: str, photo_fits: PhotoFits | None) -> list[RankedSentence]:
+    """Best first, each text once. Of a long article, only those near the photo or the notes."""
+    ranked = _ranked_by_text(sample, notes)
+    if photo_fits is None or len(ranked) < 2:
+        return ranked
+    fits = photo_fits([one.text for one in ranked[:SHORTLIST]])
+    # Counted from the worst fit, so that the shortlist stays ahead of the rest.
+    gains = [stored_weights()["photo"] * (fit - min(fits)) for fit in fits]
+    raised = [replace(one, merit=one.merit + n) for one, n in zip(ranked, gains, strict=False)]
+    return sorted(raised, key=lambda one: -one.merit) + ranked[SHORTLIST:]
+
+
+def ranker_revision() -> str:
+    return digest(RECIPE_VERSION, stored_weights(), SHORTLIST, NOTES_WEIGHT)
+
+
+@cache
+def stored_weights() -> dict[str, Any]:
+    return dict(json.loads(WEIGHTS.read_bytes()))
+
+
+def _ranked_by_text(sample: Sample, notes: str) -> list[RankedSentence]:
+    weights = stored_weights()["placed" if is_placed(sample) else "unplaced"]
+    scored = [
+        RankedSentence(
+            one.text,
+            one.paragraph,
+            sum(weight * one.features[name] for name, weight in weights.items())
+            + NOTES_WEIGHT * one.shared_with_notes,
+        )
+        for one in candidates(sample, notes)
+    ]
+    distinct: dict[str, RankedSentence] = {}
+    for one in sorted(scored, key=lambda one: -one.merit):
+        distinct.setdefault(one.text, one)
+    return list(distinct.values())
 
 
 def is_placed(sample: Sample) -> bool:
@@ -75,8 +132,8 @@ def is_placed(sample: Sample) -> bool:
 
 def candidates(sample: Sample, notes: str = "") -> list[Candidate]:
     """The sentences nearest the photo and those that the notes point to, in reading order."""
-    position, noted = min(sample.image_position, len(sample.paragraphs)), set(_words(notes))
-    found = _read(sample.paragraphs, position, noted)
+    position, noted = photo_position(sample), set(_words(notes))
+    found = _sentences_to_read(sample.paragraphs, position, noted)
     counts = Counter(word for one in found for word in one.words)
     rarity = {word: 1 - math.log(n) / math.log(len(found) + 1) for word, n in counts.items()}
     before = sum(one.paragraph < position for one in found)
@@ -87,11 +144,11 @@ def candidates(sample: Sample, notes: str = "") -> list[Candidate]:
     headline, seen, listed = set(_words(sample.headline)), set[str](), []
     others = {*sample.figures_before, *sample.figures_after} - {position}
     for one, step in zip(found, steps, strict=True):
-        words, names, features = _of_text(one.text[:LONGEST_READ])
+        words, names, features = _text_features(one.text[:LONGEST_READ])
         echoes = {word: (nearby[word] - _nearness(step)) * rarity[word] for word in words}
         new = [word for word in words if word not in seen]
         seen.update(words)
-        features = features | _of_place(one, position, step, others)
+        features = features | _place_features(one, position, step, others)
         features |= {
             "on_the_topic": sum(map(math.log1p, echoes.values())) / math.sqrt(len(words) + 4),
             "brings_in_topic": math.log1p(sum(echoes[word] for word in new)),
@@ -113,7 +170,9 @@ def _words(text: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(word.removesuffix("s") for word in found))
 
 
-def _read(paragraphs: Sequence[str], position: int, noted: set[str]) -> list[_Sentence]:
+def _sentences_to_read(
+    paragraphs: Sequence[str], position: int, noted: set[str]
+) -> list[_Sentence]:
     def outwards(indices: Sequence[int]) -> Iterator[_Sentence]:
         for index in indices:
             texts = sentences(" ".join(paragraphs[index].split()))
@@ -131,7 +190,7 @@ def _read(paragraphs: Sequence[str], position: int, noted: set[str]) -> list[_Se
 
 
 @lru_cache(4096)
-def _of_text(text: str) -> tuple[tuple[str, ...], frozenset[str], dict[str, float]]:
+def _text_features(text: str) -> tuple[tuple[str, ...], frozenset[str], dict[str, float]]:
     """Its words, those that are parts of names, and the features that need nothing else."""
     found = [one for one in mentions(text) if one.label == NAME and (one.start or " " in one.text)]
     ratio = math.log(max(len(text.split()), 1) / USUAL_WORDS)
@@ -144,7 +203,7 @@ def _of_text(text: str) -> tuple[tuple[str, ...], frozenset[str], dict[str, floa
     return _words(text), frozenset(_words(" ".join(one.text for one in found))), features
 
 
-def _of_place(one: _Sentence, position: int, step: int, others: set[int]) -> dict[str, float]:
+def _place_features(one: _Sentence, position: int, step: int, others: set[int]) -> dict[str, float]:
     is_before = one.paragraph < position
     gap = position - 1 - one.paragraph if is_before else one.paragraph - position
     between = (
@@ -161,64 +220,3 @@ def _of_place(one: _Sentence, position: int, step: int, others: set[int]) -> dic
         "opens_article": float(not (one.paragraph or one.place)),
         "beyond_another_photo": float(any(other in between for other in others)),
     }
-
-
-# The weights that rank sentences, which benchmarks/selection.py fits. No model runs here.
-
-MATCHER = "google/siglip-base-patch16-224"
-"""The photo's weight is on the scale of this model's cosines."""
-WEIGHTS = Path(__file__).with_name("sentence_weights.json")
-SHORTLIST = 8
-"""How many of the best sentences are compared with the photo, which is the costly step."""
-NOTES_WEIGHT = 3.0
-"""Set by hand, since no corpus has notes: one rare name outweighs any usual distance."""
-RECIPE_VERSION = 1
-"""Raised by any change to the features, the ranking or the trimming, so that runs are redone."""
-
-PhotoFits = Callable[[list[str]], list[float]]
-"""From texts to each one's cosine with a photo."""
-
-
-@dataclass(frozen=True)
-class RankedSentence:
-    text: str
-    paragraph: int
-    merit: float
-    """Comparable only within one ranking."""
-
-
-def ranking(sample: Sample, notes: str, photo_fits: PhotoFits | None) -> list[RankedSentence]:
-    ranked = _by_text(sample, notes)
-    if photo_fits is None or len(ranked) < 2:
-        return ranked
-    fits = photo_fits([one.text for one in ranked[:SHORTLIST]])
-    # Counted from the worst fit, so that the shortlist stays ahead of the rest.
-    gains = [stored_weights()["photo"] * (fit - min(fits)) for fit in fits]
-    raised = [replace(one, merit=one.merit + n) for one, n in zip(ranked, gains, strict=False)]
-    return sorted(raised, key=lambda one: -one.merit) + ranked[SHORTLIST:]
-
-
-def ranker_revision() -> str:
-    return digest(RECIPE_VERSION, stored_weights(), SHORTLIST, NOTES_WEIGHT)
-
-
-@cache
-def stored_weights() -> dict[str, Any]:
-    return dict(json.loads(WEIGHTS.read_bytes()))
-
-
-def _by_text(sample: Sample, notes: str) -> list[RankedSentence]:
-    weights = stored_weights()["placed" if is_placed(sample) else "unplaced"]
-    scored = [
-        RankedSentence(
-            one.text,
-            one.paragraph,
-            sum(weight * one.features[name] for name, weight in weights.items())
-            + NOTES_WEIGHT * one.shared_with_notes,
-        )
-        for one in candidates(sample, notes)
-    ]
-    distinct: dict[str, RankedSentence] = {}
-    for one in sorted(scored, key=lambda one: -one.merit):
-        distinct.setdefault(one.text, one)
-    return list(distinct.values())

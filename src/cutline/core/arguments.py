@@ -3,13 +3,9 @@
 import operator
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cutline.core.errors import InputError
-
-if TYPE_CHECKING:  # every command has paths, and only some need wait for a corpus's libraries
-    pass
-
 
 AnyPath = str | PathLike[str]
 

@@ -11,27 +11,12 @@ from cutline.core.errors import CutlineError
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-
-# Other people's text, made unable to steer a terminal.
-
 _SEQUENCE = re.compile(
     r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]"  # colours and cursor moves
     r"|(?:\x1b[]PX^_]|[\x90\x98\x9d-\x9f])[^\x07\x1b\x90-\x9f]*(?:\x07|\x1b\\|\x9c)"  # titles
 )
 # Joiners, soft hyphens and direction marks are spelling, and stay. Direction overrides are not.
 _CONTROL = re.compile(r"[\0-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\ud800-\udfff]")
-
-
-def printable(text: str) -> str:
-    """Line breaks stay."""
-    return _CONTROL.sub(" ", _SEQUENCE.sub("", text))
-
-
-def one_line(text: str) -> str:
-    return printable(text).replace("\n", " ")
-
-
-# What results are shown with in a notebook: HTML tables, and data frames.
 
 GENERATED = "Generated data: these figures say nothing about real news."
 # Styles are inline, since a notebook that is not trusted loses its style sheets. Colours are
@@ -43,6 +28,15 @@ _WARNING = "padding:.3em .7em;border-left:3px solid #d08700;background:rgba(208,
 _NOTE = "font-size:.9em;opacity:.8;overflow-wrap:anywhere"
 _NO_MATHS = "tex2jax_ignore mathjax_ignore"
 """Or Jupyter would set the words between "$3m" and "$5m" as a formula."""
+
+
+def printable(text: str) -> str:
+    """Other people's text, made unable to steer a terminal. Line breaks stay."""
+    return _CONTROL.sub(" ", _SEQUENCE.sub("", text))
+
+
+def one_line(text: str) -> str:
+    return printable(text).replace("\n", " ")
 
 
 @dataclass(frozen=True)

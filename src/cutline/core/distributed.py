@@ -1,4 +1,7 @@
-"""The processes that `torchrun` or `accelerate launch` started, working together on one job."""
+"""The processes that `torchrun` or `accelerate launch` started, working together on one job.
+
+Every one of them must make each call that shares a value, and in the same order.
+"""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,8 +13,10 @@ from typing import Any, TypeVar
 
 from cutline.core.errors import CutlineError, InputError
 
-# This process's place among those that `torchrun` or `accelerate launch` started, if any did.
-
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+TIMEOUT = timedelta(hours=6)
+"""How long a process waits for the others, one of which may be annotating or importing."""
 _is_alone = ContextVar("is_alone", default=False)
 
 
@@ -27,11 +32,8 @@ def alone() -> Iterator[None]:
 
 def size() -> int:
     # Some clusters set WORLD_SIZE for every job. Only a launcher sets LOCAL_RANK.
-    return (
-        int(os.environ.get("WORLD_SIZE", 1))
-        if "LOCAL_RANK" in os.environ and not _is_alone.get()
-        else 1
-    )
+    is_launched = "LOCAL_RANK" in os.environ and not _is_alone.get()
+    return int(os.environ.get("WORLD_SIZE", 1)) if is_launched else 1
 
 
 def rank() -> int:
@@ -51,14 +53,6 @@ def is_leader() -> bool:
     return rank() == 0
 
 
-# The processes of one job working together. Every one must make each call, in one order.
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-PATIENCE = timedelta(hours=6)
-"""How long a process waits for the others, one of which may be annotating or importing."""
-
-
 def join(device: str | None) -> None:
     if size() == 1:
         return
@@ -70,7 +64,7 @@ def join(device: str | None) -> None:
     on_cpu = device == "cpu" or not (torch.cuda.is_available() or torch.xpu.is_available())
     if not on_cpu and (devices := torch.accelerator.device_count()) < local_size():
         raise InputError(f"{local_size()} processes would share {devices} GPUs. Launch {devices}.")
-    if PartialState(cpu=on_cpu, timeout=PATIENCE).num_processes != size():
+    if PartialState(cpu=on_cpu, timeout=TIMEOUT).num_processes != size():
         raise CutlineError("The processes cannot work together here. Run without the launcher.")
 
 
@@ -90,19 +84,19 @@ def gather(value: Result) -> list[Result]:
     import torch
 
     values: list[Any] = [None] * size()
-    torch.distributed.all_gather_object(values, value, _between_hosts())
+    torch.distributed.all_gather_object(values, value, _cpu_group())
     return values
 
 
 @cache
-def _between_hosts() -> Any:
+def _cpu_group() -> Any:
     """A group that leaves the devices out, since going through one means waiting for it."""
     import torch
     from accelerate import PartialState
 
     PartialState()  # joins the others, if `join` has not
     is_gloo = torch.distributed.get_backend() == "gloo"
-    return None if is_gloo else torch.distributed.new_group(backend="gloo", timeout=PATIENCE)
+    return None if is_gloo else torch.distributed.new_group(backend="gloo", timeout=TIMEOUT)
 
 
 def led(action: Callable[[], Result]) -> Result:

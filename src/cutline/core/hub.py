@@ -20,14 +20,15 @@ from cutline.core.errors import InputError
 from cutline.core.files import digest, file_digest
 from cutline.core.progress import notice
 
-# Pretrained models by hub id or folder: what is here, and fetching what is not.
-
 CONFIG, WEIGHTS, INDEX = "config.json", "model.safetensors", "model.safetensors.index.json"
 DATA_FILES = ["*.json", "*.txt", "*.model", "*.jinja"]
 REMEDY = (
     "Check the name, or run `cutline study --download --preset NAME` on a connected machine "
     "that shares this one's HF_HOME."
 )
+PROCESSOR_FILES = ("preprocessor_config.json", "processor_config.json")
+RANDOM_STATE = threading.RLock()
+"""Held by whoever draws from torch's generator. Loading a model does, even on a loader's thread."""
 
 
 def local_folder(name: str, *, weights: bool = True) -> Path | None:
@@ -44,7 +45,8 @@ def local_folder(name: str, *, weights: bool = True) -> Path | None:
         if not isinstance(config, str):
             return None
         folder = Path(config).parent
-    return folder if (folder / CONFIG).is_file() and not (weights and _absent(folder)) else None
+    is_whole = (folder / CONFIG).is_file() and not (weights and _missing_weights(folder))
+    return folder if is_whole else None
 
 
 def fetch(name: str, *, weights: bool = True, remedy: str = REMEDY) -> Path:
@@ -55,7 +57,7 @@ def fetch(name: str, *, weights: bool = True, remedy: str = REMEDY) -> Path:
 def fetch_with(name: str, *files: str) -> Path:
     """The model's folder, with one of `files`: another program may have cached only its weights."""
     folder = fetch(name, weights=False)
-    if not any((folder / file).is_file() for file in files) and not is_folder(name):
+    if not any((folder / file).is_file() for file in files) and not _is_folder(name):
         folder = _download(name, weights=False)
     if not any((folder / file).is_file() for file in files):
         raise InputError(
@@ -63,10 +65,6 @@ def fetch_with(name: str, *files: str) -> Path:
             "save its tokenizer or image processor beside it."
         )
     return folder
-
-
-def is_folder(name: str) -> bool:
-    return Path(name).expanduser().is_dir()
 
 
 def fetch_all(names: Iterable[str]) -> None:
@@ -92,6 +90,16 @@ def revision(name: str) -> str:
     return digest([(file.name, file_digest(file)) for file in files])
 
 
+def signature(name: str, source: str | None = None) -> str:
+    """Its name and revision, the same on every machine. `source` holds its files, if not `name`."""
+    shown = Path(name).expanduser().resolve().name if _is_folder(name) else name
+    return f"{shown}@{revision(source or name)[:12]}"
+
+
+def _is_folder(name: str) -> bool:
+    return Path(name).expanduser().is_dir()
+
+
 def _weight_files(folder: Path) -> list[str]:
     """As transformers chooses them: the single file, or else the shards that the index names."""
     index = folder / INDEX
@@ -106,14 +114,14 @@ def _weight_files(folder: Path) -> list[str]:
     )
 
 
-def _absent(folder: Path) -> list[str]:
+def _missing_weights(folder: Path) -> list[str]:
     return [file for file in _weight_files(folder) if not (folder / file).is_file()]
 
 
-def _lacking(name: str) -> str | None:
+def _missing_shards(name: str) -> str | None:
     """In words, the shards that a model does not have."""
     folder = local_folder(name, weights=False)
-    if not folder or (absent := _absent(folder)) in ([], [WEIGHTS]):
+    if not folder or (absent := _missing_weights(folder)) in ([], [WEIGHTS]):
         return None
     return f"{len(absent)} of its {len(_weight_files(folder))} shards, such as {absent[0]}"
 
@@ -121,13 +129,13 @@ def _lacking(name: str) -> str | None:
 def _download(name: str, weights: bool, remedy: str = REMEDY) -> Path:
     import huggingface_hub
 
-    if Path(name).is_absolute() and not is_folder(name):
+    if Path(name).is_absolute() and not _is_folder(name):
         raise InputError(
             f"{name}: no such folder. Put it back, or name its new place in the preset and run "
             "`train` or `study` again."
         )
-    lacking = _lacking(name) if weights else None
-    if is_folder(name):
+    lacking = _missing_shards(name) if weights else None
+    if _is_folder(name):
         raise InputError(
             f"{name}: the folder lacks {lacking}. Copy the model again."
             if lacking
@@ -173,22 +181,17 @@ def _download_commit(name: str, commit: str | None, weights: bool, remedy: str) 
     if local_folder(name, weights=weights) is None:
         raise InputError(
             f"{name}: {lacking}, could not be downloaded. {remedy}"
-            if (lacking := _lacking(name))
+            if (lacking := _missing_shards(name))
             else f"{name}: no safetensors weights could be downloaded, and cutline does not "
             f"unpickle other kinds. {remedy}"
         )
     return folder
 
 
-# Loading a Hugging Face model so that no part of it is silently random.
-
-RANDOM_STATE = threading.RLock()
-"""Held by whoever draws from torch's generator. Loading a model does, even on a loader's thread."""
-
-
 def load_pretrained(
     name: str, auto_class: str = "AutoModel", dtype: str = "float32", if_partial: str = ""
 ) -> Any:
+    """A model that lacks some weights is refused, so that no part of it is silently random."""
     import transformers
 
     transformers.logging.set_verbosity_error()  # unused task heads are expected
@@ -228,3 +231,18 @@ def load_tokenizer(name: str) -> Any:
         return AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
     except (ValueError, OSError, KeyError) as error:
         raise InputError(f"{name} has no usable tokenizer. Name another model.") from error
+
+
+def load_image_processor(name: str) -> Any:
+    from transformers import AutoImageProcessor
+
+    folder = fetch_with(name, *PROCESSOR_FILES)
+    return AutoImageProcessor.from_pretrained(folder, trust_remote_code=False)
+
+
+def for_inference(model: Any, device: str | None) -> Any:
+    """On `device`, or else on the best one here."""
+    import torch
+
+    chosen = device or torch.accelerator.current_accelerator(check_available=True)
+    return model.to(chosen or "cpu").eval()

@@ -11,9 +11,8 @@ from filelock import FileLock, Timeout
 from cutline.core import distributed
 from cutline.core.errors import CutlineError
 
-# One lock, which the system frees when its process dies, however it dies.
-
-NO_LOCKS_HERE = {errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP}
+LOCKS = ".locks"
+_UNSUPPORTED = {errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP}
 
 
 @contextmanager
@@ -26,7 +25,7 @@ def locked(path: Path, seconds_to_wait: float = -1) -> Iterator[bool]:
     except Timeout:
         pass
     except OSError as error:
-        if error.errno not in NO_LOCKS_HERE:
+        if error.errno not in _UNSUPPORTED:
             raise
         raise CutlineError(
             f"{path.parent}: this file system has no working locks ({error.strerror}). Put -o and "
@@ -38,14 +37,9 @@ def locked(path: Path, seconds_to_wait: float = -1) -> Iterator[bool]:
         lock.release()
 
 
-# The locks of an output folder, which a job's leader holds for all its processes.
-
-LOCKS = ".locks"
-
-
 @contextmanager
 def held(folder: Path, name: str, refusal: str | None = None) -> Iterator[None]:
-    """The leader holds it for all. With no `refusal` to raise, it waits for its turn."""
+    """The leader holds this lock of `folder` for all. With no `refusal` to raise, it waits."""
     with ExitStack() as stack:
 
         def acquire() -> None:
@@ -62,14 +56,14 @@ def at_work(folder: Path, shared_as: str | None) -> Iterator[None]:
     """Join the jobs that are writing to `folder`, if all of them are `shared_as` the same."""
     with ExitStack() as stack:
         with held(folder, "door"):
-            distributed.led(lambda: _refuse_strangers(folder, shared_as))
+            distributed.led(lambda: _refuse_other_jobs(folder, shared_as))
             name = f"job.{shared_as}.{secrets.token_hex(8)}"
             stack.callback((folder / LOCKS / name).unlink, missing_ok=True)
             stack.enter_context(held(folder, name))
         yield
 
 
-def _refuse_strangers(folder: Path, shared_as: str | None) -> None:
+def _refuse_other_jobs(folder: Path, shared_as: str | None) -> None:
     for path in (folder / LOCKS).glob("job.*"):
         with locked(path, 0) as has_ended:
             pass

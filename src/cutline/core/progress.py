@@ -1,4 +1,8 @@
-"""Progress and notices on standard error: a bar in a terminal, plain lines when redirected."""
+"""Progress and notices on standard error: a bar in a terminal, plain lines when redirected.
+
+Each step of progress is also a point at which work that is short of time may stop. `saves` tells
+whether the next run would then get further.
+"""
 
 import sys
 import time
@@ -11,7 +15,11 @@ from typing import Protocol
 from cutline.core import distributed
 from cutline.core.display import printable
 
-# Where work that is short of time may stop, and whether the next run would then get further.
+SECONDS_TO_FIRST_LINE = 5.0
+SECONDS_BETWEEN_LINES = 20.0
+
+_Show = Callable[[int, float | None, str], None]
+"""Takes the steps done, the share of the work that is done, and a note."""
 
 _saves = 0
 _check: ContextVar[Callable[[], None]] = ContextVar("check", default=lambda: None)
@@ -39,13 +47,6 @@ def checked_by(check: Callable[[], None]) -> Iterator[None]:
 
 def stopping_point() -> None:
     _check.get()()
-
-
-SECONDS_TO_FIRST_LINE = 5.0
-SECONDS_BETWEEN_LINES = 20.0
-
-_Show = Callable[[int, float | None, str], None]
-"""Takes the steps done, the share of the work that is done, and a note."""
 
 
 class Advance(Protocol):

@@ -1,4 +1,4 @@
-"""The cores and memory that this job may use, and how much it has used."""
+"""The cores and memory that this job may use, which on a shared node are not the machine's."""
 
 import math
 import os
@@ -12,8 +12,6 @@ import psutil
 
 from cutline.core.errors import CutlineError
 
-# The cores and memory that this job may use, which on a shared node are not the machine's.
-
 PROCESS = Path("/proc/self")
 MEMORY_FILES = (  # a limit, what counts against it, and the prefix of totals in memory.stat
     ("memory.max", "memory.current", ""),
@@ -21,6 +19,8 @@ MEMORY_FILES = (  # a limit, what counts against it, and the prefix of totals in
     ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_"),
 )
 CPU_FILES = (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"])
+# Only CUDA's failure has a type of its own; the CPU's and Apple's are plain RuntimeErrors.
+OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "not enough memory")
 
 
 def cores() -> int:
@@ -81,16 +81,8 @@ def _lines(path: Path) -> list[str]:
         return []
 
 
-# How much memory a process has used, and running out of it as a message.
-
-# Only CUDA's failure has a type of its own; the CPU's and Apple's are plain RuntimeErrors.
-SIGNS = ("out of memory", "can't allocate memory", "not enough memory")
-
-
 def peak_bytes() -> int:
     if sys.platform == "win32":
-        import psutil
-
         return psutil.Process().memory_info().peak_wset
     import resource
 
@@ -99,8 +91,8 @@ def peak_bytes() -> int:
 
 
 def is_out_of_memory(error: Exception) -> bool:
-    is_told = isinstance(error, RuntimeError) and any(sign in str(error) for sign in SIGNS)
-    return is_told or isinstance(error, MemoryError)
+    says_so = isinstance(error, RuntimeError) and any(one in str(error) for one in OUT_OF_MEMORY)
+    return says_so or isinstance(error, MemoryError)
 
 
 @contextmanager

@@ -1,16 +1,15 @@
 """Precision, recall and F1 of named entities, of people's names alone, and of rare names.
 
-Mentions are pooled over the samples, and repeats each count. For a photo with several
-references, pass all their mentions in one list: a generated mention is right if any reference
-has it, and recall weighs every reference by its number of mentions.
+Mentions are pooled over the samples, and repeats each count. A photo's references are `pooled`
+too: a generated mention is right if any of them has it, and recall weighs each by its mentions.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import chain, islice
 
 import numpy as np
 from anyascii import anyascii
 
-from cutline.core.errors import InputError
 from cutline.formats.cleaning import normalise
 from cutline.formats.records import Entity
 from cutline.metrics.statistic import Floats, Statistic, share
@@ -31,6 +30,12 @@ MATCHINGS: dict[str, Callable[[Entity], Hashable]] = {
 
 Mentions = Sequence[Sequence[Entity]]
 """One list of mentions for each sample."""
+
+
+def pooled(references: Sequence[Sequence[str]], find: Callable[[list[str]], Mentions]) -> Mentions:
+    """For each sample, what `find` gives for all its references."""
+    each = iter(find(list(chain(*references))))
+    return [list(chain(*islice(each, len(group)))) for group in references]
 
 
 def entity_statistics(
@@ -95,8 +100,6 @@ def matches(
     mentions: Sequence[Entity], others: Sequence[Entity], matching: str = "tell"
 ) -> list[bool]:
     """For each mention, whether it occurs among `others`."""
-    if matching not in MATCHINGS:
-        raise InputError(f"Unknown entity matching {matching!r}. Use {', '.join(MATCHINGS)}.")
     key = MATCHINGS[matching]
     known = set(map(key, others))
     return [key(mention) in known for mention in mentions]

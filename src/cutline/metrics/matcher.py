@@ -14,14 +14,12 @@ from PIL import Image
 
 from cutline.core import hub
 from cutline.core.errors import InputError
-from cutline.core.hub import load_pretrained, load_tokenizer
 from cutline.core.progress import notice
 from cutline.data.annotation_cache import AnnotationCache
 
 Vectors = NDArray[np.float32]
 PHOTOS_AT_ONCE, TEXTS_AT_ONCE = 16, 64
 _STORED = np.dtype("<f2")  # moves a cosine by about 1e-5
-_PROCESSOR_FILES = ("preprocessor_config.json", "processor_config.json")
 _REMEDY = "Name a CLIP or SigLIP model, such as google/siglip-base-patch16-224, or its folder."
 _CONVERTED = {"openai/clip-vit-base-patch32": "c237dc49a33fc61debc9276459120b7eac67e7ef"}
 """Models whose main branch has only pickled weights, and the hub's commit with safetensors."""
@@ -39,12 +37,9 @@ class Matcher:
         self._source = _converted(name) or name
         _require_two_towers(self._source)
         hub.fetch(self._source, remedy=_REMEDY)
-        self._folder = hub.fetch_with(self._source, *_PROCESSOR_FILES)
-        self._revision = hub.revision(self._source)
-        folder = Path(name).expanduser()
-        shown = folder.resolve().name if folder.is_dir() else name
-        self.signature = f"{shown}@{self._revision[:12]}"
-        self._cached_as = self._revision + " in bf16" * uses_bf16
+        hub.fetch_with(self._source, *hub.PROCESSOR_FILES)
+        self.signature = hub.signature(name, self._source)
+        self._cached_as = hub.revision(self._source) + " in bf16" * uses_bf16
 
     def photos(
         self,
@@ -104,23 +99,18 @@ class Matcher:
 
     @cached_property
     def _model(self) -> Any:
-        import torch
-
-        model = load_pretrained(self._source)
+        model = hub.load_pretrained(self._source)
         if not (hasattr(model, "get_text_features") and hasattr(model, "get_image_features")):
             raise _not_a_matcher(self.name)
-        device = self._device or torch.accelerator.current_accelerator(check_available=True)
-        return model.to(device or "cpu").eval()
+        return hub.for_inference(model, self._device)
 
     @cached_property
     def _tokenizer(self) -> Any:
-        return load_tokenizer(self._source)
+        return hub.load_tokenizer(self._source)
 
     @cached_property
     def _processor(self) -> Any:
-        from transformers import AutoImageProcessor
-
-        return AutoImageProcessor.from_pretrained(self._folder, trust_remote_code=False)
+        return hub.load_image_processor(self._source)
 
 
 def _converted(name: str) -> str | None:

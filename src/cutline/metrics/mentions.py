@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from cutline.formats.records import Entity
 
-# The value of an English number, in digits, words or both.
+NAME, NUMBER = "NAME", "NUMBER"
 
 _CARDINALS = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
@@ -17,7 +17,7 @@ _ORDINALS = (
     "fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
 )
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_WORDS = {
+_NUMBER_WORDS = {
     **{word: value for value, word in enumerate(_CARDINALS.split())},
     **{word: value for value, word in enumerate(_ORDINALS.split(), 1)},
     **{word: 10 * tens for tens, word in enumerate(_TENS.split(), 2)},
@@ -27,30 +27,6 @@ _SCALES |= {"million": 10**6, "billion": 10**9, "trillion": 10**12}
 _SUFFIXES = {"k": 10**3, "m": 10**6, "mn": 10**6, "b": 10**9, "bn": 10**9, "tn": 10**12}
 _DIGITS = re.compile(rf"((?:\d{{1,3}}(?:,\d{{3}})+|\d+)(?:\.\d+)?)({'|'.join(_SUFFIXES)})?", re.I)
 
-
-def is_one(text: str) -> bool:
-    """Whether all of `text` spells a single number, however vague, as "thousands" is."""
-    return text.removesuffix("s") in _SCALES or value_of(text) is not None
-
-
-def value_of(text: str) -> Decimal | None:
-    first, *rest = re.split(r"[\s-]", text)
-    if digits := _DIGITS.fullmatch(first):
-        value = Decimal(digits[1].replace(",", "")) * _SUFFIXES.get((digits[2] or "").lower(), 1)
-    elif first in _WORDS or first in _SCALES:
-        value = Decimal((_WORDS | _SCALES)[first])
-    else:
-        return None
-    if rest and first in _TENS.split() and 0 < _WORDS.get(rest[0], 0) < 10:
-        value += _WORDS[rest.pop(0)]
-    for word in rest:
-        if word not in _SCALES:
-            return None
-        value *= _SCALES[word]
-    return value
-
-
-NAME, NUMBER = "NAME", "NUMBER"
 _OPENING_WORDS = (
     "a an the this that these those some many several each both all in on at of for from with by "
     "to as after before during over under near inside outside above below behind among along "
@@ -93,6 +69,29 @@ def mentions(text: str) -> list[Entity]:
     return [found for span in _sentence_spans(text) for found in _in_sentence(text, *span)]
 
 
+def value_of(text: str) -> Decimal | None:
+    """Of an English number, in digits, words or both."""
+    first, *rest = re.split(r"[\s-]", text)
+    if digits := _DIGITS.fullmatch(first):
+        value = Decimal(digits[1].replace(",", "")) * _SUFFIXES.get((digits[2] or "").lower(), 1)
+    elif first in _NUMBER_WORDS or first in _SCALES:
+        value = Decimal((_NUMBER_WORDS | _SCALES)[first])
+    else:
+        return None
+    if rest and first in _TENS.split() and 0 < _NUMBER_WORDS.get(rest[0], 0) < 10:
+        value += _NUMBER_WORDS[rest.pop(0)]
+    for word in rest:
+        if word not in _SCALES:
+            return None
+        value *= _SCALES[word]
+    return value
+
+
+def _is_number(text: str) -> bool:
+    """Whether all of `text` spells a single number, however vague, as "thousands" is."""
+    return text.removesuffix("s") in _SCALES or value_of(text) is not None
+
+
 def _sentence_spans(text: str) -> list[tuple[int, int]]:
     starts = [0, *(match.end() for match in _SENTENCE_END.finditer(text))]
     return list(zip(starts, [*starts[1:], len(text)], strict=True))
@@ -104,9 +103,9 @@ def _in_sentence(text: str, first: int, last: int) -> Iterator[Entity]:
         word, (start, end) = token[0], token.span()
         is_usual = word.lower() in _OPENERS and (place == 0 or word == "I")
         is_surname = word in _ALSO_SURNAMES and _NEXT_NAME.match(text, end)
-        if found and found[-1][2] == NUMBER and is_one(text[found[-1][0] : end]):
+        if found and found[-1][2] == NUMBER and _is_number(text[found[-1][0] : end]):
             found.append((found.pop()[0], end, NUMBER))
-        elif word[0].isdigit() or is_one(word.lower() if place == 0 else word):
+        elif word[0].isdigit() or _is_number(word.lower() if place == 0 else word):
             found.append((start, end, NUMBER))
         elif not word.islower() and word.lower() != word and (is_surname or not is_usual):
             if found and found[-1][2] == NAME and _joins(text[found[-1][1] : start]):

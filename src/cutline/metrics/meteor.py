@@ -19,14 +19,19 @@ from cutline.core.errors import CutlineError, InputError
 from cutline.data.annotation_cache import AnnotationCache
 from cutline.metrics.statistic import Floats, Statistic
 
-# METEOR 1.5 for English, pooled from the counts that its own program gives for each sample.
-
 COUNTS = 23
 """A sample's words (2), function words (2), matches (16), chunks (1) and matched words (2)."""
 
 # Denkowski and Lavie (2014), for English.
 ALPHA, BETA, GAMMA, DELTA = 0.85, 0.2, 0.6, 0.75
 STAGE_WEIGHTS = (1.0, 0.6, 0.8, 0.6)  # exact, stem, synonym, paraphrase
+
+JAR, PARAPHRASES = "meteor-1.5.jar", "data/paraphrase-en.gz"  # as pycocoevalcap ships them
+ARGUMENTS = ("-", "-", "-stdio", "-l", "en", "-norm")
+# Java would otherwise read and lower-case captions by the machine's locale.
+JAVA_OPTIONS = ("-Xmx2G", "-XX:+UseSerialGC", "-Dfile.encoding=UTF-8", "-Duser.language=en")
+SECONDS_FOR_AN_ANSWER = 300.0
+"""The first takes longest, while the table of paraphrases loads."""
 
 
 def meteor_statistic(counts: ArrayLike) -> Statistic:
@@ -48,16 +53,6 @@ def _meteor(sums: Floats) -> Floats:
         mean = 1 / ((1 - ALPHA) * given / right + ALPHA * wanted / found)
         score = 100 * mean * (1 - GAMMA * (chunks / matched) ** BETA)
     return np.where(samples > 0, np.where(matched > 0, score, 0.0), np.nan)
-
-
-# Aligning captions with METEOR's Java program, as pycocoevalcap ships it, into the cache.
-
-JAR, PARAPHRASES = "meteor-1.5.jar", "data/paraphrase-en.gz"
-ARGUMENTS = ("-", "-", "-stdio", "-l", "en", "-norm")
-# Java would otherwise read and lower-case captions by the machine's locale.
-JAVA_OPTIONS = ("-Xmx2G", "-XX:+UseSerialGC", "-Dfile.encoding=UTF-8", "-Duser.language=en")
-SECONDS_FOR_AN_ANSWER = 300.0
-"""The first takes longest, while the table of paraphrases loads."""
 
 
 class Meteor:

@@ -1,4 +1,19 @@
-"""The names of the metrics that are computed only on request."""
+"""The list of metrics, and where to add one.
+
+A metric is a `Statistic`: a row of numbers for each sample, and a formula over their sums. From
+that alone it gets its intervals, paired tests and subsets. For a mean, `statistic.ratio` makes one.
+
+    overlap.py    BLEU-4, ROUGE-L and CIDEr, which are always computed
+    entities.py   the formulas of every precision, recall and F1 of names
+    meteor.py     METEOR's formula and program
+    optional.py   a scorer for each metric that `--metric` asks for
+
+To add a metric to `score`, `compare`, `analyse` and studies:
+
+1. Give its name and its label in `FURTHER_METRICS`, below.
+2. Write its scorer in `optional.py`, and list that in `SCORERS` there.
+3. Say what it means in `report/glossary.py` and in `docs/scoring.md`.
+"""
 
 import re
 from collections.abc import Sequence
@@ -7,6 +22,8 @@ from cutline.core.errors import InputError
 from cutline.metrics.entities import ENTITY_METRICS, F1_METRICS, RARE_METRICS
 from cutline.metrics.overlap import TEXT_METRICS
 
+METRICS = TEXT_METRICS + ENTITY_METRICS
+"""The seven that come unasked."""
 FURTHER_METRICS = {
     "entity_f1": "entity F1",
     "person_f1": "name F1",
@@ -15,11 +32,10 @@ FURTHER_METRICS = {
     "meteor": "METEOR",
     "clip_score": "CLIPScore",
 }
+"""Those computed on request, with their labels, in the order of the tables."""
 DEFAULT_CLIP_MODEL = "openai/clip-vit-base-patch32"
 
-_MEANINGS: dict[str, tuple[str, ...]] = {
-    **dict.fromkeys((*TEXT_METRICS, *ENTITY_METRICS), ()),  # these come unasked
-    **{name: (name,) for name in FURTHER_METRICS},
+_ALIASES = {
     "f1": F1_METRICS,
     "name_f1": ("person_f1",),
     "rare": RARE_METRICS,
@@ -31,7 +47,8 @@ _MEANINGS: dict[str, tuple[str, ...]] = {
 
 def metric_names(typed: Sequence[str]) -> tuple[str, ...]:
     """The further metrics that were meant, each once and in the order of the tables."""
-    meanings = {_plain(name): meant for name, meant in _MEANINGS.items()}
+    known = {name: (name,) for name in (*METRICS, *FURTHER_METRICS)} | _ALIASES
+    meanings = {_plain(name): meant for name, meant in known.items()}
     wanted: set[str] = set()
     for text in [typed] if isinstance(typed, str) else typed:
         for name in filter(None, map(str.strip, str(text).split(","))):

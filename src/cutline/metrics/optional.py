@@ -1,11 +1,10 @@
-"""The metrics that are computed only on request, as they need a tagger, a corpus or a program."""
+"""A scorer for each metric that is computed only on request. `names.py` says how to add one."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from functools import cached_property, partial
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cache, partial
 from itertools import chain, islice
-from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,246 +18,174 @@ from cutline.metrics.entities import (
     RARE_METRICS,
     Mentions,
     f1_statistics,
+    pooled,
     rare_statistics,
 )
 from cutline.metrics.matcher import Matcher, Vectors
 from cutline.metrics.mentions import TOKEN
 from cutline.metrics.meteor import Meteor, meteor_statistic
-from cutline.metrics.names import DEFAULT_CLIP_MODEL, FURTHER_METRICS, metric_names
+from cutline.metrics.names import DEFAULT_CLIP_MODEL, metric_names
 from cutline.metrics.statistic import Statistic, ratio
-from cutline.metrics.taggers import (
-    Found,
-    SpacyTagger,
-    Tagger,
-    idle_pipes,
-    load_pipeline,
-    package_folder,
-)
+from cutline.metrics.taggers import PROPER_NOUN, ProperNounTagger, SpacyTagger, Tagger
 
 if TYPE_CHECKING:
     from cutline.data.corpus import Corpus
 
-
-# Names as Tell counts them for its rare names: single words that are proper nouns.
-
-PROPER_NOUN = "PROPN"
-
-
-class ProperNouns:
-    """By part of speech where the tagger knows them, or else the capitalised words of entities."""
-
-    def __init__(self, tagger: Tagger) -> None:
-        self.are_tagged = isinstance(tagger, SpacyTagger) and tagger.finds_verbs
-        self.rule = "proper-nouns" if self.are_tagged else "entity-words"
-        self._tagger = _PartsOfSpeech(tagger.name) if self.are_tagged else tagger
-        self.signature = f"{tagger.signature} {self.rule}"
-
-    def find(self, texts: Sequence[str], label: str | None = None) -> Mentions:
-        found = [tagged.entities for tagged in self._tagger.tag(texts, label=label)]
-        return found if self.are_tagged else [_capitalised_words(entities) for entities in found]
-
-
-class _PartsOfSpeech(SpacyTagger):
-    """Gives each proper noun as an entity, so they are batched and cached as entities are."""
-
-    def __init__(self, name: str) -> None:
-        package = package_folder(name)
-        folder = package or Path(name).expanduser().resolve()
-        super().__init__(name, folder, is_package=bool(package))
-
-    @cached_property
-    def signature(self) -> str:
-        return f"{super().signature} {PROPER_NOUN}"
-
-    def _find(self, texts: list[str], verbs: bool) -> list[Found]:
-        source = self.name if self._is_package else self._folder
-        nlp = load_pipeline(source, self.signature.removesuffix(f" {PROPER_NOUN}"))
-        idle = idle_pipes(nlp, verbs=True)
-        documents = nlp.pipe(texts, disable=idle and [*idle, "ner"])
-        nouns = ([word for word in words if word.pos_ == PROPER_NOUN] for words in documents)
-        return [
-            ([(word.idx, word.idx + len(word), PROPER_NOUN) for word in words], None)
-            for words in nouns
-        ]
-
-
-def _capitalised_words(entities: Sequence[Entity]) -> list[Entity]:
-    words = (word for entity in entities for word in TOKEN.findall(entity.text))
-    return [Entity(word, PROPER_NOUN) for word in words if word[0].isalpha() and not word.islower()]
-
-
-__all__ = ["DEFAULT_CLIP_MODEL", "FURTHER_METRICS", "FurtherMetrics", "metric_names"]
-
-References = Sequence[Sequence[str]]
 CLIP_PREFIX, CLIP_WEIGHT = "A photo depicts ", 2.5  # Hessel et al. (2021)
 _EXAMPLES = 3
 _CAPTIONS_CHECKED = 20
 
 
-class _Family(Protocol):
-    """Metrics that share their work."""
+@dataclass(frozen=True)
+class Scorer:
+    statistics: Callable[[Sequence[str]], dict[str, Statistic]]
+    """From one system's captions to its metrics, by name."""
+    signature: dict[str, str] = field(default_factory=dict)
+    """What the figures depend on, besides the tagger, the matching and the cleaning."""
+    close: Callable[[], None] = lambda: None
 
-    signature: dict[str, str]
 
-    def statistics(self, generations: Sequence[str]) -> dict[str, Statistic]: ...
-
-
+@dataclass
 class FurtherMetrics:
     """Some of `FURTHER_METRICS` on one test set, for any number of systems.
 
     Whatever is missing is an error at once, and the slow work waits for the first captions.
-    METEOR's process ends with `close`, or else with this object.
     """
 
-    def __init__(
-        self,
-        names: Sequence[str],
-        *,
-        references: References,
-        tagger: Tagger | None,
-        matching: str,
-        cleaning: str,
-        corpus: "Corpus | None",
-        ids: Sequence[str],
-        clip_model: str = DEFAULT_CLIP_MODEL,
-        device: str | None = None,
-    ) -> None:
-        self.names = metric_names(names)
-        self._families: list[_Family] = []
-        self._meteor = Meteor() if "meteor" in self.names else None
-        if set(F1_METRICS) & set(self.names):
-            self._families.append(_F1(references, _required(tagger, "F1 needs"), matching))
-        if set(RARE_METRICS) & set(self.names):
-            tagger = _required(tagger, "Rare names need")
-            self._families.append(_RareNames(references, tagger, matching, corpus))
-        if self._meteor:
-            self._families.append(_Meteor(references, self._meteor, cleaning))
-        if "clip_score" in self.names:
-            self._families.append(_ClipScore(references, ids, corpus, clip_model, device))
-        self.signature = {k: v for family in self._families for k, v in family.signature.items()}
-        """What the figures depend on, besides the tagger, the matching and the cleaning."""
+    names: Sequence[str]
+    _: KW_ONLY
+    references: Sequence[Sequence[str]]
+    tagger: Tagger | None
+    matching: str
+    cleaning: str
+    corpus: "Corpus | None"
+    ids: Sequence[str]
+    clip_model: str = DEFAULT_CLIP_MODEL
+    device: str | None = None
+
+    def __post_init__(self) -> None:
+        self.names = metric_names(self.names)
+        self._scorers = [make(self) for names, make in SCORERS.items() if {*names} & {*self.names}]
+        self.signature = {k: v for scorer in self._scorers for k, v in scorer.signature.items()}
 
     def statistics(self, generations: Sequence[str]) -> dict[str, Statistic]:
         found: dict[str, Statistic] = {}
-        for family in self._families:
-            found |= family.statistics(generations)
+        for scorer in self._scorers:
+            found |= scorer.statistics(generations)
         return {name: found[name] for name in self.names}
 
     def close(self) -> None:
-        if self._meteor:
-            self._meteor.close()
+        for scorer in self._scorers:
+            scorer.close()
 
 
-class _F1:
-    def __init__(self, references: References, tagger: Tagger, matching: str) -> None:
-        self._references, self._tagger, self._matching = references, tagger, matching
-        self.signature: dict[str, str] = {}
-
-    def statistics(self, generations: Sequence[str]) -> dict[str, Statistic]:
-        return f1_statistics(self._wanted, self._find(generations), self._matching)
-
-    @cached_property
-    def _wanted(self) -> Mentions:
-        return _pooled(self._references, self._find(list(chain(*self._references))))
-
-    def _find(self, texts: Sequence[str]) -> Mentions:
-        return [tagged.entities for tagged in self._tagger.tag(texts, label="Tagging captions")]
+def _f1(test: FurtherMetrics) -> Scorer:
+    find = partial(_required(test.tagger, "F1 needs").entities, label="Tagging captions")
+    wanted = cache(lambda: pooled(test.references, find))
+    return Scorer(lambda generations: f1_statistics(wanted(), find(generations), test.matching))
 
 
-class _RareNames:
-    def __init__(
-        self, references: References, tagger: Tagger, matching: str, corpus: "Corpus | None"
-    ) -> None:
-        if corpus is None:
-            raise InputError("Rare names need the training captions. Add --corpus CORPUS.")
-        if not corpus.counts()["train"]:
-            raise InputError(
-                f"Rare names are those that no training caption has, and {corpus.name} has no "
-                "train split. Name a corpus with the captions that the system learnt from."
-            )
-        self._references, self._matching, self._corpus = references, matching, corpus
-        self._nouns = ProperNouns(tagger)
-        if not self._nouns.are_tagged:
-            notice(
-                f"The tagger {tagger.name} knows no proper nouns, so rare names are the "
-                "capitalised words of its entities. For Tell's definition, use a spaCy model."
-            )
-        self.signature = {"rare": self._nouns.rule, "training": _signature_of(corpus)}
+def _rare_names(test: FurtherMetrics) -> Scorer:
+    """Tell counts single words that are proper nouns, and that no training caption has."""
+    tagger, corpus = _required(test.tagger, "Rare names need"), test.corpus
+    if corpus is None:
+        raise InputError("Rare names need the training captions. Add --corpus CORPUS.")
+    if not corpus.counts()["train"]:
+        raise InputError(
+            f"Rare names are those that no training caption has, and {corpus.name} has no "
+            "train split. Name a corpus with the captions that the system learnt from."
+        )
+    find: Callable[..., Mentions]
+    if isinstance(tagger, SpacyTagger) and tagger.finds_verbs:
+        rule, find = "proper-nouns", ProperNounTagger(tagger.name).entities
+    else:
+        rule, find = "entity-words", partial(_capitalised_words, tagger)
+        notice(
+            f"The tagger {tagger.name} knows no proper nouns, so rare names are the "
+            "capitalised words of its entities. For Tell's definition, use a spaCy model."
+        )
+    names_in = partial(find, label="Finding names")
+    wanted = cache(lambda: pooled(test.references, names_in))
 
-    def statistics(self, generations: Sequence[str]) -> dict[str, Statistic]:
-        given = self._nouns.find(generations, "Finding names")
-        return rare_statistics(self._wanted, given, self._known, self._matching)
-
-    @cached_property
-    def _wanted(self) -> Mentions:
-        found = self._nouns.find(list(chain(*self._references)), "Finding names")
-        return _pooled(self._references, found)
-
-    @cached_property
-    def _known(self) -> list[str]:
-        """Kept whole, since even reading a large training split takes minutes."""
-        cache = AnnotationCache("training-names", self._nouns.signature)
-        return cache.get([self._corpus.fingerprint], lambda _: [self._read()], batch_size=1)[0]
-
-    def _read(self) -> list[str]:
-        captions = [normalise(sample.caption) for sample in self._corpus.samples("train")]
-        found = self._nouns.find(captions, "Finding names in training captions")
+    def read_training_names() -> list[str]:
+        captions = [normalise(sample.caption) for sample in corpus.samples("train")]
+        found = find(captions, label="Finding names in training captions")
         return sorted({name.text for names in found for name in names})
 
+    def statistics(generations: Sequence[str]) -> dict[str, Statistic]:
+        # Kept whole, since even reading a large training split takes minutes.
+        stored = AnnotationCache("training-names", f"{tagger.signature} {rule}")
+        [known] = stored.get([corpus.fingerprint], lambda _: [read_training_names()], batch_size=1)
+        return rare_statistics(wanted(), names_in(generations), known, test.matching)
 
-class _Meteor:
-    def __init__(self, references: References, program: Meteor, cleaning: str) -> None:
-        self._program, self._clean = program, CLEANINGS[cleaning]
-        self._references = [[self._clean(text) for text in group] for group in references]
-        self.signature = {"meteor": program.signature}
-        if cleaning != "tell":
-            notice("METEOR's stems, synonyms and weights are English, whatever the captions are.")
+    return Scorer(statistics, {"rare": rule, "training": corpus.fingerprint[:12]})
 
-    def statistics(self, generations: Sequence[str]) -> dict[str, Statistic]:
-        counts = self._program.counts(self._references, list(map(self._clean, generations)))
+
+def _meteor(test: FurtherMetrics) -> Scorer:
+    program, cleaned = Meteor(), CLEANINGS[test.cleaning]
+    references = [list(map(cleaned, group)) for group in test.references]
+    if test.cleaning != "tell":
+        notice("METEOR's stems, synonyms and weights are English, whatever the captions are.")
+
+    def statistics(generations: Sequence[str]) -> dict[str, Statistic]:
+        counts = program.counts(references, list(map(cleaned, generations)))
         return {"meteor": meteor_statistic(counts)}
 
+    return Scorer(statistics, {"meteor": program.signature}, program.close)
 
-class _ClipScore:
-    def __init__(
-        self,
-        references: References,
-        ids: Sequence[str],
-        corpus: "Corpus | None",
-        model: str,
-        device: str | None,
-    ) -> None:
-        if corpus is None:
-            raise InputError("CLIPScore needs the photos. Add --corpus CORPUS.")
-        self._ids, self._hashes, self._corpus = ids, _photo_hashes(corpus, ids), corpus
-        pairs = islice(zip(ids, references, strict=True), _CAPTIONS_CHECKED)
-        if not any(clean(corpus.sample(id).caption) in map(clean, group) for id, group in pairs):
-            notice(
-                f"The first references are not the captions that {corpus.name} has under their "
-                "ids. If the ids agree by chance, CLIPScore is of the wrong photos."
-            )
-        self._matcher = Matcher(model, device)
-        self.signature = {"clip": self._matcher.signature, "photos": _signature_of(corpus)}
 
-    def statistics(self, generations: Sequence[str]) -> dict[str, Statistic]:
+def _clip_score(test: FurtherMetrics) -> Scorer:
+    if (corpus := test.corpus) is None:
+        raise InputError("CLIPScore needs the photos. Add --corpus CORPUS.")
+    hashes = _photo_hashes(corpus, test.ids)
+    pairs = islice(zip(test.ids, test.references, strict=True), _CAPTIONS_CHECKED)
+    if not any(clean(corpus.sample(id).caption) in map(clean, group) for id, group in pairs):
+        notice(
+            f"The first references are not the captions that {corpus.name} has under their "
+            "ids. If the ids agree by chance, CLIPScore is of the wrong photos."
+        )
+    matcher = Matcher(test.clip_model, test.device)
+
+    @cache
+    def photos() -> Vectors:  # (samples, width)
+        loaders = {key: partial(corpus.image, id) for key, id in zip(hashes, test.ids, strict=True)}
+        rows = {key: row for row, key in enumerate(loaders)}
+        return matcher.photos(loaders, label="Embedding photos")[[rows[key] for key in hashes]]
+
+    def statistics(generations: Sequence[str]) -> dict[str, Statistic]:
         prompts = [CLIP_PREFIX + normalise(text) for text in generations]
-        texts = self._matcher.texts(prompts, label="Embedding captions")
-        cosines = np.einsum("nd,nd->n", self._photos, texts, dtype=np.float64)
+        texts = matcher.texts(prompts, label="Embedding captions")
+        cosines = np.einsum("nd,nd->n", photos(), texts, dtype=np.float64)
         # The prefix alone fits any photo a little, which would reward saying nothing.
         has_words = [bool(clean(text).strip()) for text in generations]
         mean = ratio(CLIP_WEIGHT * cosines.clip(min=0) * has_words, np.ones(len(cosines)))
         return {"clip_score": replace(mean, limits=(0.0, 100 * CLIP_WEIGHT))}
 
-    @cached_property
-    def _photos(self) -> Vectors:
-        """(samples, width)"""
-        loaders = {
-            key: partial(self._corpus.image, id)
-            for key, id in zip(self._hashes, self._ids, strict=True)
-        }
-        rows = {key: row for row, key in enumerate(loaders)}
-        vectors = self._matcher.photos(loaders, label="Embedding photos")
-        return vectors[[rows[key] for key in self._hashes]]
+    return Scorer(statistics, {"clip": matcher.signature, "photos": corpus.fingerprint[:12]})
+
+
+SCORERS: dict[tuple[str, ...], Callable[[FurtherMetrics], Scorer]] = {
+    F1_METRICS: _f1,
+    RARE_METRICS: _rare_names,
+    ("meteor",): _meteor,
+    ("clip_score",): _clip_score,
+}
+"""By the names of the metrics that each one gives."""
+
+
+def _required(tagger: Tagger | None, needs: str) -> Tagger:
+    if tagger is None:
+        raise InputError(f"{needs} a tagger. Name one with --tagger, or leave the metric out.")
+    return tagger
+
+
+def _capitalised_words(tagger: Tagger, texts: Sequence[str], label: str) -> Mentions:
+    """Those of each text's entities."""
+    found = []
+    for entities in tagger.entities(texts, label=label):
+        words = chain.from_iterable(TOKEN.findall(entity.text) for entity in entities)
+        found.append([Entity(w, PROPER_NOUN) for w in words if w[0].isalpha() and not w.islower()])
+    return found
 
 
 def _photo_hashes(corpus: "Corpus", ids: Sequence[str]) -> list[str]:
@@ -272,19 +199,3 @@ def _photo_hashes(corpus: "Corpus", ids: Sequence[str]) -> list[str]:
             f"{', '.join(map(repr, theirs))}."
         )
     return [known[id] for id in ids]
-
-
-def _required(tagger: Tagger | None, needs: str) -> Tagger:
-    if tagger is None:
-        raise InputError(f"{needs} a tagger. Name one with --tagger, or leave the metric out.")
-    return tagger
-
-
-def _pooled(references: References, found: Mentions) -> Mentions:
-    """From one list for each reference to one for each sample."""
-    each = iter(found)
-    return [list(chain(*islice(each, len(group)))) for group in references]
-
-
-def _signature_of(corpus: "Corpus") -> str:
-    return corpus.fingerprint[:12]

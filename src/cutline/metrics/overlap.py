@@ -1,4 +1,7 @@
-"""BLEU-4, ROUGE-L and CIDEr-D, as pycocoevalcap computes them on cleaned text."""
+"""BLEU-4, ROUGE-L and CIDEr-D, as pycocoevalcap computes them on cleaned text.
+
+The n-grams of all texts are counted at once, as sorted arrays of integers.
+"""
 
 import itertools
 from collections import defaultdict
@@ -12,9 +15,43 @@ from rapidfuzz.distance import LCSseq
 from cutline.formats.cleaning import CLEANINGS
 from cutline.metrics.statistic import Floats, Statistic, ratio
 
-# Count the n-grams of many texts at once, as sorted arrays of integers.
+TEXT_METRICS = ("bleu4", "rouge_l", "cider")
+ORDERS = 4
+ROUGE_BETA = 1.2
+CIDER_SIGMA = 6.0
 
 Integers = NDArray[np.integer]
+
+
+def text_statistics(
+    references: Sequence[Sequence[str]], generations: Sequence[str], cleaning: str = "tell"
+) -> dict[str, Statistic]:
+    """The three text metrics of raw captions, with one or more references for each sample.
+
+    CIDEr's document frequencies come from all the references given, and stay fixed in subsets
+    and resamples. One sample has none to speak of, so its CIDEr is undefined.
+    For text that may not be English, take `cleaning` from `cleaning_for`.
+    """
+    if any(isinstance(group, str) or not group for group in references):
+        raise ValueError("each sample needs a list of one or more references")
+    clean = CLEANINGS[cleaning]
+    texts = [
+        clean(text)
+        for generation, group in zip(generations, references, strict=True)
+        for text in (generation, *group)
+    ]
+    words, lengths = number_words(texts)
+    layout = _Layout.of(np.array([len(group) for group in references], np.int64), lengths)
+    matches, cosines = [], []
+    for counts in count_ngrams(words, lengths, ORDERS):
+        overlap = _Overlap.of(counts, layout)
+        matches.append(_clipped_matches(counts, overlap, layout))
+        cosines.append(_cosines(counts, overlap, layout))
+    return {
+        "bleu4": _bleu(matches, layout),
+        "rouge_l": _rouge(texts, layout),
+        "cider": _cider(cosines, layout),
+    }
 
 
 @dataclass(frozen=True)
@@ -54,15 +91,15 @@ def count_ngrams(words: Integers, lengths: Integers, orders: int) -> Iterator[Co
         word, text = before.take(start, axis=0).T
         word, rows = _sort_stably(word)
         start, text = start.take(rows) - 1, text.take(rows)
-        new_gram = changes(word) | changes(gram.take(rows))
+        new_gram = _run_starts(word) | _run_starts(gram.take(rows))
         gram = np.cumsum(new_gram, dtype=np.int32) - 1
-        first = np.flatnonzero(new_gram | changes(text))
+        first = np.flatnonzero(new_gram | _run_starts(text))
         yield Counts(gram.take(first), text.take(first), np.diff(first, append=len(gram)))
         if order == 0:
             before[np.cumsum(lengths) - lengths, 0] = -1  # longer grams stay inside one text
 
 
-def changes(values: Integers) -> NDArray[np.bool_]:
+def _run_starts(values: Integers) -> NDArray[np.bool_]:
     """True where a run of equal values starts."""
     starts = np.ones(len(values), bool)
     np.not_equal(values[1:], values[:-1], out=starts[1:])
@@ -80,43 +117,6 @@ def _sort_stably(values: Integers) -> tuple[Integers, Integers]:
     return (keys >> 32).astype(np.int32), keys & 0xFFFFFFFF
 
 
-TEXT_METRICS = ("bleu4", "rouge_l", "cider")
-ORDERS = 4
-ROUGE_BETA = 1.2
-CIDER_SIGMA = 6.0
-
-
-def text_statistics(
-    references: Sequence[Sequence[str]], generations: Sequence[str], cleaning: str = "tell"
-) -> dict[str, Statistic]:
-    """The three text metrics of raw captions, with one or more references for each sample.
-
-    CIDEr's document frequencies come from all the references given, and stay fixed in subsets
-    and resamples. One sample has none to speak of, so its CIDEr is undefined.
-    For text that may not be English, take `cleaning` from `cleaning_for`.
-    """
-    if any(isinstance(group, str) or not group for group in references):
-        raise ValueError("each sample needs a list of one or more references")
-    clean = CLEANINGS[cleaning]
-    texts = [
-        clean(text)
-        for generation, group in zip(generations, references, strict=True)
-        for text in (generation, *group)
-    ]
-    words, lengths = number_words(texts)
-    layout = _Layout.of(np.array([len(group) for group in references], np.int64), lengths)
-    matches, cosines = [], []
-    for counts in count_ngrams(words, lengths, ORDERS):
-        overlap = _Overlap.of(counts, layout)
-        matches.append(_clipped_matches(counts, overlap, layout))
-        cosines.append(_cosines(counts, overlap, layout))
-    return {
-        "bleu4": _bleu(matches, layout),
-        "rouge_l": _rouge(texts, layout),
-        "cider": _cider(cosines, layout),
-    }
-
-
 @dataclass(frozen=True)
 class _Layout:
     """Texts lie in one list: each sample's generation, and then its references."""
@@ -130,7 +130,7 @@ class _Layout:
     @classmethod
     def of(cls, reference_counts: Integers, lengths: Integers) -> "_Layout":
         sample = np.repeat(np.arange(len(reference_counts), dtype=np.int32), reference_counts + 1)
-        is_generation = changes(sample)
+        is_generation = _run_starts(sample)
         return cls(reference_counts, np.flatnonzero(is_generation), sample, ~is_generation, lengths)
 
     def of_generation(self, values: NDArray) -> NDArray:
@@ -154,7 +154,7 @@ class _Overlap:
     @classmethod
     def of(cls, counts: Counts, layout: _Layout) -> "_Overlap":
         # A group is one n-gram in one sample. If the generation has it, that row comes first.
-        opens = changes(counts.gram) | changes(layout.sample.take(counts.text))
+        opens = _run_starts(counts.gram) | _run_starts(layout.sample.take(counts.text))
         is_reference = layout.is_reference.take(counts.text)
         later = np.flatnonzero(~opens)
         second = opens.take(later - 1)
@@ -170,7 +170,7 @@ class _Overlap:
 
 def _clipped_matches(counts: Counts, overlap: _Overlap, layout: _Layout) -> NDArray:
     """(samples,) generated n-grams, each counted at most as often as one reference has it."""
-    groups = np.flatnonzero(changes(overlap.generation_rows))
+    groups = np.flatnonzero(_run_starts(overlap.generation_rows))
     rows = overlap.generation_rows[groups]
     allowed = np.maximum.reduceat(counts.count[overlap.reference_rows], groups)
     clipped = np.minimum(counts.count[rows], allowed)

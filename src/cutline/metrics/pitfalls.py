@@ -10,6 +10,7 @@ from cutline.formats.cleaning import (
     SPECIAL_TOKEN,
     beyond_latin,
     cleaning_for,
+    has_mark,
     without_special_tokens,
 )
 
@@ -28,21 +29,17 @@ _TREATMENTS = {
 def about_references(references: References, cleaning: str, is_tagged: bool) -> Iterator[str]:
     texts = list(chain.from_iterable(references))
     if cleaning != "tell":
+        of_entities = " Entity scores need a tagger made for this language." if is_tagged else ""
         yield (
             f"{_TREATMENTS[cleaning]} (cleaning:{cleaning}), which Tell's code does not do. "
-            "Compare only with scores made in the same way."
-            + " Entity scores need a tagger made for this language."
-            * is_tagged
+            f"Compare only with scores made in the same way.{of_entities}"
         )
-    elif others := list(filter(beyond_latin, texts)):
-        from cutline.formats.cleaning import has_mark
-
-        if marked := sum(bool(has_mark(text)) for text in others):
-            yield (
-                f"Tell's cleaning deletes the combining marks, such as vowel signs, in {marked:,} "
-                f"of {len(texts):,} references. Words that differ only by those count as the same."
-            )
-    some = _some(texts)
+    elif marked := sum(bool(has_mark(text)) for text in filter(beyond_latin, texts)):
+        yield (
+            f"Tell's cleaning deletes the combining marks, such as vowel signs, in {marked:,} "
+            f"of {len(texts):,} references. Words that differ only by those count as the same."
+        )
+    some = _subsample(texts)
     if _most(len(CLEANINGS[cleaning](text).split()) == 1 for text in some):
         yield (
             "Most references are one word once cleaned, so the scores mean little. Give whole "
@@ -55,7 +52,11 @@ def about_references(references: References, cleaning: str, is_tagged: bool) -> 
 def about_generations(
     references: References, generations: Sequence[str], cleaning: str
 ) -> Iterator[str]:
-    pairs = [pair for pair in zip(_some(references), _some(generations), strict=True) if pair[1]]
+    pairs = [
+        pair
+        for pair in zip(_subsample(references), _subsample(generations), strict=True)
+        if pair[1]
+    ]
     if problem := _other_case(pairs):
         yield (
             f"{problem}. Every metric tells capitals apart, and a tagger finds few names without "
@@ -73,9 +74,8 @@ def about_generations(
         )
     suspects = (text for text in generations if any(map(text.__contains__, "<@#▁ĠK")))
     if left := Counter(chain.from_iterable(map(_LEFTOVER.findall, suspects))):
-        yield (
-            f"what look like special tokens or pieces of words are scored as words: {_named(left)}."
-        )
+        listed = _commonest(left)
+        yield f"what look like special tokens or pieces of words are scored as words: {listed}."
 
 
 def about_special_tokens(texts: Iterable[str], side: str) -> Iterator[str]:
@@ -85,7 +85,7 @@ def about_special_tokens(texts: Iterable[str], side: str) -> Iterator[str]:
         tokens = Counter(chain.from_iterable(map(SPECIAL_TOKEN.findall, held)))
         inner = sum(sum(map(bool, map(_WORD.search, SPECIAL_TOKEN.split(t)))) > 1 for t in held)
         yield (
-            f"special tokens are left out of {len(held):,} of the {side}: {_named(tokens)}."
+            f"special tokens are left out of {len(held):,} of the {side}: {_commonest(tokens)}."
             + f" In {inner:,}, words stand on both sides of one, and all are scored." * bool(inner)
         )
 
@@ -107,7 +107,7 @@ def _other_case(pairs: Sequence[tuple[Sequence[str], str]]) -> str | None:
     return None
 
 
-def _some(items: Sequence) -> Sequence:
+def _subsample(items: Sequence) -> Sequence:
     return items[:: len(items) // SAMPLED + 1]
 
 
@@ -116,6 +116,6 @@ def _most(answers: Iterable[bool]) -> bool:
     return counts[True] > counts[False]
 
 
-def _named(tokens: Counter[str]) -> str:
+def _commonest(tokens: Counter[str]) -> str:
     named = [f"{token} ({count:,})" for token, count in tokens.most_common(5)]
     return ", ".join(named + ["..."] * (len(tokens) > len(named)))

@@ -17,14 +17,27 @@ from typing import Any
 from cutline.core import hub
 from cutline.core.errors import InputError
 from cutline.core.files import digest, file_digest
-from cutline.core.hub import load_pretrained, load_tokenizer
 from cutline.core.progress import notice
 from cutline.data.annotation_cache import AnnotationCache
 from cutline.formats.records import Entity, Span
 
-# What every entity tagger does, whichever model finds the names.
-
+NEWSROOM = "newsroom"
+ENGLISH_MODELS = ("en_core_web_lg", "en_core_web_trf", "en_core_web_md", "en_core_web_sm")
+"""Largest first. The first is the paper's."""
+FALLBACK = "dslim/bert-base-NER"
 MAX_CHARACTERS = 1_000_000
+PROPER_NOUN = "PROPN"
+
+_WORD = re.compile(r"\w+")
+_SPACY_MODEL = re.compile(r"[a-z]{2,3}_[a-z]+_\w+")
+_HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+_LABELS = {"PER": "PERSON"}
+_LONGEST_WINDOW = 512
+_TOKENS_PER_PASS = 4096
+# Kinds of spaCy's components
+_EMBEDDERS = {"tok2vec", "transformer"}
+_FOR_VERBS = {"tagger", "morphologizer", "attribute_ruler"}
+_UNUSED = {"parser", "senter", "lemmatizer", "trainable_lemmatizer"}
 
 Found = tuple[list[Span], bool | None]
 """A text's entities, and whether it has a verb if that was asked."""
@@ -75,14 +88,19 @@ class Tagger(ABC):
                 f"and taggers take at most {MAX_CHARACTERS:,}. Shorten or split it."
             )
         worded = [text for text in distinct if text.strip()]
-        found = dict(zip(worded, self._recall(worded, verbs, label) if worded else [], strict=True))
+        found = dict(
+            zip(worded, self._find_cached(worded, verbs, label) if worded else [], strict=True)
+        )
         nothing: Found = ([], False if verbs else None)
         tagged = {
             text: _place(found.get(seen, nothing), text, seen) for text, seen in composed.items()
         }
         return [tagged[text] for text in texts]
 
-    def _recall(self, texts: list[str], verbs: bool, label: str | None) -> list[Found]:
+    def entities(self, texts: Sequence[str], label: str | None = None) -> list[tuple[Entity, ...]]:
+        return [tagged.entities for tagged in self.tag(texts, label=label)]
+
+    def _find_cached(self, texts: list[str], verbs: bool, label: str | None) -> list[Found]:
         """`_find`, for the texts that it has not seen before."""
         cache = AnnotationCache("entities", f"{self.signature} verbs={verbs}")
         find = partial(self._find, verbs=verbs)
@@ -107,13 +125,58 @@ def _place(found: Found, text: str, composed: str) -> Tagged:
     )
 
 
-# A tagger for text whose names are all known in advance.
+def resolve_tagger(name: str | None, device: str | None = None) -> Tagger:
+    """A spaCy package or folder, a Hugging Face id or folder, or "newsroom".
 
-_WORD = re.compile(r"\w+")
+    None gives the largest English spaCy model installed, or else a Hugging Face one.
+    """
+    if name is None:
+        name = _default()
+    if name == NEWSROOM:
+        from cutline.data.newsroom.stories import ENTITY_LABELS, VERBS
+
+        return LookupTagger(NEWSROOM, ENTITY_LABELS, VERBS)
+    if package_folder(name):
+        return SpacyTagger(name)
+    if name and (folder := Path(name).expanduser()).is_dir():
+        return _from_folder(name, folder, device)
+    if _HUB_ID.fullmatch(name):
+        return HubTagger(name, device)
+    if _SPACY_MODEL.fullmatch(name):
+        raise InputError(
+            f"The spaCy model {name} is not installed. Run `python -m spacy download {name}`, "
+            f"or name another tagger, such as {FALLBACK}."
+        )
+    raise InputError(
+        f"Unknown tagger {name!r}. Name a spaCy model such as {ENGLISH_MODELS[0]}, a Hugging Face "
+        f"model such as {FALLBACK}, an existing folder that holds either, or {NEWSROOM}."
+    )
+
+
+def _default() -> str:
+    for name in ENGLISH_MODELS:
+        if package_folder(name):
+            return name
+    notice(
+        f"Tagging entities with {FALLBACK}. For the paper's tagger, run "
+        f"`python -m spacy download {ENGLISH_MODELS[0]}`."
+    )
+    return FALLBACK
+
+
+def _from_folder(name: str, folder: Path, device: str | None) -> Tagger:
+    if (folder / "config.cfg").is_file():
+        return SpacyTagger(name)
+    if (folder / "config.json").is_file():
+        return HubTagger(name, device)
+    raise InputError(
+        f"{name}: the folder holds no tagger. Name the one with spaCy's config.cfg or "
+        "Hugging Face's config.json in it."
+    )
 
 
 class LookupTagger(Tagger):
-    """Finds whole words, letter case and all, and of two names at one place the longer."""
+    """For names that are all known. It matches whole words with their case, the longest first."""
 
     finds_verbs = True
 
@@ -137,7 +200,7 @@ class LookupTagger(Tagger):
             for text in texts
         ]
 
-    def _recall(self, texts: list[str], verbs: bool, label: str | None) -> list[Found]:
+    def _find_cached(self, texts: list[str], verbs: bool, label: str | None) -> list[Found]:
         return self._find(texts, verbs)  # as quick as reading a cache
 
     def _has_verb(self, text: str) -> bool:
@@ -145,14 +208,9 @@ class LookupTagger(Tagger):
         return not self._verbs.isdisjoint(_WORD.findall(outside_names.lower()))
 
 
-# Entities from a Hugging Face token-classification model.
-
-_LABELS = {"PER": "PERSON"}
-_LONGEST_WINDOW = 512
-_TOKENS_PER_PASS = 4096
-
-
 class HubTagger(Tagger):
+    """A Hugging Face token-classification model."""
+
     _batch_size = 64
 
     def __init__(self, name: str, device: str | None = None) -> None:
@@ -162,12 +220,10 @@ class HubTagger(Tagger):
 
     @cached_property
     def signature(self) -> str:
-        folder = Path(self.name).expanduser()
-        name = folder.resolve().name if folder.is_dir() else self.name
-        return f"{name}@{hub.revision(self.name)[:12]}"
+        return hub.signature(self.name)
 
     def _find(self, texts: list[str], verbs: bool) -> list[Found]:
-        tokenizer, model = _load(self.name, self.signature, self._device)
+        tokenizer, model = _load_hub_model(self.name, self.signature, self._device)
         encodings = tokenizer(texts, verbose=False).encodings
         tags = _tag_tokens(encodings, tokenizer, model)
         return [
@@ -264,27 +320,17 @@ def _tag_tokens(encodings: list[Any], tokenizer: Any, model: Any) -> list[list[s
 
 
 @cache
-def _load(name: str, signature: str, device: str | None) -> tuple[Any, Any]:
+def _load_hub_model(name: str, signature: str, device: str | None) -> tuple[Any, Any]:
     """`signature` only tells apart the models that one folder has held."""
-    import torch
-
     remedy = "Name a token-classification model, such as dslim/bert-base-NER."
     untrained = f"{name}: this model was not trained to tag entities. {remedy}"
-    model = load_pretrained(name, "AutoModelForTokenClassification", if_partial=untrained)
+    model = hub.load_pretrained(name, "AutoModelForTokenClassification", if_partial=untrained)
     if "O" not in model.config.id2label.values():
         raise InputError(untrained)
-    tokenizer = load_tokenizer(name)
+    tokenizer = hub.load_tokenizer(name)
     if not tokenizer.is_fast:
         raise InputError(f"{name}: its tokenizer gives no character offsets. {remedy}")
-    chosen = device or torch.accelerator.current_accelerator(check_available=True)
-    return tokenizer, model.to(chosen or "cpu").eval()
-
-
-# Entities and verbs from a spaCy pipeline, installed as a package or saved in a folder.
-
-_EMBEDDERS = {"tok2vec", "transformer"}
-_FOR_VERBS = {"tagger", "morphologizer", "attribute_ruler"}
-_UNUSED = {"parser", "senter", "lemmatizer", "trainable_lemmatizer"}
+    return tokenizer, hub.for_inference(model, device)
 
 
 def package_folder(name: str) -> Path | None:
@@ -297,12 +343,14 @@ def package_folder(name: str) -> Path | None:
 
 
 class SpacyTagger(Tagger):
-    def __init__(self, name: str, folder: Path, *, is_package: bool) -> None:
+    """A spaCy pipeline, installed as a package or saved in a folder."""
+
+    def __init__(self, name: str) -> None:
         self.name = name
-        self._folder = folder
-        self._is_package = is_package
+        self._package = package_folder(name)
+        self._folder = self._package or Path(name).expanduser().resolve()
         try:
-            meta = json.loads((folder / "meta.json").read_text(encoding="utf-8"))
+            meta = json.loads((self._folder / "meta.json").read_text(encoding="utf-8"))
             self._model = f"{meta['lang']}_{meta['name']}@{meta['version']}"
             components = set(meta["pipeline"])
         except (OSError, ValueError, KeyError, TypeError) as error:
@@ -314,16 +362,23 @@ class SpacyTagger(Tagger):
             {"tagger", "attribute_ruler"} <= components
         )
 
-    @cached_property
+    @property
     def signature(self) -> str:
+        return self._revision
+
+    @cached_property
+    def _revision(self) -> str:
         model = self._model
-        if not self._is_package:  # a pipeline trained again usually keeps its version
+        if not self._package:  # a pipeline trained again usually keeps its version
             files = sorted(file for file in self._folder.rglob("*") if file.is_file())
             model += f"+{digest([file_digest(file) for file in files])[:8]}"
         return f"{model}/spacy@{metadata.version('spacy')}"
 
+    def _pipeline(self) -> Any:
+        return load_pipeline(self.name if self._package else self._folder, self._revision)
+
     def _find(self, texts: list[str], verbs: bool) -> list[Found]:
-        nlp = load_pipeline(self.name if self._is_package else self._folder, self.signature)
+        nlp = self._pipeline()
         # spaCy's memory grows with the words in a batch; the first text is the longest.
         batch_size = max(1, 100_000 // len(texts[0]))
         return [
@@ -332,6 +387,24 @@ class SpacyTagger(Tagger):
                 any(token.pos_ == "VERB" for token in document) if verbs else None,
             )
             for document in nlp.pipe(texts, batch_size=batch_size, disable=idle_pipes(nlp, verbs))
+        ]
+
+
+class ProperNounTagger(SpacyTagger):
+    """Gives each proper noun as an entity, so they are batched and cached as entities are."""
+
+    @property
+    def signature(self) -> str:
+        return f"{self._revision} {PROPER_NOUN}"
+
+    def _find(self, texts: list[str], verbs: bool) -> list[Found]:
+        nlp = self._pipeline()
+        idle = idle_pipes(nlp, verbs=True)
+        documents = nlp.pipe(texts, disable=idle and [*idle, "ner"])
+        nouns = ([word for word in words if word.pos_ == PROPER_NOUN] for words in documents)
+        return [
+            ([(word.idx, word.idx + len(word), PROPER_NOUN) for word in words], None)
+            for words in nouns
         ]
 
 
@@ -363,66 +436,3 @@ def idle_pipes(nlp: Any, verbs: bool) -> list[str]:
         name for name in names & _EMBEDDERS if needed & set(nlp.get_pipe(name).listening_components)
     }
     return sorted(names - needed)
-
-
-# Entity taggers by name. Choosing one loads no model, and imports neither torch nor spaCy.
-
-__all__ = ["NEWSROOM", "Tagged", "Tagger", "resolve_tagger"]
-
-NEWSROOM = "newsroom"
-ENGLISH_MODELS = ("en_core_web_lg", "en_core_web_trf", "en_core_web_md", "en_core_web_sm")
-"""Largest first. The first is the paper's."""
-FALLBACK = "dslim/bert-base-NER"
-
-_SPACY_MODEL = re.compile(r"[a-z]{2,3}_[a-z]+_\w+")
-_HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
-
-
-def resolve_tagger(name: str | None, device: str | None = None) -> Tagger:
-    """A spaCy package or folder, a Hugging Face id or folder, or "newsroom".
-
-    None gives the largest English spaCy model installed, or else a Hugging Face one.
-    """
-    if name is None:
-        name = _default()
-    if name == NEWSROOM:
-        from cutline.data.newsroom.stories import ENTITY_LABELS, VERBS
-
-        return LookupTagger(NEWSROOM, ENTITY_LABELS, VERBS)
-    if package := package_folder(name):
-        return SpacyTagger(name, package, is_package=True)
-    if name and (folder := Path(name).expanduser()).is_dir():
-        return _from_folder(name, folder, device)
-    if _HUB_ID.fullmatch(name):
-        return HubTagger(name, device)
-    if _SPACY_MODEL.fullmatch(name):
-        raise InputError(
-            f"The spaCy model {name} is not installed. Run `python -m spacy download {name}`, "
-            f"or name another tagger, such as {FALLBACK}."
-        )
-    raise InputError(
-        f"Unknown tagger {name!r}. Name a spaCy model such as {ENGLISH_MODELS[0]}, a Hugging Face "
-        f"model such as {FALLBACK}, an existing folder that holds either, or {NEWSROOM}."
-    )
-
-
-def _default() -> str:
-    for name in ENGLISH_MODELS:
-        if package_folder(name):
-            return name
-    notice(
-        f"Tagging entities with {FALLBACK}. For the paper's tagger, run "
-        f"`python -m spacy download {ENGLISH_MODELS[0]}`."
-    )
-    return FALLBACK
-
-
-def _from_folder(name: str, folder: Path, device: str | None) -> Tagger:
-    if (folder / "config.cfg").is_file():
-        return SpacyTagger(name, folder.resolve(), is_package=False)
-    if (folder / "config.json").is_file():
-        return HubTagger(name, device)
-    raise InputError(
-        f"{name}: the folder holds no tagger. Name the one with spaCy's config.cfg or "
-        "Hugging Face's config.json in it."
-    )

@@ -88,7 +88,7 @@ class Bootstrap:
             return Estimate(value)
         lowest, highest = min(run.limits[0] for run in runs), max(run.limits[1] for run in runs)
         low, high = _interval(draws.clip(lowest, highest))
-        below, above = self._unseen(runs, value)
+        below, above = self._wilson_margins(runs, value)
         return Estimate(value, min(low, value - below), max(high, value + above))
 
     def difference(self, system: Sequence[Statistic], baseline: Sequence[Statistic]) -> Difference:
@@ -100,7 +100,7 @@ class Bootstrap:
         if not all(end in (0, 100) for end in ends):
             return found
         ours, theirs = (
-            self._unseen(r, e or 0) for r, e in zip((system, baseline), ends, strict=True)
+            self._wilson_margins(r, e or 0) for r, e in zip((system, baseline), ends, strict=True)
         )
         low, high = found.low - ours[0] - theirs[1], found.low + ours[1] + theirs[0]
         return replace(found, low=low, high=high)
@@ -130,7 +130,9 @@ class Bootstrap:
             if (sampled := self._sampled(terms, -step * below)) is None:
                 return Estimate(None)
             deviations, _, articles = sampled
-            variances.append([(float(deviations.var()), articles - 1), *self._luck(terms)])
+            variances.append(
+                [(float(deviations.var()), articles - 1), *self._seed_variances(terms)]
+            )
         left, middle, right = (sum(variance for variance, _ in parts) for parts in variances)
         squared = (_Z_95 * _student_stretch(variances[1])) ** 2
         a = below**2 - squared * ((left + right) / 2 - middle)
@@ -155,7 +157,7 @@ class Bootstrap:
         values = [run.value() for run in runs]
         return None if None in values else np.array(values)
 
-    def _luck(self, terms: Terms) -> list[tuple[float, int]]:
+    def _seed_variances(self, terms: Terms) -> list[tuple[float, int]]:
         """The variances that training adds. Terms with equally many seeds are paired by seed."""
         sums: dict[int, Floats] = {}
         for weight, runs in terms:
@@ -167,9 +169,9 @@ class Bootstrap:
         """(resamples,) of a weighted sum of means over seeds, or None with too little to go on."""
         if (sampled := self._sampled(terms, centre)) is None:
             return None
-        (deviations, defined, articles), luck = sampled, self._luck(terms)
-        stretch = _student_stretch([(float(deviations.var()), articles - 1), *luck])
-        deviations += math.sqrt(sum(variance for variance, _ in luck)) * self._normal[defined]
+        (deviations, defined, articles), of_seeds = sampled, self._seed_variances(terms)
+        stretch = _student_stretch([(float(deviations.var()), articles - 1), *of_seeds])
+        deviations += math.sqrt(sum(variance for variance, _ in of_seeds)) * self._normal[defined]
         return centre + stretch * deviations
 
     def _sampled(self, terms: Terms, centre: float) -> tuple[Floats, NDArray[np.bool_], int] | None:
@@ -193,7 +195,7 @@ class Bootstrap:
             articles,
         )
 
-    def _unseen(self, runs: Sequence[Statistic], value: float) -> tuple[float, float]:
+    def _wilson_margins(self, runs: Sequence[Statistic], value: float) -> tuple[float, float]:
         """How far below and above a share its interval must reach, where hits or misses are rare.
 
         A resample cannot hold what the test set lacks. This is Wilson's bound, at the number of
