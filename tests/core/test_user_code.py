@@ -15,6 +15,7 @@ FILES = {
 import os
 from functools import partial
 
+import own_far
 import own_package.inner
 
 SIZE, CACHE = int(os.environ.get("OWN_SIZE", 3)), {}
@@ -27,7 +28,7 @@ def helper(x):
 def one(x, scale=10):
     from own_lazy import late
 
-    return helper(x) * scale + own_package.inner.used() + late()
+    return helper(x) * scale + own_package.inner.used() + late() + own_far.FAR
 
 
 def made(scale):
@@ -36,6 +37,7 @@ def made(scale):
     "own_package/__init__.py": "",
     "own_package/inner.py": "def used():\n    return 20\n",
     "own_lazy.py": "def late():\n    return 30\n",
+    "elsewhere/own_far.py": "FAR = 50\n",
     "own_unrelated.py": "OTHER = 40\n",
 }
 NOTEBOOK = """
@@ -76,6 +78,7 @@ def load(tmp_path, monkeypatch):
         return importlib.import_module("own_plugin")
 
     monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path / "elsewhere")
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     yield load
     forget()
@@ -89,7 +92,8 @@ def in_a_notebook(*cells):
 
 
 @pytest.mark.parametrize(
-    ("old", "moves"), [("x * SIZE", True), ("10", True), ("20", True), ("30", True), ("40", False)]
+    ("old", "moves"),
+    [("x * SIZE", True), ("10", True), ("20", True), ("30", True), ("50", True), ("40", False)],
 )
 def test_an_edit_to_its_module_or_to_one_that_it_imports_counts(load, old, moves):
     assert (function_revision(load().one) != function_revision(load(old, "1").one)) == moves

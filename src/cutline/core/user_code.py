@@ -160,14 +160,12 @@ def _function_parts(function: FunctionType) -> list[Any]:
     bound = [function.__defaults__, function.__kwdefaults__, closure]
     if not _location(module):
         return [function.__code__, bound, read]
-    # Its files cover the rest, which may be caches. A constant may come from the environment.
-    constants = {
-        name: value
-        for name, value in read.items()
-        if isinstance(value, _Constant) or getattr(value, "__globals__", None) is scope
-    }
+    # Its files cover the other globals, which may be caches. But a constant may come from the
+    # environment, and code from another folder.
+    followed = _Constant | ModuleType | FunctionType | type if _is_users(module) else _Constant
+    used = {name: value for name, value in read.items() if isinstance(value, followed)}
     line = function.__code__.co_firstlineno if _is_users(module) else None  # tells lambdas apart
-    return [sys.modules[module], function.__qualname__, line, bound, constants]
+    return [sys.modules[module], function.__qualname__, line, bound, used]
 
 
 def _names_in(code: CodeType) -> Iterator[str]:
