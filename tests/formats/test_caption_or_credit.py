@@ -1,4 +1,4 @@
-"""Words that look like furniture and are not, and furniture that looks like words."""
+"""Words that look like a credit or boilerplate and are not, and the reverse."""
 
 import pytest
 

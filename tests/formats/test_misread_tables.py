@@ -12,11 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cutline
-from cutline.core import nesting
 from cutline.core.display import one_line
 from cutline.core.errors import InputError
 from cutline.data import importing
-from cutline.formats import values
+from cutline.formats import story_text, values
 from cutline.formats.tables import Columns, delimited
 
 HEADER = "image,caption,article,credit\n"
@@ -110,14 +109,14 @@ def test_a_printed_list_or_html_becomes_paragraphs(table, column, cell):
 
 @given(st.lists(st.text("ab'\"\\, []é", min_size=1).map(lambda text: f"A{text}z"), min_size=1))
 def test_any_list_that_python_prints_is_read(texts):
-    assert values.body(str(texts)) == texts
+    assert story_text.body(str(texts)) == texts
 
 
 def test_a_list_that_numpy_shortened_is_refused_and_prose_stays_prose():
     with pytest.raises(ValueError, match="whole list"):
-        values.paragraphs("['One.' ... 'Last.']")
+        story_text.paragraphs("['One.' ... 'Last.']")
     for text in ('["Quoted" remarks] were cut.', "It holds if a <b and c> d."):
-        assert values.body(text) == [text]
+        assert story_text.body(text) == [text]
 
 
 @pytest.mark.parametrize(("cell", "position"), [("1E+00", 1), ("2.00E+00", 2), ("1,0", 1)])
@@ -151,12 +150,12 @@ def test_a_huge_merged_range_is_refused_before_it_is_filled(desk, imported, merg
 @pytest.mark.parametrize("opening", ["[", '{"a":', '{"a": {"article": "", "images": ['])
 def test_deep_json_is_refused(desk, run_command, opening):
     for name in ("deep.json", "deep.jsonl"):
-        (desk / name).write_text(opening + "[" * 100_000)
+        (desk / name).write_text(opening + "[" * 100_000 + "\n")
         (desk / "img_splits.json").write_text('{"a_0": "test"}')
         (desk / "a_0.jpg").write_bytes((desk / "images/0.png").read_bytes())
         for command in (["import", "-o", desk.parent / "out"], ["score", "--tagger", "none"]):
             code, _, said = run_command(*command, desk / name)
-            assert (code, "nest more than 100 deep" in said) == (2, True), said
+            assert (code, "not valid JSON" in said) == (2, True), said
 
 
 @pytest.mark.parametrize("text", ["a = " + "[" * 100_000, "a." * 100_000 + "a = 1"])
@@ -164,17 +163,6 @@ def test_a_deep_preset_is_refused(tmp_path, text):
     (tmp_path / "deep.toml").write_text(text)
     with pytest.raises(InputError, match="nest more than 100 deep"):
         cutline.download_models(tmp_path / "deep.toml")
-
-
-@given(st.text('[]{}"\\a', max_size=300), st.integers(98, 102), st.integers(1, 9))
-def test_depth_is_counted_outside_strings_wherever_a_read_ends(text, depth, size):
-    written = "[" * (depth - 1) + json.dumps([text, "[" * 200]) + "]" * (depth - 1)
-    stream = nesting.Shallow(io.BytesIO(written.encode()).read)
-    try:
-        is_read = b"".join(iter(lambda: stream.read(size), b"")) == written.encode()
-    except json.JSONDecodeError:
-        is_read = False
-    assert is_read == (depth <= 100)
 
 
 def test_a_second_import_into_one_folder_is_refused(records, as_source, tmp_path, monkeypatch):
@@ -223,12 +211,12 @@ def test_a_number_of_thousands_of_digits_is_refused(desk, imported):
     ],
 )
 def test_other_programs_lists_and_markup(cell):
-    assert values.body(cell) == ["One.", "Two."]
+    assert story_text.body(cell) == ["One.", "Two."]
 
 
 @pytest.mark.parametrize("text", ["Type <br> to break, if x<y or y>z.", '("Yes") is not ("no")'])
 def test_prose_that_quotes_markup_stays_whole(text):
-    assert values.body(text) == [text]
+    assert story_text.body(text) == [text]
 
 
 def test_a_comma_is_noticed_in_a_row_that_omits_its_last_cell(table):
@@ -246,4 +234,4 @@ def test_a_datasets_article_is_divided_by_its_line_breaks_alone():
         "The council met on Monday night and it voted to",
         "rebuild the market hall by next May.",
     ]
-    assert values.dataset_article("\n".join(lines)) == lines != values.article("\n".join(lines))
+    assert values.dataset_article("\n".join(lines)) == lines != story_text.article("\n".join(lines))

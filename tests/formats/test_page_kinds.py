@@ -66,7 +66,7 @@ UNCREDITED = [
     f"<table><tr><td>{IMG}</td></tr><tr><td>{CAPTION}</td></tr></table>",
     f"<img src=quay.png alt='{CAPTION}'><div>{CAPTION}</div>",
 ]
-FURNITURE = [
+BOILERPLATE = [
     "<p>ADVERTISEMENT</p>",
     "<div>Story continues below advertisement</div>",
     "<section class=NewsletterBox><p>Start the day with the best of the coast.</p></section>",
@@ -146,8 +146,8 @@ def test_a_photo_in_two_sizes_counts_once(one, other, attributes, count):
     assert [link for f in document.figures for link in f.links] == [one, other]
 
 
-@pytest.mark.parametrize("written", FURNITURE, ids=lambda _: "")
-def test_furniture_is_left_out_and_counted(written):
+@pytest.mark.parametrize("written", BOILERPLATE, ids=lambda _: "")
+def test_boilerplate_is_left_out_and_counted(written):
     document = read(page(written))
     assert (document.paragraphs, document.figures) == (TEXT, ())
     assert document.furniture
@@ -164,7 +164,7 @@ def test_furniture_is_left_out_and_counted(written):
         "<div class=subscriber-only><p>The fare is to rise in May.</p></div>",
     ],
 )
-def test_a_story_keeps_what_only_resembles_furniture(written):
+def test_a_story_keeps_what_only_resembles_boilerplate(written):
     assert read(page(written)).paragraphs[3] == markup.text_of(markup.parse(written))
 
 
@@ -237,7 +237,7 @@ def test_what_is_left_out_is_said(tmp_path, imported):
     (site / "news.html").write_text(f"<h1>News</h1>{teasers(TEASERS[0])}", "utf-8")
     with pytest.raises(InputError, match="Section fronts"):
         imported(site)
-    (site / "ferry.html").write_text(page(UNCREDITED[1] + figure() + FURNITURE[0]), "utf-8")
+    (site / "ferry.html").write_text(page(UNCREDITED[1] + figure() + BOILERPLATE[0]), "utf-8")
     notes = imported(site).notes
     for words in ("Section fronts", "Adverts", "Footnote marks", "Repeats"):
         assert any(note.startswith(words) and ": 1 (" in note for note in notes)
@@ -251,12 +251,12 @@ def test_what_is_left_out_is_said(tmp_path, imported):
     wrapper=st.sampled_from(WRAPPERS),
     depth=st.integers(1, 3),
     photo=st.tuples(st.integers(0, len(P) - 1), st.sampled_from(CREDITED + UNCREDITED)),
-    furniture=st.tuples(st.integers(0, len(P) - 1), st.sampled_from(FURNITURE)),
+    boilerplate=st.tuples(st.integers(0, len(P) - 1), st.sampled_from(BOILERPLATE)),
 )
-def test_a_story_is_whole_however_it_is_wrapped(cuts, wrapper, depth, photo, furniture):
+def test_a_story_is_whole_however_it_is_wrapped(cuts, wrapper, depth, photo, boilerplate):
     parts = list(P)
     parts[photo[0]] = photo[1] + parts[photo[0]]
-    parts[furniture[0]] += furniture[1]
+    parts[boilerplate[0]] += boilerplate[1]
     start, end = cuts
     parts[start:end] = [f"<div class={wrapper}>" * depth, *parts[start:end], "</div>" * depth]
     document = read(page(body="".join(parts)))

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from cutline.core.errors import InputError
 from cutline.data.importers.registry import FORMATS
-from cutline.formats import tables, values
+from cutline.formats import story_text, text_files, values
 from cutline.formats.images import ImageFolder
 from cutline.formats.plain import Source
 
@@ -60,6 +60,7 @@ VARIANTS = {
     "list.json": lambda r: "\ufeff\n" + json.dumps(r, indent=2, ensure_ascii=False),
     "pasted.csv": lambda r: table(r).replace("ë Q", "e\u0308\u00a0Q"),
     "lines.json": lines,
+    "jq.json": lambda r: "\n".join(json.dumps(record, indent=2) for record in r),
     "windows.jsonl": lambda r: "\ufeff" + lines(r).replace("\n", "\r\n\r\n"),
     "capitals.jsonl": lambda r: lines(r).replace('"caption"', '"Caption"'),
 }
@@ -89,9 +90,10 @@ BAD_FILES = [
     ("a.csv", HEADER + 'a,"b,c\nd,e,f\n', "line 2: the row cannot be read"),
     ("a.csv", HEADER.encode("utf-16"), "not UTF-8"),
     ("a.jsonl", '\n{"image": \n', "line 2: not valid JSON"),
-    ("a.jsonl", "[{}]", "--format json"),
+    ("a.jsonl", "[{}]", "end its name in .json"),
     ("a.jsonl", "[" * 100_000, "line 1: not valid JSON"),
-    ("a.json", '[{"image": "a"}, {"ima', "record 2: not valid JSON"),
+    ("a.json", '[{"image": "a"}, {"ima', "line 1: not valid JSON .column 19"),
+    ("a.json", '[{"image": "a"}, 7]', "record 2: a record must be an object"),
     ("a.json", '{"photos": []}', "Found 'photos'"),
     ("a.json", '["é"]'.encode("latin-1"), "not UTF-8"),
     ("a.json", "", "no records"),
@@ -131,7 +133,7 @@ def test_a_bad_value_gets_its_line_and_remedy(change, message, imported, records
 
 
 def test_an_overlong_line_is_refused(imported, records, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_RECORD_CHARACTERS", 100)
+    monkeypatch.setattr(text_files, "MAX_RECORD_CHARACTERS", 100)
     with pytest.raises(InputError, match="line 1: the line is over the limit"):
         imported(records)
 
@@ -148,7 +150,7 @@ def test_empty_paragraphs_do_not_move_the_photo(imported, records):
 
 
 def test_wrapped_text_is_divided_at_blank_lines():
-    assert values.article("One\nline.\n\n\nTwo.\n") == ["One line.", "Two."]
+    assert story_text.article("One\nline.\n\n\nTwo.\n") == ["One line.", "Two."]
 
 
 @pytest.mark.parametrize(
@@ -207,7 +209,7 @@ def test_a_list_in_the_article_cell_is_not_taken_for_prose(desk, records, import
     assert imported(source).fingerprint == imported(records).fingerprint
     source.write_text(table(changed(listed, "article", str)), "utf-8")
     assert imported(source).fingerprint == imported(records).fingerprint
-    assert values.body('["Hamlet"] opens.') == ['["Hamlet"] opens.']
+    assert story_text.body('["Hamlet"] opens.') == ['["Hamlet"] opens.']
 
 
 @pytest.mark.parametrize("pointer", ["articles/7.txt", "https://example.com/a?b=1"])

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cutline.core.errors import InputError
-from cutline.formats import values
+from cutline.formats import story_text
 from cutline.formats.stories.documents import read_document, read_stream
 from cutline.formats.story_text import html_paragraphs
 
@@ -49,18 +49,18 @@ def wrapped(width, between="\n", **options):
 def test_paragraphs_are_found_however_the_lines_were_broken(text, top):
     if top.count("\n") == 1 and len(text.splitlines()) > len(list(filter(None, text.splitlines()))):
         top += "\n"
-    assert values.article(top + text) == top.splitlines()[:1] + STORY
+    assert story_text.article(top + text) == top.splitlines()[:1] + STORY
 
 
 def test_wrapped_text_that_is_double_spaced():
-    assert values.article(wrapped(72, "\n\n").replace("\n", "\r\r\n")) == STORY
-    assert values.article(wrapped(72).replace("\n", "\n\n")) == STORY
+    assert story_text.article(wrapped(72, "\n\n").replace("\n", "\r\r\n")) == STORY
+    assert story_text.article(wrapped(72).replace("\n", "\n\n")) == STORY
 
 
 def test_wrapped_text_without_lower_case():
-    assert values.article(wrapped(64).upper()) == [paragraph.upper() for paragraph in STORY]
+    assert story_text.article(wrapped(64).upper()) == [paragraph.upper() for paragraph in STORY]
     chinese = "河水在夜间漫过了老石桥救援人员通宵工作市场连续第二天关闭" * 4 + "。"
-    assert values.article(textwrap.fill(chinese, 30)) == [chinese]
+    assert story_text.article(textwrap.fill(chinese, 30)) == [chinese]
 
 
 @pytest.mark.parametrize(
@@ -83,15 +83,15 @@ def test_wrapped_text_without_lower_case():
     ],
 )
 def test_lines_that_were_broken_on_purpose_stay_apart(lines):
-    assert values.article("\n".join(lines)) == lines
+    assert story_text.article("\n".join(lines)) == lines
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)
 @given(st.integers(30, 100), st.sampled_from(["  ", "    "]), st.text("aB .-\n\r\t河", max_size=80))
 def test_unwrapping_undoes_wrapping_and_loses_no_letter(width, indent, noise):
-    assert values.article(wrapped(width, initial_indent=indent)) == STORY
+    assert story_text.article(wrapped(width, initial_indent=indent)) == STORY
     text = wrapped(width) + noise
-    assert "".join("".join(values.article(text)).split()) == "".join(text.split())
+    assert "".join("".join(story_text.article(text)).split()) == "".join(text.split())
 
 
 FIGURES = [
@@ -184,7 +184,7 @@ def test_a_text_file_is_read_as_what_it_holds(tmp_path, content):
         ("a.json", '{"text": "Words."}', "JSON, but not a ninjs story"),
         ("a", '[{"text": "Words."}]', "JSON, but not a ninjs story"),
         ("a.txt", '{"body_text": "Wor', "JSON, but is damaged"),
-        pytest.param("a.json", "[" * 100_000, "nest more than 100 deep", id="deep"),
+        pytest.param("a.json", "[" * 100_000, "JSON, but is damaged", id="deep"),
         ("a.xml", "<story>Words.</story>", "XML, but not a NewsML"),
         ("a.txt", '<?xml version="1.0"?><rss/>', "XML, but not a NewsML"),
         ("a.xml", "<rss><channel><wxr_version/></channel></rss>", "WordPress export"),
@@ -206,4 +206,4 @@ def test_other_kinds_are_refused_from_a_pipe(text):
 
 def test_a_line_that_was_lengthened_by_hand_does_not_hide_the_wrapping():
     text = textwrap.fill(STORY[0], 40).replace("Harwick,", "the old harbour town of Harwick,")
-    assert len(values.article(text)) == 1
+    assert len(story_text.article(text)) == 1

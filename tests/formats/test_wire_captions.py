@@ -1,4 +1,4 @@
-"""Wire furniture and credits, in made-up captions."""
+"""Wire notes and credits, in made-up captions."""
 
 import re
 
@@ -48,8 +48,8 @@ ENDINGS = {
 
 @pytest.mark.parametrize("opening", OPENINGS)
 def test_what_opens_a_wire_caption_is_dropped(opening):
-    caption, _, had_furniture = credits.split(opening + SENTENCE)
-    assert (caption, had_furniture) == (SENTENCE, True)
+    caption, _, had_wire_notes = credits.split(opening + SENTENCE)
+    assert (caption, had_wire_notes) == (SENTENCE, True)
 
 
 @pytest.mark.parametrize(("ending", "credit"), ENDINGS.items())
@@ -91,6 +91,6 @@ def test_a_captions_own_words_stay(marked):
     st.lists(st.sampled_from(SENTENCE[:-1].split()), max_size=60),
     st.sampled_from(["", *ENDINGS]),
 )
-def test_any_furniture_leaves_the_sentence(opening, words, ending):
+def test_any_wire_note_leaves_the_sentence(opening, words, ending):
     sentence = " ".join(["Crowds watch boats race past", *words, "today."])
     assert credits.part(opening + sentence + ending)[0] == sentence

@@ -1,8 +1,11 @@
-"""Captions to score, from whichever kind of file holds them, joined to their references."""
+"""Captions to score, from whichever kind of file holds them, joined to their references.
+
+A file's suffix tells its kind: JSON records, a table, or lines of text.
+"""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -10,202 +13,40 @@ from typing import Any, TypeVar
 
 from cutline.core.errors import InputError
 from cutline.core.progress import notice
-from cutline.formats import generations as ours
+from cutline.formats import generations
 from cutline.formats.caption_sources import (
+    JSON_SUFFIXES,
     LINE_SUFFIXES,
+    TABLE_SUFFIXES,
     InMemory,
-    Row,
     Source,
     read_records,
-    read_text,
 )
-from cutline.formats.generations import Generation, collect, from_record
+from cutline.formats.generations import Generation, collect, from_record, has_reference
 from cutline.formats.records import Place
+from cutline.formats.tables import Columns, delimited
+from cutline.formats.text_files import Row, json_lines, read_text
 
-# Results and references in separate JSON files, which are joined by each image's id or name.
-
+BINARY_TABLE_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
+REFERENCE_COLUMNS = ("reference", "raw_caption", *generations.NUMBERED_REFERENCES)
 IMAGE_IDS = ("image_id", "cocoid")
 OTHER_IDS = ("img_id", "imgid", "id")
 """These may only number the records, while results go by the number in a file's name."""
 FILE_NAMES = ("filename", "file_name", "image", "image_path")
 RESULT_FIELDS = ("caption", "captions", "generation", "prediction")
 REFERENCE_FIELDS = ("caption", "captions", "sentences", "reference", "references")
-
-
-def _base(path: str) -> str:
-    return path.replace("\\", "/").rpartition("/")[2]
-
-
-def _stem(path: str) -> str:
-    return _base(path).rsplit(".", 1)[0]
-
-
-def _number(path: str) -> str:
-    digits = re.split(r"\D", _stem(path))[-1]
-    return digits.lstrip("0") or digits[:1]
-
-
-NAMINGS: dict[str, Callable[[str], str]] = {
-    "path": str,
-    "file name": _base,
-    "file name without its suffix": _stem,
-    "the number in the file name": _number,
-}
-
-
-@dataclass(slots=True)
-class _Image:
-    captions: list[Row] = field(default_factory=list)
-    """Checked only if the image has a result."""
-    file: str | None = None
-    article: str | None = None
-    split: str | None = None
-    has_image_id: bool = False
-
-
-def read_keyed(file: Source, references: Sequence[Source]) -> list[Generation]:
-    images: defaultdict[str, _Image] = defaultdict(_Image)
-    for source in references:
-        _add_references(source, images)
-    rows = read_records(file)[0]
-    results = collect(rows, _keyed_result)
-    keys = _join(
-        [(place, str(one.id)) for (place, _), one in zip(rows, results, strict=True)], images
-    )
-    found = [images[key] for key in keys]
-    splits = Counter(image.split for image in found)
-    if len(splits.keys() - {None}) > 1:
-        shares = ", ".join(f"{count:,} in {split!r}" for split, count in splits.most_common())
-        notice(f"{file}: its images span splits ({shares}). Check that its ids are the dataset's.")
-    if len(found) < (annotated := sum(image.split in splits for image in images.values())):
-        notice(f"{file}: only {len(found):,} of the {annotated:,} annotated images have a result.")
-    return [
-        Generation(key, image.article, tuple(_keyed_references(image)), result.generation)
-        for key, image, result in zip(keys, found, results, strict=True)
-    ]
-
-
-def _keyed_result(record: dict[str, Any]) -> Generation:
-    if ours.has_reference(record):
-        raise ValueError("this file holds its own references. Leave out --references.")
-    return result_by_id(record)
-
-
-def result_by_id(record: dict[str, Any]) -> Generation:
-    id, texts = _id(record), _captions(record, RESULT_FIELDS)
-    if len(texts) != 1:
-        raise ValueError(
-            f"image {id!r} has {len(texts)} captions. Give one for each image, with the true "
-            "captions kept apart."
-        )
-    caption = ours.caption(_text(texts[0]), "generation")
-    return Generation(id, None, (), caption, context=ours.context_of(record))
-
-
-def _add_references(source: Source, images: defaultdict[str, _Image]) -> None:
-    rows, described = read_records(source)
-    if not rows:
-        raise InputError(f"{source}: the file holds no captions. Give a split that has them.")
-    try:
-        for place, record in rows:
-            image = images[_id(record)]
-            image.captions += [(place, text) for text in _captions(record, REFERENCE_FIELDS)]
-            image.has_image_id = not record.keys().isdisjoint(IMAGE_IDS)
-            _describe(image, record)
-        for place, record in described:  # noqa: B007
-            if (id := ours.identifier(record, "id")) and id in images:
-                _describe(images[id], record)
-    except ValueError as error:
-        raise place.error(str(error)) from None
-
-
-def _describe(image: _Image, record: dict[str, Any]) -> None:
-    image.article = ours.identifier(record, "article_id") or image.article
-    image.file = next((v for n in FILE_NAMES if isinstance(v := record.get(n), str)), image.file)
-    image.split = split if isinstance(split := record.get("split"), str) else image.split
-
-
-def _id(record: dict[str, Any]) -> str:
-    for name in (*IMAGE_IDS, *OTHER_IDS, *FILE_NAMES):
-        if name in record:
-            if id := ours.identifier(record, name):
-                return id
-            break  # the next field counts something else
-    raise ValueError(
-        'the image\'s id is missing. Each record is {"image_id": 7, "caption": "..."}.'
-    )
-
-
-def _captions(record: dict[str, Any], names: Sequence[str]) -> list[Any]:
-    given = [name for name in names if name in record]
-    if len(given) != 1:
-        problem = f"it has both {' and '.join(given)}" if given else "the caption is missing"
-        raise ValueError(f'{problem}. Each record is {{"image_id": 7, "caption": "..."}}.')
-    return value if isinstance(value := record[given[0]], list) else [value]
-
-
-def _text(value: Any) -> Any:
-    """Karpathy's sentences and pycocoevalcap's inputs wrap each caption in an object."""
-    return value.get("raw", value.get("caption", value)) if isinstance(value, dict) else value
-
-
-def _keyed_references(image: _Image) -> Iterator[str]:
-    for place, value in image.captions:
-        try:
-            yield ours.reference(_text(value))
-        except ValueError as error:
-            raise place.error(str(error)) from None
-
-
-def _join(results: Sequence[Row], images: dict[str, _Image]) -> list[str]:
-    """Each result's key among the images. One way of naming must serve for all of them."""
-    ids = [id for _, id in results]
-    known = {key: image for key, image in images.items() if image.captions}
-    readings = {"id": [id if id in known else "" for id in ids]}
-    if not all(id in known and known[id].has_image_id for id in ids):
-        for naming, name_of in NAMINGS.items():
-            keys: dict[str, str] = {}
-            for key, image in known.items():
-                name = name_of(image.file or key)
-                keys[name] = "" if name in keys else key  # a name that two share tells neither
-            readings[naming] = [keys.get(_base(id) if name_of is _base else id, "") for id in ids]
-    whole = {way: keys for way, keys in readings.items() if len(set(keys) - {""}) == len(ids)}
-    if not whole:
-        best = min(readings.values(), key=lambda keys: keys.count(""))
-        place, id = results[best.index("") if "" in best else 0]
-        raise place.error(
-            f"image {id!r} has no reference of its own. Give --references the same split, with "
-            f"the same ids: theirs are like {next(iter(images))!r}."
-        )
-    way, chosen = next(iter(whole.items()))
-    if other := next((name for name, keys in whole.items() if keys != chosen), None):
-        raise InputError(
-            f"{results[0][0].file}: its ids fit the references by {way} and also by {other}, which "
-            "give other images. Put each image's file name in image_id."
-        )
-    if way != "id":
-        notice(f"{results[0][0].file}: its ids are matched to the references by {way}.")
-    return chosen
-
-
-# Captions to score, from whichever kind of file holds them. The suffix tells which.
-
-JSON_SUFFIXES = (".json", *LINE_SUFFIXES)
-TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
-REFERENCE_COLUMNS = ("reference", "raw_caption", *ours.NUMBERED_REFERENCES)
-BINARY_TABLE_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
-
-Parsed = TypeVar("Parsed")
 _is_printed_list = re.compile(r"""\s*\[\s*["'].*["']\s*\]\s*""", re.DOTALL).fullmatch
+
+T = TypeVar("T")
 
 
 def holds_references(file: Source) -> bool:
     if isinstance(file, InMemory):
         return file.suffix == ".json" and all(
-            ours.has_reference(row) for _, row in read_records(file)[0][:1]
+            has_reference(row) for _, row in read_records(file)[0][:1]
         )
     if file.suffix.lower() in LINE_SUFFIXES:
-        return ours.has_reference(next((row for _, row in ours.line_records(file)), {}))
+        return has_reference(next((row for _, row in json_lines(file)), {}))
     return file.suffix.lower() in TABLE_SUFFIXES
 
 
@@ -218,27 +59,28 @@ def read_captions(
     if stored_entities and (is_apart or suffix in TABLE_SUFFIXES):
         raise InputError(f"{file}: this kind of file holds no entities. Drop --stored-entities.")
     if is_apart:
-        items = (_keyed if suffix in JSON_SUFFIXES else _text_lines)(file, references)
+        items = (_joined_by_id if suffix in JSON_SUFFIXES else _joined_by_line)(file, references)
     elif isinstance(file, Path) and suffix in TABLE_SUFFIXES:
         items = _table(file, needs_references=True)
-    elif _is_text(file):
-        if isinstance(file, InMemory):
-            raise InputError(f"{file}: a list needs its true captions. Add references=[...].")
-        raise InputError(f"{file}: a text file needs its true captions. Add --references FILE.")
+    elif suffix != ".txt" or _opens_as_json(file):
+        items = collect(_records(file), lambda row: _with_references(row, stored_entities))
+    elif isinstance(file, InMemory):
+        raise InputError(f"{file}: a list needs its true captions. Add references=[...].")
     else:
-        items = collect(_records(file), lambda row: _whole(row, stored_entities))
-    return _some(file, items)
+        raise InputError(f"{file}: a text file needs its true captions. Add --references FILE.")
+    return _not_empty(file, items)
 
 
 def read_results(file: Source) -> list[Generation]:
     """The same kinds of file, with or without references. A corpus has those."""
     suffix = _suffix(file)
     if isinstance(file, Path) and suffix in TABLE_SUFFIXES:
-        return _some(file, _table(file, needs_references=False))
-    if not _is_text(file, has_any_suffix=True):
-        return _some(file, collect(_records(file), _result))
-    lines = _captions_of(file)
-    return _some(file, [Generation(None, None, (), line) for line in lines])
+        items = _table(file, needs_references=False)
+    elif suffix in JSON_SUFFIXES or _opens_as_json(file):
+        items = collect(_records(file), _result)
+    else:
+        items = [Generation(None, None, (), line) for line in _captions_of(file)]
+    return _not_empty(file, items)
 
 
 def _suffix(file: Source) -> str:
@@ -247,38 +89,27 @@ def _suffix(file: Source) -> str:
     return suffix
 
 
-def _is_text(file: Source, *, has_any_suffix: bool = False) -> bool:
-    suffix = file.suffix.lower()
-    if suffix != ".txt" and (not has_any_suffix or suffix in JSON_SUFFIXES):
-        return False
-    return isinstance(file, InMemory) or not read_text(file).lstrip().startswith("{")
+def _opens_as_json(file: Source) -> bool:
+    return isinstance(file, Path) and read_text(file).lstrip().startswith("{")
 
 
-def _records(file: Source) -> Iterable[Row]:
-    if isinstance(file, InMemory) or file.suffix.lower() == ".json":
-        return read_records(file)[0]
-    return ours.line_records(file)
-
-
-def _some(file: Source, items: list[Generation]) -> list[Generation]:
+def _not_empty(file: Source, items: list[Generation]) -> list[Generation]:
     if not items:
         raise InputError(f"{file}: the file holds no captions. Check the job that wrote it.")
     return items
 
 
-def _result(given: dict[str, Any]) -> Generation:
-    if ours.has_reference(given):
-        return from_record(given)
-    record = {name.strip().lower(): value for name, value in given.items()}
-    if (
-        "generation" in record or "prediction" in record
-    ):  # a `caption` beside it is then the true one
-        record.pop("caption", None)
-    return result_by_id(record)
+# JSON records and tables
 
 
-def _whole(record: dict[str, Any], stored_entities: bool) -> Generation:
-    if not (record.keys().isdisjoint(("image_id", "id")) or ours.has_reference(record)):
+def _records(file: Source) -> Iterable[Row]:
+    if isinstance(file, InMemory) or file.suffix.lower() == ".json":
+        return read_records(file)[0]
+    return json_lines(file)
+
+
+def _with_references(record: dict[str, Any], stored_entities: bool) -> Generation:
+    if not (record.keys().isdisjoint(("image_id", "id")) or has_reference(record)):
         raise ValueError(
             "results by id need their true captions, and have no 'reference' field. Add "
             "--references FILE.json, or give the file and its corpus to `cutline analyse`."
@@ -286,10 +117,50 @@ def _whole(record: dict[str, Any], stored_entities: bool) -> Generation:
     return from_record(record, stored_entities)
 
 
-def _table(file: Path, *, needs_references: bool) -> list[Generation]:
-    # Slow to import, and needed only here.
-    from cutline.formats.tables import Columns, delimited
+def _result(given: dict[str, Any]) -> Generation:
+    if has_reference(given):
+        return from_record(given)
+    record = generations.lower_cased(given)
+    if "generation" in record or "prediction" in record:
+        record.pop("caption", None)  # which is then the true one
+    return _result_by_id(record)
 
+
+def _result_by_id(record: dict[str, Any]) -> Generation:
+    if has_reference(record):
+        raise ValueError("this file holds its own references. Leave out --references.")
+    id, texts = _id(record), _captions(record, RESULT_FIELDS)
+    if len(texts) != 1:
+        raise ValueError(
+            f"image {id!r} has {len(texts)} captions. Give one for each image, with the true "
+            "captions kept apart."
+        )
+    caption = generations.caption(texts[0], "generation")
+    return Generation(id, None, (), caption, context=generations.context_of(record))
+
+
+def _id(record: dict[str, Any]) -> str:
+    for name in (*IMAGE_IDS, *OTHER_IDS, *FILE_NAMES):
+        if name in record:
+            if id := generations.identifier(record, name):
+                return id
+            break  # the next field counts something else
+    raise ValueError(
+        'the image\'s id is missing. Each record is {"image_id": 7, "caption": "..."}.'
+    )
+
+
+def _captions(record: dict[str, Any], names: Sequence[str]) -> list[Any]:
+    given = [name for name in names if name in record]
+    if len(given) != 1:
+        problem = f"it has both {' and '.join(given)}" if given else "the caption is missing"
+        raise ValueError(f'{problem}. Each record is {{"image_id": 7, "caption": "..."}}.')
+    listed = value if isinstance(value := record[given[0]], list) else [value]
+    # Karpathy's sentences and pycocoevalcap's inputs wrap each caption in an object.
+    return [c.get("raw", c.get("caption", c)) if isinstance(c, dict) else c for c in listed]
+
+
+def _table(file: Path, *, needs_references: bool) -> list[Generation]:
     names: tuple[str, ...] = ("generation", "id", "article_id", "web_url", "image", "image_path")
     keys: tuple[str, ...] = ("reference", "raw_caption", "reference_1")
     captions: tuple[str, ...] = ("generation",)
@@ -319,7 +190,50 @@ def _table(file: Path, *, needs_references: bool) -> list[Generation]:
     return collect(delimited(file, columns), parse)
 
 
-def _keyed(file: Source, references: Sequence[Source]) -> list[Generation]:
+# Results and references in separate JSON files, joined by each image's id or name
+
+
+def _base(path: str) -> str:
+    return path.replace("\\", "/").rpartition("/")[2]
+
+
+def _stem(path: str) -> str:
+    return _base(path).rsplit(".", 1)[0]
+
+
+def _number(path: str) -> str:
+    digits = re.split(r"\D", _stem(path))[-1]
+    return digits.lstrip("0") or digits[:1]
+
+
+NAMINGS: dict[str, Callable[[str], str]] = {
+    "path": str,
+    "file name": _base,
+    "file name without its suffix": _stem,
+    "the number in the file name": _number,
+}
+
+
+@dataclass(slots=True)
+class _Image:
+    captions: list[tuple[Place, Any]] = field(default_factory=list)
+    """Checked only if the image has a result."""
+    file: str | None = None
+    article: str | None = None
+    split: str | None = None
+    has_image_id: bool = False
+
+    def describe(self, record: dict[str, Any]) -> None:
+        self.article = generations.identifier(record, "article_id") or self.article
+        self.file = next((v for n in FILE_NAMES if isinstance(v := record.get(n), str)), self.file)
+        self.split = split if isinstance(split := record.get("split"), str) else self.split
+
+    def references(self) -> tuple[str, ...]:
+        return tuple(place.parse(generations.reference, text) for place, text in self.captions)
+
+
+def _joined_by_id(file: Source, references: Sequence[Source]) -> list[Generation]:
+    images: defaultdict[str, _Image] = defaultdict(_Image)
     for source in references:
         if source.suffix.lower() in (".txt", *TABLE_SUFFIXES):
             kind = "is JSON" if isinstance(file, Path) else "is by id"
@@ -327,10 +241,74 @@ def _keyed(file: Source, references: Sequence[Source]) -> list[Generation]:
                 f"{source}: {file} {kind}, so its references must be too. Write them as "
                 '[{"image_id": 7, "caption": "..."}].'
             )
-    return read_keyed(file, references)
+        _add_references(source, images)
+    rows = read_records(file)[0]
+    results = collect(rows, _result_by_id)
+    keys = _image_keys([place for place, _ in rows], [str(one.id) for one in results], images)
+    found = [images[key] for key in keys]
+    splits = Counter(image.split for image in found)
+    if len(splits.keys() - {None}) > 1:
+        shares = ", ".join(f"{count:,} in {split!r}" for split, count in splits.most_common())
+        notice(f"{file}: its images span splits ({shares}). Check that its ids are the dataset's.")
+    if len(found) < (annotated := sum(image.split in splits for image in images.values())):
+        notice(f"{file}: only {len(found):,} of the {annotated:,} annotated images have a result.")
+    return [
+        Generation(key, image.article, image.references(), result.generation)
+        for key, image, result in zip(keys, found, results, strict=True)
+    ]
 
 
-def _text_lines(file: Source, references: Sequence[Source]) -> list[Generation]:
+def _add_references(source: Source, images: defaultdict[str, _Image]) -> None:
+    rows, described = read_records(source)
+    if not rows:
+        raise InputError(f"{source}: the file holds no captions. Give a split that has them.")
+    try:
+        for place, record in rows:
+            image = images[_id(record)]
+            image.captions += [(place, text) for text in _captions(record, REFERENCE_FIELDS)]
+            image.has_image_id = not record.keys().isdisjoint(IMAGE_IDS)
+            image.describe(record)
+        for place, record in described:  # noqa: B007
+            if (id := generations.identifier(record, "id")) and id in images:
+                images[id].describe(record)
+    except ValueError as error:
+        raise place.error(str(error)) from None
+
+
+def _image_keys(places: list[Place], ids: list[str], images: dict[str, _Image]) -> list[str]:
+    """Each result's key among the images. One way of naming must serve for all of them."""
+    known = {key: image for key, image in images.items() if image.captions}
+    readings = {"id": [id if id in known else "" for id in ids]}
+    if not all(id in known and known[id].has_image_id for id in ids):
+        for naming, name_of in NAMINGS.items():
+            keys: dict[str, str] = {}
+            for key, image in known.items():
+                name = name_of(image.file or key)
+                keys[name] = "" if name in keys else key  # a name that two share tells neither
+            readings[naming] = [keys.get(_base(id) if name_of is _base else id, "") for id in ids]
+    whole = {way: keys for way, keys in readings.items() if len(set(keys) - {""}) == len(ids)}
+    if not whole:
+        best = min(readings.values(), key=lambda keys: keys.count(""))
+        at = best.index("") if "" in best else 0
+        raise places[at].error(
+            f"image {ids[at]!r} has no reference of its own. Give --references the same split, "
+            f"with the same ids: theirs are like {next(iter(images))!r}."
+        )
+    way, chosen = next(iter(whole.items()))
+    if other := next((name for name, keys in whole.items() if keys != chosen), None):
+        raise InputError(
+            f"{places[0].file}: its ids fit the references by {way} and also by {other}, which "
+            "give other images. Put each image's file name in image_id."
+        )
+    if way != "id":
+        notice(f"{places[0].file}: its ids are matched to the references by {way}.")
+    return chosen
+
+
+# Lines of text
+
+
+def _joined_by_line(file: Source, references: Sequence[Source]) -> list[Generation]:
     """Line n of every file is sample n, so a blank line counts unless it trails them all."""
     for source in references:
         if source.suffix.lower() in JSON_SUFFIXES + TABLE_SUFFIXES:
@@ -367,44 +345,34 @@ def _text_lines(file: Source, references: Sequence[Source]) -> list[Generation]:
 
 
 def _references(item: Any) -> list[str]:
-    return list(map(ours.reference, item if isinstance(item, list) and item else [item]))
+    return list(map(generations.reference, item if isinstance(item, list) and item else [item]))
 
 
 def _captions_of(source: Source) -> list[str]:
-    return _parsed(source, _items(source), lambda item: ours.caption(item, "generation"))
+    return _parsed(source, _items(source), lambda item: generations.caption(item, "generation"))
+
+
+def _parsed(source: Source, items: list[Any], parse: Callable[[Any], T]) -> list[T]:
+    file, unit = Path(str(source)), "item" if isinstance(source, InMemory) else "line"
+    return [Place(file, number, unit).parse(parse, item) for number, item in enumerate(items, 1)]
 
 
 def _items(source: Source, *, is_trimmed: bool = False) -> list[Any]:
     if isinstance(source, InMemory):
         return list(source.content)
-    text = read_text(source)
-    return _lines(source, text.rstrip() if is_trimmed else text)
-
-
-def _parsed(source: Source, items: list[Any], parse: Callable[[Any], Parsed]) -> list[Parsed]:
-    parsed = []
-    for number, item in enumerate(items, 1):
-        try:
-            parsed.append(parse(item))
-        except ValueError as error:
-            unit = "item" if isinstance(source, InMemory) else "line"
-            raise Place(Path(str(source)), number, unit).error(str(error)) from None
-    return parsed
-
-
-def _lines(file: Path, text: str) -> list[str]:
-    """A carriage return ends a line only in a file that has no line feeds between its lines."""
+    text = read_text(source).rstrip() if is_trimmed else read_text(source)
+    # A carriage return ends a line only in a file that has no line feeds between its lines.
     if "\n" not in text.rstrip():
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     lines = text.removesuffix("\n").split("\n") if text else []
     if broken := [number for number, line in enumerate(lines, 1) if "\r" in line.strip()]:
         notice(
-            f"{file}: a carriage return inside a line is read as a space, on {len(broken):,} of "
+            f"{source}: a carriage return inside a line is read as a space, on {len(broken):,} of "
             f"its lines (first on line {broken[0]})."
         )
     if len(lines) > 1 and all(re.match(r"\S+\t+\S", line) for line in lines):
         raise InputError(
-            f"{file}: every line starts with a word and a tab, and such an id would be scored. "
+            f"{source}: every line starts with a word and a tab, and such an id would be scored. "
             "Leave only the captions, or use a table with the columns reference and generation."
         )
     return lines

@@ -1,4 +1,4 @@
-"""Captions as a caller gives them: lists, records, data frames, or the records of a JSON file."""
+"""Captions as a caller gives them (files, lists or data frames), and the records in those."""
 
 import json
 import math
@@ -9,17 +9,25 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from cutline.core import nesting
 from cutline.core.errors import InputError
-from cutline.formats import generations as ours
 from cutline.formats.records import Place
-
-# Captions as a caller gives them: a file's path, or lists, records and data frames.
+from cutline.formats.text_files import Row, json_lines, json_values, read_text
 
 Given = str | PathLike[str] | Iterable[Any]
 """A path; a list of captions or of records; a mapping from ids to captions; a data frame."""
-FILE_SUFFIXES = (".json", ".jsonl", ".ndjson", ".txt", ".csv", ".tsv", ".tab")
+LINE_SUFFIXES = (".jsonl", ".ndjson")
+JSON_SUFFIXES = (".json", *LINE_SUFFIXES)
+TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
 LONGEST_PATH = 1000
+_WRAPPERS = {
+    "annotations": "annotation",  # COCO
+    "images": "image",  # Karpathy
+    "logs": "record",  # lmms-eval before it wrote JSON Lines
+    "results": "record",
+    "predictions": "record",
+}
+"""The keys under which other tools list records, and what a message calls one."""
+_FIELDS = frozenset({"image_id", "caption", "generation", "filtered_resps"})
 
 
 @dataclass(frozen=True)
@@ -57,7 +65,7 @@ def sources_of(given: Given | None, name: str) -> list[Source]:
         return []
     if isinstance(given, str | PathLike):
         return [_existing(given)]
-    if isinstance(given, list | tuple) and given and all(map(_is_table, given)):
+    if isinstance(given, list | tuple) and given and all(hasattr(one, "columns") for one in given):
         return [source_of(table, f"{name} {number}") for number, table in enumerate(given, 1)]
     content = _plain(given, name)
     if isinstance(content, list) and all(map(_is_path, content)):
@@ -65,14 +73,10 @@ def sources_of(given: Given | None, name: str) -> list[Source]:
     return [InMemory(name, content)]
 
 
-def _is_table(item: Any) -> bool:
-    return hasattr(item, "columns")
-
-
 def _is_path(item: Any) -> bool:
     if not isinstance(item, str):
         return isinstance(item, PathLike)
-    if item.lower().endswith(FILE_SUFFIXES):
+    if item.lower().endswith((".txt", *JSON_SUFFIXES, *TABLE_SUFFIXES)):
         return True
     try:
         return len(item) < LONGEST_PATH and Path(item).expanduser().is_file()
@@ -129,46 +133,22 @@ def _value(value: Any) -> Any:
     return None if isinstance(value, float) and math.isnan(value) else value
 
 
-# The records of a JSON file, however another tool has wrapped them.
-
-LINE_SUFFIXES = (".jsonl", ".ndjson")
-WRAPPERS = {
-    "annotations": "annotation",  # COCO
-    "images": "image",  # Karpathy
-    "logs": "record",  # lmms-eval before it wrote JSON Lines
-    "results": "record",
-    "predictions": "record",
-}
-_FIELDS = frozenset({"image_id", "caption", "generation", "filtered_resps"})
-
-Row = tuple[Place, Any]
-
-
 def read_records(file: Source) -> tuple[list[Row], list[Row]]:
     """Those with captions, and the descriptions of images that COCO keeps apart from them."""
     if isinstance(file, InMemory):
         return _unwrapped(Path(file.name), file.content, "[]")
     if file.suffix.lower() in LINE_SUFFIXES:
-        return list(ours.line_records(file)), []
-    text = read_text(file)
-    try:
-        content = nesting.loads(text)
-    except json.JSONDecodeError as error:
-        if error.msg == "Extra data" and "\n" not in text[: error.pos].strip():
-            return list(ours.line_records(file)), []
-        problem = f"not valid JSON ({error.msg}). If the file is cut short, write it again."
-        raise InputError.at(file, error.lineno, problem) from None
-    return _unwrapped(file, content, text)
+        return list(json_lines(file)), []
+    values = json_values(file, text := read_text(file))
+    return _unwrapped(file, values[0] if len(values) == 1 else values, text)
 
 
 def _unwrapped(file: Path, content: Any, text: str) -> tuple[list[Row], list[Row]]:
     if not isinstance(content, dict):
         return _listed(file, content), []
     if not _FIELDS.isdisjoint(content):
-        if rows := _by_column(content):
-            return _listed(file, rows), []
-        return _listed(file, [content]), []
-    for name, unit in WRAPPERS.items():
+        return _listed(file, _by_column(content) or [content]), []
+    for name, unit in _WRAPPERS.items():
         if name in content:
             images = content.get("images", []) if name == "annotations" else []
             return _listed(file, content[name], unit), _listed(file, images, "image")
@@ -204,13 +184,3 @@ def _by_id(file: Path, content: dict[str, Any], text: str) -> list[Row]:
         )
         for number, (id, value) in enumerate(content.items(), 1)
     ]
-
-
-def read_text(file: Path) -> str:
-    """With its line ends as they are."""
-    try:
-        return file.read_bytes().decode("utf-8-sig")
-    except UnicodeError:
-        raise InputError(f"{file}: the text is not valid UTF-8. Save the file as UTF-8.") from None
-    except OSError as error:
-        raise InputError(f"{file}: cannot be read ({error.strerror}). Check the path.") from None

@@ -1,18 +1,20 @@
 """Parting a caption from its credit, and from the slugs and notes that agencies write around it."""
 
 import re
-from collections.abc import Iterator
 from functools import cache
 from itertools import islice
 
 from cutline.formats import values
 
-# What wire agencies write around a caption for editors: slugs, datelines and notes.
+LONGEST_CREDIT = 300
+LONGEST_NOTES = 1000
 
-_MONTH = (
+# Wire notes: the slugs, datelines and notes that agencies write for editors
+MONTH_NAME = (
     r"(?i:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
-    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b\.?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
 )
+_MONTH = rf"{MONTH_NAME}\b\.?"
 _NTH = r"\d\d?(?i:st|nd|rd|th)?"
 _DAY = (
     rf"(?:{_MONTH} {_NTH},? \d{{4}}|{_NTH} {_MONTH},? \d{{4}}|\d{{4}}[/-]\d\d[/-]\d\d"
@@ -84,7 +86,7 @@ _OPENING = re.compile(
     )
 )
 # The Press Association's sentences, between which the caption may go on.
-ASIDES = re.compile(
+_ASIDES = re.compile(
     r"(?<=[.!?\"”'’]) (?:(?:PRESS ASSOCIATION|PA) Photo\.|See PA story [^.]{1,60}\."
     rf"|(?:Picture|Issue) date:? (?:[A-Z][a-z]+,? )?{_DAY}\.)"
 )
@@ -94,26 +96,7 @@ _NOTE_START = re.compile(
     rf"|No commercial use|DFL [Rr]egulations)|(?<![\w\"“'‘]){_NOTE}"
 )
 
-
-def opening(text: str) -> int:
-    """How many of its first characters are furniture."""
-    at = 0
-    for _ in range(12):
-        if not (match := _OPENING.match(text, at, 1000)) or match.end() == len(text):
-            break
-        at = match.end() + (text[match.end()] == " ")
-    return at
-
-
-def notes(text: str) -> Iterator[tuple[int, bool]]:
-    """Where a note may begin, and whether all that follows is sure to be part of it."""
-    return ((match.start(), bool(match["certain"])) for match in _NOTE_START.finditer(text))
-
-
-# Parting a caption from the credit and the wire furniture that are written around it.
-
-LONGEST_CREDIT = 300
-LONGEST_NOTES = 1000
+# Credits
 _PICTURE = r"(?:photo(?:graph)?s?|photography|fotos?|pic(?:ture)?s?|images?|illustration|bild)"
 _KIND = r"(?:file|staff|pool|handout|courtesy|submitted|contributed|supplied|stock|mandatory)"
 _LABEL = (
@@ -203,16 +186,27 @@ def split(written: str) -> tuple[str, str, bool]:
         text, credit = text[leading.end() :], without_label(leading[1])
     elif (label := re.match(rf"(?i){_PICTURE}: ", text)) and _is_prose(text, 3):
         text = text[label.end() :]  # "Photo: The ferry leaves."
-    text = ASIDES.sub("", text)
+    text = _ASIDES.sub("", text)
     start = max(0, len(text) - LONGEST_NOTES)
-    for at, is_certain in islice(notes(text[start:]), 10):
-        head, note = text[: start + at].rstrip(" /*+-–—(["), text[start + at :]
+    for found in islice(_NOTE_START.finditer(text[start:]), 10):
+        at, is_certain = start + found.start(), found["certain"]  # that all the rest is a note
+        head, note = text[:at].rstrip(" /*+-–—(["), text[at:]
         is_set_off = head.rstrip("\"'”’").endswith((".", "!", "?", ")", "]")) or note[0] == "*"
         if head and (is_certain or not _is_prose(note)) and (is_set_off or _credited(head)[1]):
             text, credit = head, credit or _credited(note)[1]
             break
     caption, last_credit = _credited(text)
     return caption, last_credit or credit, text != whole
+
+
+def opening(text: str) -> int:
+    """How many of its first characters are wire notes: a slug, a dateline or a note."""
+    at = 0
+    for _ in range(12):
+        if not (match := _OPENING.match(text, at, 1000)) or match.end() == len(text):
+            break
+        at = match.end() + (text[match.end()] == " ")
+    return at
 
 
 @cache

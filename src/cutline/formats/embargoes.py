@@ -9,10 +9,7 @@ from collections.abc import Iterator
 from cutline.formats import credits
 
 FILE_PHOTO = re.compile(r"FILE(?:S| PHOTO| PICTURE| IMAGE)?|ARCHIVE(?: PHOTO)?", re.I)
-_MONTH = (
-    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
-    r"|sep(?:t|tember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?)"
-)
+_MONTH = credits.MONTH_NAME
 _WEEKDAY = r"(?:(?:mon|tues?|weds?|wednes|thur?s?|fri|sat(?:ur)?|sun)(?:day)?|today|tomorrow)"
 _DAY = rf"\d|{_WEEKDAY}\b|{_MONTH}\.? \d"
 _DATE = r"\d{4}-\d\d-\d\d(?:t[\d:+-]+z?)?|\d\d?[./-]\d\d?[./-]\d{2,4}"

@@ -1,67 +1,24 @@
 """The generations file: JSON Lines with one caption and its references on each line."""
 
-import ast
 import json
 import re
-import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from cutline.core import nesting
 from cutline.core.errors import InputError
 from cutline.core.files import atomic_path
 from cutline.formats.cleaning import normalise
 from cutline.formats.records import Entity, Place
 from cutline.formats.replies import is_refusal
-
-# A record of the log that lmms-eval writes with --log_samples.
-
-RESPONSE = "filtered_resps"
-MAX_PRINTED_LIST = 1_000_000  # characters; Python's parser takes far more memory than its input
-
-
-def as_ours(record: dict[str, Any]) -> dict[str, Any]:
-    response = record[RESPONSE]
-    while isinstance(response, list) and len(response) == 1:
-        response = response[0]
-    if isinstance(response, list):
-        raise ValueError(
-            f"{RESPONSE} holds {len(response)} replies. Give the log of a captioning task, with "
-            "one reply for each photo."
-        )
-    return {"id": record.get("doc_id"), "reference": _references(record), "generation": response}
-
-
-def _references(record: dict[str, Any]) -> Any:
-    target = record.get("target")
-    if isinstance(target, list):
-        return target
-    # Each metric repeats what it was given. A task such as flickr30k has the captions only there.
-    for value in record.values():
-        if isinstance(value, dict) and "pred" in value and value.get("answer"):
-            return value["answer"]
-    # Where its dataset lacks the field that a task names, the name itself is logged.
-    if not isinstance(target, str) or re.fullmatch(r"[\w\[\]]*", target, re.ASCII):
-        raise ValueError(
-            f"the target is {str(target)[:40]!r}, which is no caption. Give the log of a "
-            "captioning task whose split has references."
-        )
-    if not re.match(r"""\s*\[\s*["']""", target):
-        return target
-    try:  # a list, as str() prints it
-        if len(target) <= MAX_PRINTED_LIST:
-            with warnings.catch_warnings(action="ignore"):
-                return ast.literal_eval(target.strip())
-    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-        pass
-    raise ValueError("the target is not a whole list of captions. Write the log again.")
-
+from cutline.formats.text_files import JSON_ERRORS, NOT_UTF8, Row, json_lines
+from cutline.formats.values import printed_list
 
 FORMAT_VERSION = 1
 _EXAMPLE = '{"reference": "...", "generation": "..."}'
-OTHER_NAMES = {
+_OTHER_NAMES = {
     "raw_caption": "reference",  # these three are Tell's
     "web_url": "article_id",
     "image_path": "image",
@@ -69,7 +26,8 @@ OTHER_NAMES = {
     "prediction": "generation",
 }
 """Other tools' fields, and what they stand for where ours are absent."""
-_WITH_REFERENCE = frozenset({"reference", "references", "raw_caption", RESPONSE})
+_LMMS_EVAL_REPLY = "filtered_resps"
+_WITH_REFERENCE = frozenset({"reference", "references", "raw_caption", _LMMS_EVAL_REPLY})
 NUMBERED_REFERENCES = tuple(f"reference_{number}" for number in range(101))
 _NUMBERED = frozenset(NUMBERED_REFERENCES)
 _STORED_ENTITIES = ("caption_entities", "generated_entities")
@@ -77,7 +35,6 @@ _STORED_ENTITIES = ("caption_entities", "generated_entities")
 ERROR, EMPTY, CUT_OFF, REFUSED = "error", "empty", "cut off", "refused"
 """What can be wrong with a reply. An error has no line."""
 
-Raw = TypeVar("Raw")
 TokenLogProb = tuple[int, int, float]
 """A token's start and end in the caption, and its log-probability in nats."""
 
@@ -116,13 +73,12 @@ def write_generations(path: str | Path, generations: Iterable[Generation]) -> No
         scratch.open("w", encoding="utf-8", newline="") as file,
     ):
         for item in generations:
+            references = item.references
             record = {
                 "format_version": FORMAT_VERSION,
                 "id": item.id,
                 "article_id": item.article_id,
-                "reference": item.references[0]
-                if len(item.references) == 1
-                else item.references or None,
+                "reference": references[0] if len(references) == 1 else references or None,
                 "generation": item.generation,
                 "problem": item.problem,
                 "log_probs": item.log_probs,
@@ -136,31 +92,26 @@ def are_own_records(lines: Iterable[str], needed: set[str], optional: Iterable[s
     """Whether each line is a versioned JSON object with these fields, and no others."""
     needed = needed | {"format_version"}
     known = needed.union(optional)
-    records = (nesting.loads(line) for line in lines if line.strip())
-    return all(isinstance(one, dict) and needed <= one.keys() <= known for one in records)
+    records = (json.loads(line) for line in lines if line.strip())
+    with suppress(*JSON_ERRORS):
+        return all(isinstance(one, dict) and needed <= one.keys() <= known for one in records)
+    return False
 
 
-def read_generations(
-    path: str | Path, *, stored_entities: bool = False, may_be_empty: bool = False
-) -> list[Generation]:
+def read_generations(path: str | Path, *, may_be_empty: bool = False) -> list[Generation]:
     """Every line of the file. Captions come normalised, so taggers see what the metrics see."""
-    generations = collect(line_records(Path(path)), lambda row: from_record(row, stored_entities))
+    generations = collect(json_lines(Path(path)), from_record)
     if not (generations or may_be_empty):
         raise InputError.at(path, None, f"the file is empty. Each line should be {_EXAMPLE}.")
     return generations
 
 
-def collect(
-    rows: Iterable[tuple[Place, Raw]], parse: Callable[[Raw], Generation]
-) -> list[Generation]:
+def collect(rows: Iterable[Row], parse: Callable[[dict[str, Any]], Generation]) -> list[Generation]:
     """Parse each row. A ValueError, or an id that comes twice, is reported with its place."""
     generations = []
     first_places: dict[str, Place] = {}
     for place, row in rows:
-        try:
-            item = parse(row)
-        except ValueError as error:
-            raise place.error(str(error)) from None
+        item = place.parse(parse, row)
         if item.id is not None and first_places.setdefault(item.id, place) is not place:
             raise place.error(
                 f"duplicate id {item.id!r}, first used on {first_places[item.id]}. Give each "
@@ -170,29 +121,19 @@ def collect(
     return generations
 
 
-def line_records(path: Path) -> Iterator[tuple[Place, dict[str, Any]]]:
-    try:
-        # Bytes that do not decode are let through here so that `_record` can name their line.
-        with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
-            for number, line in enumerate(file, 1):
-                if line.strip():
-                    yield Place(path, number), _record(line)
-    except ValueError as error:
-        raise InputError.at(path, number, str(error)) from None
-    except OSError as error:
-        problem = f"cannot be read ({error.strerror}). Check the path."
-        raise InputError.at(path, None, problem) from None
+def lower_cased(record: dict[str, Any]) -> dict[str, Any]:
+    return {name.strip().lower(): value for name, value in record.items()}
 
 
 def has_reference(record: dict[str, Any]) -> bool:
-    return any(name.strip().lower() in _WITH_REFERENCE for name in record)
+    return not _WITH_REFERENCE.isdisjoint(lower_cased(record))
 
 
 def from_record(given: dict[str, Any], stored_entities: bool = False) -> Generation:
-    record = {name.strip().lower(): value for name, value in given.items()}
-    if RESPONSE in record and "generation" not in record:
-        record = as_ours(record)
-    for theirs, ours in OTHER_NAMES.items():
+    record = lower_cased(given)
+    if _LMMS_EVAL_REPLY in record and "generation" not in record:
+        record = _from_lmms_eval(record)
+    for theirs, ours in _OTHER_NAMES.items():
         if theirs in record:
             record.setdefault(ours, record[theirs])
     version = record.get("format_version", FORMAT_VERSION)
@@ -227,32 +168,51 @@ def from_record(given: dict[str, Any], stored_entities: bool = False) -> Generat
     )
 
 
+def _from_lmms_eval(record: dict[str, Any]) -> dict[str, Any]:
+    """A record of the log that lmms-eval writes with --log_samples, under our names."""
+    reply = record[_LMMS_EVAL_REPLY]
+    while isinstance(reply, list) and len(reply) == 1:
+        reply = reply[0]
+    if isinstance(reply, list):
+        raise ValueError(
+            f"{_LMMS_EVAL_REPLY} holds {len(reply)} replies. Give the log of a captioning task, "
+            "with one reply for each photo."
+        )
+    return {"id": record.get("doc_id"), "reference": _lmms_eval_target(record), "generation": reply}
+
+
+def _lmms_eval_target(record: dict[str, Any]) -> Any:
+    target = record.get("target")
+    if isinstance(target, list):
+        return target
+    # Each metric repeats what it was given. A task such as flickr30k has the captions only there.
+    for value in record.values():
+        if isinstance(value, dict) and "pred" in value and value.get("answer"):
+            return value["answer"]
+    # Where its dataset lacks the field that a task names, the name itself is logged.
+    if not isinstance(target, str) or re.fullmatch(r"[\w\[\]]*", target, re.ASCII):
+        raise ValueError(
+            f"the target is {str(target)[:40]!r}, which is no caption. Give the log of a "
+            "captioning task whose split has references."
+        )
+    with suppress(ValueError):
+        return printed_list(target.strip()) if re.match(r"""\s*\[\s*["']""", target) else target
+    raise ValueError("the target is not a whole list of captions. Write the log again.")
+
+
 def context_of(record: dict[str, Any]) -> str | None:
     """Text, or a list of paragraphs. Anything else is another program's field of that name."""
     value = record.get("context")
     if isinstance(value, list) and all(isinstance(paragraph, str) for paragraph in value):
         value = "\n".join(value)
-    if not isinstance(value, str):
-        return None
-    _require_unicode(value)
-    return value
+    return _unicode(value) if isinstance(value, str) else None
 
 
 def _log_probs(value: Any) -> tuple[TokenLogProb, ...] | None:
     try:
         return tuple((int(start), int(end), float(nats)) for start, end, nats in value)
-    except (
-        TypeError,
-        ValueError,
-        OverflowError,
-    ):  # absent, or another program's field of that name
+    except (TypeError, ValueError, OverflowError):  # absent, or another program's field
         return None
-
-
-def reference(value: Any) -> str:
-    if text := caption(value, "reference"):
-        return text
-    raise ValueError("the reference is empty. Supply the true caption, or remove the sample.")
 
 
 def _mentions(record: dict[str, Any], name: str) -> tuple[Entity, ...]:
@@ -268,33 +228,17 @@ def _mentions(record: dict[str, Any], name: str) -> tuple[Entity, ...]:
     return tuple(Entity(item["text"], item["label"]) for item in stored)
 
 
-def _record(line: str) -> dict[str, Any]:
-    record, cause = None, ""
-    try:
-        record = nesting.loads(line.rstrip())
-    except json.JSONDecodeError as error:
-        if error.msg in (nesting.TOO_DEEP, nesting.TOO_LONG):
-            raise ValueError(f"{error.msg}. Each line should be {_EXAMPLE}.") from None
-        if not line.endswith("\n") and line.lstrip().startswith("{"):
-            raise ValueError(
-                "the last line is cut short. Finish the job that wrote it, or remove the line."
-            ) from None
-        cause = f" (column {error.colno}: {error.msg})"
-    _require_unicode(line)
-    if not isinstance(record, dict):
-        hint = " If the file is one list, end its name in .json." * line.startswith("[")
-        raise ValueError(
-            f"not a complete JSON object{cause}. Each line should be {_EXAMPLE}.{hint}"
-        )
-    return record
-
-
 def caption(value: Any, name: str) -> str:
     if not isinstance(value, str):
         remedy = 'Write "" for an empty one.' if name == "generation" else "Supply the caption."
         raise ValueError(f"the {name} is {json.dumps(value, default=str)[:40]}, not text. {remedy}")
-    _require_unicode(value)  # JSON can spell half of a surrogate pair
-    return normalise(value)
+    return normalise(_unicode(value))
+
+
+def reference(value: Any) -> str:
+    if text := caption(value, "reference"):
+        return text
+    raise ValueError("the reference is empty. Supply the true caption, or remove the sample.")
 
 
 def identifier(record: dict[str, Any], name: str) -> str | None:
@@ -305,13 +249,12 @@ def identifier(record: dict[str, Any], name: str) -> str | None:
         raise ValueError(
             f"the {name} is {json.dumps(value, default=str)[:40]}. Use text or a whole number."
         )
-    text = "" if value is None else str(value)
-    _require_unicode(text)
-    return text or None
+    return None if value in (None, "") else _unicode(str(value))
 
 
-def _require_unicode(text: str) -> None:
+def _unicode(text: str) -> str:
     try:
         text.encode()
-    except UnicodeEncodeError:
-        raise ValueError("the text is not valid UTF-8. Save the file as UTF-8.") from None
+    except UnicodeEncodeError:  # JSON can spell half of a surrogate pair
+        raise ValueError(NOT_UTF8) from None
+    return text

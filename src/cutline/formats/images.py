@@ -19,12 +19,27 @@ from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 from cutline.core.errors import InputError
 from cutline.formats.records import MAX_PIXELS, Reason, UnusableImage
 
-# Finding the image that a record names, without leaving the folder that may be read.
-
 UNSUPPORTED_SUFFIXES = frozenset(
     {".svg", ".eps", ".pdf"}
     | {".raw", ".dng", ".cr2", ".cr3", ".nef", ".nrw", ".arw", ".orf", ".raf", ".rw2", ".pef"}
 )
+# Listed, because Pillow hands some other kinds (EPS) to outside programs.
+KINDS = ("JPEG", "PNG", "WEBP", "TIFF", "GIF", "BMP", "AVIF", "HEIF", "JPEG2000", "PPM")
+LOSSY_KINDS = ("JPEG", "MPO", "WEBP", "AVIF", "HEIF", "JPEG2000")
+LONGEST_JPEG_SIDE = 65_500
+UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+UNDONE = {6: 8, 8: 6}  # the other turns undo themselves
+_JPEG_MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]|\Z")  # restarts are part of a scan
+_SCAN, _END = b"\xff\xda", b"\xff\xd9"
+_JFIF, _ADOBE, _COMMENT = b"\xff\xe0", b"\xff\xee", b"\xff\xfe"
 
 
 class ImageFolder:
@@ -65,27 +80,6 @@ class ImageFolder:
         raise UnusableImage(Reason.IMAGE_MISSING, str(allowed[0]))
 
 
-# Photos as cameras and desks save them, turned into small upright RGB images.
-
-# Listed, because Pillow hands some other kinds (EPS) to outside programs.
-KINDS = ("JPEG", "PNG", "WEBP", "TIFF", "GIF", "BMP", "AVIF", "HEIF", "JPEG2000", "PPM")
-LOSSY_KINDS = ("JPEG", "MPO", "WEBP", "AVIF", "HEIF", "JPEG2000")
-LONGEST_JPEG_SIDE = 65_500
-UPRIGHT = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
-UNDONE = {6: 8, 8: 6}  # the other turns undo themselves
-_JPEG_MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]|\Z")  # restarts are part of a scan
-_SCAN, _END = b"\xff\xda", b"\xff\xd9"
-_JFIF, _ADOBE, _COMMENT = b"\xff\xe0", b"\xff\xee", b"\xff\xfe"
-
-
 @dataclass(frozen=True, slots=True)
 class Photo:
     encoded: bytes
@@ -107,29 +101,8 @@ def pixel_limit() -> Iterator[None]:
         Image.MAX_IMAGE_PIXELS = previous
 
 
-def prepare(
-    source: Path | bytes, shorter_side: int | None, orientation: int | None = None
-) -> Photo:
-    """The whole frame with its shorter side at most `shorter_side`, or UnusableImage.
-
-    `orientation` is EXIF's code, and overrules the file's own.
-    """
-    with _explained():
-        return _prepare(source, shorter_side, orientation)
-
-
-def for_screen(source: Path, longer_side: int, orientation: int | None = None) -> bytes:
-    """A JPEG to look at, in its own colours, made as quickly as can be. Or UnusableImage."""
-    with _explained(), open_photo(source) as opened:
-        profile = opened.info.get("icc_profile") if opened.mode.startswith("RGB") else None
-        image = _upright(opened, min(1.0, longer_side / max(opened.size)), orientation, spare=1)
-        image.info = {}
-        image.save(encoded := io.BytesIO(), "JPEG", quality=88, icc_profile=profile)
-        return encoded.getvalue()
-
-
 @contextmanager
-def _explained() -> Iterator[None]:
+def _raising_unusable_image() -> Iterator[None]:
     try:
         yield
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
@@ -140,6 +113,44 @@ def _explained() -> Iterator[None]:
         raise
     except Exception as error:  # Pillow's decoders raise errors of many types on damaged files
         raise UnusableImage(Reason.IMAGE_UNREADABLE, str(error)) from error
+
+
+@_raising_unusable_image()
+def prepare(
+    source: Path | bytes, shorter_side: int | None, orientation: int | None = None
+) -> Photo:
+    """The whole frame with its shorter side at most `shorter_side`, or UnusableImage.
+
+    `orientation` is EXIF's code, and overrules the file's own.
+    """
+    with open_photo(source) as opened:
+        scale = min(1.0, shorter_side / min(opened.size)) if shorter_side else 1.0
+        image = _upright(opened, scale, orientation, spare=2)
+        own = _orientation(opened)
+        if image is opened and orientation in (None, own) and opened.format == "JPEG":
+            bare = _without_metadata(source if isinstance(source, bytes) else source.read_bytes())
+            with suppress(OSError):  # a damaged scan can mislead that, and is encoded afresh
+                if open_photo(bare).tobytes() == image.tobytes():
+                    return _photo(bare, image)
+        encoded = io.BytesIO()
+        image.info = {}
+        if opened.format in LOSSY_KINDS and max(image.size) <= LONGEST_JPEG_SIDE:
+            image.save(encoded, "JPEG", quality=95, subsampling=0)
+            image = Image.open(encoded)
+        else:
+            image.save(encoded, "PNG")
+        return _photo(encoded.getvalue(), image)
+
+
+@_raising_unusable_image()
+def for_screen(source: Path, longer_side: int, orientation: int | None = None) -> bytes:
+    """A JPEG to look at, in its own colours, made as quickly as can be. Or UnusableImage."""
+    with open_photo(source) as opened:
+        profile = opened.info.get("icc_profile") if opened.mode.startswith("RGB") else None
+        image = _upright(opened, min(1.0, longer_side / max(opened.size)), orientation, spare=1)
+        image.info = {}
+        image.save(encoded := io.BytesIO(), "JPEG", quality=88, icc_profile=profile)
+        return encoded.getvalue()
 
 
 def open_photo(source: Path | bytes) -> Image.Image:
@@ -157,27 +168,7 @@ def _kinds() -> list[str]:
     return [kind for kind in KINDS if kind in Image.OPEN]
 
 
-def _prepare(source: Path | bytes, shorter_side: int | None, orientation: int | None) -> Photo:
-    with open_photo(source) as opened:
-        scale = min(1.0, shorter_side / min(opened.size)) if shorter_side else 1.0
-        image = _upright(opened, scale, orientation, spare=2)
-        own = _orientation(opened)
-        if image is opened and orientation in (None, own) and opened.format == "JPEG":
-            bare = _bare_jpeg(source if isinstance(source, bytes) else source.read_bytes())
-            with suppress(OSError):  # a damaged scan can mislead that, and is encoded afresh
-                if open_photo(bare).tobytes() == image.tobytes():
-                    return _photo(bare, image)
-        encoded = io.BytesIO()
-        image.info = {}
-        if opened.format in LOSSY_KINDS and max(image.size) <= LONGEST_JPEG_SIDE:
-            image.save(encoded, "JPEG", quality=95, subsampling=0)
-            image = Image.open(encoded)
-        else:
-            image.save(encoded, "PNG")
-        return _photo(encoded.getvalue(), image)
-
-
-def _bare_jpeg(content: bytes) -> bytes:
+def _without_metadata(content: bytes) -> bytes:
     """Only the segments that decode to pixels, since encoding again would change them."""
     kept, at, marker = [content[:2]], 2, b""
     while found := _JPEG_MARKER.search(content, at):

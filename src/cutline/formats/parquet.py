@@ -65,8 +65,7 @@ def _shards_by_split(folder: Path) -> dict[str, list[Path]]:
 
 
 def _rows(file: Path, columns: Columns) -> Rows:
-    # Imported here so that scoring a CSV starts quickly.
-    import pyarrow as pa
+    import pyarrow as pa  # on use, since it is slow to load
     import pyarrow.parquet as pq
 
     try:

@@ -1,25 +1,21 @@
 """The photos in a desk's folder, and the story that each one's name points to."""
 
 import re
-import reprlib
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from cutline.core.errors import InputError
 from cutline.core.files import digest
 from cutline.formats import folders, plain
 from cutline.formats.metadata.description import Describer
-from cutline.formats.pages.layout import Reading
+from cutline.formats.pages.layout import Document
 from cutline.formats.records import Place, Reason, Skip
 from cutline.formats.stories import documents
 from cutline.formats.tables import Columns
-
-# The articles of `--articles`, and which of them a photo's file name points to.
 
 COLUMNS = Columns(
     ("image", "article_id", "article", "paragraphs", "headline", "split", "date"),
@@ -36,15 +32,17 @@ class Story:
     """An article: a file that is read when a photo needs it, or a table's row."""
 
     id: str
-    content: Path | Reading
+    content: Path | Document
     split: str | None = None
 
-    def read(self) -> Reading:
+    def read(self) -> Document:
         content = self.content
         return documents.read_document(content) if isinstance(content, Path) else content
 
 
-class Stories:
+class _StoryIndex:
+    """The articles of `--articles`, by each name that a photo's file may point to."""
+
     def __init__(self, articles: Path, columns: Mapping[str, str], sidecars: Collection[Path]):
         """`sidecars` hold captions, so they are never articles."""
         self._named: dict[str, dict[str, Story]] = {}
@@ -66,10 +64,9 @@ class Stories:
         for name, story in found:
             self.by_id[story.id] = story
             is_unread = isinstance(story.content, Path) and not documents.is_story(story.content)
-            for ending in _endings(plain_name(name)):
-                (self._unread if is_unread else self._named).setdefault(ending, {})[story.id] = (
-                    story
-                )
+            index = self._unread if is_unread else self._named
+            for ending in _endings(_name_key(name)):
+                index.setdefault(ending, {})[story.id] = story
         if not self.by_id:
             raise InputError(
                 f"{articles}: there are no articles in it. Give --articles a table with a row for "
@@ -80,7 +77,7 @@ class Stories:
 
     def matching(self, photo: str) -> tuple[list[Story], bool]:
         """Those that fit the photo best, and whether it took only the photo's bare name."""
-        name = plain_name(photo)
+        name = _name_key(photo)
         for named in (self._named, self._unread):
             for candidate in (name, _COUNTER.sub("", name)):
                 for ending in _endings(candidate):
@@ -92,7 +89,7 @@ class Stories:
         return self._only, False
 
 
-def plain_name(name: str) -> str:
+def _name_key(name: str) -> str:
     """A path without its suffix, letter case, or the spelling of one system."""
     path = PurePosixPath(unicodedata.normalize("NFC", name).casefold().replace("\\", "/"))
     return str(path.with_suffix("") if path.suffix in _SUFFIXES else path)
@@ -108,11 +105,11 @@ def _is_one_story(file: Path) -> bool:
 
 def _distinct(stories: dict[str, Story]) -> list[Story]:
     """`ferry.txt` beside `ferry.docx` is that story, converted, and not a rival to it."""
-    texts = {plain_name(id) for id in stories if documents.is_text(PurePosixPath(id))}
+    texts = {_name_key(id) for id in stories if documents.is_text(PurePosixPath(id))}
     return [
         story
         for id, story in stories.items()
-        if documents.is_text(PurePosixPath(id)) or plain_name(id) not in texts
+        if documents.is_text(PurePosixPath(id)) or _name_key(id) not in texts
     ]
 
 
@@ -142,18 +139,17 @@ def _rows(table: Path, columns: Mapping[str, str]) -> Iterator[tuple[str, Story]
         )
     seen: dict[str, tuple[Story, Place]] = {}
     for place, row in rows(table, COLUMNS.renamed(columns)):
-        cells = {name: _cell(place, name, row.get(name)) for name in COLUMNS.known}
-        paragraphs = tuple(filter(None, cells["paragraphs"])) or tuple(
-            filter(None, cells["article"])
-        )
+        cells = plain.parse_row(place, row, COLUMNS.known)
+        written = cells["paragraphs"] if any(cells["paragraphs"]) else cells["article"]
+        paragraphs = tuple(filter(None, written))
         name = cells["image"] or cells["article_id"]
         if not name or not isinstance(name, str):
             raise place.error("the article has no name. Fill in `image` or `article_id`.")
-        document = Reading(cells["headline"], paragraphs, date=cells["date"])
+        document = Document(cells["headline"], paragraphs, date=cells["date"])
         id = cells["article_id"] or digest(document.headline, paragraphs)
         story = Story(id, document, cells["split"])
         first, first_place = seen.setdefault(id, (story, place))
-        if isinstance(first.content, Reading) and first.content.paragraphs != paragraphs:
+        if isinstance(first.content, Document) and first.content.paragraphs != paragraphs:
             raise place.error(
                 f"the article {id!r} has another text on {first_place}. Make them the same, or "
                 "give each its own `article_id`."
@@ -163,13 +159,6 @@ def _rows(table: Path, columns: Mapping[str, str]) -> Iterator[tuple[str, Story]
                 f"this article has another split on {first_place}. Make them the same."
             )
         yield name, first
-
-
-def _cell(place: Place, name: str, value: Any) -> Any:
-    try:
-        return plain.FIELDS[name](value)
-    except ValueError as error:
-        raise place.error(f"`{name}` is {reprlib.repr(value)}. {error}") from None
 
 
 class PhotoFolder:
@@ -185,10 +174,10 @@ class PhotoFolder:
         self._sort(photos)
         self.companions += filter(folders.is_resource_fork, files)
         sidecars = {f.resolve() for p in photos for f in self.describe.sidecars(p, ".txt")}
-        self._stories = None if articles is None else Stories(articles, columns, sidecars)
+        self._stories = None if articles is None else _StoryIndex(articles, columns, sidecars)
         if articles is None and path.is_dir():
             with suppress(InputError):  # there are none
-                self._stories = Stories(path, columns, sidecars)
+                self._stories = _StoryIndex(path, columns, sidecars)
         self.stories = self._stories.by_id if self._stories else {}
 
     def story_of(self, photo: Path) -> Story | Skip:
@@ -199,7 +188,7 @@ class PhotoFolder:
         if len(stories) > 1:
             both = f"{stories[0].id} and {stories[1].id}"
             return self.skip(photo, Reason.ARTICLE_AMBIGUOUS, f"it fits {both}")
-        if by_bare_name and self._namesakes[plain_name(id).rpartition("/")[2]] > 1:
+        if by_bare_name and self._namesakes[_name_key(id).rpartition("/")[2]] > 1:
             detail = "a photo in another folder has the same name"
             return self.skip(photo, Reason.ARTICLE_AMBIGUOUS, detail)
         return stories[0]
@@ -221,7 +210,7 @@ class PhotoFolder:
             (folders.HEIC, self.readable),
             (folders.OTHER_PHOTOS, self.raw),
         ):
-            named = {p: plain_name(self.id(p)) for p in photos if p.suffix.lower() in suffixes}
+            named = {p: _name_key(self.id(p)) for p in photos if p.suffix.lower() in suffixes}
             for photo, name in named.items():
                 (self.companions if name in names else kept).append(photo)
             names |= set(named.values())

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import chain, compress
 from pathlib import Path
@@ -13,26 +13,6 @@ from cutline.formats import parquet, story_text, tables, values, workbooks
 from cutline.formats.images import ImageFolder
 from cutline.formats.records import Article, Item, Note, Place, Reason, Record, Skip, UnusableImage
 from cutline.formats.tables import Columns, Reader
-from cutline.formats.values import parsed
-
-# What the user gave an importer.
-
-
-@dataclass(frozen=True)
-class Source:
-    path: Path
-    images: ImageFolder
-    articles: Path | None = None
-    """`--articles`: a table or folder of articles to join to photos."""
-    columns: Mapping[str, str] = field(default_factory=dict)
-    """`--column`: the source's own name for some of our fields."""
-    needs_captions: bool = True
-    needs_articles: bool = True
-    needs_images: bool = True
-    """Without, a table's row is kept though its photo is not there, and has no bytes."""
-    advance: Advance = unwatched
-    """A reader whose records are not counted beforehand tells it what share it has read."""
-
 
 FIELDS: dict[str, Callable[[Any], Any]] = {
     "image": values.image,
@@ -51,7 +31,8 @@ FIELDS: dict[str, Callable[[Any], Any]] = {
     "people": values.fact,
     "place": values.fact,
 }
-COLUMNS = Columns(tuple(FIELDS), required=(("image",), ("caption",), ("article", "paragraphs")))
+_ARTICLE = ("article", "paragraphs")
+COLUMNS = Columns(tuple(FIELDS), required=(("image",), ("caption",), _ARTICLE))
 TABLES: dict[str, tuple[Reader, tuple[str, ...]]] = {
     "jsonl": (tables.json_lines, (".jsonl", ".ndjson")),
     "json": (tables.json_list, (".json",)),
@@ -66,9 +47,31 @@ _MAY_BE_LOOKED_UP = ("date", "credit", "boxes", "headline", "notes", "people", "
 _POINTER = re.compile(r"https?://\S+|\S{1,255}\.(txt|md|html?|docx?|pdf|json)", re.I)
 
 
+@dataclass(frozen=True)
+class Source:
+    """What the user gave an importer."""
+
+    path: Path
+    images: ImageFolder
+    articles: Path | None = None
+    """`--articles`: a table or folder of articles to join to photos."""
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """`--column`: the source's own name for some of our fields."""
+    needs_captions: bool = True
+    needs_articles: bool = True
+    needs_images: bool = True
+    """Without, a table's row is kept though its photo is not there, and has no bytes."""
+    advance: Advance = unwatched
+    """A reader whose records are not counted beforehand tells it what share it has read."""
+
+
 def table_reader(path: Path) -> Reader | None:
     suffix = path.suffix.lower()
     return next((reader for reader, suffixes in TABLES.values() if suffix in suffixes), None)
+
+
+def parse_row(place: Place, row: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    return {name: values.parsed(place, f"`{name}`", row.get(name), FIELDS[name]) for name in names}
 
 
 def read(rows: Reader, source: Source) -> Iterator[Item]:
@@ -77,11 +80,10 @@ def read(rows: Reader, source: Source) -> Iterator[Item]:
     needed = (source.needs_images, source.needs_captions, source.needs_articles)
     # A header, and its separator, are recognised by a column that must be there.
     required = tuple(compress(COLUMNS.required, needed)) or (tuple(chain(*COLUMNS.required)),)
-    for place, row in rows(
-        source.path, replace(COLUMNS, required=required).renamed(source.columns)
-    ):
+    columns = replace(COLUMNS, required=required).renamed(source.columns)
+    for place, row in rows(source.path, columns):
         row = _without_errors(place, row)
-        fields = {name: parsed(place, f"`{name}`", row.get(name), FIELDS[name]) for name in FIELDS}
+        fields = parse_row(place, row, FIELDS)
         article, position = _article(place, fields)
         id = fields["id"]
         if not id:
@@ -90,7 +92,7 @@ def read(rows: Reader, source: Source) -> Iterator[Item]:
         if not fields["image"] and source.needs_images:
             yield Skip(place, Reason.NO_IMAGE, id)
             continue
-        if _is_pointer(article.paragraphs):
+        if len(article.paragraphs) == 1 and _POINTER.fullmatch(article.paragraphs[0]):
             yield Skip(place, Reason.ARTICLE_IS_POINTER, id, article.paragraphs[0][:200])
             continue
         try:
@@ -109,9 +111,7 @@ def read(rows: Reader, source: Source) -> Iterator[Item]:
                 f"Ambiguous or partial dates are kept as written, first {fields['date'][:40]!r} "
                 f"on {place}. Write YYYY-MM-DD to have them read."
             )
-        if not html_noted and any(
-            story_text.is_html(row.get(n)) for n in ("article", "paragraphs")
-        ):
+        if not html_noted and any(map(story_text.is_html, map(row.get, _ARTICLE))):
             html_noted = True
             yield Note(
                 f"Articles in HTML lose their markup, figures and captions, first on {place}."
@@ -146,16 +146,12 @@ def _without_errors(place: Place, row: dict[str, Any]) -> dict[str, Any]:
     errors = [name for name, v in row.items() if isinstance(v, str) and _ERROR.fullmatch(v)]
     for name in errors:
         is_no_match = row[name].upper() == "#N/A" and name in _MAY_BE_LOOKED_UP
-        if not is_no_match and name not in ("image", "caption", "article", "paragraphs"):
+        if not is_no_match and name not in ("image", "caption", *_ARTICLE):
             raise place.error(
                 f"`{name}` is {row[name]}, a spreadsheet's error. Correct the formula, or empty "
                 "the cell."
             )
     return row | dict.fromkeys(errors)
-
-
-def _is_pointer(paragraphs: tuple[str, ...]) -> bool:
-    return len(paragraphs) == 1 and bool(_POINTER.fullmatch(paragraphs[0]))
 
 
 def _article(place: Place, fields: dict[str, Any]) -> tuple[Article, int]:
@@ -169,6 +165,4 @@ def _article(place: Place, fields: dict[str, Any]) -> tuple[Article, int]:
             "Write the number of paragraphs before the photo, or 0 if unknown."
         )
     article = Article(id=fields["article_id"], paragraphs=paragraphs, headline=fields["headline"])
-    if not article.id:
-        article = replace(article, id=article.digest())
-    return article, sum(map(bool, written[:position]))
+    return replace(article, id=article.id or article.digest()), sum(map(bool, written[:position]))

@@ -2,21 +2,27 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
+from typing import Any, TypeVar
 
 from cutline.core.errors import InputError
 from cutline.core.files import digest
-
-# What cutline knows about one photo.
 
 SPLITS = ("train", "val", "test")
 FACES, OBJECTS = "faces", "objects"
 """The kinds of vectors that a dataset may store with a photo."""
 FACE_WIDTH = 512
+MAX_PIXELS = 200_000_000
+MAX_ARTICLE_CHARACTERS = 2_000_000
+MAX_CAPTION_CHARACTERS = 10_000
+MAX_RECORD_CHARACTERS = 32_000_000  # as written in the file, with escapes and unused fields
+FURNITURE = "Adverts, prompts and links to other stories, left out of articles"
+ANNOTATIONS = "Footnote marks and ruby readings, left out"
 
+T = TypeVar("T")
 Span = tuple[int, int, str]
 """Start, end (exclusive) and label."""
 
@@ -85,14 +91,6 @@ class Sample:
     """People, where the source supplied them. Empty means nobody; None means unknown."""
 
 
-# What importers yield: records, counted skips and notes, in any order.
-
-MAX_PIXELS = 200_000_000
-MAX_ARTICLE_CHARACTERS = 2_000_000
-MAX_CAPTION_CHARACTERS = 10_000
-MAX_RECORD_CHARACTERS = 32_000_000  # as written in the file, with escapes and unused fields
-
-
 class Reason(StrEnum):
     """Why a record is left out."""
 
@@ -141,6 +139,13 @@ class Place:
 
     def error(self, message: str) -> InputError:
         return InputError(f"{self._in(self.file)}: {message}")
+
+    def parse(self, parser: Callable[[Any], T], value: Any) -> T:
+        """`parser(value)`, whose ValueError is reported at this place."""
+        try:
+            return parser(value)
+        except ValueError as error:
+            raise self.error(str(error)) from None
 
     def _in(self, file: Path) -> str:
         return str(file) if self.number is None else f"{file}, {self}"
@@ -220,6 +225,7 @@ class Note:
 
 
 Item = Record | Skip | Note | Vectors
+"""What importers yield, in any order."""
 
 
 class UnusableImage(Exception):
@@ -231,13 +237,9 @@ class UnusableImage(Exception):
         self.detail = detail
 
 
-# One note for each thing worth knowing, however many files it concerns.
-
-FURNITURE = "Adverts, prompts and links to other stories, left out of articles"
-ANNOTATIONS = "Footnote marks and ruby readings, left out"
-
-
 class Remarks:
+    """One note for each thing worth knowing, however many files it concerns."""
+
     def __init__(self) -> None:
         self._counts: Counter[str] = Counter()
         self._first: dict[str, str] = {}

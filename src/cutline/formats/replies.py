@@ -2,22 +2,11 @@
 
 import re
 
-# A thinking model's reply, less its thoughts.
-
 # Some chat templates open the thought in the prompt, so that the reply holds only its end.
 _THOUGHTS = re.compile(
     r"\A.*(?:</think(?:ing)?>|\[/THINK\]|◁/think▷)|(?:<think(?:ing)?>|\[THINK\]|◁think▷).*",
     re.DOTALL,
 )
-
-
-def without_thinking(text: str) -> str:
-    """What follows the last thought, up to any unfinished one. A `CutOff` stays one."""
-    return type(text)(_THOUGHTS.sub("", text).strip())
-
-
-# A reply in which a model declines in English words, told from a caption that quotes somebody.
-
 _APOLOGY = r"(?:(?:I'm|I am) (?:\w+ )?(?:sorry|afraid)|sorry|I apologi[sz]e|unfortunately|as an AI)"
 _CANNOT = (
     r"I(?: can't| cannot| can not| won't| will not| don't| do not| must decline"
@@ -40,7 +29,13 @@ _SOMEBODY_SPEAKS = re.compile(r"\b(?:said|says|told|tells|reads|wrote)\b")
 _ABOUT_THE_TASK = re.compile(r"\b(?:th(?:e|is)|in) (?:image|photo|picture|article)s?\b")
 
 
+def without_thinking(text: str) -> str:
+    """What follows the last thought, up to any unfinished one. A `CutOff` stays one."""
+    return type(text)(_THOUGHTS.sub("", text).strip())
+
+
 def is_refusal(text: str) -> bool:
+    """Whether a model declines in English words. A caption that quotes somebody does not."""
     text = " ".join(text.replace("’", "'").split())
     if not _REFUSAL.match(text) or text.startswith(("I Can", "I Won", "I Do")):  # a work's title
         return False

@@ -5,15 +5,13 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from html import escape
 from itertools import groupby, pairwise
 from statistics import median_high
 from typing import Any
 
 from cutline.formats.values import printed_list, prose, string
 
-# The tags that WordPress, Hugo, Jekyll and their like replace when they publish a story.
-
+# Shortcodes: the tags that WordPress, Hugo, Jekyll and their like replace when they publish
 REMOVED = "Shortcodes taken out of articles, with any caption in them"
 # Each form stops at the next opening of its kind, so that unclosed ones take linear time.
 _TAG = re.compile(
@@ -41,6 +39,53 @@ _FENCED = re.compile(
     re.M,
 )
 
+# Wrapped lines
+WIDTHS = range(25, 161)  # shorter lines are verse or a list, and longer ones paragraphs
+_UNSPACED = "\u3000-\u30ff\u3400-\u9fff\uff00-\uffef"
+_FINISHED = re.compile(r"""[.!?:…。！？।؟۔][ "'”’“»«)\]」』]{0,3}$""")
+_DANGLING = re.compile(r"(?i)(?:\b(?:an?|the|of|to|in|on|at|by|for|from|with|and|that)|\w-)$")
+_ITEM = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)]) ")
+_WORD = re.compile(rf"[{_UNSPACED}]|\S+")
+_NEEDS_NO_SPACE = re.compile(
+    rf"(?<=[{_UNSPACED}])\n(?=[{_UNSPACED}])|(?<=\w-)\n(?!(?:and|or|to|und|oder)\b)"
+)
+
+# HTML with no page around it, and lists as programs print them
+_LOOSE_BREAK = re.compile(r"(<p[\s>](?:(?!<p[\s>]).)*?</p>)|\n[^\S\n]*\n", re.I | re.S)
+_IMAGE = re.compile(r"<img\b[^<>]*>", re.I)
+_HTML_TAG = re.compile(r"</?(?:p|br|div|img|figure|a|em|strong|h[1-6]|li)(?:\s[^<>]*|/)?>", re.I)
+_MARKUP = re.compile(
+    r"</(p|div|figure|li|h[1-6]|a|em|strong)>|\[/caption]|\A\s*(<|&lt;)p(>|&gt;| )"
+    r"|(?<=[^\sa-z])<br ?/?>|<br ?/?>(\n|<br)",
+    re.I,
+)
+_LIST_END = re.compile(r"""["']\s*(,\s*)?[])}]\Z""")
+_OTHER_LIST = re.compile(r"""(?s)(?:c?\(|\{)(["'].*)[)}]""")  # Python's tuple, R's and PostgreSQL's
+
+
+def paragraphs(value: Any) -> list[str]:
+    """A list, or one as a program prints it. Empty ones stay, since positions count them."""
+    if isinstance(value, str) and re.match(r"""\s*\[\s*["'\]]""", value):
+        value = printed_list(value.strip())
+    elif isinstance(value, str) and (other := _OTHER_LIST.fullmatch(value.strip())):
+        with suppress(ValueError):  # it may be prose after all
+            value = printed_list(f"[{other[1]}]")
+    if isinstance(value, list):
+        return [" ".join(_from_html(one)) if is_html(one) else one for one in article(value)]
+    return _from_html(string(value)) if is_html(value) else article(value)
+
+
+def body(value: Any) -> list[str]:
+    """A table's `article`, which may be prose that opens with a bracket."""
+    is_prose = isinstance(value, str) and not _LIST_END.search(value.rstrip()[-99:])
+    return article(value) if is_prose and not is_html(value) else paragraphs(value)
+
+
+def article(value: Any) -> list[str]:
+    """Blank lines divide paragraphs; in a text without any, line breaks do, unless they wrap."""
+    written = value if isinstance(value, list) else _unwrapped(string(value))
+    return [prose(paragraph) for paragraph in written]
+
 
 @dataclass
 class Shortcode:
@@ -60,14 +105,14 @@ def replaced(text: str, render: Callable[[Shortcode], str] = lambda _: "") -> tu
     """The text with each shortcode rendered, by default as nothing, and their number."""
     text, fenced = _FENCED.subn("", text)
     pieces, at = [], 0
-    for code in _find(text):
+    for code in _shortcodes(text):
         if code.start >= at:
             pieces += [text[at : code.start], render(code)]
             at = code.end
     return "".join([*pieces, text[at:]]), fenced + len(pieces) // 2
 
 
-def _find(text: str) -> list[Shortcode]:
+def _shortcodes(text: str) -> list[Shortcode]:
     closed = set(re.findall(r"\[/([\w-]+)\\?\]", text.replace("\\_", "_")))
     found: list[Shortcode] = []
     unclosed: dict[str, Shortcode] = {}
@@ -104,24 +149,12 @@ def _find(text: str) -> list[Shortcode]:
     return found
 
 
-# Telling the line breaks that end a paragraph from those that only keep lines short.
-
-WIDTHS = range(25, 161)  # shorter lines are verse or a list, and longer ones paragraphs
-_UNSPACED = "\u3000-\u30ff\u3400-\u9fff\uff00-\uffef"
-_FINISHED = re.compile(r"""[.!?:…。！？।؟۔][ "'”’“»«)\]」』]{0,3}$""")
-_DANGLING = re.compile(r"(?i)(?:\b(?:an?|the|of|to|in|on|at|by|for|from|with|and|that)|\w-)$")
-_ITEM = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)]) ")
-_WORD = re.compile(rf"[{_UNSPACED}]|\S+")
-_NEEDS_NO_SPACE = re.compile(
-    rf"(?<=[{_UNSPACED}])\n(?=[{_UNSPACED}])|(?<=\w-)\n(?!(?:and|or|to|und|oder)\b)"
-)
-
-
-def unwrapped(text: str) -> list[str]:
+def _unwrapped(text: str) -> list[str]:
+    """Its paragraphs, given that some line breaks may only keep lines short."""
     lines = [line.rstrip() for line in text.splitlines()]
     blocks = _blocks(lines)
     if len(blocks) > 2 and all(len(block) == 1 for block in blocks):
-        if not _width([line for (line,) in blocks]):
+        if not _wrap_width([line for (line,) in blocks]):
             return [line.strip() for (line,) in blocks]
         blocks = _blocks("\n".join(lines).replace("\n\n", "\n").split("\n"))  # double-spaced
     # Blank lines divide the paragraphs, unless they only set a headline or a sign-off apart.
@@ -132,7 +165,7 @@ def unwrapped(text: str) -> list[str]:
     return [
         _NEEDS_NO_SPACE.sub("", "\n".join(map(str.strip, paragraph))).replace("\n", " ")
         for block in blocks
-        for paragraph in _divided(block, block is body)
+        for paragraph in _into_paragraphs(block, block is body)
     ]
 
 
@@ -140,8 +173,8 @@ def _blocks(lines: list[str]) -> list[list[str]]:
     return [list(block) for is_text, block in groupby(lines, bool) if is_text]
 
 
-def _divided(lines: list[str], is_body: bool) -> list[list[str]]:
-    if not (width := _width(lines)):
+def _into_paragraphs(lines: list[str], is_body: bool) -> list[list[str]]:
+    if not (width := _wrap_width(lines)):
         return [[line] for line in lines] if is_body else [lines]
     margin = min(map(_indent, lines[1:]))
     has_indents = any(_is_finished(a) and _indent(b) > margin for a, b in pairwise(lines))
@@ -164,7 +197,7 @@ def _divided(lines: list[str], is_body: bool) -> list[list[str]]:
     return found
 
 
-def _width(lines: list[str]) -> int:
+def _wrap_width(lines: list[str]) -> int:
     """The column that the lines were wrapped at, or 0 if they were not."""
     cut = [(line, following) for line, following in pairwise(lines) if not _is_finished(line)]
     if not cut:
@@ -200,21 +233,13 @@ def _indent(line: str) -> int:
     return len(line) - len(line.lstrip())
 
 
-# A story's body as a content system stores it: HTML with no page around it.
-
-_LOOSE_BREAK = re.compile(r"(<p[\s>](?:(?!<p[\s>]).)*?</p>)|\n[^\S\n]*\n", re.I | re.S)
-_IMAGE = re.compile(r"<img\b[^<>]*>", re.I)
-_HTML_TAG = re.compile(r"</?(?:p|br|div|img|figure|a|em|strong|h[1-6]|li)(?:\s[^<>]*|/)?>", re.I)
-
-
 def has_tags(text: str) -> bool:
     return bool(_HTML_TAG.search(text))
 
 
 def html_paragraphs(text: str) -> list[str]:
     """Without scripts, shortcodes, figures and captions. Or ValueError with a remedy."""
-    # Imported on use: they load lxml, and themselves read values as tables do.
-    from cutline.formats.pages import figures, markup
+    from cutline.formats.pages import figures, markup  # on use, since they load lxml
 
     root = markup.parse(with_breaks(replaced(text)[0]))
     flow = markup.blocks(root, figures.take_figures(root))
@@ -234,45 +259,12 @@ def as_figure(code: Shortcode) -> str:
         # Of several images, none is known to be the one that the words describe.
         return figure(images[0], caption) if len(images) == 1 else figure("".join(images), "")
     if "src" in stated and "caption" in stated:
-        return figure(f'<img src="{escape(stated["src"])}">', stated["caption"])
+        return figure(f'<img src="{html.escape(stated["src"])}">', stated["caption"])
     return ""
 
 
 def figure(image: str, caption: str) -> str:
     return f"<figure>{image}<figcaption>{' '.join(caption.split())}</figcaption></figure>"
-
-
-_MARKUP = re.compile(
-    r"</(p|div|figure|li|h[1-6]|a|em|strong)>|\[/caption]|\A\s*(<|&lt;)p(>|&gt;| )"
-    r"|(?<=[^\sa-z])<br ?/?>|<br ?/?>(\n|<br)",
-    re.I,
-)
-_LIST_END = re.compile(r"""["']\s*(,\s*)?[])}]\Z""")
-_OTHER_LIST = re.compile(r"""(?s)(?:c?\(|\{)(["'].*)[)}]""")  # Python's tuple, R's and PostgreSQL's
-
-
-def paragraphs(value: Any) -> list[str]:
-    """A list, or one as a program prints it. Empty ones stay, since positions count them."""
-    if isinstance(value, str) and re.match(r"""\s*\[\s*["'\]]""", value):
-        value = printed_list(value.strip())
-    elif isinstance(value, str) and (other := _OTHER_LIST.fullmatch(value.strip())):
-        with suppress(ValueError):  # it may be prose after all
-            value = printed_list(f"[{other[1]}]")
-    if isinstance(value, list):
-        return [" ".join(_from_html(one)) if is_html(one) else one for one in article(value)]
-    return _from_html(string(value)) if is_html(value) else article(value)
-
-
-def body(value: Any) -> list[str]:
-    """A table's `article`, which may be prose that opens with a bracket."""
-    is_prose = isinstance(value, str) and not _LIST_END.search(value.rstrip()[-99:])
-    return article(value) if is_prose and not is_html(value) else paragraphs(value)
-
-
-def article(value: Any) -> list[str]:
-    """Blank lines divide paragraphs; in a text without any, line breaks do, unless they wrap."""
-    written = value if isinstance(value, list) else unwrapped(string(value))
-    return [prose(paragraph) for paragraph in written]
 
 
 def is_html(value: Any) -> bool:

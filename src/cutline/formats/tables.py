@@ -1,24 +1,23 @@
 """Rows of named values from JSON Lines, JSON, CSV and TSV, and which column holds which field."""
 
 import csv
-import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
-import ijson
-
-from cutline.core import nesting
 from cutline.core.errors import InputError
+from cutline.formats import text_files
 from cutline.formats.records import MAX_RECORD_CHARACTERS, Place
-
-# Matching a table's column names to the fields that a reader wants.
+from cutline.formats.text_files import Row
 
 HEADER_WITHIN_LINES = 50
+SEPARATORS = ",;\t|"
+_QUOTED = re.compile(r'"[^"]*"')
+_PROSE = re.compile(r"[,;](?= )|,(?=\d{3}\b|\d+(,|$))|[,;][\"'’”)]* |[,;]$", re.M)
+_PHOTO_THEN = r"(?im)^[^\s<>]{1,255}\.(jpe?g|png|webp|tiff?|gif|heic)\"? ?"
 
 
 @lru_cache(1024)
@@ -91,94 +90,49 @@ class Columns:
             )
 
 
-Rows = Iterator[tuple[Place, dict[str, Any]]]
+Rows = Iterator[Row]
 Reader = Callable[[Path, Columns], Rows]
 
 
-# Rows of named values, streamed from JSON Lines, JSON, CSV and TSV.
-
-SEPARATORS = ",;\t|"
-_QUOTED = re.compile(r'"[^"]*"')
-_PROSE = re.compile(r"[,;](?= )|,(?=\d{3}\b|\d+(,|$))|[,;][\"'’”)]* |[,;]$", re.M)
-_PHOTO_THEN = r"(?im)^[^\s<>]{1,255}\.(jpe?g|png|webp|tiff?|gif|heic)\"? ?"
-
-
 def json_lines(file: Path, columns: Columns) -> Rows:
-    def values() -> Iterator[tuple[Place, Any]]:
-        for number, line in enumerate(_lines(file), 1):
-            place = Place(file, number)
-            try:
-                if line.strip():
-                    yield place, nesting.loads(line)
-            except json.JSONDecodeError as error:
-                raise place.error(
-                    f"not valid JSON ({error.msg}). Each line must hold one "
-                    "whole record; for a list of records, use --format json."
-                ) from None
-
-    return _objects(file, values(), columns)
+    return _matched(file, text_files.json_lines(file), columns)
 
 
 def json_list(file: Path, columns: Columns) -> Rows:
-    def values() -> Iterator[tuple[Place, Any]]:
-        number = 0
-        try:
-            with file.open(encoding="utf-8-sig") as text:
-                opening = text.read(4096).lstrip()[:1]
-                if not opening:
-                    return
-                text.seek(0)
-                as_bytes = nesting.Shallow(lambda size: text.read(size).encode())
-                prefix = "item" if opening == "[" else ""
-                found = ijson.items(as_bytes, prefix, multiple_values=True)
-                for number, value in enumerate(found, 1):
-                    yield Place(file, number, "record"), value
-        except UnicodeError:
-            raise _not_utf8(file) from None
-        except (ijson.JSONError, ValueError, ArithmeticError) as error:
-            cause = getattr(error, "msg", str(error)).splitlines()[0].rstrip(".")
-            raise Place(file, number + 1, "record").error(
-                f"not valid JSON ({cause}). The file must be one whole list of records, with "
-                "null in place of any NaN."
-            ) from None
-
-    return _objects(file, values(), columns)
+    values = text_files.json_values(file, text_files.read_text(file))
+    records = chain.from_iterable(value if isinstance(value, list) else [value] for value in values)
+    rows = [(Place(file, number, "record"), record) for number, record in enumerate(records, 1)]
+    for place, record in rows:
+        if not isinstance(record, dict):
+            raise place.error('a record must be an object, as in {"image": ...}.')
+    return _matched(file, iter(rows), columns)
 
 
-def _objects(file: Path, values: Iterator[tuple[Place, Any]], columns: Columns) -> Rows:
+def _matched(file: Path, records: Rows, columns: Columns) -> Rows:
     """JSON has no header and may omit what is empty, so its first records stand in for one."""
-    objects = (_object(place, value) for place, value in values)
-    first = list(islice(objects, HEADER_WITHIN_LINES))
-    if first:
-        columns.require(file, list(dict.fromkeys(name for _, value in first for name in value)))
-    for place, value in chain(first, objects):
-        yield place, {ours: value[name] for ours, name in columns.match(place, value).items()}
-
-
-def _object(place: Place, value: Any) -> tuple[Place, dict[str, Any]]:
-    if not isinstance(value, dict):
-        hint = " For a list of records, use --format json." if place.unit == "line" else ""
-        raise place.error(f'a record must be an object, as in {{"image": ...}}.{hint}')
-    return place, value
+    if first := list(islice(records, HEADER_WITHIN_LINES)):
+        columns.require(file, list(dict.fromkeys(name for _, record in first for name in record)))
+    for place, record in chain(first, records):
+        yield place, {ours: record[name] for ours, name in columns.match(place, record).items()}
 
 
 def delimited(file: Path, columns: Columns) -> Rows:
+    """CSV or TSV, of which any row that could be misread is refused."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARACTERS))
-    lines = _lines(file)
-    above, separator, header, first_lines = _find_header(file, lines, columns)
+    lines = text_files.read_lines(file)
+    first_lines = list(islice(lines, HEADER_WITHIN_LINES))
+    above, separator, header = _find_header(file, first_lines, columns)
     matched = columns.match(Place(file, above), header)
     cell_of = {ours: header.index(name) for ours, name in matched.items()}
     named_width = max(at for at, name in enumerate(header, 1) if name.strip())
     written: list[str] = []  # the lines of the row that is being read
     reader = csv.reader(
-        (written.append(line) or line for line in chain(first_lines, lines)),  # type: ignore[func-returns-value]
+        (written.append(line) or line for line in chain(first_lines[above:], lines)),  # type: ignore[func-returns-value]
         delimiter=separator,
         skipinitialspace=True,
         strict=True,
     )
-    is_spaced = any(
-        f"{separator} " in _QUOTED.sub("", line) for line in islice(_lines(file), above - 1, above)
-    )
+    is_spaced = f"{separator} " in _QUOTED.sub("", first_lines[above - 1])
     prose = {cell_of.get(name) for name in ("caption", "article", "headline", "credit")}
     lone: Place | None = None  # a row of one cell, which only a footer may be
     first_of_width: dict[int, Place] = {}
@@ -254,48 +208,17 @@ def _holds_rows(cell: str, column: int, width: int, separator: str) -> bool:
     return bool(begins_with_photo) or (width > 1 and has_their_shape and last >= column)
 
 
-def _find_header(
-    file: Path, lines: Iterator[str], columns: Columns
-) -> tuple[int, str, list[str], list[str]]:
-    """The header's line number, separator and names, and the lines read beyond it."""
-    first = list(islice(lines, HEADER_WITHIN_LINES))
+def _find_header(file: Path, lines: list[str], columns: Columns) -> tuple[int, str, list[str]]:
+    """The header's line number, separator and names."""
     nearest: tuple[tuple[int, int], list[str]] = (-len(columns.required), 0), []
-    for number, line in enumerate(first, 1):
+    for number, line in enumerate(lines, 1):
         for separator in SEPARATORS:
             names = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
             missing = len(columns.missing(names))
             if not missing:
-                return number, separator, names, first[number:]
+                return number, separator, names
             likeness = -missing, int(sum(bool(name.strip()) for name in names) > 2)
             if likeness > nearest[0] or not nearest[1]:
                 nearest = likeness, names
     columns.require(file, nearest[1])
     raise AssertionError("require() refuses names that lack a column")
-
-
-def _lines(file: Path) -> Iterator[str]:
-    try:
-        with file.open("rb") as start:
-            first_break = re.search(rb"\r?\n|\r", start.read(2**20))
-        # The first line's end says what ends a line. A lone CR elsewhere is a break within a cell.
-        newline = None if first_break and first_break[0] == b"\r" else "\n"
-        with file.open(encoding="utf-8-sig", newline=newline) as text:
-            lines = iter(partial(text.readline, MAX_RECORD_CHARACTERS + 1), "")
-            for number, line in enumerate(lines, 1):
-                if len(line) > MAX_RECORD_CHARACTERS:
-                    raise Place(file, number).error(
-                        f"the line is over the limit of {MAX_RECORD_CHARACTERS:,} characters. "
-                        "Put each record on a line of its own."
-                    )
-                if "\0" in line:
-                    raise Place(file, number).error(
-                        "the line holds a NUL byte. Remove it or, if the file is UTF-16, save it "
-                        "as UTF-8."
-                    )
-                yield line.rstrip("\r\n").replace("\r", "\u2028") + "\n"
-    except UnicodeError:
-        raise _not_utf8(file) from None
-
-
-def _not_utf8(file: Path) -> InputError:
-    return InputError(f'{file}: the text is not UTF-8. Save it as UTF-8 (in Excel, "CSV UTF-8").')

@@ -1,6 +1,7 @@
 """One field's value, as people and their tools write it. Each raises ValueError with a remedy."""
 
 import ast
+import json
 import re
 import reprlib
 import unicodedata
@@ -14,8 +15,8 @@ from typing import Any, TypeVar
 
 from dateutil import parser as date_parser
 
-from cutline.core import nesting
 from cutline.formats.records import Box, Place
+from cutline.formats.text_files import JSON_ERRORS
 
 SPLIT_NAMES = {
     **dict.fromkeys(["train", "training"], "train"),
@@ -26,6 +27,17 @@ BOX_OVERHANG = 0.01  # detectors' boxes often pass the frame by a hair
 NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-"})
 _LITERAL = re.compile(r"""'(?:[^'\\\n]|\\.)*+'?|"(?:[^"\\\n]|\\.)*+["]?""")
 NUMBERS = (int, float, Decimal)
+KINDS: dict[type, str] = {str: "text", list: "a list", dict: "an object"}
+REMEDY = "The file was changed or is damaged: get the dataset's own again."
+
+T = TypeVar("T")
+
+
+def parsed(place: Place, name: str, value: Any, parse: Callable[[Any], T]) -> T:
+    try:
+        return parse(value)
+    except ValueError as error:
+        raise place.error(f"{name} is {reprlib.repr(value)}. {error}") from None
 
 
 def text(value: Any) -> str:
@@ -80,15 +92,15 @@ def position(value: Any) -> int:
 
 
 def boxes(value: Any) -> tuple[Box, ...] | None:
-    example = "[[0.1, 0.2, 0.5, 0.9]]"
     if not isinstance(value, list):
         if text(value).casefold() in NO_VALUE:
             return None
-        value = _json(text(value), example)
+        with suppress(*JSON_ERRORS):
+            value = json.loads(text(value))
     if not isinstance(value, list) or not all(map(_is_box, value)):
         raise ValueError(
             "Write a list of [left, top, right, bottom] in fractions of the frame from 0 to 1, "
-            f"as in {example}."
+            "as JSON: [[0.1, 0.2, 0.5, 0.9]]."
         )
     return tuple(Box(*(min(max(float(side), 0.0), 1.0) for side in box)) for box in value)
 
@@ -136,20 +148,14 @@ def _stripped_lines(value: str) -> list[str]:
 
 
 def printed_list(written: str) -> Any:
-    with suppress(ValueError):
-        return nesting.loads(written, strict=False)
+    """A list as JSON, Python or NumPy writes it."""
+    with suppress(*JSON_ERRORS):
+        return json.loads(written, strict=False)
     # String by string, since NumPy puts no commas between them, and Python would join those.
     with suppress(ValueError, SyntaxError), warnings.catch_warnings(action="ignore"):
         if re.fullmatch(r"\[[\s,]*]", _LITERAL.sub("", written)):
             return [ast.literal_eval(one) for one in _LITERAL.findall(written)]
     raise ValueError('Write the whole list as JSON, as in ["First paragraph.", "Second."].')
-
-
-def _json(value: str, example: str) -> Any:
-    try:
-        return nesting.loads(value, strict=False)
-    except ValueError:
-        raise ValueError(f"Write it as JSON, as in {example}.") from None
 
 
 def _is_box(box: Any) -> bool:
@@ -165,10 +171,6 @@ def _is_box(box: Any) -> bool:
 
 # A dataset record's fields, checked against the layout that its authors published.
 
-T = TypeVar("T")
-KINDS: dict[type, str] = {str: "text", list: "a list", dict: "an object"}
-REMEDY = "The file was changed or is damaged: get the dataset's own again."
-
 
 def checked(place: Place, name: str, value: Any, kind: type[T]) -> T:
     """`value`, with null read as empty."""
@@ -181,13 +183,6 @@ def checked(place: Place, name: str, value: Any, kind: type[T]) -> T:
 
 def field(place: Place, record: dict[str, Any], name: str, kind: type[T]) -> T:
     return checked(place, f"`{name}`", record.get(name), kind)
-
-
-def parsed(place: Place, name: str, value: Any, parse: Callable[[Any], T]) -> T:
-    try:
-        return parse(value)
-    except ValueError as error:
-        raise place.error(f"{name} is {reprlib.repr(value)}. {error}") from None
 
 
 def identifier(place: Place, record: dict[str, Any], name: str) -> str:

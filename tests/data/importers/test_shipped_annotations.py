@@ -13,7 +13,7 @@ from cutline.conditions.reader import Reader, Subset
 from cutline.conditions.selectors import ContextSettings
 from cutline.core.errors import InputError
 from cutline.data.importers.mongodump import annotations
-from cutline.formats import values
+from cutline.formats import story_text
 from cutline.formats.records import Entity
 from cutline.metrics.taggers import Tagged
 from cutline.study.grid import fit_key
@@ -81,7 +81,7 @@ def test_offsets_follow_the_text_through_cleaning(pieces, data):
     name = "Rene\u0301e" + data.draw(st.sampled_from([" ", "\xa0", " \n", "\n\n"])) + "Quill"
     written = opening + name + "".join(pieces[before:])
     span = {"start": len(opening), "end": len(opening + name), "text": name, "label": "PERSON"}
-    stored = values.article(written)
+    stored = story_text.article(written)
     found = zip(stored, annotations(written, stored, [span], None), strict=True)
     parts = [text[start:end] for text, one in found for start, end, _ in one.entities]
     assert " ".join(parts) == "Renée Quill"

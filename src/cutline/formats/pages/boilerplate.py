@@ -21,11 +21,13 @@ from cutline.formats.pages.markup import (
     text_blocks,
 )
 
-# What a site sets in and around its stories: adverts, prompts and teasers for other stories.
-
 LONGEST_PROMPT = 300
 LONGEST_TEASER = 500
 SHORTEST_TITLE = 25
+SHORTEST_SENTENCE = 20
+SURELY_PROSE = 100
+SHORTEST_STORY = 300
+FEWEST_TEASERS = 3
 _NAMED = re.compile(
     r"(?<![a-z])(?<!has-)(?<!with-)(?<!no-)(?:related|recommend|promo|teaser|sidebar|newsletter"
     r"|advert|sponsor|most-?(?:read|popular)|sign-?up|outbrain|taboola|recirc|breadcrumb|byline"
@@ -54,9 +56,11 @@ _PROMPT = re.compile(
 )
 _RIGHTS = re.compile(r"^(?:©|copyright (?:©|\d{4}))|\ball rights reserved\.(?! *[\"”])", re.I)
 _OFFER = re.compile(r"\b(?:our|us|newsletters?|inbox|app|subscribe|click|share this)\b", re.I)
+_BYLINE = re.compile(r"By [A-Z]\S+ [A-Z]|(?i:(?:last |originally )?(?:posted|published|updated)\b)")
+_RUNNING_TEXT = HEADINGS | {"p", "li", "blockquote", "pre"}
 
 
-class Furniture:
+class Boilerplate:
     """Judges a page's parts, given its `texts` and those of them that are likely its `story`."""
 
     def __init__(
@@ -98,7 +102,7 @@ class Furniture:
         is_title = block in self.titles and (
             block.box.tag in HEADINGS or not ends_sentence(block.text)
         )
-        return is_title or self.surrounds(block.box) or _reads_as_furniture(block)
+        return is_title or self.surrounds(block.box) or _reads_as_boilerplate(block)
 
     def _is_apart(self, element: HtmlElement) -> bool:
         if element.tag in ("nav", "aside", "form", "dialog") or element in self.cards:
@@ -140,7 +144,7 @@ class Furniture:
         return cards
 
 
-def _reads_as_furniture(block: Block) -> bool:
+def _reads_as_boilerplate(block: Block) -> bool:
     text, unlinked = block.text, block.unlinked
     if len(text) > LONGEST_PROMPT or block.box.tag == "pre":
         return False
@@ -165,17 +169,7 @@ def _host(link: str) -> str:
         return ""
 
 
-# Which of a page's text is its story.
-
-SHORTEST_SENTENCE = 20
-SURELY_PROSE = 100
-SHORTEST_STORY = 300
-FEWEST_TEASERS = 3
-_BYLINE = re.compile(r"By [A-Z]\S+ [A-Z]|(?i:(?:last |originally )?(?:posted|published|updated)\b)")
-_RUNNING_TEXT = HEADINGS | {"p", "li", "blockquote", "pre"}
-
-
-def core(root: HtmlElement, texts: list[Block]) -> list[Block]:
+def main_text(root: HtmlElement, texts: list[Block]) -> list[Block]:
     """Those that readability keeps. It rebuilds the tree, so each carries its number through."""
     from readability import Document as Readability
 
@@ -189,13 +183,13 @@ def core(root: HtmlElement, texts: list[Block]) -> list[Block]:
     return [block for number, block in enumerate(texts) if str(number) in chosen]
 
 
-def completed(
-    texts: list[Block], kept: set[Block], heading: HtmlElement | None, furniture: Furniture
+def with_lost_paragraphs(
+    texts: list[Block], kept: set[Block], heading: HtmlElement | None, boilerplate: Boilerplate
 ) -> list[Block]:
     """With the paragraphs that readability lost for their wrappers: before, among and after."""
     if not any(map(is_prose, kept)):  # it took the teasers beside a brief story
         after = dropwhile(lambda block: block.box is not heading, texts)
-        kept = kept | set(islice((b for b in after if is_prose(b) and not furniture.holds(b)), 1))
+        kept = kept | set(islice((b for b in after if is_prose(b) and not boilerplate.holds(b)), 1))
     places = [at for at, block in enumerate(texts) if block in kept]
     if not places:
         return []
@@ -214,11 +208,11 @@ def completed(
         span = list(places_in_box)
         if frame not in lineage(box) or span[-1] < (top or 0) or box.tag == "article":
             continue
-        run = [texts[at] for at in span if not furniture.holds(texts[at])]
+        run = [texts[at] for at in span if not boilerplate.holds(texts[at])]
         if box.tag in HEADINGS and first < span[-1] < last and texts[span[-1] + 1] in kept:
             found.update(run)
         prose = [block for block in run if is_prose(block) and not _BYLINE.match(block.text)]
-        # A box of links with one short sentence is furniture as a whole.
+        # A box of links with one short sentence is boilerplate as a whole.
         whole = run if _length(prose) > SURELY_PROSE else [texts[at] for at in span]
         if 2 * _length(prose) <= _length(whole):
             continue
@@ -233,30 +227,30 @@ def completed(
 
 
 def is_front(
-    texts: list[Block], story: list[Block], heading: HtmlElement | None, furniture: Furniture
+    texts: list[Block], story: list[Block], heading: HtmlElement | None, boilerplate: Boilerplate
 ) -> bool:
     """Whether the page has teasers for several stories, and next to no text of its own."""
-    summaries = set(_summaries(texts, furniture))
+    summaries = set(_summaries(texts, boilerplate))
     own = [block for block in story if block not in summaries and is_prose(block)]
     if own and own[0].box.xpath("//meta[@property='og:type'][@content='article']"):
         return False
     frame = None if heading is None else next(heading.iterancestors("article"), None)
     teased = {
         title.longest.link
-        for title in furniture.titles
-        if title.box.tag in HEADINGS or not furniture.cards.isdisjoint(lineage(title.box))
+        for title in boilerplate.titles
+        if title.box.tag in HEADINGS or not boilerplate.cards.isdisjoint(lineage(title.box))
         if frame is None or frame in lineage(title.box)  # a brief story may have many beside it
         if not title.box.xpath("ancestor::aside | ancestor::nav | ancestor::footer")
     }
     return len(teased) >= FEWEST_TEASERS and len(own) < 2 and _length(own) < SHORTEST_STORY
 
 
-def _summaries(texts: list[Block], furniture: Furniture) -> Iterator[Block]:
+def _summaries(texts: list[Block], boilerplate: Boilerplate) -> Iterator[Block]:
     """The first sentence-like text under each linked heading."""
     is_due = False
     for block in texts:
         if block.box.tag in HEADINGS:
-            is_due = block in furniture.titles
+            is_due = block in boilerplate.titles
         elif is_due and is_prose(block):
             is_due = False
             yield block

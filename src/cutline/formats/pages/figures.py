@@ -18,8 +18,6 @@ from cutline.formats.pages.markup import (
     text_of,
 )
 
-# The elements that a page marks as captions and credits, and the words that they hold.
-
 MOST_CREDIT_PIECES = 8
 _CAPTION = re.compile(
     r"(?<!has-)(?<!no-)(?<!with-)caption(?!ed)|cutline|legend[ae]\b|leyenda|didascalia|bijschrift"
@@ -30,7 +28,7 @@ _CREDIT = re.compile(
     r"credit|copyright|photographer|fotograf|attribution|byline|(?<![a-z])(?:source|author)\b", re.I
 )
 _LABEL = re.compile(r"^(?:(?:main )?image|caption) ?: |^(?:image|media) caption,? ", re.I)
-CONTROL = re.compile(
+_CONTROL = re.compile(
     r"(?:hide|show|toggle) caption|(?:show|read) (?:more|less)|(?:\[\+] |click to )?enlarge"
     r"(?: (?:this )?(?:image|photo))?|buy (?:this )?photo|(?:image |photo )?\d+ ?(?:of|/) ?\d+",
     re.I,
@@ -38,116 +36,6 @@ CONTROL = re.compile(
 _LINKING_WORD = re.compile(r"for|via|and|by|of|the|de[lr]?|da|di|la|van|von|für|pour|dpa|afp|epa")
 _ABBREVIATION = re.compile(r"\b(?:[A-Z][a-z]{0,2}|Capt|Prof|vs?)\.\Z")
 _NEVER_CAPTIONS = frozenset({"html", "body", "main", "article", "figure", "img"})
-
-
-def marked(element: HtmlElement) -> Iterator[HtmlElement]:
-    """The outermost elements below it that are marked as captions."""
-    pending = list(reversed(element))
-    while pending:
-        child = pending.pop()
-        if child.tag == "figcaption" or (
-            (child.tag == "caption" or _CAPTION.search(names(child)))
-            and child.tag not in _NEVER_CAPTIONS
-            and not child.xpath(".//img | .//h1 | .//figure | (.//p)[4]")
-            and child.text_content().strip()
-        ):
-            yield child
-        else:
-            pending.extend(reversed(child))
-
-
-def marked_credits(element: HtmlElement) -> list[HtmlElement]:
-    """The outermost elements below it that are marked as credits, and wrap no caption or photo."""
-    parts = {
-        part: None
-        for part in element.iterdescendants()
-        if _is_credit(part) and part.tag not in ("img", "source") and part.find(".//img") is None
-        if all(inner.tag == "a" or _is_credit(inner) for inner in marked(part))
-    }
-    # With no other caption, one that is named as both, or reads as a sentence, is the caption.
-    if (own := list(marked(element))) and all(part in parts for part in own):
-        for part in own:
-            is_named = any(
-                _CAPTION.search(n) and not _CREDIT.search(n) for n in names(part).split()
-            )
-            if is_named or (ends_sentence(text := text_of(part)) and not _is_names(text)):
-                del parts[part]
-                break
-    return [part for part in parts if not any(outer in parts for outer in part.iterancestors())]
-
-
-def _is_credit(part: HtmlElement) -> bool:
-    if part.tag == "cite" and not (part.tail or "").strip():
-        sibling = part.getprevious()
-        before = part.getparent().text if sibling is None else sibling.tail
-        if re.search(r"\b(from|of|in|for|the|and) \Z", (before or "")[-9:]):  # a work's title
-            return False
-        return not ends_sentence(text := text_of(part)) or _is_names(text)
-    return bool(_CREDIT.search(names(part)))
-
-
-def take_words(captions: list[HtmlElement], stated: list[HtmlElement]) -> tuple[str, str]:
-    """The caption and the credit. Those `stated` to be credits leave the tree."""
-    found = [credits.without_label(text_of(part)) for part in stated]
-    for part in stated:
-        part.clear(keep_tail=True)
-        part.text = " "
-    # A page may add a shortened copy.
-    written, apart = max(map(_parted, captions), key=lambda both: len(both[0]), default=("", ""))
-    caption, credit = credits.part(_LABEL.sub("", written))
-    found += [credit, credits.without_label(apart)]
-    return caption.strip(" |/"), "; ".join(dict.fromkeys(filter(None, found)))
-
-
-def _parted(caption: HtmlElement) -> tuple[str, str]:
-    """Its words, and a credit that only a tag, of no telling name, sets apart from them."""
-    pieces: list[str] = []
-    for block in text_blocks(caption):
-        pieces += [
-            piece.text for piece in block.pieces if not CONTROL.fullmatch(piece.text.strip())
-        ]
-        pieces.append("\n")
-    for at in range(1, len(pieces)):  # style sheets put the space between two such spans
-        if re.fullmatch(r"(?:[a-z]{2}|\d|[^A-Z][.!?])", pieces[at - 1][-2:]) and (
-            pieces[at][:1].isupper()
-        ):
-            pieces[at - 1] += "\n"
-    for at in range(max(1, len(pieces) - MOST_CREDIT_PIECES), len(pieces)):
-        raw = "".join(pieces[:at])
-        before, after = credits.tidy(raw), credits.tidy("".join(pieces[at:])).lstrip("|/–—- ")
-        is_over = ends_sentence(before) and not _ABBREVIATION.search(before[-9:])
-        is_apart = is_over or before.endswith("|") or (raw[-1:] == "\n" and _is_agency(after))
-        is_one_name = after[-1:] != "." and not re.search(r", .+ and ", after)  # or those pictured
-        if before and is_apart and _is_names(after) and (_is_agency(after) or is_one_name):
-            return before, after
-    first = next((at for at, piece in enumerate(pieces) if piece.strip()), 0)
-    opening, rest = (credits.tidy("".join(p)) for p in (pieces[: first + 1], pieces[first + 1 :]))
-    is_labelled = rest[:1].isupper() and ":" in opening[:-1] and not credits.part(opening)[0]
-    is_title = re.match(r"\w+/", opening) and credits.part(opening)[0]  # Frost/Nixon Revival
-    if is_labelled or (
-        _is_agency(opening) and not is_title and _is_names(opening) and not rest[:1].islower()
-    ):
-        return rest, opening
-    return credits.tidy("".join(pieces)), ""
-
-
-def _is_agency(text: str) -> bool:
-    """As in `Ana Reyes/Wire`, but not `AC/DC`."""
-    return " " in text and bool(
-        re.search(r"[^\W\d] ?[/|] ?[^\W\d]|©|Getty Images| for The ", text[:200])
-    )
-
-
-def _is_names(text: str) -> bool:
-    """Whether it is short, and made of names alone."""
-    if len(text) > credits.LONGEST_CREDIT:
-        return False
-    words = re.findall(r"[^\W\d_][\w.'’-]*", text)
-    return any(word[0].isupper() for word in words) and all(
-        word[0].isupper() or _LINKING_WORD.fullmatch(word) for word in words
-    )
-
-
 STRAY_CHARACTERS = 40  # of other text in a photo's wrapper, such as "Enlarge" or "3 of 12"
 LONGEST_UNMARKED_CAPTION = 600
 _FOR_ONE_SCREEN = re.compile(
@@ -188,15 +76,15 @@ def take_figures(root: HtmlElement) -> dict[HtmlElement, Figure]:
     found: dict[HtmlElement, Figure] = {}
     figures = root.xpath("//figure")[::-1]  # a gallery's slides before the gallery
     for element in figures:
-        if set(marked(element)) - set(marked_credits(element)):
-            found[element] = _take(element, found)
-    for caption in list(marked(root)):
+        if set(_captions_in(element)) - set(_credits_in(element)):
+            found[element] = _take_figure(element, found)
+    for caption in list(_captions_in(root)):
         if root not in caption.iterancestors():  # it left with an earlier caption's photo
             continue
         if (holder := _holder(caption)) is not None:
-            found[holder] = _take(holder, found)
+            found[holder] = _take_figure(holder, found)
             continue
-        words = take_words([caption], marked_credits(caption))
+        words = _take_caption([caption], _credits_in(caption))
         links = _over_headline(caption) if caption.tag == "figcaption" else ()
         found[caption] = Figure(*words, links, caption.sourceline, is_photo=bool(links))
         caption.clear(keep_tail=True)
@@ -207,14 +95,14 @@ def take_figures(root: HtmlElement) -> dict[HtmlElement, Figure]:
         if image.get("data-caption"):
             holder = next(image.iterancestors("figure"), image)
             holder = holder if is_small(holder) and len(holder.xpath(_IMAGES)) == 1 else image
-            found[holder] = _take(holder, found)
+            found[holder] = _take_figure(holder, found)
         elif unmarked := unmarked_caption(image):
             holder, caption, is_shared = unmarked
-            figure = _take(holder, found, caption)
+            figure = _take_figure(holder, found, caption)
             found[holder] = replace(figure, is_inferred=True, is_shared=is_shared)
     for element in figures:
         if element not in found and root in element.iterancestors():
-            found[element] = _take(element, found)
+            found[element] = _take_figure(element, found)
     return found
 
 
@@ -224,11 +112,11 @@ def _holder(caption: HtmlElement) -> HtmlElement | None:
     for ancestor in islice(caption.iterancestors(), 4):
         if not is_small(ancestor) or ancestor.find(".//h1") is not None:
             break
-        own = list(marked(ancestor))
-        apart = {*own, *marked_credits(ancestor)}
+        own = list(_captions_in(ancestor))
+        apart = {*own, *_credits_in(ancestor)}
         prose = [p for p in ancestor.iter("p") if apart.isdisjoint(markup.lineage(p))]
         has_prose = any(markup.ends_sentence(text_of(paragraph)) for paragraph in prose)
-        if has_prose or _stray(ancestor, own) > STRAY_CHARACTERS:
+        if has_prose or _stray_characters(ancestor, own) > STRAY_CHARACTERS:
             break
         if images := ancestor.xpath(f"{_IMAGES} | .//*[@data-src]"):
             if len(images) == 1 or len(own) == 1:
@@ -239,13 +127,18 @@ def _holder(caption: HtmlElement) -> HtmlElement | None:
     parts = [before, outermost]
     if before is not None and _is_credit_line(before):
         parts.insert(0, before := _neighbour(before, -1))
-    if before is None or not is_small(before) or not before.xpath(_IMAGES) or _stray(before, []):
+    if (
+        before is None
+        or not is_small(before)
+        or not before.xpath(_IMAGES)
+        or _stray_characters(before, [])
+    ):
         return None
     return _joined(parts)
 
 
-def _stray(element: HtmlElement, own: list[HtmlElement]) -> int:
-    parts = {*own, *marked_credits(element)}
+def _stray_characters(element: HtmlElement, own: list[HtmlElement]) -> int:
+    parts = {*own, *_credits_in(element)}
     return max(0, len(text_of(element)) - sum(len(text_of(part)) + 1 for part in parts))
 
 
@@ -280,7 +173,7 @@ def _over_headline(caption: HtmlElement) -> tuple[str, ...]:
     return ()
 
 
-def _take(
+def _take_figure(
     element: HtmlElement, found: dict[HtmlElement, Figure], unmarked: HtmlElement | None = None
 ) -> Figure:
     links = image_links.find(element)
@@ -291,12 +184,12 @@ def _take(
     inner = element.xpath(".//figure")
     has_slides = len(inner) > 1 or any(part in found for part in element.iterdescendants())
     around = " ".join(map(names, [element, *islice(element.iterancestors(), 2), *images[:1]]))
-    stated = marked_credits(element)
-    own = list(marked(element)) if unmarked is None else [unmarked]
-    caption, credit = take_words(own, stated)
+    stated = _credits_in(element)
+    own = list(_captions_in(element)) if unmarked is None else [unmarked]
+    caption, credit = _take_caption(own, stated)
     if not caption and (written := element.xpath("descendant-or-self::*/@data-caption")):
         fragment = markup.parse(f"<div>{written[0]}")
-        caption, its_credit = take_words([fragment], marked_credits(fragment))
+        caption, its_credit = _take_caption([fragment], _credits_in(fragment))
         credit = credit or its_credit
     is_player = is_player or re.match(r"(?i)(?:video|watch|listen):", caption)
     figure = Figure(
@@ -371,10 +264,10 @@ def _holds_no_words(element: HtmlElement) -> bool:
     if element.tag in ("html", "body") or not is_small(element):
         return False
     text = " ".join(element.text_content().split())
-    if not text or CONTROL.fullmatch(text):
+    if not text or _CONTROL.fullmatch(text):
         return True
-    is_credited = len(text) <= credits.LONGEST_CREDIT and marked_credits(element)
-    return bool(is_credited) and not _stray(element, [])
+    is_credited = len(text) <= credits.LONGEST_CREDIT and _credits_in(element)
+    return bool(is_credited) and not _stray_characters(element, [])
 
 
 def _is_line(element: HtmlElement) -> bool:
@@ -427,3 +320,113 @@ def _neighbour(element: HtmlElement, step: int) -> HtmlElement | None:
             return sibling
         last = sibling
     return None
+
+
+def _captions_in(element: HtmlElement) -> Iterator[HtmlElement]:
+    """The outermost elements below it that are marked as captions."""
+    pending = list(reversed(element))
+    while pending:
+        child = pending.pop()
+        if child.tag == "figcaption" or (
+            (child.tag == "caption" or _CAPTION.search(names(child)))
+            and child.tag not in _NEVER_CAPTIONS
+            and not child.xpath(".//img | .//h1 | .//figure | (.//p)[4]")
+            and child.text_content().strip()
+        ):
+            yield child
+        else:
+            pending.extend(reversed(child))
+
+
+def _credits_in(element: HtmlElement) -> list[HtmlElement]:
+    """The outermost elements below it that are marked as credits, and wrap no caption or photo."""
+    parts = {
+        part: None
+        for part in element.iterdescendants()
+        if _is_credit(part) and part.tag not in ("img", "source") and part.find(".//img") is None
+        if all(inner.tag == "a" or _is_credit(inner) for inner in _captions_in(part))
+    }
+    # With no other caption, one that is named as both, or reads as a sentence, is the caption.
+    if (own := list(_captions_in(element))) and all(part in parts for part in own):
+        for part in own:
+            is_named = any(
+                _CAPTION.search(n) and not _CREDIT.search(n) for n in names(part).split()
+            )
+            if is_named or (ends_sentence(text := text_of(part)) and not _is_names(text)):
+                del parts[part]
+                break
+    return [part for part in parts if not any(outer in parts for outer in part.iterancestors())]
+
+
+def _is_credit(part: HtmlElement) -> bool:
+    if part.tag == "cite" and not (part.tail or "").strip():
+        sibling = part.getprevious()
+        before = part.getparent().text if sibling is None else sibling.tail
+        if re.search(r"\b(from|of|in|for|the|and) \Z", (before or "")[-9:]):  # a work's title
+            return False
+        return not ends_sentence(text := text_of(part)) or _is_names(text)
+    return bool(_CREDIT.search(names(part)))
+
+
+def _take_caption(captions: list[HtmlElement], stated: list[HtmlElement]) -> tuple[str, str]:
+    """The caption and the credit. Those `stated` to be credits leave the tree."""
+    found = [credits.without_label(text_of(part)) for part in stated]
+    for part in stated:
+        part.clear(keep_tail=True)
+        part.text = " "
+    # A page may add a shortened copy.
+    written, apart = max(
+        map(_split_off_credit, captions), key=lambda both: len(both[0]), default=("", "")
+    )
+    caption, credit = credits.part(_LABEL.sub("", written))
+    found += [credit, credits.without_label(apart)]
+    return caption.strip(" |/"), "; ".join(dict.fromkeys(filter(None, found)))
+
+
+def _split_off_credit(caption: HtmlElement) -> tuple[str, str]:
+    """Its words, and a credit that only a tag, of no telling name, sets apart from them."""
+    pieces: list[str] = []
+    for block in text_blocks(caption):
+        pieces += [
+            piece.text for piece in block.pieces if not _CONTROL.fullmatch(piece.text.strip())
+        ]
+        pieces.append("\n")
+    for at in range(1, len(pieces)):  # style sheets put the space between two such spans
+        if re.fullmatch(r"(?:[a-z]{2}|\d|[^A-Z][.!?])", pieces[at - 1][-2:]) and (
+            pieces[at][:1].isupper()
+        ):
+            pieces[at - 1] += "\n"
+    for at in range(max(1, len(pieces) - MOST_CREDIT_PIECES), len(pieces)):
+        raw = "".join(pieces[:at])
+        before, after = credits.tidy(raw), credits.tidy("".join(pieces[at:])).lstrip("|/–—- ")
+        is_over = ends_sentence(before) and not _ABBREVIATION.search(before[-9:])
+        is_apart = is_over or before.endswith("|") or (raw[-1:] == "\n" and _is_agency(after))
+        is_one_name = after[-1:] != "." and not re.search(r", .+ and ", after)  # or those pictured
+        if before and is_apart and _is_names(after) and (_is_agency(after) or is_one_name):
+            return before, after
+    first = next((at for at, piece in enumerate(pieces) if piece.strip()), 0)
+    opening, rest = (credits.tidy("".join(p)) for p in (pieces[: first + 1], pieces[first + 1 :]))
+    is_labelled = rest[:1].isupper() and ":" in opening[:-1] and not credits.part(opening)[0]
+    is_title = re.match(r"\w+/", opening) and credits.part(opening)[0]  # Frost/Nixon Revival
+    if is_labelled or (
+        _is_agency(opening) and not is_title and _is_names(opening) and not rest[:1].islower()
+    ):
+        return rest, opening
+    return credits.tidy("".join(pieces)), ""
+
+
+def _is_agency(text: str) -> bool:
+    """As in `Ana Reyes/Wire`, but not `AC/DC`."""
+    return " " in text and bool(
+        re.search(r"[^\W\d] ?[/|] ?[^\W\d]|©|Getty Images| for The ", text[:200])
+    )
+
+
+def _is_names(text: str) -> bool:
+    """Whether it is short, and made of names alone."""
+    if len(text) > credits.LONGEST_CREDIT:
+        return False
+    words = re.findall(r"[^\W\d_][\w.'’-]*", text)
+    return any(word[0].isupper() for word in words) and all(
+        word[0].isupper() or _LINKING_WORD.fullmatch(word) for word in words
+    )

@@ -8,8 +8,14 @@ from lxml.html import HtmlElement
 
 from cutline.formats import values
 from cutline.formats.credits import part, tidy
-from cutline.formats.pages import boilerplate
-from cutline.formats.pages.boilerplate import Furniture
+from cutline.formats.pages.boilerplate import (
+    Boilerplate,
+    common_ancestor,
+    is_front,
+    is_prose,
+    main_text,
+    with_lost_paragraphs,
+)
 from cutline.formats.pages.figures import Figure, take_figures
 from cutline.formats.pages.image_links import unsized
 from cutline.formats.pages.markup import (
@@ -22,17 +28,96 @@ from cutline.formats.pages.markup import (
     names,
     text_of,
 )
-
-# A page's headline, as against the names of its site and section.
+from cutline.formats.records import ANNOTATIONS, FURNITURE
 
 LONGEST_TITLE = 1000
 _TITLE_PARTS = re.compile(r" [·•»«–—/-] | ?[|｜] ?| :: ")
 _HOME = re.compile(r"(?:(?:https?:)?//[^/]+/?|/)")
 _SITE = re.compile(r"(?:site|blog)[_-]?(?:title|name)|\blogo|\bbrand(?:ing)?\b", re.I)
 _HEADLINE = re.compile(r"headline|(?:post|entry|article|story)[_-]{0,2}title", re.I)
+MOST_LINKS = 200
+_DATES = (
+    "//meta[starts-with(@property, 'article:published') or @name='date']/@content"
+    " | //*[contains(@itemprop, 'datePublished')]/@*[name()='content' or name()='datetime']"
+)
 
 
-def page_headline(root: HtmlElement, story: HtmlElement | None) -> tuple[str, HtmlElement | None]:
+@dataclass(frozen=True)
+class Document:
+    """An article as one file holds it."""
+
+    headline: str
+    paragraphs: tuple[str, ...]
+    figures: tuple[Figure, ...] = ()
+    date: str | None = None
+    figures_elsewhere: int = 0
+    """Captioned photos outside the article, as in a sidebar."""
+    figures_repeated: int = 0
+    furniture: int = 0
+    """Lines that were left out from among the paragraphs."""
+    annotations: int = 0
+    is_front: bool = False
+    """It lists stories, and is none itself."""
+    left_out: tuple[str, ...] = ()
+    """A remark for each piece of the file's text that is not in the paragraphs."""
+
+
+Reading = Document
+
+
+def lay_out(root: HtmlElement, *, is_all_article: bool = False) -> Document:
+    date = next(filter(None, map(values.day, root.xpath(_DATES))), None)
+    marks = set(filter(is_annotation, root.iter()))
+    annotations = sum(mark.getparent() not in marks for mark in marks)
+    figures = take_figures(root)
+    flow = list(blocks(root, figures))
+    texts = [block for block in flow if isinstance(block, Block)]
+    article = texts if is_all_article else main_text(root, texts)
+    opening = next((block.box for block in article if is_prose(block)), None)
+    headline, heading = _headline(root, opening)
+    boilerplate = Boilerplate(root, [] if is_all_article else texts, article, heading)
+    if not is_all_article:
+        core = {block for block in article if not boilerplate.holds(block)}
+        article = with_lost_paragraphs(texts, core, heading, boilerplate)
+    captions = {comparable(figure.caption) for figure in figures.values() if figure.is_photo}
+    article = [b for b in article if b.text != headline and not repeats_caption(b.text, captions)]
+    kept = set(article)
+    is_whole = is_all_article or not article
+    body = root if is_whole else common_ancestor(article[0].box, article[-1].box)
+    adjoining = _leading(flow, kept, heading, body) | _trailing(flow, kept)
+    placed: list[Figure] = []
+    position = elsewhere = left_out = 0
+    for entry in flow:
+        if isinstance(entry, Block):
+            position += entry in kept
+            left_out += entry not in kept and 0 < position < len(kept)
+            continue
+        figure = figures[entry]
+        is_within = body in entry.iterancestors()
+        parent = entry.getparent()
+        is_inset = is_within and parent.tag == "aside" and is_small(parent) and not text_of(parent)
+        is_near = is_within or bool(figure.caption and entry in adjoining)
+        if is_near and not boilerplate.surrounds(parent.getparent() if is_inset else entry):
+            placed.append(replace(figure, position=position))
+        else:
+            elsewhere += bool(figure.caption and figure.is_photo)
+    distinct = _without_repeats(placed, position)
+    repeated = sum(bool(f.caption) for f in placed) - sum(bool(f.caption) for f in distinct)
+    return Document(
+        headline,
+        tuple(block.text for block in article),
+        distinct,
+        date,
+        figures_elsewhere=elsewhere,
+        figures_repeated=repeated,
+        furniture=left_out,
+        annotations=annotations,
+        is_front=is_front(texts, article, heading, boilerplate),
+        left_out=(FURNITURE,) * left_out + (ANNOTATIONS,) * annotations,
+    )
+
+
+def _headline(root: HtmlElement, story: HtmlElement | None) -> tuple[str, HtmlElement | None]:
     """Its text, and the heading that holds it. `story` is where the text begins."""
     stated = root.xpath("//meta[@property='og:title']/@content") + root.xpath("//title/text()")
     titles = [tidy(title[:LONGEST_TITLE]) for title in stated if title.strip()][:3]
@@ -82,82 +167,6 @@ def _site_names(root: HtmlElement) -> set[str]:
     return {"", *map(comparable, stated)}
 
 
-MOST_LINKS = 200
-_DATES = (
-    "//meta[starts-with(@property, 'article:published') or @name='date']/@content"
-    " | //*[contains(@itemprop, 'datePublished')]/@*[name()='content' or name()='datetime']"
-)
-
-
-@dataclass(frozen=True)
-class Document:
-    """An article as one file holds it."""
-
-    headline: str
-    paragraphs: tuple[str, ...]
-    figures: tuple[Figure, ...] = ()
-    date: str | None = None
-    figures_elsewhere: int = 0
-    """Captioned photos outside the article, as in a sidebar."""
-    figures_repeated: int = 0
-    furniture: int = 0
-    """Lines that were left out from among the paragraphs."""
-    annotations: int = 0
-    is_front: bool = False
-    """It lists stories, and is none itself."""
-
-
-def lay_out(root: HtmlElement, *, is_all_article: bool = False) -> Document:
-    date = next(filter(None, map(values.day, root.xpath(_DATES))), None)
-    marks = set(filter(is_annotation, root.iter()))
-    annotations = sum(mark.getparent() not in marks for mark in marks)
-    figures = take_figures(root)
-    flow = list(blocks(root, figures))
-    texts = [block for block in flow if isinstance(block, Block)]
-    article = texts if is_all_article else boilerplate.core(root, texts)
-    opening = next((block.box for block in article if boilerplate.is_prose(block)), None)
-    headline, heading = page_headline(root, opening)
-    furniture = Furniture(root, [] if is_all_article else texts, article, heading)
-    if not is_all_article:
-        core = {block for block in article if not furniture.holds(block)}
-        article = boilerplate.completed(texts, core, heading, furniture)
-    captions = {comparable(figure.caption) for figure in figures.values() if figure.is_photo}
-    article = [b for b in article if b.text != headline and not repeats_caption(b.text, captions)]
-    kept = set(article)
-    is_whole = is_all_article or not article
-    body = root if is_whole else boilerplate.common_ancestor(article[0].box, article[-1].box)
-    adjoining = _leading(flow, kept, heading, body) | _trailing(flow, kept)
-    placed: list[Figure] = []
-    position = elsewhere = left_out = 0
-    for entry in flow:
-        if isinstance(entry, Block):
-            position += entry in kept
-            left_out += entry not in kept and 0 < position < len(kept)
-            continue
-        figure = figures[entry]
-        is_within = body in entry.iterancestors()
-        parent = entry.getparent()
-        is_inset = is_within and parent.tag == "aside" and is_small(parent) and not text_of(parent)
-        is_near = is_within or bool(figure.caption and entry in adjoining)
-        if is_near and not furniture.surrounds(parent.getparent() if is_inset else entry):
-            placed.append(replace(figure, position=position))
-        else:
-            elsewhere += bool(figure.caption and figure.is_photo)
-    distinct = _once(placed, position)
-    return Document(
-        headline,
-        tuple(block.text for block in article),
-        distinct,
-        date,
-        figures_elsewhere=elsewhere,
-        figures_repeated=sum(bool(f.caption) for f in placed)
-        - sum(bool(f.caption) for f in distinct),
-        furniture=left_out,
-        annotations=annotations,
-        is_front=boilerplate.is_front(texts, article, heading, furniture),
-    )
-
-
 def repeats_caption(paragraph: str, captions: set[str]) -> bool:
     """Whether it is one of these comparable captions, with or without a credit."""
     return bool(captions) and not captions.isdisjoint(
@@ -195,7 +204,7 @@ def _trailing(flow: list[Block | HtmlElement], kept: set[Block]) -> set[HtmlElem
     return set(takewhile(lambda entry: not isinstance(entry, Block), flow[end:]))
 
 
-def _once(figures: list[Figure], length: int) -> tuple[Figure, ...]:
+def _without_repeats(figures: list[Figure], length: int) -> tuple[Figure, ...]:
     """A photo that a page repeats counts once: where it stands within the text, if it does."""
     distinct: list[Figure] = []
     seen: dict[tuple[str, str], int] = {}  # by caption and link, and by caption alone
@@ -214,12 +223,3 @@ def _once(figures: list[Figure], length: int) -> tuple[Figure, ...]:
             distinct[at] = replace(distinct[at], links=links)
         seen |= dict.fromkeys([*keys, (caption, "")], at)
     return tuple(sorted(distinct, key=lambda figure: figure.position))
-
-
-# What a reader makes of one story.
-
-
-@dataclass(frozen=True)
-class Reading(Document):
-    left_out: tuple[str, ...] = ()
-    """A remark for each piece of the file's text that is not in the paragraphs."""

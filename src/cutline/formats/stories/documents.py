@@ -1,6 +1,5 @@
 """One article from one file, of whichever kind its name and its content say that it is."""
 
-import codecs
 import io
 import re
 from contextlib import suppress
@@ -8,11 +7,12 @@ from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import TextIO
 
+from w3lib.encoding import read_bom
+
 from cutline.core.errors import InputError
-from cutline.formats import folders, story_text, values
+from cutline.formats import folders, story_text, text_files, values
 from cutline.formats.pages import markup
-from cutline.formats.pages.layout import Reading, lay_out
-from cutline.formats.records import ANNOTATIONS, FURNITURE
+from cutline.formats.pages.layout import Document, lay_out
 from cutline.formats.stories import wire
 
 MAX_FILE_BYTES = 50_000_000  # room for a page saved with its images inside
@@ -53,19 +53,17 @@ _WIRE_SIGN = re.compile(rb'"bod(y_\w+|ies)"|<(\w+:)?(nitf|inlineXML|inlineData|D
 _MARKDOWN_SIGN = re.compile(r"\A\s*(---|\+\+\+)$|^#+ |\]\([^\s\]]+\)", re.M)
 
 
-def read_document(file: Path) -> Reading:
+def read_document(file: Path) -> Document:
     """The headline and paragraphs, without captions. Unknown suffixes are read by their content."""
     try:
         return _read(_content(file), file)
     except OSError as error:
-        raise InputError(
-            f"{file}: cannot be read ({error.strerror}). Check the path and its permissions."
-        ) from None
+        raise text_files.unreadable(file, error) from None
     except ValueError as error:
         raise InputError(f"{file}: {error}") from None
 
 
-def read_stream(stream: io.TextIOBase | TextIO) -> Reading:
+def read_stream(stream: io.TextIOBase | TextIO) -> Document:
     """As from a pipe, where no suffix tells the kind."""
     try:
         text = stream.read(MAX_FILE_BYTES).removeprefix("\N{BYTE ORDER MARK}")
@@ -105,7 +103,7 @@ def _refuse_unread(content: bytes, suffix: str) -> None:
         raise ValueError(f"it is {kind}, which is not read. Save it as .docx or UTF-8 plain text.")
 
 
-def _read(content: bytes, file: Path) -> Reading:
+def _read(content: bytes, file: Path) -> Document:
     suffix = file.suffix.lower()
     if file.name.startswith("~$"):
         raise ValueError("it is the lock that Word keeps on an open file. Name the file itself.")
@@ -120,9 +118,9 @@ def _read(content: bytes, file: Path) -> Reading:
     is_xml = suffix in (".xml", ".newsml", ".nitf") or _XML_START.match(start)
     if is_xml and not _PAGE_START.match(start) and not _XHTML_START.match(start):
         return wire.read_xml(content)  # which declares its own encoding
-    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    encoding, mark = read_bom(content)
     try:
-        text = content.decode("utf-16" if is_wide else "utf-8-sig")
+        text = content.removeprefix(mark or b"").decode(encoding or "utf-8")
     except UnicodeError:
         raise ValueError("the text is not UTF-8. Save it as UTF-8 plain text.") from None
     if suffix in (".json", ".ninjs"):
@@ -130,7 +128,7 @@ def _read(content: bytes, file: Path) -> Reading:
     return _text(text, is_markdown=suffix in MARKDOWN_SUFFIXES, may_be_page=False)
 
 
-def _text(text: str, *, is_markdown: bool, may_be_page: bool = True) -> Reading:
+def _text(text: str, *, is_markdown: bool, may_be_page: bool = True) -> Document:
     if "\0" in text:
         raise ValueError(
             "it holds a NUL byte, so it is not UTF-8 text. Save it as UTF-8 plain text."
@@ -147,43 +145,40 @@ def _text(text: str, *, is_markdown: bool, may_be_page: bool = True) -> Reading:
     if is_markdown:
         from markdown_it import MarkdownIt
 
-        reading = _fragment(MarkdownIt().enable("table").render(text), stated)
+        document = _fragment(MarkdownIt().enable("table").render(text), stated)
     elif story_text.has_tags(text):
-        reading = _fragment(story_text.with_breaks(text), stated)
+        document = _fragment(story_text.with_breaks(text), stated)
     else:
         paragraphs = tuple(filter(None, story_text.article(text)))
-        reading = Reading(stated.headline, paragraphs, date=stated.date)
-    return replace(reading, left_out=reading.left_out + (story_text.REMOVED,) * removed)
+        document = Document(stated.headline, paragraphs, date=stated.date)
+    return replace(document, left_out=document.left_out + (story_text.REMOVED,) * removed)
 
 
-def _page(text: str) -> Reading:
+def _page(text: str) -> Document:
     """A site's source files have shortcodes and front matter. What a browser saved has none."""
     if _WHOLE_PAGE.search(text) and "[/caption]" not in text:
-        return _laid_out(text)
+        return lay_out(markup.parse(text))
     text = text.replace("\r\n", "\n")
     body, stated = _without_front_matter(text)
     shown, removed = story_text.replaced(body, story_text.as_figure)
-    reading = _laid_out(shown) if body == text else _fragment(story_text.with_breaks(shown), stated)
-    return replace(reading, left_out=reading.left_out + (story_text.REMOVED,) * removed)
+    if body == text:
+        document = lay_out(markup.parse(shown))
+    else:
+        document = _fragment(story_text.with_breaks(shown), stated)
+    return replace(document, left_out=document.left_out + (story_text.REMOVED,) * removed)
 
 
-def _laid_out(html: str, *, is_all_article: bool = False) -> Reading:
-    document = lay_out(markup.parse(html), is_all_article=is_all_article)
-    left_out = (FURNITURE,) * document.furniture + (ANNOTATIONS,) * document.annotations
-    return Reading(**vars(document), left_out=left_out)
+def _fragment(html: str, stated: Document) -> Document:
+    document = lay_out(markup.parse(html), is_all_article=True)
+    return replace(document, headline=document.headline or stated.headline, date=stated.date)
 
 
-def _fragment(html: str, stated: Reading) -> Reading:
-    reading = _laid_out(html, is_all_article=True)
-    return replace(reading, headline=reading.headline or stated.headline, date=stated.date)
-
-
-def _without_front_matter(text: str) -> tuple[str, Reading]:
+def _without_front_matter(text: str) -> tuple[str, Document]:
     if not (front := _FRONT_MATTER.match(text.lstrip("\n"))):
-        return text, Reading("", ())
+        return text, Document("", ())
     stated = dict(re.findall(r"(?m)^(title|date) *[:=] *(.*(?:\n +.*)*)", front[2]))
     title, date = (_scalar(stated.get(key, "")) for key in ("title", "date"))
-    return front.string[front.end() :], Reading(title, (), date=values.day(date))
+    return front.string[front.end() :], Document(title, (), date=values.day(date))
 
 
 def _scalar(written: str) -> str:

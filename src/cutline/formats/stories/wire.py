@@ -1,16 +1,17 @@
 """One story as news agencies send it: ninjs 1 to 3, NewsML-G2, NewsML 1 or NITF."""
 
+import json
 import re
 from html import escape, unescape
 from typing import Any, NamedTuple
 
 from lxml import etree
 
-from cutline.core import nesting
 from cutline.formats import story_text, values
 from cutline.formats.credits import tidy
-from cutline.formats.pages.layout import Reading
+from cutline.formats.pages.layout import Document
 from cutline.formats.pages.markup import comparable
+from cutline.formats.text_files import JSON_ERRORS
 
 OTHER_BODIES = "Further texts of a wire story, such as a summary, left out"
 _NOT_TEXT = re.compile("picture|photo|graphic|image|video|audio|caption", re.I)
@@ -24,18 +25,18 @@ class _Body(NamedTuple):
     has_markup: bool
 
 
-def read_json(text: str) -> Reading:
+def read_json(text: str) -> Document:
     """Or ValueError with a remedy."""
     try:
-        found = _ninjs_items(nesting.loads(text, strict=False))
-    except ValueError as error:
+        found = _ninjs_items(json.loads(text, strict=False))
+    except JSON_ERRORS as error:
         raise ValueError(f"it looks like JSON, but is damaged ({error}). {_REMEDY}") from None
     item = _only(found, "it is JSON, but not a ninjs story with a body")
     _refuse_killed(str(item.get("pubstatus")))
     bodies = []
     for kind, written in _ninjs_bodies(item):
         if re.search(r"<nitf[\s>]", written):
-            bodies.append(_xml_body(parse(written)))
+            bodies.append(_xml_body(_parse_xml(written)))
         elif "html" in kind or "xml" not in kind:  # an agency's own XML is not known
             bodies.append(_body(written))
     stated = sorted(_objects(item.get("headlines")), key=lambda one: one.get("role") != "main")
@@ -44,9 +45,9 @@ def read_json(text: str) -> Reading:
     return _story(_first(headlines), bodies, _first(dates))
 
 
-def read_xml(content: bytes | str) -> Reading:
+def read_xml(content: bytes | str) -> Document:
     """Or ValueError with a remedy."""
-    root = parse(content)
+    root = _parse_xml(content)
     if root.find("channel/wxr_version") is not None:
         raise ValueError("it is a WordPress export of many posts. Give it to `cutline import`.")
     items = [root] if root.tag == "nitf" else root.iter("newsItem", "NewsItem")
@@ -65,7 +66,7 @@ def read_xml(content: bytes | str) -> Reading:
     return _story(headline, [_xml_body(text) for text in texts], date)
 
 
-def parse(content: bytes | str) -> etree._Element:
+def _parse_xml(content: bytes | str) -> etree._Element:
     """Without namespaces, which each version and agency names anew. No entity is expanded."""
     parser = etree.XMLParser(
         encoding="utf-8" if isinstance(content, str) else None,
@@ -105,7 +106,7 @@ def _refuse_killed(status: str) -> None:
         raise ValueError("its agency has canceled it. Give the version that replaces it.")
 
 
-def _story(headline: str, bodies: list[_Body], date: str) -> Reading:
+def _story(headline: str, bodies: list[_Body], date: str) -> Document:
     """Bodies are mostly one text in several forms, and only markup tells captions apart."""
     sizes = [sum(map(len, body.paragraphs)) for body in bodies]
     longest = max(sizes, default=0)
@@ -116,7 +117,7 @@ def _story(headline: str, bodies: list[_Body], date: str) -> Reading:
     headline, kept = tidy(unescape(headline)), comparable(" ".join([headline, *paragraphs]))
     others = [body for body in bodies[:10] if body not in whole and body.paragraphs]
     day = re.match(r"(\d{4})-?(\d\d)-?(\d\d)", date)
-    return Reading(
+    return Document(
         headline,
         tuple(paragraph for paragraph in paragraphs if paragraph != headline),
         date=values.day("-".join(day.groups())) if day else None,
@@ -186,9 +187,9 @@ def _xml_body(holder: etree._Element) -> _Body:
     etree.strip_tags(holder, "html", "body", "nitf", "body.content")
     holder.tag = "div"
     written = etree.tostring(holder, encoding="unicode", method="html", with_tail=False)
-    written = re.sub(r"<pre\b[^<>]*>([^<]*)</pre>", _typed, written)
+    written = re.sub(r"<pre\b[^<>]*>([^<]*)</pre>", _as_paragraphs, written)
     return _Body(story_text.html_paragraphs(written), True)
 
 
-def _typed(pre: re.Match[str]) -> str:
+def _as_paragraphs(pre: re.Match[str]) -> str:
     return "".join(f"<p>{escape(text)}</p>" for text in story_text.article(unescape(pre[1])))

@@ -10,7 +10,7 @@ from lxml import etree
 
 from cutline.formats import story_text
 from cutline.formats.credits import tidy
-from cutline.formats.pages.layout import Reading
+from cutline.formats.pages.layout import Document
 
 MAX_XML_BYTES = 15_000_000
 LONGEST_CAPTION = 600
@@ -47,18 +47,18 @@ _LABELLED = re.compile(r"(?i)[\[(]?(?:(?:photo|picture|image) )?(?:caption|cutli
 _PARAGRAPH_BREAK = re.compile(r"""\n[^\S\n]*\n|(?<=[.!?"”]) ?\n""")
 
 
-def read(content: bytes) -> Reading:
+def read(content: bytes) -> Document:
     """Or ValueError with a remedy."""
     root, styles = _opened(content)
     if _HAS_CHUNK(root):
         raise ValueError("part of it is another file, embedded. Open it in Word and save it again.")
-    reading = _story(_FLOW(root), styles, set(_IN_PHOTO_TABLE(root)))
+    story = _story(_FLOW(root), styles, set(_IN_PHOTO_TABLE(root)))
     boxed = _story(_BOXED(root), styles, set())
-    left_out = reading.left_out + (TRACKED,) * _IS_TRACKED(root) + boxed.left_out
-    if not reading.paragraphs:  # a page that was laid out in boxes
-        return Reading(reading.headline or boxed.headline, boxed.paragraphs, left_out=left_out)
-    left_out += (BOXES,) * len(boxed.paragraphs)
-    return Reading(reading.headline or boxed.headline, reading.paragraphs, left_out=left_out)
+    left_out = story.left_out + (TRACKED,) * _IS_TRACKED(root) + boxed.left_out
+    if story.paragraphs:  # or else the page was laid out in boxes, which are its story
+        left_out += (BOXES,) * len(boxed.paragraphs)
+    paragraphs = story.paragraphs or boxed.paragraphs
+    return Document(story.headline or boxed.headline, paragraphs, left_out=left_out)
 
 
 def _opened(content: bytes) -> tuple[etree._Element, dict[str, str]]:
@@ -90,7 +90,7 @@ def _opened(content: bytes) -> tuple[etree._Element, dict[str, str]]:
 
 def _story(
     elements: list[etree._Element], styles: dict[str, str], beside_photos: set[etree._Element]
-) -> Reading:
+) -> Document:
     headline, is_under_photo = "", False
     paragraphs: list[str] = []
     pieces: list[str] = []
@@ -120,4 +120,4 @@ def _story(
     # Text that was pasted from a mail has a Word paragraph for each of its lines.
     if len(paragraphs) > 2:
         paragraphs = story_text.article("\n\n".join(paragraphs))
-    return Reading(headline, tuple(paragraphs), left_out=(CAPTIONS,) * captions)
+    return Document(headline, tuple(paragraphs), left_out=(CAPTIONS,) * captions)
