@@ -55,7 +55,7 @@ def prompted(monkeypatch):
 
         def make(name, options):
             loads.append(name)
-            ready = lookup._of(Scripted(), name, name, lookup._nearest(99), batch_size=4)
+            ready = lookup._ready_fit(Scripted(), name, name, lookup._nearest(99), batch_size=4)
             return replace(ready, drafts=drafts)
 
         asked, loads = [], []

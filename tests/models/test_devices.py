@@ -23,8 +23,8 @@ def moved(tiny, tmp_path, monkeypatch):
         trainer, fit = tiny.trainer(cache_gb=0), tiny.fit(name, training={"optimizer": optimizer})
         built = trainer.trainee(fit, tmp_path)
         model, runtime = built.model, trainer.pool.runtime
-        texts = trainer.pool._text_encoders
-        for network in (model, model.image_encoder.backbone, *(one.network for one in texts)):
+        texts = {one.network for one in model.contexts.encoders.values() if hasattr(one, "network")}
+        for network in (model, model.image_encoder.backbone, *texts):
             for module in network.modules():
                 for held in (module._parameters, module._buffers):
                     for key, tensor in held.items():
@@ -37,9 +37,7 @@ def moved(tiny, tmp_path, monkeypatch):
         model.is_tiny = False
         monkeypatch.setattr(Runtime, "seed", lambda *_: None)
         object.__setattr__(runtime, "device", torch.device(device))
-        given = {"name": name, "description": built._description, "folder": tmp_path}
-        views = {"train": built.train, "val": built.val}
-        return Trainee(model=model, settings=fit.training, runtime=runtime, **given, **views)
+        return Trainee(fit, model, built._description, tmp_path, built.train, built.val)
 
     return move
 

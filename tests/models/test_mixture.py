@@ -7,9 +7,9 @@ import transformers
 from cutline.models.encoders.language import PROMPT
 from cutline.models.encoders.subwords import MASK
 from cutline.models.mixture.archive import PHOTO_RIDGE, Space
-from cutline.models.mixture.experts import CLOSED, GRAMMAR, Prefixes, Source
+from cutline.models.mixture.experts import CLOSED, GRAMMAR, Source
 from cutline.models.mixture.model import article_key
-from cutline.models.training.cross_fitting import dealt, in_every_fold
+from cutline.models.training.cross_fitting import assign_folds, in_every_fold
 
 
 @pytest.fixture(scope="module")
@@ -38,8 +38,8 @@ def test_experts_against_plain_counting():
     prior = torch.tensor([0.1, 0.2, 0.3, 0.05, 0.15, 0.2])
     source = Source.of_texts(list(map(torch.tensor, texts)), weights, torch.ones(6), end=0)
     caption = torch.tensor([4, 2, 3])
-    prefixes = Prefixes.of(caption, 0, lambda tokens: prior.log()[tokens].expand(3, -1))
-    any_word, continuing = source.probabilities(prefixes, caption)[0][0, 2].tolist()
+    found, _ = source.probabilities(caption, 0, lambda tokens: prior.log()[tokens].expand(3, -1))
+    any_word, continuing = found[0, 2].tolist()
     counts = torch.tensor([1, 0.75, 1, 0.75, 0.25, 0.25]) * prior**GRAMMAR
     assert any_word == pytest.approx(float(counts[3] / counts.sum()))
     three, five = 0.75 * prior[3] ** (GRAMMAR / 2), 0.25 * 31 * prior[5] ** (GRAMMAR / 2)
@@ -140,10 +140,10 @@ def test_whitened_products_are_ridge_regression():
 
 def test_articles_are_dealt_whole_and_evenly():
     articles = [number // 3 for number in range(90)]
-    folds = dealt(articles, 5, seed=0)
+    folds = assign_folds(articles, 5, seed=0)
     assert len(set(zip(articles, folds, strict=True))) == 30
     assert [folds.count(fold) for fold in range(5)] == [18] * 5
-    assert folds != dealt(articles, 5, seed=1)
+    assert folds != assign_folds(articles, 5, seed=1)
 
 
 def test_masked_names_cannot_be_copied(small):

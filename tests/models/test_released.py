@@ -22,9 +22,9 @@ import cutline
 from cutline.conditions.sample import Photo
 from cutline.core.errors import CutlineError, InputError
 from cutline.core.settings import merge
-from cutline.models import lookup
 from cutline.models.encoders.base import Features
 from cutline.models.encoders.subwords import Subwords
+from cutline.models.released import finding
 
 TINY = released.Sizes(
     width=32,
@@ -40,14 +40,14 @@ TINY = released.Sizes(
     resnet_blocks=(1, 2, 1, 1),
     resnet_base_width=2,
 )
-ROBERTA_LARGE = lookup.TEXT_ENCODER
+ROBERTA_LARGE = finding.TEXT_ENCODER
 BEST = "serialization/best.th"
 FC1 = "decoder.layers.1.fc1.weight_v"
 
 
 @pytest.fixture(autouse=True)
 def small_roberta(tiny, tmp_path, monkeypatch):
-    monkeypatch.setattr(lookup, "TEXT_ENCODER", tiny.text_encoder)
+    monkeypatch.setattr(finding, "TEXT_ENCODER", tiny.text_encoder)
     monkeypatch.setenv("CUTLINE_CACHE", str(tmp_path / "cache"))
 
 
@@ -132,7 +132,7 @@ def test_a_release_of_the_references_gives_their_log_probabilities(
         roberta, hidden_size=sizes.article_width, num_hidden_layers=0
     )
     transformers.RobertaModel(config).save_pretrained(roberta)
-    monkeypatch.setattr(lookup, "TEXT_ENCODER", str(roberta))
+    monkeypatch.setattr(finding, "TEXT_ENCODER", str(roberta))
     tensors = {key: tensor for key, tensor in reference.items() if key.startswith("decoder.")}
     tensors |= released.encoder_tensors(resnet, TINY)
     tensors |= {"bert_weight": torch.ones(1)} if variant == 9 else {}

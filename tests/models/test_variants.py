@@ -13,7 +13,7 @@ import cutline
 from cutline.conditions.detector import Annotators, Detector
 from cutline.conditions.plugins import condition_named
 from cutline.conditions.reader import Readers, Subset
-from cutline.conditions.registry import CONDITIONS, ProbeSettings
+from cutline.conditions.registry import ProbeSettings, built_in_conditions
 from cutline.conditions.sample import IS_CROPPED, Photo
 from cutline.conditions.selectors import ContextSettings
 from cutline.conditions.view import Step, View
@@ -123,7 +123,7 @@ def test_blank_has_no_face_and_no_object(tiny, stored):
 def test_whatever_cannot_change_stored_vectors_is_refused(tiny, stored, changes):
     fit = tiny.fit(decoder=changes)
     reader, wants = stored.reader(fit.blueprint.captioner), fit.blueprint.wants("")
-    conditions = [condition_named(f"{__name__}:mirrored"), *CONDITIONS.values()]
+    conditions = [condition_named(f"{__name__}:mirrored"), *built_in_conditions().values()]
     changing = [c for c in conditions if c.changes in ("photo", "encoder") and c.name != "blank"]
     assert len(changing) >= 6
     for condition in changing:

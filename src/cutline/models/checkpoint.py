@@ -6,68 +6,49 @@ from pathlib import Path
 
 from safetensors import SafetensorError
 from safetensors.torch import load_model, save_model
-from torch import nn
 
 from cutline.core.errors import CutlineError, InputError
 from cutline.core.files import atomic_path
 from cutline.core.progress import notice
-from cutline.models.adapters import OwnTrainable
-from cutline.models.contexts import Contexts
 from cutline.models.description import DESCRIPTION, WEIGHTS, Description
 from cutline.models.encoder_decoder import EncoderDecoder
 from cutline.models.encoders.pool import EncoderPool
-from cutline.models.factory import find_factory
 from cutline.models.mixture.model import Mixture
-from cutline.models.model import Model, Trainable
-from cutline.models.news_captioner import Kept, NewsCaptioner, Vocabulary
-from cutline.models.settings import Blueprint, PretrainedSettings
+from cutline.models.model import Model
+from cutline.models.news_captioner import Contexts, KeptTokens, NewsCaptioner, Vocabulary
+from cutline.models.settings import Blueprint
+from cutline.models.user_models import build_trainable
 from cutline.models.vision_language import VisionLanguageModel
 
-# From a blueprint to a model.
 
-
-def build_model(blueprint: Blueprint, kept: Kept | None, pool: EncoderPool, seed: int) -> Model:
-    captioner = blueprint.captioner
+def build_model(
+    blueprint: Blueprint, kept: KeptTokens | None, pool: EncoderPool, seed: int
+) -> Model:
+    """Frozen parts load before the seed is set: that draws random numbers, but only once."""
+    captioner, image_encoder = blueprint.captioner, blueprint.image_encoder
+    model: Model
     if captioner.factory:
-        factory = find_factory(captioner.factory)
-        pool.runtime.seed(seed)
-        own = factory(vision=blueprint.image_encoder is not None, options=dict(captioner.options))
-        if not (isinstance(own, nn.Module) and isinstance(own, Trainable)):
-            raise InputError(
-                f"{captioner.factory} must return a torch.nn.Module with `mask`, `loss` and "
-                f"`generate`, but returned a {type(own).__name__}."
-            )
-        model: Model = OwnTrainable(own, pool)
+        vision, options = image_encoder is not None, dict(captioner.options)
+        model = build_trainable(captioner.factory, pool, seed, vision=vision, options=options)
     elif captioner.mixture:
         model = Mixture(blueprint, pool)
+    elif captioner.pretrained and captioner.pretrained.kind == "vision_language":
+        model = VisionLanguageModel(captioner.pretrained, captioner.decoding, pool)
+        pool.runtime.seed(seed)
+        model.add_adapters()
     elif captioner.pretrained:
-        model = _pretrained(captioner.pretrained, blueprint, pool, seed)
+        if image_encoder:
+            pool.image(image_encoder)
+        pool.runtime.seed(seed)
+        model = EncoderDecoder(captioner.pretrained, blueprint, pool)
     else:
-        pool.subwords(captioner.text_encoder).require_bidirectional()
-        # Loading an encoder draws random numbers, and only the first fit to use it would.
+        subwords = pool.subwords(captioner.text_encoder)
+        subwords.require_bidirectional()
         Contexts(blueprint, pool)
         pool.runtime.seed(seed)
-        vocabulary = Vocabulary(pool.subwords(captioner.text_encoder), kept)
-        model = NewsCaptioner(blueprint, vocabulary, pool)
+        model = NewsCaptioner(blueprint, Vocabulary(subwords, kept), pool)
     model.module.to(pool.runtime.device)
     return model
-
-
-def _pretrained(
-    settings: PretrainedSettings, blueprint: Blueprint, pool: EncoderPool, seed: int
-) -> Model:
-    if settings.kind == "encoder_decoder":
-        if blueprint.image_encoder:
-            pool.image(blueprint.image_encoder)  # loading it draws random numbers
-        pool.runtime.seed(seed)
-        return EncoderDecoder(settings, blueprint, pool)
-    model = VisionLanguageModel(settings, blueprint.captioner.decoding, pool)
-    pool.runtime.seed(seed)
-    model.add_adapters()
-    return model
-
-
-# A trained model's weights, as safetensors.
 
 
 @contextmanager
@@ -95,11 +76,8 @@ def load_trained(folder: Path, description: Description, pool: EncoderPool) -> M
     try:
         load_model(model.module, folder / WEIGHTS)
     except (SafetensorError, RuntimeError) as error:
-        raise InputError.at(
-            folder / WEIGHTS,
-            None,
-            f"damaged, or not the model that {DESCRIPTION} describes. "
-            "Restore it from a copy, or train again.",
-        ) from error
+        cause = f"damaged, or not the model that {DESCRIPTION} describes"
+        remedy = "Restore it from a copy, or train again"
+        raise InputError.at(folder / WEIGHTS, None, f"{cause}. {remedy}.") from error
     model.module.eval()
     return model

@@ -6,17 +6,16 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from transformers.modeling_outputs import BaseModelOutput
 
 from cutline.core.errors import InputError
 from cutline.core.hub import load_pretrained, load_tokenizer
 from cutline.formats.generations import TokenLogProb
-from cutline.models.contexts import photos_of
 from cutline.models.encoders.pool import EncoderPool
 from cutline.models.encoders.subwords import MASK
-from cutline.models.model import CutOff, Samples
-from cutline.models.partly_frozen import PartlyFrozen
-from cutline.models.prompts import defuser
-from cutline.models.settings import Blueprint, PretrainedSettings, drop_shipped_settings
+from cutline.models.model import CutOff, Samples, photos_of
+from cutline.models.pretrained import PretrainedGenerator, special_token_escaper
+from cutline.models.settings import Blueprint, PretrainedSettings
 
 MAX_CAPTION_TOKENS = 256
 UNSCORED = -100
@@ -24,29 +23,25 @@ FIRST_VISUAL_SCALE = 0.1
 """Visual tokens start faint, so that the pretrained decoder at first reads as it always has."""
 
 
-class EncoderDecoder(PartlyFrozen):
+class EncoderDecoder(PretrainedGenerator):
     mask = MASK
 
     def __init__(
         self, settings: PretrainedSettings, blueprint: Blueprint, pool: EncoderPool
     ) -> None:
-        super().__init__()
-        self._settings, self._captioner = settings, blueprint.captioner
-        self.pool, self._runtime = pool, pool.runtime
-        self.network = load_pretrained(settings.name, "AutoModelForSeq2SeqLM")
-        drop_shipped_settings(self.network)
+        network = load_pretrained(settings.name, "AutoModelForSeq2SeqLM")
+        super().__init__(network, blueprint.captioner.decoding, pool)
+        self._settings, self._limit = settings, blueprint.captioner.context.tokens
         self.network.get_encoder().requires_grad_(settings.train_encoder)
         self._tokenizer = load_tokenizer(settings.name)
-        self._defused = defuser(self._tokenizer)
+        self._escaped = special_token_escaper(self._tokenizer)
         window = getattr(self.network.config, "max_position_embeddings", math.inf)
-        if self._captioner.context.tokens > window:
+        if self._limit > window:
             raise InputError(
                 f"{settings.name} reads at most {window} tokens. Lower context.tokens."
             )
-        self.image_encoder = (
-            pool.image(blueprint.image_encoder) if blueprint.image_encoder else None
-        )
-        if self.image_encoder:
+        if blueprint.image_encoder:
+            self.image_encoder = pool.image(blueprint.image_encoder)
             norm = nn.LayerNorm(width := self.network.config.hidden_size)
             nn.init.constant_(norm.weight, FIRST_VISUAL_SCALE)
             self.visual = nn.Sequential(nn.Linear(self.image_encoder.width, width), norm)
@@ -63,20 +58,12 @@ class EncoderDecoder(PartlyFrozen):
     @torch.no_grad()
     def generate(self, samples: Samples) -> list[str]:
         self.eval()
-        decoding = self._captioner.decoding
         with self._runtime.autocast():
-            output = self.network.generate(
-                **self._encoded(samples),
-                do_sample=False,
-                num_beams=decoding.beams,
-                length_penalty=decoding.length_penalty,
-                max_new_tokens=decoding.max_tokens,
-                no_repeat_ngram_size=3,
-            )
+            output = self._generate_ids(**self._encoded(samples), no_repeat_ngram_size=3)
         captions = [t.strip() for t in self._tokenizer.decode(output, skip_special_tokens=True)]
         lengths = (output[:, 1:] != self._tokenizer.pad_token_id).sum(dim=1).tolist()
         return [
-            CutOff(caption) if length >= decoding.max_tokens else caption
+            CutOff(caption) if length >= self._decoding.max_tokens else caption
             for caption, length in zip(captions, lengths, strict=True)
         ]
 
@@ -107,18 +94,15 @@ class EncoderDecoder(PartlyFrozen):
         return -losses.view(labels.shape), captions
 
     def _encoded(self, samples: Samples) -> dict[str, Any]:
-        from transformers.modeling_outputs import BaseModelOutput
-
         mask = self._tokenizer.mask_token or self._tokenizer.unk_token
-        texts = [self._defused(sample.text).replace(MASK, mask) for sample in samples]
-        split = self._split(texts, self._captioner.context.tokens)
+        texts = [self._escaped(sample.text).replace(MASK, mask) for sample in samples]
+        split = self._split(texts, self._limit)
         is_read = split["attention_mask"]  # (batch, tokens)
         encoder = self.network.get_encoder()
         states = encoder(split["input_ids"], attention_mask=is_read).last_hidden_state
         if self.image_encoder:
-            regions = self.visual(
-                self.image_encoder(photos_of(samples)).values
-            )  # (batch, regions, width)
+            features = self.image_encoder(photos_of(samples))
+            regions = self.visual(features.values)  # (batch, regions, width)
             states = torch.cat([regions.to(states.dtype), states], dim=1)
             is_read = F.pad(is_read, (regions.shape[1], 0), value=1)
         return {"encoder_outputs": BaseModelOutput(states), "attention_mask": is_read}

@@ -1,4 +1,7 @@
-"""Captioners that need no training: one sentence of the text that they are shown."""
+"""Captioners that need no training: one sentence of the text that they are shown.
+
+A long English sentence is shortened by whole clauses. Where spelling leaves doubt, it stays whole.
+"""
 
 import re
 from collections.abc import Iterator
@@ -10,8 +13,6 @@ from cutline.core.display import printable
 from cutline.formats.records import Sample
 from cutline.metrics.mentions import sentences
 from cutline.models.model import Model, Samples
-
-# Shortening an English sentence by whole clauses. Where spelling leaves doubt, it stays whole.
 
 
 def _any_of(words: str) -> str:
@@ -158,18 +159,12 @@ def _is_spare(words: str) -> bool:
     return not (_ATTRIBUTION.search(words) or _REVERSAL.search(words) or re.search('[“"]', words))
 
 
-# The floor: a caption that takes no model and no photo.
-
-
 def floor_caption(sample: Sample) -> str:
-    """The first sentence of the paragraph before the photo, or of the first paragraph."""
+    """With no model: the first sentence of the paragraph before the photo, or of the article."""
     if not sample.paragraphs:
         return sample.headline
     index = min(max(sample.image_position, 1), len(sample.paragraphs)) - 1
     return next(iter(sentences(sample.paragraphs[index].strip())), "")
-
-
-# A captioner that needs no training: one sentence of the text that it is shown.
 
 
 @dataclass

@@ -1,11 +1,12 @@
-"""The interfaces of a user's captioner, and the one that every captioner has inside cutline."""
+"""The protocols of a user's captioner, and the interface of all in cutline. It needs no torch."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Protocol, cast, runtime_checkable
 
 from PIL import Image
 
-from cutline.conditions.sample import ConditionedSample
+from cutline.conditions.sample import ConditionedSample, Photo
+from cutline.core.errors import InputError
 from cutline.formats.generations import TokenLogProb
 
 if TYPE_CHECKING:
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from cutline.models.encoders.pool import EncoderPool
 
 
-# The two interfaces through which any model takes part in a study.
+Samples = Sequence[ConditionedSample]
 
 
 @runtime_checkable
@@ -38,11 +39,6 @@ class Trainable(Captioner, Protocol):
     def loss(self, samples: Sequence[ConditionedSample]) -> "tuple[Tensor, int]":
         """The loss summed over the batch, and the count to divide it by (usually tokens)."""
         ...
-
-
-# The one interface that every captioner has inside cutline. It imports no torch.
-
-Samples = Sequence[ConditionedSample]
 
 
 class CutOff(str):
@@ -110,3 +106,10 @@ class Model:
 
     def encode(self, samples: Samples) -> None:
         """Run the frozen encoders, whose work `loss` then finds ready."""
+
+
+def photos_of(samples: Samples) -> list[Photo]:
+    photos = [sample._photo for sample in samples if sample._photo]
+    if len(photos) < len(samples):
+        raise InputError("This model was trained with photos. Give one, or use a text-only model.")
+    return photos

@@ -4,37 +4,42 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils import parametrize
+from torch.nn.utils.rnn import pad_sequence
 
+from cutline.conditions.detector import DetectorSettings
 from cutline.conditions.reader import COMPONENTS
 from cutline.core.errors import InputError
 from cutline.formats.generations import TokenLogProb
-from cutline.models.contexts import Contexts, inputs_of
 from cutline.models.decoder.attention import State
 from cutline.models.decoder.decoder import Decoder, decode
-from cutline.models.encoders.base import Features
+from cutline.models.encoders.base import Features, FrozenEncoder
+from cutline.models.encoders.image import ImageEncoder
 from cutline.models.encoders.pool import EncoderPool
 from cutline.models.encoders.runtime import upload
 from cutline.models.encoders.subwords import MASK, Subwords
 from cutline.models.encoders.text import TextEncoder
-from cutline.models.model import CutOff, Model, Samples
+from cutline.models.model import CutOff, Model, Samples, photos_of
 from cutline.models.settings import Blueprint
 
-# The tokens that a decoder writes: all of a tokenizer's, or just those in use.
-
 MAX_CAPTION_TOKENS = 510
+USUAL_CAPTION_TOKENS = 25
+TINY_PARAMETERS = 1_000_000
 REMEMBERED_CAPTIONS = 4096
 
-Kept = list[tuple[int, str]]
+KeptTokens = list[tuple[int, str]]
 """A cut vocabulary: each token's id in the tokenizer, and its spelling. Commonest first."""
 
 
 class Vocabulary:
-    def __init__(self, subwords: Subwords, kept: Kept | None = None) -> None:
+    """The tokens that a decoder writes: all of a tokenizer's, or just those in use."""
+
+    def __init__(self, subwords: Subwords, kept: KeptTokens | None = None) -> None:
         self.kept = kept
         self._subwords = subwords
         self.encode = lru_cache(REMEMBERED_CAPTIONS)(self._encode)
@@ -85,10 +90,86 @@ class Vocabulary:
         return (self.start, *ids, self.end)
 
 
-# JoGANIC's guess at which components a caption will have.
+class Contexts(nn.Module):
+    """The frozen encoders, and the little that is learned between them and the decoder."""
+
+    def __init__(self, blueprint: Blueprint, pool: EncoderPool) -> None:
+        super().__init__()
+        captioner, settings = blueprint.captioner, blueprint.captioner.decoder
+        name, limit = captioner.text_encoder, captioner.context.tokens
+        self.encoders: dict[str, FrozenEncoder[Any]] = {}
+        self.image_encoder: ImageEncoder | None = None
+        if blueprint.image_encoder:
+            choose = pool.random_image if blueprint.is_image_encoder_random else pool.image
+            self.encoders["image"] = self.image_encoder = choose(blueprint.image_encoder)
+            if blueprint.is_image_encoder_random:
+                # No name can bring these weights back, so they are saved with the model.
+                self.random_backbone = self.image_encoder.backbone
+        self.layer_mix: nn.Parameter | None = None
+        if settings.article == "word_vectors":
+            source, span = captioner.word_vectors, captioner.context.span
+            self.encoders["article"] = pool.word_vectors(source, name, limit, span)
+        else:
+            self.encoders["article"] = text_encoder = pool.text(name, limit)
+            if captioner.context.windows > 1:
+                self.encoders["article"] = pool.windowed_text(name, captioner.context)
+            if settings.article == "layer_mix":
+                self.layer_mix = nn.Parameter(torch.rand(text_encoder.layers))
+        if settings.entity_guidance:
+            self.encoders["entities"] = self.encoders["article"]
+        if settings.faces and self.image_encoder:
+            self.encoders["faces"] = pool.faces
+        if settings.objects and self.image_encoder:
+            detector, reads_stored = (
+                blueprint.detector or DetectorSettings(),
+                not captioner.detect_objects,
+            )
+            self.encoders["obj"] = pool.objects(self.image_encoder, detector, reads_stored)
+        if settings.entity_embedding:
+            self.encoders["entity_vectors"] = pool.entity_vectors(captioner.entity_vectors or "")
+
+        self.widths = {name: encoder.width for name, encoder in self.encoders.items()}
+        self.projections = nn.ModuleDict()
+        if settings.project_contexts:
+            for name, width in self.widths.items():
+                self.projections[name] = nn.Sequential(
+                    nn.Linear(width, settings.width), nn.LayerNorm(settings.width)
+                )
+            self.widths = dict.fromkeys(self.widths, settings.width)
+
+    def train(self, mode: bool = True) -> Self:
+        return super().train(False)  # nothing here has dropout, and a backbone must stay frozen
+
+    def frozen(self, samples: Samples) -> dict[str, Features]:
+        return {name: encoder(_inputs_of(name, samples)) for name, encoder in self.encoders.items()}
+
+    def forward(self, samples: Samples) -> dict[str, Features]:
+        contexts = {}
+        for name, (values, is_padding) in self.frozen(samples).items():
+            if values.ndim == 4 and self.layer_mix is not None:  # (layers, batch, tokens, width)
+                weights = self.layer_mix.softmax(0).to(values.dtype)
+                values = torch.mv(values.flatten(1).T, weights).view(values.shape[1:])
+            elif values.ndim == 4:
+                values = values[-1]
+            if name in self.projections:
+                values = self.projections[name](values)
+            contexts[name] = Features(values, is_padding)
+        return contexts
+
+
+def _inputs_of(context: str, samples: Samples) -> list[Any]:
+    if context == "article":
+        return [sample.text for sample in samples]
+    if context == "entities":
+        return [", ".join(sample._entities or ()) for sample in samples]
+    if context == "entity_vectors":
+        return [sample._entities or () for sample in samples]
+    return photos_of(samples)
 
 
 class TemplatePredictor(nn.Module):
+    """JoGANIC's guess at which components a caption will have."""
+
     def __init__(self, contexts: Mapping[str, int], width: int, dropout: float) -> None:
         super().__init__()
         summarised = ("article", "image", "entity_vectors")
@@ -102,12 +183,8 @@ class TemplatePredictor(nn.Module):
 
     def forward(self, contexts: Mapping[str, Features]) -> Tensor:
         """Logits, (batch, components), from the article's first token and the others' means."""
-        summary = [contexts["article"].values[:, 0]]
-        if "image" in contexts:
-            summary.append(contexts["image"].values.mean(dim=1))
-        if "entity_vectors" in contexts:
-            summary.append(_mean(contexts["entity_vectors"]))
-        return self.network(torch.cat(summary, dim=-1)).float()
+        means = [_mean(contexts[name]) for name in ("image", "entity_vectors") if name in contexts]
+        return self.network(torch.cat([contexts["article"].values[:, 0], *means], dim=-1)).float()
 
 
 def _mean(context: Features) -> Tensor:
@@ -117,10 +194,6 @@ def _mean(context: Features) -> Tensor:
         return values.mean(dim=1)
     is_there = ~is_padding[..., None]
     return (values * is_there).sum(dim=1) / is_there.sum(dim=1).clamp(min=1)
-
-
-USUAL_CAPTION_TOKENS = 25
-TINY_PARAMETERS = 1_000_000
 
 
 class NewsCaptioner(nn.Module, Model):
@@ -134,12 +207,11 @@ class NewsCaptioner(nn.Module, Model):
         self.pool, self.runtime = pool, pool.runtime
         self.contexts = Contexts(blueprint, pool)
         self.image_encoder = self.contexts.image_encoder
-        self.decoder = Decoder(settings, self.contexts.widths, vocabulary.size, vocabulary.pad)
+        widths = self.contexts.widths
+        self.decoder = Decoder(settings, widths, vocabulary.size, vocabulary.pad)
         self.predictor: TemplatePredictor | None = None
         if settings.templates == "predicted":
-            self.predictor = TemplatePredictor(
-                self.contexts.widths, settings.width, settings.dropout
-            )
+            self.predictor = TemplatePredictor(widths, settings.width, settings.dropout)
         size = sum(weight.numel() for weight in self.decoder.parameters())
         self.is_tiny = self.runtime.device.type == "cpu" and size < TINY_PARAMETERS
 
@@ -157,7 +229,7 @@ class NewsCaptioner(nn.Module, Model):
 
     def encode_ahead(self, samples: Samples) -> None:
         for name, encoder in self.contexts.encoders.items():
-            encoder.encode_ahead(inputs_of(name, samples))
+            encoder.encode_ahead(_inputs_of(name, samples))
 
     def encode(self, samples: Samples) -> None:
         self.contexts.frozen(samples)
@@ -180,9 +252,8 @@ class NewsCaptioner(nn.Module, Model):
     def caption_tokens(self, samples: Samples) -> Tensor:
         """(batch, time) on the host, padded on the right."""
         rows = [self.vocabulary.encode(sample.caption) for sample in samples]
-        length = max(map(len, rows))
-        padded = [row + (self.vocabulary.pad,) * (length - len(row)) for row in rows]
-        return torch.tensor(padded, device="cpu")
+        tensors = [torch.tensor(row, device="cpu") for row in rows]
+        return pad_sequence(tensors, batch_first=True, padding_value=self.vocabulary.pad)
 
     def loss(self, samples: Samples) -> tuple[Tensor, int]:
         """Bits summed over the captions' tokens, and how many tokens there are."""
@@ -235,9 +306,8 @@ class NewsCaptioner(nn.Module, Model):
         return log_probs, is_scored, template_logits
 
     def _true_templates(self, samples: Samples) -> Tensor:
-        if any(sample._template is None for sample in samples):
+        if None in (flags := [sample._template for sample in samples]):
             raise InputError(
                 "Oracle templates are read from the true caption. Use JoGANIC instead."
             )
-        flags = [sample._template for sample in samples]
         return upload(flags, self.runtime.device).float()

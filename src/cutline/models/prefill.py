@@ -11,16 +11,15 @@ from typing import Any
 import torch
 from cachetools import LRUCache
 from torch import Tensor
-from transformers.cache_utils import Cache, DynamicLayer
-
-# Encoding each distinct image once inside a Hugging Face vision-language model.
+from transformers.cache_utils import Cache, DynamicCache, DynamicLayer
 
 REMEMBERED_IMAGE_BYTES = 1_000_000_000
+REMEMBERED_PROMPT_BYTES = 500_000_000
 UNREAD = ("last_hidden_state", "hidden_states", "attentions")
 """The language model reads only the projected features, and the rest is far larger."""
 
 
-class ImageMemo:
+class ImageFeatureCache:
     """Takes the place of the network's `get_image_features`, whose vision tower must be frozen."""
 
     def __init__(self, network: Any) -> None:
@@ -33,9 +32,8 @@ class ImageMemo:
         given = hashlib.sha256()
         for tensor in _tensors([arguments, options]):
             given.update(repr(tensor.shape).encode())
-            given.update(
-                tensor.detach().cpu().contiguous().flatten().view(torch.uint8).numpy().data
-            )
+            raw = tensor.detach().cpu().contiguous().flatten().view(torch.uint8)
+            given.update(raw.numpy().data)
         if (features := self._features.get(key := given.digest())) is None:
             with torch.no_grad():
                 features = self._encode(*arguments, **options)
@@ -59,25 +57,17 @@ def _size(features: Any) -> int:
     return min(sum(tensor.nbytes for tensor in _tensors(features)), REMEMBERED_IMAGE_BYTES)
 
 
-def _tensors(value: Any) -> list[torch.Tensor]:
+def _tensors(value: Any) -> list[Tensor]:
     if isinstance(value, dict):
         value = list(value.values())
     if isinstance(value, list | tuple):
         return [tensor for part in value for tensor in _tensors(part)]
-    return [value] if isinstance(value, torch.Tensor) else []
-
-
-# Reading one prompt into a Hugging Face model's cache, from where its photo's tokens end.
-
-REMEMBERED_BYTES = 500_000_000
-
-Layers = list[tuple[Tensor, Tensor]]
-"""Each layer's keys and values, as (1, heads, tokens, width)."""
+    return [value] if isinstance(value, Tensor) else []
 
 
 @dataclass(frozen=True)
-class Read:
-    layers: Layers
+class PromptState:
+    layers: list[tuple[Tensor, Tensor]]  # keys and values, each (1, heads, tokens, width)
     position: int
     """Of the next token. Qwen gives a photo fewer positions than tokens."""
 
@@ -89,19 +79,19 @@ class Read:
     def nbytes(self) -> int:
         return sum(keys.nbytes + values.nbytes for keys, values in self.layers)
 
-    def first(self, length: int) -> "Read":
+    def first(self, length: int) -> "PromptState":
         """A copy, less some final text."""
         layers = [(k[:, :, :length].clone(), v[:, :, :length].clone()) for k, v in self.layers]
-        return Read(layers, self.position - self.length + length)
+        return PromptState(layers, self.position - self.length + length)
 
 
 class Prefill:
-    """One row at a time, so that no arithmetic goes to padding."""
+    """Reads a prompt from where its photo's tokens end. It goes alone, so nothing is padded."""
 
     def __init__(self, network: Any) -> None:
         self._network = network
-        self._openings: LRUCache[object, Read] = LRUCache(
-            REMEMBERED_BYTES, lambda read: min(read.nbytes, REMEMBERED_BYTES)
+        self._openings: LRUCache[object, PromptState] = LRUCache(
+            REMEMBERED_PROMPT_BYTES, lambda read: min(read.nbytes, REMEMBERED_PROMPT_BYTES)
         )
         is_renamed = "cache" in inspect.signature(network.forward).parameters  # within version 5
         self._cache_name = "cache" if is_renamed else "past_key_values"
@@ -110,10 +100,10 @@ class Prefill:
         """For when the weights change."""
         self._openings.clear()
 
-    def __call__(self, inputs: dict[str, Any], photo: str | None, keep: int) -> tuple[Tensor, Read]:
+    def __call__(
+        self, inputs: dict[str, Any], photo: str | None, keep: int
+    ) -> tuple[Tensor, PromptState]:
         """The last `keep` tokens' logits, as (keep, vocabulary), and all that was read."""
-        from transformers import DynamicCache
-
         ids, cache = inputs["input_ids"], DynamicCache()  # with no config, no layer slides
         in_photo = (ids[0] == self._network.config.image_token_id).nonzero()
         end = int(in_photo[-1]) + 1 if len(in_photo) else 0
@@ -129,7 +119,9 @@ class Prefill:
         logits = self.logits(cache, keep, **inputs)[0]
         if is_new and (shift := getattr(self._network.base_model, "rope_deltas", None)) is not None:
             position = int(shift)
-        read = Read([(one.keys, one.values) for one in cache.layers], ids.shape[1] + position)
+        read = PromptState(
+            [(one.keys, one.values) for one in cache.layers], ids.shape[1] + position
+        )
         if is_new:
             self._openings[key] = read.first(end)
         return logits, read
@@ -138,9 +130,6 @@ class Prefill:
         """(rows, keep, vocabulary), of tokens that are added to the cache."""
         inputs[self._cache_name] = cache
         return self._network(**inputs, use_cache=True, logits_to_keep=keep).logits
-
-
-# Greedy decoding of prompts that were read one by one, in a batch that finished rows leave.
 
 
 class _Layer(DynamicLayer):
@@ -176,11 +165,14 @@ class _Layer(DynamicLayer):
 
 def greedy(
     logits_of: Callable[..., Tensor],
-    prompts: Sequence[tuple[int, Read]],
+    prompts: Sequence[tuple[int, PromptState]],
     ends: Collection[int],
     max_tokens: int,
 ) -> list[list[int]]:
-    """Each reply, with its end token, from its first token and its prompt, which is used up."""
+    """Each reply, with its end token, from its first token and its prompt, which is used up.
+
+    Finished rows leave the batch.
+    """
     replies, reads = [[first] for first, _ in prompts], [read for _, read in prompts]
     lengths, device = [read.length for read in reads], reads[0].layers[0][0].device
     longest, layers = max(lengths), []

@@ -1,10 +1,4 @@
-"""A model behind an OpenAI-compatible URL, such as vLLM's.
-
-A token may hold part of a character. vLLM shows that part as U+FFFD or, in later versions, shows
-such a token as empty and gives its text to the one that completes it. It may also drop a token's
-leading space. So tokens are fitted to the caption's bytes, from its end. Where several
-split characters adjoin, a token may get its neighbour in the same word.
-"""
+"""A model behind an OpenAI-compatible URL, such as vLLM's."""
 
 import base64
 import io
@@ -27,51 +21,6 @@ from cutline.models.model import CutOff, Model, Refusal, Samples
 from cutline.models.prompts import asked
 from cutline.models.server import EXAMPLE, Busy, Rejected, ReplyError, Server
 
-# Where in a caption the last tokens of a prompt lie, given only each token's own text.
-
-BROKEN, LOST = "\ufffd", "\0"
-MOST_HIDDEN_BYTES = 32
-
-Span = tuple[int, int]
-
-
-def spans_from_end(caption: str, last_first: Sequence[str]) -> list[Span] | None:
-    """Character spans, last first. None if the tokens do not spell the caption."""
-    # Some versions leave even the completing token empty, and that fits more ways, so comes second.
-    return _fit(caption, last_first) or _fit(caption, [t or LOST for t in last_first])
-
-
-def _fit(caption: str, last_first: Sequence[str]) -> list[Span] | None:
-    data = caption.encode()
-    character = [index for index, letter in enumerate(caption) for _ in letter.encode()]
-    found = None
-    paths: dict[int, list[Span]] = {len(data): []}  # by how many bytes are left
-    for text in last_first:
-        longest = len(text.encode(errors="replace")) + MOST_HIDDEN_BYTES
-        paths = {
-            start: [*spans, (character[start], character[end - 1] + 1)]
-            for end, spans in sorted(paths.items(), reverse=True)  # in doubt, the shorter token
-            for start in range(max(end - longest, 0), end)
-            if _may_show_as(text, data[:end], start)
-        }
-        found = paths.pop(0, found)  # a longer fit has the rest of a split first character
-        if not paths:
-            break
-    return found
-
-
-def _may_show_as(text: str, data: bytes, start: int) -> bool:
-    own = data[start:].decode(errors="replace")
-    if own in (text, f" {text}") or (start == 0 and own == text.lstrip()):
-        return True
-    so_far = data.decode(errors="replace")
-    if text in ("", LOST):
-        return (own if text else so_far).endswith(BROKEN) and " " not in own.lstrip()
-    whole, rest = text.lstrip(BROKEN + " "), own.lstrip(BROKEN)
-    completes = own.startswith(BROKEN) and len(whole) > len(rest)
-    return completes and so_far.endswith(whole)
-
-
 LONGEST_SIDE = 1024
 REASONING_TOKENS = 8192
 """Added to `max_completion_tokens`, which counts a model's hidden reasoning too."""
@@ -86,6 +35,10 @@ FINISHED = ("stop", "eos", "eos_token", "end_turn", "stop_sequence")
 UNFINISHED = ("length", "max_tokens", "model_length", "")
 """With no reason given, nothing says that the caption is whole."""
 _FILTERED = re.compile("filter|safety|prohibited|recitation|blocklist|spii|refusal|guardrail")
+BROKEN, LOST = "\ufffd", "\0"
+MOST_HIDDEN_BYTES = 32
+
+Span = tuple[int, int]
 
 
 class _Message(BaseModel):
@@ -258,3 +211,46 @@ def _data_url(image: Image.Image) -> str:
     image.info = {}  # or Pillow would copy a JPEG's comment
     image.save(file, "JPEG", quality=95)
     return f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}"
+
+
+def spans_from_end(caption: str, last_first: Sequence[str]) -> list[Span] | None:
+    """The characters of a prompt's last tokens, last first. None if they do not spell the caption.
+
+    A token may hold part of a character. vLLM shows that part as U+FFFD or, in later versions,
+    shows such a token as empty and gives its text to the one that completes it. It may also drop a
+    token's leading space. So tokens are fitted to the caption's bytes, from its end. Where several
+    split characters adjoin, a token may get its neighbour in the same word.
+    """
+    # Some versions leave even the completing token empty, and that fits more ways, so comes second.
+    return _fit(caption, last_first) or _fit(caption, [t or LOST for t in last_first])
+
+
+def _fit(caption: str, last_first: Sequence[str]) -> list[Span] | None:
+    data = caption.encode()
+    character = [index for index, letter in enumerate(caption) for _ in letter.encode()]
+    found = None
+    paths: dict[int, list[Span]] = {len(data): []}  # by how many bytes are left
+    for text in last_first:
+        longest = len(text.encode(errors="replace")) + MOST_HIDDEN_BYTES
+        paths = {
+            start: [*spans, (character[start], character[end - 1] + 1)]
+            for end, spans in sorted(paths.items(), reverse=True)  # in doubt, the shorter token
+            for start in range(max(end - longest, 0), end)
+            if _may_show_as(text, data[:end], start)
+        }
+        found = paths.pop(0, found)  # a longer fit has the rest of a split first character
+        if not paths:
+            break
+    return found
+
+
+def _may_show_as(text: str, data: bytes, start: int) -> bool:
+    own = data[start:].decode(errors="replace")
+    if own in (text, f" {text}") or (start == 0 and own == text.lstrip()):
+        return True
+    so_far = data.decode(errors="replace")
+    if text in ("", LOST):
+        return (own if text else so_far).endswith(BROKEN) and " " not in own.lstrip()
+    whole, rest = text.lstrip(BROKEN + " "), own.lstrip(BROKEN)
+    completes = own.startswith(BROKEN) and len(whole) > len(rest)
+    return completes and so_far.endswith(whole)

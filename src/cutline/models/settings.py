@@ -22,7 +22,7 @@ from cutline.models.encoders.settings import (
     ImageEncoderSettings,
     Precision,
 )
-from cutline.models.factory import factory_revision
+from cutline.models.user_models import factory_revision
 
 
 class DecoderSettings(Settings):
@@ -217,16 +217,14 @@ class Blueprint(Settings):
         found |= captioner.context.revisions(has_photo=self.image_encoder is not None)
         if captioner.factory:
             found[captioner.factory] = factory_revision(captioner.factory)
-        if captioner.external_vectors:
-            from cutline.models.encoders.word_vectors import vectors_revision  # imports torch
+        if source := captioner.external_vectors:
+            from cutline.models.encoders import word_vectors  # imports torch
 
-            found[captioner.external_vectors] = vectors_revision(captioner.external_vectors)
-        if captioner.decoder.entity_embedding and captioner.entity_vectors:
-            from cutline.models.encoders.word_vectors import (
-                entity_vectors_revision,  # imports torch
-            )
+            found[source] = word_vectors.vectors_revision(source)
+        if captioner.decoder.entity_embedding and (source := captioner.entity_vectors):
+            from cutline.models.encoders import word_vectors
 
-            found[captioner.entity_vectors] = entity_vectors_revision(captioner.entity_vectors)
+            found[source] = word_vectors.entity_vectors_revision(source)
         return found
 
 
@@ -241,7 +239,6 @@ FAMILIES: dict[str, dict[str, Any]] = {
 }
 """The paper's models, as changes to a preset's settings."""
 
-MIXTURE = "Mixture"
 _NEE = {"templates": "predicted", "entity_embedding": True}
 VARIANTS: dict[str, dict[str, Any]] = {
     "Tell(faces)": {"decoder": {"faces": True}},
@@ -249,30 +246,19 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "JoGANIC(NEE)": {"decoder": _NEE},
     "JoGANIC(MSTR)": {"decoder": {"templates": "predicted"}, "context": {"windows": 2}},
     "JoGANIC(MSTR+NEE)": {"decoder": _NEE, "context": {"windows": 2}},
-    MIXTURE: {"mixture": {}},
+    "Mixture": {"mixture": {}},
 }
 """Likewise, those that the study lacks: Tell's and JoGANIC's further forms, and our own."""
 
 
-# How a pretrained generator's publisher would have it decode, which cutline does not follow.
-
-TOKEN_IDS = tuple(
-    f"{role}_token_id"
-    for role in ("bos", "eos", "pad", "decoder_start", "forced_bos", "forced_eos")
-)
 _NEUTRAL = {
     **dict.fromkeys(("repetition_penalty", "encoder_repetition_penalty", "guidance_scale"), 1),
     **dict.fromkeys(("bad_words_ids", "suppress_tokens", "begin_suppress_tokens", "sequence_bias")),
     **dict.fromkeys(("min_new_tokens", "exponential_decay_length_penalty", "max_time")),
     **dict.fromkeys(("encoder_no_repeat_ngram_size", "watermarking_config")),
 }
+"""Each setting that a publisher may ship, at the value that changes no caption."""
 _TEMPLATES = ("chat_template.jinja", "chat_template.json", "processor_config.json")
-
-
-def drop_shipped_settings(network: Any) -> None:
-    """`generate` fills whatever it is not told from the network's own configuration."""
-    shipped = network.generation_config
-    network.generation_config = type(shipped)(**{n: getattr(shipped, n) for n in TOKEN_IDS})
 
 
 def thinking_marks(pretrained: PretrainedSettings | None) -> list[str]:
@@ -284,7 +270,7 @@ def thinking_marks(pretrained: PretrainedSettings | None) -> list[str]:
 
 
 def decoding_marks(pretrained: PretrainedSettings | None, decoding: DecodingSettings) -> list[str]:
-    """For keys: why the first release's captions would differ. Other stored replies stay good."""
+    """For keys. The first release followed shipped settings, so such captions are made again."""
     if pretrained is None:
         return []
     neutral, shipped = dict(_NEUTRAL), _shipped(hub.fetch(pretrained.name, weights=False))

@@ -16,20 +16,29 @@ from cutline.formats.generations import TokenLogProb
 from cutline.formats.replies import without_thinking
 from cutline.models.encoders.pool import EncoderPool
 from cutline.models.model import CutOff, Samples
-from cutline.models.partly_frozen import PartlyFrozen
-from cutline.models.prefill import ImageMemo, Prefill, Read
-from cutline.models.prompts import asked, defuser
-from cutline.models.settings import DecodingSettings, PretrainedSettings, drop_shipped_settings
-
-# A vision-language model's chat: its prompt and a caption as tokens, and its reply as text.
+from cutline.models.prefill import ImageFeatureCache, Prefill, PromptState, greedy
+from cutline.models.pretrained import PretrainedGenerator, special_token_escaper
+from cutline.models.prompts import asked
+from cutline.models.settings import DecodingSettings, PretrainedSettings
 
 LONGEST_SIDE = 1024
 """Models that take any size would spend thousands of tokens on a camera's frame."""
 NO_THINKING = ("enable_thinking", "thinking")
 """What chat templates call their switch."""
+RESERVED_TOKENS = 1500
+"""Of the model's window: for the image and the wording of the prompt."""
+BATCHED = ("gemma3", "idefics3", "llava", "qwen2_5_vl", "qwen3_vl", "smolvlm")
+"""Architectures whose state is known to be only keys, values and a position. Others, and beams,
+go through the library's `generate`, a sample at a time."""
+SHARE_OF_MEMORY = 0.25
+"""Of what is free, for the prompts that are decoded together."""
+
+Scored = list[list[TokenLogProb]]
 
 
 class Chat:
+    """A model's chat format: its prompt and a caption as tokens, and its reply as text."""
+
     def __init__(self, name: str) -> None:
         from transformers import AutoProcessor
 
@@ -44,7 +53,7 @@ class Chat:
             self._processor.image_processor.do_image_splitting = False  # tiles of an upscaled photo
         self._switches = {switch: False for switch in NO_THINKING if switch in str(template)}
         self.tokenizer = self._processor.tokenizer
-        self._defused = defuser(self.tokenizer)
+        self._escaped = special_token_escaper(self.tokenizer)
         self._unspoken = {
             id
             for id, token in self.tokenizer.added_tokens_decoder.items()
@@ -57,14 +66,14 @@ class Chat:
         self._no_thought, self._before_reply, self._end = self._reply_format()
 
     def count_tokens(self, text: str) -> int:
-        return len(self._counter.encode(self._defused(text), add_special_tokens=False))
+        return len(self._counter.encode(self._escaped(text), add_special_tokens=False))
 
     def inputs(self, question: str, image: Image.Image | None) -> Any:
         """The processor's tensors for one row, up to where the caption begins."""
         if image is not None:
             image = image.copy()
             image.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
-        asked = _turn("user", self._defused(question), has_image=image is not None)
+        asked = _turn("user", self._escaped(question), has_image=image is not None)
         prompt = self._rendered([asked], add_generation_prompt=True) + self._no_thought
         start = self.tokenizer.bos_token
         options = {"add_special_tokens": False} if start and prompt.startswith(start) else {}
@@ -109,31 +118,17 @@ def _turn(role: str, text: str, has_image: bool = False) -> dict[str, Any]:
     return {"role": role, "content": [*parts, {"type": "text", "text": text}]}
 
 
-RESERVED_TOKENS = 1500
-"""Of the model's window: for the image and the wording of the prompt."""
-BATCHED = ("gemma3", "idefics3", "llava", "qwen2_5_vl", "qwen3_vl", "smolvlm")
-"""Architectures whose state is known to be only keys, values and a position. Others, and beams,
-go through the library's `generate`, a sample at a time."""
-SHARE_OF_MEMORY = 0.25
-"""Of what is free, for the prompts that are decoded together."""
-
-Scored = list[list[TokenLogProb]]
-
-
-class VisionLanguageModel(PartlyFrozen):
+class VisionLanguageModel(PretrainedGenerator):
     def __init__(
         self, settings: PretrainedSettings, decoding: DecodingSettings, pool: EncoderPool
     ) -> None:
-        super().__init__()
-        self._settings, self._decoding, self._runtime = settings, decoding, pool.runtime
-        self.pool = pool
         dtype = str(pool.runtime.compute_dtype).removeprefix("torch.")
-        self.network = load_pretrained(settings.name, "AutoModelForImageTextToText", dtype)
-        self.network.requires_grad_(False).eval()
-        drop_shipped_settings(self.network)
+        network = load_pretrained(settings.name, "AutoModelForImageTextToText", dtype)
+        super().__init__(network.requires_grad_(False).eval(), decoding, pool)
+        self._settings = settings
         self.chat = Chat(settings.name)
         if hasattr(self.network.base_model, "get_image_features"):
-            ImageMemo(self.network.base_model)
+            ImageFeatureCache(self.network.base_model)
         positions = getattr(self.network.config.get_text_config(), "max_position_embeddings", 4096)
         self.window: int = max(positions - RESERVED_TOKENS, positions // 4)
         self._prefill = Prefill(self.network)
@@ -207,7 +202,7 @@ class VisionLanguageModel(PartlyFrozen):
 
     def _read(
         self, sample: ConditionedSample, scores: bool
-    ) -> tuple[list[TokenLogProb], int, Read | None]:
+    ) -> tuple[list[TokenLogProb], int, PromptState | None]:
         """The true caption's tokens, the likeliest first token, and the state before either."""
         ids, spans = self.chat.tokens(sample.caption) if scores else ([], [])
         prompt, keep, read = self._inputs(sample), len(ids) or 1, None
@@ -226,25 +221,16 @@ class VisionLanguageModel(PartlyFrozen):
         with self._runtime.autocast():
             return self.network(**inputs, use_cache=False, logits_to_keep=keep).logits[0, -keep:]
 
-    def _decoded(self, prompts: list[tuple[int, Read]]) -> list[list[int]]:
-        from cutline.models.prefill import greedy  # imports transformers
-
+    def _decoded(self, prompts: list[tuple[int, PromptState]]) -> list[list[int]]:
         ends = self.network.generation_config.eos_token_id
         ends = ends if isinstance(ends, list) else [ends]
         with self._runtime.autocast():
             return greedy(self._prefill.logits, prompts, ends, self._decoding.max_tokens)
 
     def _generated(self, sample: ConditionedSample) -> list[int]:
-        inputs, decoding = self._inputs(sample), self._decoding
+        inputs = self._inputs(sample)
         with self._runtime.autocast():
-            output = self.network.generate(
-                **inputs,
-                do_sample=False,
-                num_beams=decoding.beams,
-                length_penalty=decoding.length_penalty,
-                max_new_tokens=decoding.max_tokens,
-            )
-        return output[0, inputs["input_ids"].shape[1] :].tolist()
+            return self._generate_ids(**inputs)[0, inputs["input_ids"].shape[1] :].tolist()
 
     def _caption(self, ids: list[int]) -> str:
         caption = self.chat.caption(ids)

@@ -10,10 +10,15 @@ from torch.nn.utils.parametrizations import weight_norm
 
 from cutline.models.encoders.base import Features
 
-# Linear layers, initialised as Tell initialises them.
+Slots = dict[nn.Module, tuple[Tensor, ...]]
+
+QUERY, KEY, VALUE = range(3)
+FOLD_BELOW = 0.7
+"""Folding takes more and smaller products, so its arithmetic must be under this share."""
 
 
 def weight_normed(inputs: int, outputs: int, *, bias: bool = True) -> nn.Module:
+    """This and `xavier` are initialised as Tell's linear layers are."""
     layer = nn.Linear(inputs, outputs, bias=bias)
     nn.init.normal_(layer.weight, std=inputs**-0.5)
     if bias:
@@ -27,11 +32,6 @@ def xavier(inputs: int, outputs: int, *, bias: bool = True) -> nn.Linear:
     if bias:
         nn.init.zeros_(layer.bias)
     return layer
-
-
-# What a decoder remembers between calls.
-
-Slots = dict[nn.Module, tuple[Tensor, ...]]
 
 
 @dataclass
@@ -53,13 +53,6 @@ class State:
         for slots in (self.running,) if same_samples else (self.running, self.fixed):
             for owner, tensors in slots.items():
                 slots[owner] = tuple(map(selected, tensors))
-
-
-# Tell's attention over one context.
-
-QUERY, KEY, VALUE = range(3)
-FOLD_BELOW = 0.7
-"""Folding takes more and smaller products, so its arithmetic must be under this share."""
 
 
 def split_heads(vectors: Tensor, heads: int) -> Tensor:
@@ -106,9 +99,8 @@ class ContextAttention(nn.Module):
         for role, extra in ((KEY, self.extra_key), (VALUE, self.extra_value)):
             projected = F.linear(context.values, *self._projection(role))
             extras = F.pad(extra, (0, 0, 0, 1)).to(projected.dtype).expand(batch, -1, -1)
-            slots.append(
-                split_heads(torch.cat([projected, extras], dim=1), self.heads).contiguous()
-            )
+            with_extras = torch.cat([projected, extras], dim=1)  # (batch, positions + 2, width)
+            slots.append(split_heads(with_extras, self.heads).contiguous())
         state.fixed[self] = (*slots, is_visible)
 
     def forward(self, x: Tensor, state: State) -> Tensor:  # (batch, time, width)

@@ -18,7 +18,7 @@ from cutline.models.decoder.attention import (
 from cutline.models.encoders.base import Features
 from cutline.models.settings import DecoderSettings
 
-# How a layer looks back at the caption so far. Both map (batch, time, width) to the same.
+INITIAL_RANGE = 0.1
 
 
 class DynamicConvolution(nn.Module):
@@ -31,7 +31,7 @@ class DynamicConvolution(nn.Module):
         self.taps = nn.Linear(width, heads * kernel, bias=False)
         self.output = weight_normed(width, width)
 
-    def forward(self, x: Tensor, state: State) -> Tensor:
+    def forward(self, x: Tensor, state: State) -> Tensor:  # (batch, time, width)
         time = x.shape[1]
         u = F.glu(self.gated_input(self.dropout(x)))
         taps = self.dropout(split_heads(self.taps(u), self.heads).softmax(-1))
@@ -61,7 +61,7 @@ class AttentionOnAttention(nn.Module):
         self.information = xavier(2 * width, width)
         self.gate = xavier(2 * width, width)
 
-    def forward(self, x: Tensor, state: State) -> Tensor:
+    def forward(self, x: Tensor, state: State) -> Tensor:  # (batch, time, width)
         projected = self.queries_keys_values(x).chunk(3, dim=-1)
         queries, keys, values = (split_heads(part, self.heads) for part in projected)
         if self in state.running:
@@ -69,14 +69,9 @@ class AttentionOnAttention(nn.Module):
             keys, values = torch.cat([past_keys, keys], 2), torch.cat([past_values, values], 2)
         state.running[self] = (keys, values)
         is_visible = x.new_ones(x.shape[1], keys.shape[2], dtype=torch.bool).tril(state.length)
-        attended = self.output(
-            attend(queries, keys, values, is_visible, self.dropout * self.training)
-        )
-        both = torch.cat([attended, x], dim=-1)
+        attended = attend(queries, keys, values, is_visible, self.dropout * self.training)
+        both = torch.cat([self.output(attended), x], dim=-1)
         return self.gate(both).sigmoid() * self.information(both)
-
-
-# Tell's layers, and JoGANIC's parallel branches on top of them.
 
 
 class Layer(nn.Module):
@@ -139,11 +134,6 @@ class TransformerBody(nn.Module):
         return (outputs * state.fixed[self][0][:, :, None, None]).sum(dim=1)
 
 
-# The recurrent baseline: stacked LSTM cells that are fed their own attended output.
-
-INITIAL_RANGE = 0.1
-
-
 class DotAttention(nn.Module):
     """Pools the raw context by unscaled dot products."""
 
@@ -154,14 +144,15 @@ class DotAttention(nn.Module):
 
     def forward(self, top: Tensor, state: State) -> Tensor:  # (batch, width)
         context, is_padding = state.fixed[self]  # (batch, positions, context width)
-        scores = (self.query(top)[:, None] @ context.mT).masked_fill(
-            is_padding[:, None], -torch.inf
-        )
+        scores = self.query(top)[:, None] @ context.mT  # (batch, 1, positions)
+        scores = scores.masked_fill(is_padding[:, None], -torch.inf)
         pooled = (scores.softmax(-1) @ context)[:, 0]
         return self.output(torch.cat([pooled, top], dim=-1)).tanh()
 
 
 class LstmBody(nn.Module):
+    """Stacked LSTM cells that are fed their own attended output."""
+
     def __init__(self, settings: DecoderSettings, contexts: Mapping[str, int]) -> None:
         super().__init__()
         width, depth = settings.lstm_width, len(settings.kernels)

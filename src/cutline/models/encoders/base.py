@@ -10,8 +10,6 @@ from torch import Tensor
 
 from cutline.models.encoders.runtime import Runtime, upload
 
-# Frozen features, kept within a budget and shared by the fits of one step.
-
 Item = TypeVar("Item", bound=Hashable)
 RECENT_BATCHES = 8
 
@@ -67,13 +65,11 @@ class FeatureCache:
     def end_step(self) -> None:
         self._batches.clear()
 
-    def forget(self, owner: object) -> None:
-        self._items = {key: kept for key, kept in self._items.items() if key[0] is not owner}
-        self.used_bytes = sum(kept.nbytes for kept in self._items.values())
-        self.is_full = self.budget_bytes == 0
-
-
-# What every frozen encoder shares: the cache, and padding items into a batch.
+    def forget(self, is_stale: Callable[[object], bool]) -> None:
+        """Free the features of the owners that `is_stale` picks."""
+        for key in [key for key in self._items if is_stale(key[0])]:
+            self.used_bytes -= self._items.pop(key).nbytes
+            self.is_full = False
 
 
 class FrozenEncoder(ABC, Generic[Item]):

@@ -22,9 +22,12 @@ from cutline.models.encoders.base import FeatureCache, FrozenEncoder
 from cutline.models.encoders.runtime import Runtime, upload
 from cutline.models.encoders.settings import ImageEncoderSettings
 
-# Any timm or Hugging Face image backbone, as a function from pixels to a grid of vectors.
-
 PREPROCESSOR = "preprocessor_config.json"
+PIXELS_PER_CPU_CALL = 8 * 224**2
+PHOTOS_PER_ACCELERATOR_CALL = 16
+PHOTOS_PER_CALIBRATION_BATCH = 32
+MOST_FACES = 4
+MOST_OBJECTS = 64
 
 
 class Backbone(nn.Module):
@@ -105,13 +108,6 @@ class _HuggingFaceBackbone(Backbone):
         return features[:, -self._patches :]  # class and register tokens come first
 
 
-# A frozen image backbone with its preprocessing.
-
-PIXELS_PER_CPU_CALL = 8 * 224**2
-PHOTOS_PER_ACCELERATOR_CALL = 16
-PHOTOS_PER_CALIBRATION_BATCH = 32
-
-
 def centre_crop(image: Image.Image, settings: ImageEncoderSettings) -> Image.Image:
     size = settings.size
     shorter = size if image.info.get(IS_CROPPED) else round(size / settings.crop)
@@ -137,9 +133,8 @@ class ImageEncoder(FrozenEncoder[Photo]):
         # Convolution kernels are picked by batch size, so a fixed one keeps each photo's features
         # the same whichever photos it is encoded with.
         on_cpu = min(max(PIXELS_PER_CPU_CALL // settings.size**2, 8), 32)
-        self.items_per_call = (
-            on_cpu if runtime.device.type == "cpu" else PHOTOS_PER_ACCELERATOR_CALL
-        )
+        is_cpu = runtime.device.type == "cpu"
+        self.items_per_call = on_cpu if is_cpu else PHOTOS_PER_ACCELERATOR_CALL
         self.backbone = backbone.eval().requires_grad_(False).to(runtime.device)
         self.backbone.to(memory_format=torch.channels_last)
         probe = self.pixels([Photo.of(Image.new("RGB", (settings.size, settings.size)))])
@@ -192,12 +187,6 @@ class ImageEncoder(FrozenEncoder[Photo]):
             pixels = self.pixels(photos + photos[:1] * (rows - len(photos)))
             encoded += self.backbone(pixels)[: len(photos)].contiguous().unbind()
         return encoded
-
-
-# A vector for each face and each object in a photo.
-
-MOST_FACES = 4
-MOST_OBJECTS = 64
 
 
 class StoredFaces(FrozenEncoder[Photo]):

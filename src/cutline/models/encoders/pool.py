@@ -19,8 +19,7 @@ class EncoderPool:
     def __init__(self, runtime: Runtime, cache_gb: float = 0) -> None:
         self.runtime = runtime
         self.cache = FeatureCache(int(cache_gb * 1e9))
-        self._text_encoders: list[TextEncoder | WindowedText] = []
-        self._random_encoders: list[ImageEncoder] = []
+        self._random_encoders: list[ImageEncoder | Objects] = []
         self.subwords = cache(Subwords)
         self.text = cache(self._text)
         self.image = cache(self._image)
@@ -30,15 +29,17 @@ class EncoderPool:
         self.windowed_text = cache(self._windowed_text)
         self.faces = StoredFaces(runtime)
         self._detector = cache(self._new_detector)
-        self._objects: dict[tuple[ImageEncoder, DetectorSettings, bool], Objects] = {}
+        self._shared_objects = cache(Objects)
         self._entity_vectors: dict[str, EntityVectors] = {}
 
     def objects(
         self, images: ImageEncoder, detector: DetectorSettings, reads_stored: bool
     ) -> Objects:
-        if (key := (images, detector, reads_stored)) not in self._objects:
-            self._objects[key] = Objects(images, self._detector(detector), reads_stored)
-        return self._objects[key]
+        if images not in self._random_encoders:
+            return self._shared_objects(images, self._detector(detector), reads_stored)
+        objects = Objects(images, self._detector(detector), reads_stored)
+        self._random_encoders.append(objects)
+        return objects
 
     def entity_vectors(self, source: str) -> EntityVectors:
         if source not in self._entity_vectors:
@@ -52,8 +53,7 @@ class EncoderPool:
 
     def forget_texts(self) -> None:
         """Free the cache of articles that no later fit will read in this form."""
-        for encoder in self._text_encoders:
-            self.cache.forget(encoder)
+        self.cache.forget(lambda owner: isinstance(owner, TextEncoder | WindowedText))
 
     def random_image(self, settings: ImageEncoderSettings) -> ImageEncoder:
         """Drawn from the current random state, and so never shared."""
@@ -63,20 +63,14 @@ class EncoderPool:
         return encoder
 
     def forget_random_images(self) -> None:
-        for key in [key for key in self._objects if key[0] in self._random_encoders]:
-            self.cache.forget(self._objects.pop(key))
-        while self._random_encoders:
-            self.cache.forget(self._random_encoders.pop())
+        self.cache.forget(lambda owner: owner in self._random_encoders)
+        self._random_encoders.clear()
 
     def _text(self, name: str, limit: int) -> TextEncoder:
-        encoder = TextEncoder(name, self.subwords(name), limit, self.runtime, self.cache)
-        self._text_encoders.append(encoder)
-        return encoder
+        return TextEncoder(name, self.subwords(name), limit, self.runtime, self.cache)
 
     def _windowed_text(self, name: str, context: ContextSettings) -> WindowedText:
-        encoder = WindowedText(self.text(name, context.tokens), self.subwords(name), context)
-        self._text_encoders.append(encoder)
-        return encoder
+        return WindowedText(self.text(name, context.tokens), context)
 
     def _language_model(self, name: str) -> LanguageModel:
         return LanguageModel(name, self.subwords(name), self.runtime, self.cache)
@@ -91,10 +85,7 @@ class EncoderPool:
         backbone = load_backbone(settings.name, settings.size)
         return ImageEncoder(backbone, settings, self.runtime, self.cache)
 
-    def _word_vectors(
-        self, source: str, text_encoder: str, window: int, span: int = 0
-    ) -> WordVectors:
-        limit = span or window
+    def _word_vectors(self, source: str, text_encoder: str, window: int, limit: int) -> WordVectors:
         if source != TEXT_ENCODER_EMBEDDINGS:
             return WordVectors(*load_vectors(source), limit, self.runtime)
         table = self.text(text_encoder, window).network.get_input_embeddings().weight

@@ -14,8 +14,6 @@ from cutline.models.encoders.base import FeatureCache, FrozenEncoder
 from cutline.models.encoders.runtime import Runtime, upload
 from cutline.models.encoders.subwords import Subwords
 
-# Every layer of a frozen RoBERTa-style encoder.
-
 LENGTH_STEP = 8
 TEXTS_TOKENIZED_AHEAD = 1024
 NUMBERS_PER_CALL = 2**26
@@ -34,11 +32,9 @@ class TextEncoder(FrozenEncoder[str]):
             raise InputError(f"{name} has a decoder. Name a RoBERTa- or BERT-style text encoder.")
         self.width = self.network.config.hidden_size
         self.layers: int = self.network.config.num_hidden_layers + 1
-        self._subwords = subwords
-        self._limit = limit
-        self.items_per_call = min(
-            max(NUMBERS_PER_CALL // (self.layers * limit * self.width), 16), 256
-        )
+        self.subwords, self._limit = subwords, limit
+        numbers_per_text = self.layers * limit * self.width
+        self.items_per_call = min(max(NUMBERS_PER_CALL // numbers_per_text, 16), 256)
         self.ids = lru_cache(TEXTS_TOKENIZED_AHEAD)(partial(subwords.ids, limit=limit))
         # RoBERTa numbers its positions from just after its padding index.
         first_position = getattr(getattr(self.network, "embeddings", None), "padding_idx", -1) + 1
@@ -56,7 +52,7 @@ class TextEncoder(FrozenEncoder[str]):
             by_length[self._padded_length(len(ids))][index] = ids
         encoded = {}
         for length, rows in by_length.items():
-            pad = self._subwords.pad
+            pad = self.subwords.pad
             padded = [ids + [pad] * (length - len(ids)) for ids in rows.values()]
             tokens = upload(padded, self.runtime.device)  # (rows, length)
             output = self.network(
@@ -68,7 +64,7 @@ class TextEncoder(FrozenEncoder[str]):
         return [encoded[index] for index in range(len(texts))]
 
     def _mask(self, tokens: Tensor) -> Tensor:
-        is_read = tokens != self._subwords.pad  # (rows, length)
+        is_read = tokens != self.subwords.pad  # (rows, length)
         if tokens.is_cpu or self.network.config.model_type not in TAKE_A_READY_MASK:
             return is_read
         # Given the plain mask, transformers waits for the device to learn if it is all ones.
@@ -80,16 +76,13 @@ class TextEncoder(FrozenEncoder[str]):
         return min(-(-length // step) * step, self._limit)
 
 
-# JoGANIC's multi-span text reading: a text longer than the encoder's window.
-
-
 class WindowedText(FrozenEncoder[str]):
-    """Gives what `TextEncoder` does, with one start and one end token around all the windows."""
+    """JoGANIC's multi-span reading. As `TextEncoder`, with one start and end around all windows."""
 
-    def __init__(self, text: TextEncoder, subwords: Subwords, context: ContextSettings) -> None:
+    def __init__(self, text: TextEncoder, context: ContextSettings) -> None:
         super().__init__(text.runtime, text.cache)
         self.width, self.layers, self.items_per_call = text.width, text.layers, text.items_per_call
-        self._text, self._subwords, self._context = text, subwords, context
+        self._text, self._context = text, context
 
     def _encode(self, items: list[str]) -> list[Tensor]:
         windows = list(map(self._windows, items))
@@ -97,7 +90,7 @@ class WindowedText(FrozenEncoder[str]):
         return [_joined(*islice(encoded, len(text))) for text in windows]
 
     def _windows(self, text: str) -> list[list[int]]:
-        start, *ids, end = self._subwords.ids(text, self._context.span)
+        start, *ids, end = self._text.subwords.ids(text, self._context.span)
         size = self._context.tokens - SPECIAL_TOKENS
         firsts = range(0, max(len(ids) - OVERLAP, 1), size - OVERLAP)
         return [[start, *ids[first : first + size], end] for first in firsts]

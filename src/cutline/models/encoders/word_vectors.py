@@ -21,9 +21,13 @@ from cutline.models.encoders.base import FeatureCache, FrozenEncoder
 from cutline.models.encoders.runtime import Runtime
 from cutline.models.encoders.subwords import MASK
 
-# Static word vectors: a GloVe text file, a spaCy model's, or a text encoder's embeddings.
-
 LINES_CHECKED_AHEAD = 100
+MOST_ENTITIES = 70
+REMEMBERED_MENTIONS = 50_000
+LONGEST_LINE = 2**20  # bytes
+ENTITY_PREFIX = b"ENTITY/"
+ENTITY_REMEDY = "Give Wikipedia2Vec's unzipped text file, whole."
+_AROUND_A_NAME = re.compile(r"^[Tt]he |['\u2019]s?$")
 
 
 class WordVectors(FrozenEncoder[str]):
@@ -123,7 +127,7 @@ def _glove_entries(path: Path) -> Iterator[tuple[str, np.ndarray]]:
             if not fields or is_word2vec_header:
                 continue
             try:
-                word, vector = parsed_entry(fields, width or len(fields) - 1)
+                word, vector = _parsed_entry(fields, width or len(fields) - 1)
             except ValueError:
                 numbers = f"{width} numbers, as on the first line" if width else "its numbers"
                 raise InputError.at(
@@ -136,7 +140,7 @@ def _glove_entries(path: Path) -> Iterator[tuple[str, np.ndarray]]:
             yield word, vector
 
 
-def parsed_entry(fields: list[bytes], width: int) -> tuple[str, np.ndarray]:
+def _parsed_entry(fields: list[bytes], width: int) -> tuple[str, np.ndarray]:
     # Counted from the right: the published files hold a few words with spaces. A word that
     # then ends in a number is a longer vector, and would never be found.
     pieces, vector = fields[:-width], np.array(fields[-width:], dtype=np.float32)
@@ -154,28 +158,21 @@ def _is_number(field: bytes) -> bool:
     return True
 
 
-# JoGANIC's named entity embedding: vectors from a file in Wikipedia2Vec's text format.
-
-MOST_ENTITIES = 70
-REMEMBERED_MENTIONS = 50_000
-LONGEST_LINE = 2**20  # bytes
-PREFIX = b"ENTITY/"
-REMEDY = "Give Wikipedia2Vec's unzipped text file, whole."
-_AROUND_A_NAME = re.compile(r"^[Tt]he |['\u2019]s?$")
-
-
 class EntityVectors(FrozenEncoder[tuple[str, ...]]):
-    """Gives (batch, entities, width). Vectors stay in the file, and memory holds their places."""
+    """JoGANIC's entity embedding, from a file in Wikipedia2Vec's text format.
+
+    Gives (batch, entities, width). Vectors stay in the file, and memory holds their places.
+    """
 
     def __init__(self, source: str, runtime: Runtime) -> None:
         super().__init__(runtime, FeatureCache(0))
         self._path = Path(source).expanduser()
-        self.width = _width(self._path)
+        self.width = _entity_width(self._path)
         hashes, offsets = array("q"), array("q")
         with progress("Reading entity vectors", None) as advance:
-            for number, offset, title, numbers in _rows(self._path):
+            for number, offset, title, numbers in _entity_rows(self._path):
                 if not numbers.endswith(b"\n"):  # the last line, which a download may have cut
-                    _vector(self._path, number, numbers, self.width)
+                    _entity_vector(self._path, number, numbers, self.width)
                 hashes.append(hash(title))
                 offsets.append(offset)
                 advance()
@@ -210,47 +207,48 @@ class EntityVectors(FrozenEncoder[tuple[str, ...]]):
             for offset in self._offsets[first:last].tolist():
                 with self._path.open("rb") as file:
                     file.seek(offset)
-                    stored, numbers = _split(file.readline(LONGEST_LINE))
+                    stored, numbers = _split_entity(file.readline(LONGEST_LINE))
                 if stored == title:
-                    return _vector(self._path, None, numbers, self.width, f" for {name}")
+                    return _entity_vector(self._path, None, numbers, self.width, f" for {name}")
         return None
 
 
 def entity_vectors_revision(source: str) -> str:
-    _width(path := Path(source).expanduser())
+    _entity_width(path := Path(source).expanduser())
     return file_digest(path)
 
 
-def _width(path: Path) -> int:
+def _entity_width(path: Path) -> int:
     if not path.is_file():
-        raise InputError(f"The entity vectors {path} were not found. {REMEDY}")
-    for number, _, _, numbers in islice(_rows(path), 1):
-        return len(_vector(path, number, numbers, len(numbers.split())))
-    raise InputError.at(path, None, f"no line begins with {PREFIX.decode()}. {REMEDY}")
+        raise InputError(f"The entity vectors {path} were not found. {ENTITY_REMEDY}")
+    for number, _, _, numbers in _entity_rows(path):
+        return len(_entity_vector(path, number, numbers, len(numbers.split())))
+    raise InputError.at(
+        path, None, f"no line begins with {ENTITY_PREFIX.decode()}. {ENTITY_REMEDY}"
+    )
 
 
-def _rows(path: Path) -> Iterator[tuple[int, int, bytes, bytes]]:
+def _entity_rows(path: Path) -> Iterator[tuple[int, int, bytes, bytes]]:
     """Each entity's line number, offset, title and unparsed numbers. Words are passed over."""
     offset = 0
     with path.open("rb") as file:
         for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE), b""), start=1):
-            if line.startswith((PREFIX, codecs.BOM_UTF8 + PREFIX)):
-                yield number, offset, *_split(line)
+            if line.startswith((ENTITY_PREFIX, codecs.BOM_UTF8 + ENTITY_PREFIX)):
+                yield number, offset, *_split_entity(line)
             offset += len(line)
 
 
-def _split(line: bytes) -> tuple[bytes, bytes]:
+def _split_entity(line: bytes) -> tuple[bytes, bytes]:
     # Wikipedia2Vec's default form keeps a title's spaces, and ends it with a tab.
-    title, _, numbers = line.partition(PREFIX)[2].partition(b"\t" if b"\t" in line else b" ")
+    title, _, numbers = line.partition(ENTITY_PREFIX)[2].partition(b"\t" if b"\t" in line else b" ")
     return title.replace(b" ", b"_"), numbers
 
 
-def _vector(
+def _entity_vector(
     path: Path, line: int | None, numbers: bytes, width: int, whose: str = ""
 ) -> np.ndarray:
     try:
-        return parsed_entry([PREFIX, *numbers.split()], width or 1)[1]
+        return _parsed_entry([ENTITY_PREFIX, *numbers.split()], width or 1)[1]
     except ValueError:
-        raise InputError.at(
-            path, line, f"expected {width or 'some'} numbers{whose}. {REMEDY}"
-        ) from None
+        cause = f"expected {width or 'some'} numbers{whose}. {ENTITY_REMEDY}"
+        raise InputError.at(path, line, cause) from None

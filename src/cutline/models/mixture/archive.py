@@ -69,12 +69,10 @@ class Archive:
     """As the fit was shown them."""
 
     def tensors(self) -> dict[str, Tensor]:
-        found: dict[str, Tensor] = {}
-        for name, value in ((one.name, getattr(self, one.name)) for one in fields(self)):
-            if isinstance(value, Space):
-                found |= {f"{name}_{one.name}": getattr(value, one.name) for one in fields(Space)}
-            elif value is not None:
-                found[name] = value
+        found = {name: getattr(self, name) for name in _PLAIN}
+        for name in ("topics", "originals", "photos"):
+            if space := getattr(self, name):
+                found |= {f"{name}_{one.name}": getattr(space, one.name) for one in fields(Space)}
         return found
 
     @classmethod
@@ -89,9 +87,6 @@ class Archive:
     def fold_of(self, article: int) -> int:
         return self._fold_by_article.get(article, int(self.folds.max()) + 1)
 
-    def row_of(self, sample: int) -> int | None:
-        return self._row_by_sample.get(sample)
-
     def allowed(
         self, samples: Sequence[int], articles: Sequence[int], captions: Sequence[Tensor]
     ) -> Tensor:
@@ -103,7 +98,7 @@ class Archive:
         sizes = torch.tensor([len(caption.unique()) for caption in captions])[:, None]
         barred = shared >= SAME_CAPTION * (sizes + self._bags.crow_indices().diff() - shared)
         published = torch.zeros(len(samples), len(self.originals.mean))
-        for query, row in enumerate(map(self.row_of, samples)):
+        for query, row in enumerate(map(self._row_by_sample.get, samples)):
             if row is not None:
                 published[query] = self.originals.units[row]
         return ~(barred | self.same_story(published @ self.originals.units.T, articles))
@@ -128,40 +123,34 @@ class Archive:
         assert self.photos
         return self.photos.whitened(photos) @ self._unexplained_photos.T
 
-    def likely_words(self, likeness: Tensor, usable: Tensor) -> list[Source]:
+    def word_rates(self, usable: Tensor) -> Tensor:
+        """(queries, folds, words): the share of the `usable` captions that have each."""
+        return self._summed(usable.float()) / usable.sum(2, keepdim=True).clamp(min=1)
+
+    def likely_words(self, likeness: Tensor, usable: Tensor, rates: Tensor) -> list[Source]:
         """The words that like captions use more than the rest do, by ridge regression.
 
         `likeness` is (queries, captions), and `usable` (queries, folds, captions).
         """
-        weights, rates = (likeness[:, None] * usable).flatten(0, 1), self._rates(usable)
-        lift = (self._summed(weights) - weights.sum(1, keepdim=True) * rates).clamp(min=0)
-        return self._best_words(lift.square() / (rates + RARE), usable.shape[1], WORDS)
+        weights = likeness[:, None] * usable
+        lift = (self._summed(weights) - weights.sum(2, keepdim=True) * rates).clamp(min=0)
+        return self._best_words(lift.square() / (rates + RARE), WORDS)
 
-    def common_words(self, usable: Tensor) -> list[Source]:
+    def common_words(self, rates: Tensor) -> list[Source]:
         """What `likely_words` gives on average for a random likeness.
 
         The twin needs these, or any photo would gain just by offering more of the archive's words.
         """
-        rates = self._rates(usable)
-        return self._best_words(rates / (rates + RARE), usable.shape[1], 2 * WORDS)
-
-    def _rates(self, usable: Tensor) -> Tensor:
-        counted = usable.flatten(0, 1).float()
-        return self._summed(counted) / counted.sum(1, keepdim=True).clamp(min=1)
+        return self._best_words(rates / (rates + RARE), 2 * WORDS)
 
     def _summed(self, weights: Tensor) -> Tensor:
-        """From (rows, captions) to (rows, words)."""
-        return (self._bags_by_word @ weights.T.contiguous()).T
+        """From (queries, folds, captions) to (queries, folds, words)."""
+        sums = self._bags_by_word @ weights.flatten(0, 1).T.contiguous()
+        return sums.T.unflatten(0, weights.shape[:2])
 
-    def _best_words(self, merits: Tensor, folds: int, count: int) -> list[Source]:
-        """`merits` is (queries * folds, words)."""
-        values, words = merits.topk(min(count, len(self._words)))
-        found = []
-        for kept, chosen in zip(values.split(folds), words.split(folds), strict=True):
-            distinct, places = chosen.unique(return_inverse=True)
-            spread = torch.zeros(folds, len(distinct)).scatter(1, places, kept)
-            found.append(Source(self._words[distinct], spread))
-        return found
+    def _best_words(self, merits: Tensor, count: int) -> list[Source]:
+        best = map(_over_all_folds, *merits.topk(min(count, len(self._words))))
+        return [Source(self._words[words], weights) for words, weights in best]
 
     def nearest_captions(
         self, by_topic: Tensor, usable: Tensor, end: int, bonus: Tensor | None = None
@@ -171,19 +160,14 @@ class Archive:
         A photo's `bonus` (queries, folds, captions) only reweights them. If it could bring in
         others, any photo of the same outlet would gain by widening the choice.
         """
-        merits = (TOPIC_SHARPNESS * standardised(by_topic))[:, None].masked_fill(
-            ~usable, -torch.inf
-        )
-        values, rows = merits.topk(NEIGHBOURS)
+        merits = TOPIC_SHARPNESS * standardised(by_topic)[:, None]
+        values, rows = merits.masked_fill(~usable, -torch.inf).topk(NEIGHBOURS)
         if bonus is not None:
             values += bonus.gather(2, rows)
-        found = []
-        for kept, chosen in zip(values.softmax(2).nan_to_num(), rows, strict=True):
-            distinct, places = chosen.unique(return_inverse=True)
-            weights = torch.zeros(len(kept), len(distinct)).scatter(1, places, kept)
-            texts = [self.captions[row] for row in distinct.tolist()]
-            found.append(Source.of_texts(texts, weights, self.rarity, end))
-        return found
+        return [
+            Source.of_texts([self.captions[n] for n in near.tolist()], weights, self.rarity, end)
+            for near, weights in map(_over_all_folds, values.softmax(2).nan_to_num(), rows)
+        ]
 
     @cached_property
     def captions(self) -> tuple[Tensor, ...]:
@@ -232,6 +216,12 @@ def standardised(likeness: Tensor) -> Tensor:
     """Each query's, so that one temperature suits every archive."""
     centred = likeness - likeness.mean(1, keepdim=True)
     return centred / centred.std(1, keepdim=True).clamp(min=TINY)
+
+
+def _over_all_folds(values: Tensor, chosen: Tensor) -> tuple[Tensor, Tensor]:
+    """From each fold's top k to all that any fold chose, and (folds, those) values, or zeros."""
+    distinct, places = chosen.unique(return_inverse=True)
+    return distinct, torch.zeros(len(values), len(distinct)).scatter(1, places, values)
 
 
 def _centred(vectors: Tensor, mean: Tensor) -> Tensor:

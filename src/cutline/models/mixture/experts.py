@@ -6,76 +6,12 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-# The distributions that Mixture mixes, each over the tokens of some text that it may copy.
-
 GRAMMAR = 0.7
 """The power of the language model's probability, by which a word that fits here is preferred."""
 LONGER_MATCH = 30.0
 """How much more a token counts when it follows the caption's last two tokens, and not just one."""
 BACK_OFF = 1e-6
 TINY = 1e-30
-
-
-@dataclass(frozen=True)
-class Prefixes:
-    """The places in one caption at which a token is to be predicted."""
-
-    before: Tensor  # (steps, 2): the last token and the one before it, or the end token
-    log_probs: Callable[[Tensor], Tensor]
-    """The language model's, from (tokens,) to (steps, tokens)."""
-
-    @classmethod
-    def of(cls, tokens: Tensor, end: int, log_probs: Callable[[Tensor], Tensor]) -> "Prefixes":
-        return cls(preceding(tokens, end), log_probs)
-
-
-@dataclass(frozen=True)
-class Source:
-    """Tokens to copy. It makes one expert that picks any, and with `before` one that continues."""
-
-    tokens: Tensor  # (places,)
-    weights: Tensor  # (folds or 1, places), in proportion to how likely a place is to be copied
-    rarity: Tensor | None = None  # (places,), preferred where no phrase is being continued
-    before: Tensor | None = None  # (places, 2), as in `Prefixes`
-
-    @classmethod
-    def of_texts(
-        cls, texts: Sequence[Tensor], weights: Tensor, rarity: Tensor, end: int
-    ) -> "Source":
-        """`weights` is (folds or 1, texts), and `rarity` (vocabulary,)."""
-        tokens = torch.cat(list(texts))
-        lengths = torch.tensor(list(map(len, texts)))
-        place = torch.arange(len(tokens)) - (lengths.cumsum(0) - lengths).repeat_interleave(lengths)
-        before = preceding(tokens, end).masked_fill(place[:, None] < torch.arange(1, 3), end)
-        return cls(tokens, weights.repeat_interleave(lengths, 1), rarity[tokens] ** 2, before)
-
-    def scores(self, prefixes: Prefixes) -> Tensor:
-        """(experts, steps, places), which the weights multiply."""
-        distinct, inverse = self.tokens.unique(return_inverse=True)
-        # The floor keeps products of these clear of denormal numbers, which are very slow.
-        fluency = (GRAMMAR / 2 * prefixes.log_probs(distinct).clamp(min=-30)).exp()[:, inverse]
-        if self.before is None or self.rarity is None:
-            return fluency.square()[None]
-        any_word = fluency.square() * self.rarity
-        last, earlier = (prefixes.before[:, back, None] == self.before[:, back] for back in (0, 1))
-        continues = last * (1 + LONGER_MATCH * earlier) * fluency
-        return torch.stack([any_word, continues + BACK_OFF * any_word])
-
-    def probabilities(self, prefixes: Prefixes, targets: Tensor) -> tuple[Tensor, Tensor]:
-        """Of the (steps,) targets, and the experts' masses: both (folds or 1, steps, experts)."""
-        scores = self.scores(prefixes)
-        hits = scores * (targets[:, None] == self.tokens)
-        found, mass = ((one @ self.weights.T).permute(2, 1, 0) for one in (hits, scores))
-        return found / mass.clamp(min=TINY), mass
-
-
-def preceding(tokens: Tensor, end: int) -> Tensor:
-    """(tokens, 2)."""
-    padded = torch.nn.functional.pad(tokens, (2, 0), value=end)
-    return torch.stack([padded[1:-1], padded[:-2]], 1)
-
-
-# All that Mixture learns: how far to trust each expert, token by token.
 
 REPLACED = [1, 2, 0, 4, 5]
 """For each expert that looks at the photo, the one whose share it may take. The text's experts are
@@ -85,8 +21,56 @@ PENALTY = 5.0
 """On the squared weights, against the summed loss, so that it matters less with more captions."""
 MOST_TAKEN = 0.9
 """Of an expert's share. So a photo costs a token at most 2.3 nats, and none sways a study."""
-ITERATIONS = 40
+GATE_ITERATIONS = 40
 CLOSED = -1e4
+
+
+@dataclass(frozen=True)
+class Source:
+    """Tokens to copy. It makes one expert that picks any, and with `before` one that continues."""
+
+    tokens: Tensor  # (places,)
+    weights: Tensor  # (folds or 1, places), in proportion to how likely a place is to be copied
+    rarity: Tensor | None = None  # (places,), preferred where no phrase is being continued
+    before: Tensor | None = None  # (places, 2), as `_preceding` gives
+
+    @classmethod
+    def of_texts(
+        cls, texts: Sequence[Tensor], weights: Tensor, rarity: Tensor, end: int
+    ) -> "Source":
+        """`weights` is (folds or 1, texts), and `rarity` (vocabulary,)."""
+        tokens = torch.cat(list(texts))
+        lengths = torch.tensor(list(map(len, texts)))
+        place = torch.arange(len(tokens)) - (lengths.cumsum(0) - lengths).repeat_interleave(lengths)
+        before = _preceding(tokens, end).masked_fill(place[:, None] < torch.arange(1, 3), end)
+        return cls(tokens, weights.repeat_interleave(lengths, 1), rarity[tokens] ** 2, before)
+
+    def probabilities(
+        self, targets: Tensor, end: int, log_probs: Callable[[Tensor], Tensor]
+    ) -> tuple[Tensor, Tensor]:
+        """Of the (steps,) targets, and the experts' masses: both (folds or 1, steps, experts).
+
+        `log_probs` is the language model's, from (tokens,) to (steps, tokens).
+        """
+        distinct, inverse = self.tokens.unique(return_inverse=True)
+        # The floor keeps products of these clear of denormal numbers, which are very slow.
+        fluency = (GRAMMAR / 2 * log_probs(distinct).clamp(min=-30)).exp()[:, inverse]
+        if self.before is None or self.rarity is None:
+            scores = fluency.square()[None]  # (experts, steps, places)
+        else:
+            any_word, before = fluency.square() * self.rarity, _preceding(targets, end)
+            last, earlier = (before[:, back, None] == self.before[:, back] for back in (0, 1))
+            continues = last * (1 + LONGER_MATCH * earlier) * fluency
+            scores = torch.stack([any_word, continues + BACK_OFF * any_word])
+        hits = scores * (targets[:, None] == self.tokens)
+        found, mass = ((one @ self.weights.T).permute(2, 1, 0) for one in (hits, scores))
+        return found / mass.clamp(min=TINY), mass
+
+
+def _preceding(tokens: Tensor, end: int) -> Tensor:
+    """(tokens, 2): for each, the last token and the one before it, or the end token."""
+    padded = torch.nn.functional.pad(tokens, (2, 0), value=end)
+    return torch.stack([padded[1:-1], padded[:-2]], 1)
 
 
 @dataclass(frozen=True)
@@ -103,13 +87,6 @@ class Opinions:
     def logits(self, gate: Tensor) -> Tensor:
         """`gate` is (features + 1, experts), with the bias last."""
         return (self.features @ gate[:-1] + gate[-1]).masked_fill(self.masses < TINY, CLOSED)
-
-
-def opinions_of(probabilities: Tensor, masses: Tensor, known: Tensor) -> Opinions:
-    """`masses` are the sources'. The language model, where it comes first, always has some."""
-    features = torch.cat([known, (masses + 1e-6).log()], -1)
-    missing = probabilities.shape[-1] - masses.shape[-1]
-    return Opinions(probabilities, torch.nn.functional.pad(masses, (missing, 0), value=1), features)
 
 
 def text_shares(text: Opinions, gate: Tensor) -> Tensor:
@@ -160,7 +137,7 @@ def _fitted(
     seen = Opinions(opinions.probabilities, opinions.masses, (opinions.features - mean) / spread)
     gate = torch.cat([torch.zeros(len(mean), len(bias)), bias[None]]).requires_grad_()
     optimizer = torch.optim.LBFGS(
-        [gate], max_iter=ITERATIONS, history_size=10, line_search_fn="strong_wolfe"
+        [gate], max_iter=GATE_ITERATIONS, history_size=10, line_search_fn="strong_wolfe"
     )
 
     def loss() -> Tensor:

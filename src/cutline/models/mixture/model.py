@@ -20,15 +20,7 @@ from cutline.models.encoders.pool import EncoderPool
 from cutline.models.encoders.settings import ImageEncoderSettings
 from cutline.models.encoders.subwords import MASK
 from cutline.models.mixture.archive import Archive, standardised
-from cutline.models.mixture.experts import (
-    TINY,
-    Opinions,
-    Prefixes,
-    Source,
-    opinions_of,
-    text_shares,
-    with_photo,
-)
+from cutline.models.mixture.experts import TINY, Opinions, Source, text_shares, with_photo
 from cutline.models.model import CutOff, Model, Samples
 from cutline.models.settings import Blueprint
 
@@ -185,7 +177,8 @@ class Mixture(Model, nn.Module):
         archive, by_topic, usable = self.archive, queries.by_topic, queries.usable
         contexts = self._contexts(queries, [_by_rank(len(lines)) for lines in queries.lines])
         captions = archive.nearest_captions(by_topic, usable, self.language.end)
-        likely, common = archive.likely_words(by_topic, usable), archive.common_words(usable)
+        rates = archive.word_rates(usable)
+        likely, common = archive.likely_words(by_topic, usable, rates), archive.common_words(rates)
         return list(zip(contexts, likely, captions, common, strict=True))
 
     def photo_sources(self, queries: Queries) -> list[tuple[Source, ...]]:
@@ -197,14 +190,11 @@ class Mixture(Model, nn.Module):
         barred = archive.same_story(space.cosines(photos), list(map(article_key, samples)))[:, None]
         likeness, usable = archive.by_photo(photos), queries.usable
         bonus = standardised(likeness)[:, None].masked_fill(barred, -torch.inf).expand(usable.shape)
-        return list(
-            zip(
-                self._contexts(queries, self.line_weights(samples, queries.lines)),
-                archive.likely_words(likeness, usable & ~barred),
-                archive.nearest_captions(queries.by_topic, usable, self.language.end, bonus),
-                strict=True,
-            )
-        )
+        contexts = self._contexts(queries, self.line_weights(samples, queries.lines))
+        captions = archive.nearest_captions(queries.by_topic, usable, self.language.end, bonus)
+        usable = usable & ~barred
+        likely = archive.likely_words(likeness, usable, archive.word_rates(usable))
+        return list(zip(contexts, likely, captions, strict=True))
 
     def opinions(
         self,
@@ -216,18 +206,20 @@ class Mixture(Model, nn.Module):
         found, language = [], self.language
         for row, states in enumerate(language.states([sample.caption for sample in samples])):
             targets = torch.tensor(language.tokens(samples[row].caption)[0])
-            prefixes = Prefixes.of(targets, language.end, partial(language.log_probs, states))
+            log_probs = partial(language.log_probs, states)
             folds = len(sources[row][-1].weights)
-            pairs = [source.probabilities(prefixes, targets) for source in sources[row]]
+            pairs = [one.probabilities(targets, language.end, log_probs) for one in sources[row]]
             each, masses = (
                 torch.cat([one.expand(folds, -1, -1) for one in part], 2)
                 for part in zip(*pairs, strict=True)
             )
-            if texts is None:
-                prior = prefixes.log_probs(targets).diagonal().exp()[:, None]
-                each = torch.cat([prior.expand(folds, -1, -1), each], 2)
             known = texts[row].features if texts else states[:, :-1] @ language.directions
-            found.append(opinions_of(each, masses, known.expand(folds, -1, -1)))
+            features = torch.cat([known.expand(folds, -1, -1), (masses + 1e-6).log()], 2)
+            if texts is None:  # the language model comes first, and always has some mass
+                prior = log_probs(targets).diagonal().exp()[:, None]
+                each = torch.cat([prior.expand(folds, -1, -1), each], 2)
+                masses = nn.functional.pad(masses, (1, 0), value=1)
+            found.append(Opinions(each, masses, features))
         return found
 
     def _contexts(self, queries: Queries, weights: Sequence[Tensor]) -> list[Source]:

@@ -2,7 +2,7 @@
 
 import reprlib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import yaml
 from pydantic import AliasPath, BaseModel, Field, ValidationError
@@ -72,6 +72,11 @@ AS_RELEASED: dict[str, object] = {
 
 Size = Annotated[int, Field(ge=1, le=2**20)]
 Depth = Annotated[int, Field(ge=1, le=64)]
+
+
+class Release(NamedTuple):
+    config: Path
+    weights: Path
 
 
 def _at(place: str, default: Any = None) -> Any:

@@ -21,7 +21,7 @@ GATE_CAPTIONS = 1000
 
 def cross_fit(model: Mixture, shown: View, published: View, seed: int, name: str) -> None:
     """`shown` is under the fit's condition, and `published` has the same samples' own photos."""
-    model.archive = archive_of(model, shown, published, seed, f"Reading for {name}")
+    model.archive = _archive(model, shown, published, seed, f"Reading for {name}")
     order = in_seeded_order([entry.id for entry in shown.entries], seed)
     chosen, texts, photos = order[:GATE_CAPTIONS], [], []
     with progress(None, len(chosen)) as advance:
@@ -33,12 +33,12 @@ def cross_fit(model: Mixture, shown: View, published: View, seed: int, name: str
                 photos += model.opinions(batch, model.photo_sources(queries), found)
             advance(len(batch))
         folds = model.archive.folds[chosen]
-        model.text_gates = torch.stack(list(map(fit_text_gate, training_sets(texts, folds))))
+        model.text_gates = torch.stack(list(map(fit_text_gate, _training_sets(texts, folds))))
         if model.vision:
             model.photo_gates = photo_gates(model, texts, photos, folds)
 
 
-def archive_of(model: Mixture, shown: View, published: View, seed: int, label: str) -> Archive:
+def _archive(model: Mixture, shown: View, published: View, seed: int, label: str) -> Archive:
     samples: list[ConditionedSample] = []
     contexts, originals, photos = [], [], []
     with progress(label, len(shown)) as advance:
@@ -61,7 +61,7 @@ def archive_of(model: Mixture, shown: View, published: View, seed: int, label: s
     return Archive(
         samples=torch.tensor(list(map(sample_key, samples))),
         articles=torch.tensor(articles),
-        folds=torch.tensor(dealt(articles, model.settings.folds, seed)),
+        folds=torch.tensor(assign_folds(articles, model.settings.folds, seed)),
         tokens=torch.tensor([token for caption in captions for token in caption]),
         lengths=torch.tensor(list(map(len, captions))),
         rarity=rarity,
@@ -75,7 +75,7 @@ def in_seeded_order(ids: Sequence[str], seed: int) -> list[int]:
     return sorted(range(len(ids)), key=lambda row: derive_seed(seed, ids[row]))
 
 
-def dealt(articles: Sequence[int], folds: int, seed: int) -> list[int]:
+def assign_folds(articles: Sequence[int], folds: int, seed: int) -> list[int]:
     """Each photo's fold. Articles go whole, in a seeded order, to the fold with fewest photos."""
     photos, sizes, fold_of = Counter(articles), [0] * folds, {}
     for article in sorted(photos, key=lambda article: derive_seed("fold", seed, article)):
@@ -90,7 +90,7 @@ def in_every_fold(model: Mixture, batch: Sequence[ConditionedSample]) -> Queries
     return model.queries(batch, folds)
 
 
-def training_sets(opinions: Sequence[Opinions], folds: Tensor) -> list[Opinions]:
+def _training_sets(opinions: Sequence[Opinions], folds: Tensor) -> list[Opinions]:
     """For each fold, the tokens of the captions outside it, as they look with it held out."""
     parts = zip(*((one.probabilities, one.masses, one.features) for one in opinions), strict=True)
     joined = Opinions(*(torch.cat(part, 1) for part in parts))  # (folds + 1, tokens, ...)
@@ -104,5 +104,5 @@ def training_sets(opinions: Sequence[Opinions], folds: Tensor) -> list[Opinions]
 def photo_gates(
     model: Mixture, texts: Sequence[Opinions], photos: Sequence[Opinions], folds: Tensor
 ) -> Tensor:
-    sets = training_sets(texts, folds), model.text_gates, training_sets(photos, folds)
+    sets = _training_sets(texts, folds), model.text_gates, _training_sets(photos, folds)
     return torch.stack(list(map(fit_photo_gate, *sets)))

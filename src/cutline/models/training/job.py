@@ -14,14 +14,8 @@ from cutline.core import distributed, progress
 from cutline.core.errors import CutlineError, InputError, Interrupted
 from cutline.core.settings import Settings
 
-# When a job saves, and when it stops.
-
-
-def deadline_after(hours: float | None) -> float:
-    """On the clock of `time.monotonic`."""
-    if hours is not None and not hours > 0:
-        raise InputError(f"--max-hours is {hours:g}. Give more than 0, or leave it out.")
-    return math.inf if hours is None else time.monotonic() + 3600 * hours
+PROJECT = "cutline"
+Log = Callable[[Mapping[str, float], int], None]
 
 
 class _OutOfTime(BaseException):
@@ -30,8 +24,11 @@ class _OutOfTime(BaseException):
 
 @dataclass(frozen=True)
 class Pacing:
+    """When a job saves, and when it stops."""
+
     checkpoint_minutes: float = 10
     deadline: float = math.inf
+    """On the clock of `time.monotonic`."""
     _saves_before: int = field(default_factory=progress.saves)
 
     @property
@@ -67,14 +64,10 @@ class Pacing:
         self.stop_if(is_cut_short)
 
 
-# Losses sent to Accelerate's trackers: TensorBoard, Weights & Biases, MLflow and the rest.
-
-PROJECT = "cutline"
-Log = Callable[[Mapping[str, float], int], None]
-
-
 @dataclass(frozen=True)
 class Trackers:
+    """Accelerate's: TensorBoard, Weights & Biases, MLflow and the rest."""
+
     names: tuple[str, ...] = ()
     folder: Path = Path()
     """For those that write files."""
@@ -97,16 +90,16 @@ class Trackers:
     def run(self) -> Iterator[Log]:
         """One run in each tracker, for the fits that train together."""
         with ExitStack() as stack:
-            loggers: list[Log] = []
-            distributed.led(lambda: loggers.extend(self._start(name, stack) for name in self.names))
+            trackers: list[Any] = []
+            distributed.led(lambda: trackers.extend(self._start(n, stack) for n in self.names))
 
             def log(values: Mapping[str, float], step: int) -> None:
-                for logger in loggers:
-                    logger(values, step)
+                for tracker in trackers:
+                    tracker.log(dict(values), step=step)
 
             yield log
 
-    def _start(self, name: str, stack: ExitStack) -> Log:
+    def _start(self, name: str, stack: ExitStack) -> Any:
         from accelerate import PartialState
         from accelerate.tracking import LOGGER_TYPE_TO_CLASS
 
@@ -121,10 +114,7 @@ class Trackers:
                 f"The tracker {name} cannot start ({error}). Set it up, or leave it out."
             ) from error
         stack.callback(tracker.finish)
-        return lambda values, step: tracker.log(dict(values), step=step)
-
-
-# How one job uses its machine and its time. None of this changes a result.
+        return tracker
 
 
 class MachineSettings(Settings):
@@ -156,5 +146,8 @@ class Job:
         max_hours: float | None = None,
         trackers: Sequence[str] = (),
     ) -> "Job":
-        pacing = Pacing(machine.checkpoint_minutes, deadline_after(max_hours))
+        if max_hours is not None and not max_hours > 0:
+            raise InputError(f"--max-hours is {max_hours:g}. Give more than 0, or leave it out.")
+        deadline = time.monotonic() + 3600 * (max_hours or math.inf)
+        pacing = Pacing(machine.checkpoint_minutes, deadline)
         return cls(machine.memory_gb, pacing, Trackers.named(trackers, output / "logs"))

@@ -20,10 +20,8 @@ from cutline.models.loader import Batch, Loader, Request
 from cutline.models.training.job import Log, Pacing
 from cutline.models.training.trainee import Diverged, Trainee
 
-# One step of several fits: in turn, or with tiny ones overlapping on two CPU cores.
 
-
-class SecondCore:
+class BackwardThread:
     """Finishes tiny fits' steps, while the next forward passes run."""
 
     def __init__(self) -> None:
@@ -51,8 +49,10 @@ class SecondCore:
             torch.set_num_threads(torch.get_num_threads())  # for threads that start later
 
 
-def step_together(parts: Mapping[Trainee, Sequence[Batch]], helper: SecondCore | None) -> None:
-    """One step of each, which is over only once a `helper` has settled.
+def step_together(
+    parts: Mapping[Trainee, Sequence[Batch]], backward: BackwardThread | None
+) -> None:
+    """One step of each, which is over only once `backward` has settled.
 
     A tiny model's operations are too short to share among cores. So each gets one, and its
     backward pass overlaps the next fit's forward pass. Only forward passes draw random numbers,
@@ -64,8 +64,8 @@ def step_together(parts: Mapping[Trainee, Sequence[Batch]], helper: SecondCore |
     for is_tiny, alike in groupby(parts, lambda trainee: trainee.model.is_tiny):
         with _one_core() if is_tiny else nullcontext():
             for trainee in alike:
-                if is_tiny and helper:
-                    helper.step(trainee, parts[trainee])
+                if is_tiny and backward:
+                    backward.step(trainee, parts[trainee])
                 else:
                     trainee.learn(trainee.forward(parts[trainee]))
 
@@ -107,13 +107,13 @@ def train_together(
     with (
         progress(label, len(steps)) as advance,
         stop_requests() as stop,
-        closing(SecondCore()) as helper,
+        closing(BackwardThread()) as backward,
         Loader() as loader,
     ):
         for step, batches in zip(steps, map(iter, loader.ahead(requests())), strict=True):
             parts = {t: list(islice(batches, t.settings.accumulation)) for t in loading.popleft()}
             active = [trainee for trainee in parts if trainee not in diverged]
-            step_together({trainee: parts[trainee] for trainee in active}, helper)
+            step_together({trainee: parts[trainee] for trainee in active}, backward)
             if active:
                 note_saved()  # as the step will be, before any stop
             pool.cache.end_step()
@@ -123,7 +123,7 @@ def train_together(
             advance(1, note)
             if not (due or must_stop or is_time_to_save):
                 continue
-            helper.settle()
+            backward.settle()
             validated = _validation_losses(due, loader, pool.cache) if due else {}
             losses: dict[str, float] = {}
             for trainee in active:

@@ -1,8 +1,9 @@
 """The optimisers and schedules, and one batch's mean gradient over parts and processes."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -11,12 +12,13 @@ from torch.optim.adamw import adamw
 from cutline.core import distributed
 from cutline.models.training.settings import TrainingSettings
 
-# The paper's optimiser and schedule, and the pair that suits small models.
-
 BETAS = (0.9, 0.98)
 EPSILON = 1e-6
 LATE_STEP = 1e6
 FUSED_ON = ("cpu", "cuda", "mps", "xpu")
+BUCKET_BYTES = 100_000_000
+
+Item = TypeVar("Item")
 
 
 class BertAdam(torch.optim.Optimizer):
@@ -87,11 +89,6 @@ def learning_rate(settings: TrainingSettings, completed: float) -> float:
     return settings.learning_rate * level
 
 
-# One batch's mean gradient, from parts that are taken in turn and by several processes.
-
-BUCKET_BYTES = 100_000_000
-
-
 class Gradients:
     """Weighs every token of the batch alike, however the batch was divided."""
 
@@ -132,16 +129,24 @@ class Gradients:
         return [value for share in distributed.gather(values) for value in share]
 
 
+def within_budget(
+    items: Iterable[Item], size: Callable[[Item], int], budget: int
+) -> list[list[Item]]:
+    """Groups in order. An item that is over the budget by itself goes alone."""
+    groups: list[list[Item]] = []
+    room = 0
+    for item in items:
+        if not groups or size(item) > room:
+            groups.append([])
+            room = budget
+        groups[-1].append(item)
+        room -= size(item)
+    return groups
+
+
 def buckets(tensors: Sequence[Tensor], most_bytes: int = BUCKET_BYTES) -> Iterator[list[Tensor]]:
-    """In order, each of one type. A tensor that is over the limit goes alone."""
-    bucket: list[Tensor] = []
-    for tensor in tensors:
-        is_full = sum(one.nbytes for one in bucket) + tensor.nbytes > most_bytes
-        if bucket and (is_full or tensor.dtype != bucket[0].dtype):
-            yield bucket
-            bucket = []
-        bucket.append(tensor)
-    yield bucket
+    for _, of_one_type in groupby(tensors, lambda tensor: tensor.dtype):
+        yield from within_budget(of_one_type, lambda tensor: tensor.nbytes, most_bytes)
 
 
 def _sum_over_processes(gradients: Sequence[Tensor]) -> None:

@@ -11,8 +11,6 @@ from cutline.core.settings import Settings
 from cutline.data.corpus import Corpus
 from cutline.models.settings import Blueprint
 
-# How a model is trained. The defaults are the paper's.
-
 
 class TrainingSettings(Settings):
     optimizer: Literal["bert_adam", "adamw"] = "bert_adam"
@@ -32,9 +30,6 @@ class TrainingSettings(Settings):
     validations: PositiveInt = 100
     """How often, evenly spaced, the validation loss is measured."""
     validation_samples: PositiveInt | None = None
-
-
-# One captioner as trained.
 
 
 @dataclass(frozen=True)
@@ -69,14 +64,12 @@ class Fit:
         subset, annotators = readers.subset, readers.annotators
         detects = self.detects(subset.corpus)
         vectors = subset.corpus.vectors_fingerprint if self.blueprint.stored_vectors else ""
-        return {
+        record = {
             "corpus": subset.corpus.fingerprint,
             "limit": subset.limit,
             "settings": self.training.model_dump(mode="json"),
             "tagger": annotators.tagger.signature if self.blueprint.tagger else None,
             "detector": annotators.detector.signature if detects else None,
-        } | {
-            name: value
-            for name, value in {"vectors": vectors, "is_pooled": subset.is_pooled}.items()
-            if value
         }
+        if_set = {"vectors": vectors, "is_pooled": subset.is_pooled}  # so that stored keys hold
+        return record | {name: value for name, value in if_set.items() if value}

@@ -7,6 +7,7 @@ import json
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -22,16 +23,17 @@ from cutline.core.files import derive_seed
 from cutline.data.corpus import Entry
 from cutline.models.checkpoint import atomic_tensors, save_weights
 from cutline.models.description import Description, save_description
-from cutline.models.encoders.runtime import Runtime
 from cutline.models.loader import Batch, Request
 from cutline.models.model import Model
 from cutline.models.training.optimizers import Gradients, learning_rate, make_optimizer
-from cutline.models.training.settings import TrainingSettings
-
-# The order of training batches, from the seed and the original lengths alone.
+from cutline.models.training.settings import Fit, TrainingSettings
 
 WORDS_THAT_FILL_A_CONTEXT = 400
 WORDS_PER_BUCKET = 50
+RESUME_FILE = "resume.safetensors"
+FORMAT_VERSION = 1
+
+SummedLoss = tuple[torch.Tensor, int]
 
 
 def lengths_of(entries: Sequence[Entry]) -> np.ndarray:
@@ -41,7 +43,7 @@ def lengths_of(entries: Sequence[Entry]) -> np.ndarray:
 
 
 class BatchPlan:
-    """Any step's batch on demand, so that resuming needs only the step's number."""
+    """Any step's batch on demand, from the seed and the original lengths alone."""
 
     def __init__(self, entries: Sequence[Entry], settings: TrainingSettings, seed: int) -> None:
         self._settings = settings
@@ -51,14 +53,11 @@ class BatchPlan:
         lengths = lengths_of(entries)
         self._caption_lengths = lengths[:, 0]
         self._buckets = lengths[:, 1] // WORDS_PER_BUCKET
-        self._epoch = -1
-        self._batches: list[np.ndarray] = []
+        self._batches_of = lru_cache(1)(self._shuffle)
 
     def batch(self, step: int) -> list[int]:
         epoch, index = divmod(step, self._steps_per_epoch)
-        if epoch != self._epoch:
-            self._epoch, self._batches = epoch, self._shuffle(epoch)
-        return self._batches[index].tolist()
+        return self._batches_of(epoch)[index].tolist()
 
     def _shuffle(self, epoch: int) -> list[np.ndarray]:
         random = np.random.default_rng([self._seed, epoch])
@@ -68,12 +67,6 @@ class BatchPlan:
         order = order[np.lexsort((self._caption_lengths[order], self._buckets[order], pools))]
         batches = np.split(order, range(size, len(order), size))
         return [batches[index] for index in random.permutation(len(batches))]
-
-
-# The resume file: a fit's weights, its optimiser's moments, and how far it has come.
-
-RESUME_FILE = "resume.safetensors"
-FORMAT_VERSION = 1
 
 
 @dataclass
@@ -119,38 +112,20 @@ def load_state(path: Path, model: nn.Module, optimizer: torch.optim.Optimizer) -
     return Progress(**described)
 
 
-# One fit while it is being trained: its steps, its validations and its best weights.
-
-SummedLoss = tuple[torch.Tensor, int]
-
-
 class Diverged(CutlineError):
     """A fit's loss is not finite. The fits beside it are unharmed."""
 
 
 class Trainee:
     def __init__(
-        self,
-        *,
-        name: str,
-        model: Model,
-        description: Description,
-        folder: Path,
-        train: View,
-        val: View,
-        settings: TrainingSettings,
-        runtime: Runtime,
+        self, fit: Fit, model: Model, description: Description, folder: Path, train: View, val: View
     ) -> None:
-        self.name = name
-        self.model = model
-        self.train = train
-        self.val = val
-        self.settings = settings
-        self.plan = BatchPlan(train.entries, settings, description.seed)
-        self._description = description
-        self._folder = folder
-        self._runtime = runtime
-        self._optimizer = make_optimizer(model.module, settings)
+        assert model.pool
+        self.name, self.settings, self.model = fit.name, fit.training, model
+        self.train, self.val = train, val
+        self.plan = BatchPlan(train.entries, fit.training, fit.seed)
+        self._description, self._folder, self._runtime = description, folder, model.pool.runtime
+        self._optimizer = make_optimizer(model.module, fit.training)
         self._learned = self._optimizer.param_groups[0]["params"]
         self._gradients = Gradients(self._learned)
         self._progress = Progress()
@@ -169,10 +144,9 @@ class Trainee:
     def requests(self, batch: Sequence[int]) -> list[Request]:
         """This process's parts of a batch, one for each round of accumulation."""
         rounds = self.settings.accumulation
-        mine = np.array_split(batch, rounds * distributed.size())[distributed.rank() * rounds :][
-            :rounds
-        ]
-        return [(self.model, self.train, part.tolist()) for part in mine]
+        parts = np.array_split(batch, rounds * distributed.size())
+        first = rounds * distributed.rank()
+        return [(self.model, self.train, part.tolist()) for part in parts[first : first + rounds]]
 
     def forward(self, parts: Sequence[Batch]) -> SummedLoss | None:
         """The last part's loss, after the others have added their gradients."""
@@ -205,9 +179,8 @@ class Trainee:
         """This process's share. Evenly spread over the split where only part of it is used."""
         available = len(self.val)
         count = min(self.settings.validation_samples or available, available)
-        size = math.ceil(
-            self.settings.batch_size / (self.settings.accumulation * distributed.size())
-        )
+        parts = self.settings.accumulation * distributed.size()
+        size = math.ceil(self.settings.batch_size / parts)
         return [
             (self.model, self.val, [index * available // count for index in batch])
             for batch in distributed.my_batches(count, size)
@@ -243,10 +216,8 @@ class Trainee:
         self._count_losses()
         # A gradient can overflow while the loss is still finite, and spoil the weights unseen.
         self._require_finite(torch.nn.utils.get_total_norm(self._learned, math.inf).item())
-        path = self._folder / RESUME_FILE
-        distributed.led(
-            lambda: save_state(path, self.model.module, self._optimizer, self._progress)
-        )
+        path, module = self._folder / RESUME_FILE, self.model.module
+        distributed.led(lambda: save_state(path, module, self._optimizer, self._progress))
 
     def _count_losses(self) -> None:
         for loss in self._gradients.take_losses():

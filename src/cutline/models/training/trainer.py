@@ -1,7 +1,7 @@
 """From fits to trained folders, over one corpus and one set of shared encoders."""
 
 import gc
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain, zip_longest
@@ -17,29 +17,30 @@ from cutline.core.files import derive_seed
 from cutline.core.progress import note_saved, progress
 from cutline.core.resources import memory_remedy
 from cutline.models.checkpoint import build_model, save_weights
-from cutline.models.contexts import photos_of
 from cutline.models.description import Description, save_description
 from cutline.models.encoders.pool import EncoderPool
 from cutline.models.loader import Loader
 from cutline.models.mixture.model import Mixture
-from cutline.models.model import Model
-from cutline.models.news_captioner import Kept, Vocabulary
+from cutline.models.model import Model, photos_of
+from cutline.models.news_captioner import KeptTokens, Vocabulary
 from cutline.models.settings import Blueprint, CaptionerSettings
 from cutline.models.training.cross_fitting import cross_fit
 from cutline.models.training.job import Job
 from cutline.models.training.loop import train_together
+from cutline.models.training.optimizers import within_budget
 from cutline.models.training.settings import Fit
 from cutline.models.training.trainee import Trainee
 
-# The memory that a fit holds between steps, and how much of that a device can spare.
-
 SHARE_FOR_FITS = 0.6
 """The rest is for what only one fit needs at a time: features, activations and gradients."""
+SHAPES_A_MODEL = {"captioner", "image_encoder", "is_image_encoder_random"}
+SAMPLES_AT_ONCE = 16
+CALIBRATION_PHOTOS = 128
 
 
 @dataclass(frozen=True)
 class Footprint:
-    """In bytes."""
+    """The memory that a fit holds between steps, in bytes."""
 
     weights: int
     learned: int
@@ -64,34 +65,6 @@ class Footprint:
         return self.weights + self.moments
 
 
-def lockstep_budget(pool: EncoderPool, memory_gb: float | None) -> int:
-    if memory_gb is not None:
-        return int(memory_gb * 1e9)
-    free = pool.runtime.free_bytes()
-    if pool.runtime.device.type != "cuda":  # the cache will grow into the same memory
-        free //= distributed.local_size()
-        free -= min(pool.cache.budget_bytes - pool.cache.used_bytes, free // 2)
-    return int(SHARE_FOR_FITS * free)
-
-
-def within_budget(fits: Sequence[Fit], size: Callable[[Fit], int], budget: int) -> list[list[Fit]]:
-    """Groups in order. A fit that is over the budget by itself is still tried, alone."""
-    groups: list[list[Fit]] = []
-    room = 0
-    for fit in fits:
-        if not groups or size(fit) > room:
-            groups.append([])
-            room = budget
-        groups[-1].append(fit)
-        room -= size(fit)
-    return groups
-
-
-SHAPES_A_MODEL = {"captioner", "image_encoder", "is_image_encoder_random"}
-SAMPLES_LOADED_TOGETHER = 16
-CALIBRATION_PHOTOS = 128
-
-
 class Trainer:
     def __init__(self, readers: Readers, pool: EncoderPool, job: Job | None = None) -> None:
         self.readers, self.pool, self.job = readers, pool, job or Job()
@@ -101,12 +74,10 @@ class Trainer:
     def reader(self, captioner: CaptionerSettings) -> Reader:
         return self.readers.of(captioner.context, self.pool.subwords(captioner.text_encoder).count)
 
-    def vocabulary(self, blueprint: Blueprint) -> Kept | None:
+    def vocabulary(self, blueprint: Blueprint) -> KeptTokens | None:
         captioner = blueprint.captioner
-        is_cut = captioner.decoder.vocabulary == "captions"
-        return (
-            self._vocabulary(captioner.text_encoder) if is_cut and captioner.has_decoder else None
-        )
+        is_cut = captioner.has_decoder and captioner.decoder.vocabulary == "captions"
+        return self._vocabulary(captioner.text_encoder) if is_cut else None
 
     def view(self, model: Model, fit: Fit, split: str) -> View:
         """With the targets that the loss needs."""
@@ -117,8 +88,7 @@ class Trainer:
     def footprint(self, fit: Fit) -> Footprint:
         key = fit.blueprint.model_dump_json(include=SHAPES_A_MODEL)
         if key not in self._footprints:
-            kept = self.vocabulary(fit.blueprint)
-            model = build_model(fit.blueprint, kept, self.pool, 0)
+            model = build_model(fit.blueprint, self.vocabulary(fit.blueprint), self.pool, 0)
             self._footprints[key] = Footprint.of(model.module)
             del model
             self.clear()
@@ -135,22 +105,22 @@ class Trainer:
         with memory_remedy("Use a smaller model or a larger device"):
             sizes = {fit.name: self.footprint(fit).while_training for fit in fits}
         # Measured now that the frozen encoders are loaded.
-        budget = min(distributed.gather(lockstep_budget(self.pool, self.job.memory_gb)))
+        budget = min(distributed.gather(self._lockstep_budget()))
         return within_budget(fits, lambda fit: sizes[fit.name], budget)
 
     def train(self, fits_and_folders: Sequence[tuple[Fit, Path]], label: str) -> None:
+        stepped = []
         for fit, folder in fits_and_folders:
             if fit.blueprint.captioner.mixture:
                 self._cross_fit(fit, folder)
-        stepped = [pair for pair in fits_and_folders if not pair[0].blueprint.captioner.mixture]
+            else:
+                stepped.append((fit, folder))
         if not stepped:
             return
         remedy = "In the preset, raise training.accumulation, or lower memory_gb or cache_gb"
         with memory_remedy(remedy), self.job.trackers.run() as log:
             trainees = [self.trainee(fit, folder) for fit, folder in stepped]
-            if fresh := [
-                trainee for trainee in trainees if trainee.step == 0 or trainee.model.is_tiny
-            ]:
+            if fresh := [t for t in trainees if t.step == 0 or t.model.is_tiny]:
                 self.prepare([(t.model, view) for t in fresh for view in (t.train, t.val)])
             train_together(trainees, self.pool, label, self.job.pacing, log)
         self.pool.report()
@@ -162,24 +132,12 @@ class Trainer:
         if blueprint.is_image_encoder_random and model.image_encoder:
             spread = range(0, len(train), -(-len(train) // CALIBRATION_PHOTOS))
             model.image_encoder.calibrate(photos_of(train.batch(spread)))
-        return Trainee(
-            name=fit.name,
-            model=model,
-            description=self._description(fit),
-            folder=folder,
-            train=train,
-            val=val,
-            settings=fit.training,
-            runtime=self.pool.runtime,
-        )
+        return Trainee(fit, model, self._description(fit), folder, train, val)
 
     def prepare(self, models_and_views: Sequence[tuple[Model, View]]) -> None:
         """Annotate, and encode what the cache can hold, in full calls and at a steady pace."""
         shares = [
-            [
-                (model, view, batch)
-                for batch in distributed.my_batches(len(view), SAMPLES_LOADED_TOGETHER)
-            ]
+            [(model, view, rows) for rows in distributed.my_batches(len(view), SAMPLES_AT_ONCE)]
             for model, view in models_and_views
         ]
         # Views take turns, which keeps the time remaining honest when some only hit the cache.
@@ -204,6 +162,16 @@ class Trainer:
         model, reader = Mixture(fit.blueprint, self.pool), self.reader(fit.blueprint.captioner)
         original = Step(CONDITIONS["original"], reader, fit.blueprint.probes)
         return model, self.view(model, fit, "train"), View("train", Wants(model.mask), original)
+
+    def _lockstep_budget(self) -> int:
+        if self.job.memory_gb is not None:
+            return int(self.job.memory_gb * 1e9)
+        runtime, features = self.pool.runtime, self.pool.cache
+        free = runtime.free_bytes()
+        if runtime.device.type != "cuda":  # the cache will grow into the same memory
+            free //= distributed.local_size()
+            free -= min(features.budget_bytes - features.used_bytes, free // 2)
+        return int(SHARE_FOR_FITS * free)
 
     def _cross_fit(self, fit: Fit, folder: Path) -> None:
         """It takes seconds once the frozen models have run, and their work is cached."""
@@ -230,7 +198,7 @@ class Trainer:
             vocabulary=self.vocabulary(fit.blueprint),
         )
 
-    def _make_vocabulary(self, text_encoder: str) -> Kept | None:
+    def _make_vocabulary(self, text_encoder: str) -> KeptTokens | None:
         corpus, entries = self.readers.subset.corpus, self.readers.subset.entries["train"]
         captions = (corpus.sample(entry.id).caption for entry in entries)
         return Vocabulary.of_captions(self.pool.subwords(text_encoder), captions).kept

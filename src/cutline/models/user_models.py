@@ -1,0 +1,165 @@
+"""A user's `Captioner` or `Trainable`, named as `package.module:factory`, as a `Model`."""
+
+import ast
+import inspect
+import math
+import sys
+import sysconfig
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
+
+from cutline.core.errors import InputError, described
+from cutline.core.files import digest, file_digest
+from cutline.core.user_code import imported
+from cutline.formats.generations import TokenLogProb
+from cutline.models.model import Captioner, Model, Samples, Trainable
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+    from cutline.models.encoders.pool import EncoderPool
+
+
+_revision_when_imported: WeakKeyDictionary[ModuleType, str] = WeakKeyDictionary()
+
+
+class UserCaptioner(Model):
+    """It checks whatever the user's code gives back."""
+
+    def __init__(self, captioner: Any) -> None:
+        self._model, self._name = captioner, type(captioner).__name__
+        self.mask, self.can_score = captioner.mask, hasattr(captioner, "log_probs")
+
+    def generate(self, samples: Samples) -> list[str]:
+        captions = self._model.generate([s.text for s in samples], [s.image for s in samples])
+        is_list = isinstance(captions, list | tuple) and len(captions) == len(samples)
+        if not (is_list and all(isinstance(caption, str) for caption in captions)):
+            raise InputError(
+                f"{self._name}.generate must return one string for each of its "
+                f"{len(samples)} texts."
+            )
+        return list(captions)
+
+    def score(self, samples: Samples) -> list[list[TokenLogProb]]:
+        found = self._model.log_probs(
+            [s.text for s in samples], [s.image for s in samples], [s.caption for s in samples]
+        )
+        try:
+            scored = [
+                [(int(start), int(end), float(value)) for start, end, value in tokens]
+                for _, tokens in zip(samples, found, strict=True)
+            ]
+        except (TypeError, ValueError):
+            raise InputError(
+                f"{self._name}.log_probs must return, for each caption, a list of "
+                "(start, end, log-probability)."
+            ) from None
+        if not all(math.isfinite(value) for tokens in scored for *_, value in tokens):
+            raise ValueError("a log-probability is not finite")
+        return scored
+
+
+class UserTrainable(UserCaptioner):
+    pool: "EncoderPool"
+
+    def __init__(self, module: "nn.Module", pool: "EncoderPool") -> None:
+        super().__init__(module)
+        self.pool = pool
+
+    @property
+    def module(self) -> "nn.Module":
+        return self._model
+
+    def generate(self, samples: Samples) -> list[str]:
+        import torch
+
+        self.module.eval()
+        with torch.no_grad(), self.pool.runtime.seeded(0):  # it may sample
+            return super().generate(samples)
+
+    def loss(self, samples: Samples) -> "tuple[Tensor, int]":
+        result = self._model.loss(samples)
+        if not (isinstance(result, tuple) and len(result) == 2 and hasattr(result[0], "backward")):
+            raise InputError(
+                f"{self._name}.loss must return a pair: the summed loss as a tensor, and the "
+                "count to divide it by."
+            )
+        return result[0], int(result[1])
+
+
+def load_captioner(name: str) -> UserCaptioner:
+    factory = _bound_factory(name)
+    try:
+        captioner = factory()
+    except Exception as error:  # anybody's model may raise anything
+        raise InputError(
+            f"{name} failed ({described(error)}). Call it in Python to see where."
+        ) from error
+    if not isinstance(captioner, Captioner):
+        raise InputError(f"{name} must return an object with `mask` and `generate`.")
+    return UserCaptioner(captioner)
+
+
+def build_trainable(name: str, pool: "EncoderPool", seed: int, **arguments: Any) -> UserTrainable:
+    from torch import nn
+
+    factory = _bound_factory(name, **arguments)
+    pool.runtime.seed(seed)  # after the import, which may draw random numbers
+    if not (isinstance(module := factory(), nn.Module) and isinstance(module, Trainable)):
+        raise InputError(
+            f"{name} must return a torch.nn.Module with `mask`, `loss` and `generate`, but "
+            f"returned a {type(module).__name__}."
+        )
+    return UserTrainable(module, pool)
+
+
+def _bound_factory(name: str, **arguments: Any) -> Callable[[], Any]:
+    factory, (module_name, _, attribute) = imported(name), name.partition(":")
+    try:
+        inspect.signature(factory).bind(**arguments)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"{name}: {module_name} needs a function or class "
+            f"`{attribute}({', '.join(arguments)})` that returns the model."
+        ) from error
+    return lambda: factory(**arguments)
+
+
+def factory_revision(name: str) -> str:
+    """A digest of the model's source, so that an edit retrains it."""
+    imported(name)
+    top = sys.modules[name.partition(":")[0].partition(".")[0]]
+    places = list(getattr(top, "__path__", [])) or [getattr(top, "__file__", None)]
+    if places[0] is None:
+        raise InputError(f"{name} has no source file to track. Move it into a module.")
+    revision = digest(sorted(map(file_digest, _sources(Path(places[0])))))
+    if _revision_when_imported.setdefault(top, revision) != revision:
+        raise InputError(f"{name} was edited after it was imported. Restart Python.")
+    return revision
+
+
+def _sources(start: Path) -> set[Path]:
+    """A module or package, and whatever it imports from beside itself, unless it is installed."""
+    is_installed = start.is_relative_to(sysconfig.get_path("purelib"))
+    found: set[Path] = set()
+    waiting = [start]
+    while waiting:
+        place = waiting.pop()
+        files = set(place.rglob("*.py") if place.is_dir() else [place]) - found
+        found |= files
+        for module in () if is_installed else {m for file in files for m in _imports(file)}:
+            waiting += [*start.parent.glob(f"{module}.py"), *start.parent.glob(f"{module}/")]
+    return found
+
+
+def _imports(file: Path) -> set[str]:
+    try:
+        nodes = list(ast.walk(ast.parse(file.read_bytes())))
+    except (SyntaxError, ValueError):  # a stray file, which Python could not import either
+        return set()
+    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    names += [n.module for n in nodes if isinstance(n, ast.ImportFrom) and n.module and not n.level]
+    return {name.partition(".")[0] for name in names}
