@@ -18,7 +18,7 @@ from itertools import count, pairwise
 from pathlib import Path
 
 import pytest
-from hypothesis import example, given
+from hypothesis import assume, example, given
 from hypothesis import strategies as st
 from PIL import Image
 
@@ -444,6 +444,9 @@ def test_spans_are_those_of_each_token_s_bytes(style, caption, cuts):
     cuts = (cuts | spaces) - {at + 1 for at in spaces}  # a space starts a word's first token
     edges = list(pairwise([0, *sorted(cut for cut in cuts if cut < len(data)), len(data)]))
     pieces = [b"assistant", b"\n", *(data[start:end] for start, end in edges)]
+    if style == "no spaces" and "😀😀" in caption:
+        # With its space lost, a word's broken first token could as well end the word before.
+        assume(not any(piece.decode(errors="replace").startswith(" \ufffd") for piece in pieces))
     owner = [index for index, letter in enumerate(caption) for _ in letter.encode()]
     spans = spans_from_end(caption, list(shown_by_vllm(pieces, style))[::-1])
     true = [(owner[start], owner[end - 1] + 1) for start, end in edges][::-1]

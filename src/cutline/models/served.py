@@ -219,7 +219,7 @@ def spans_from_end(caption: str, last_first: Sequence[str]) -> list[Span] | None
     A token may hold part of a character. vLLM shows that part as U+FFFD or, in later versions,
     shows such a token as empty and gives its text to the one that completes it. It may also drop a
     token's leading space. So tokens are fitted to the caption's bytes, from its end. Where several
-    split characters adjoin, a token may get its neighbour in the same word.
+    split characters adjoin, a token may get its neighbour in the same word, or across a lost space.
     """
     # Some versions leave even the completing token empty, and that fits more ways, so comes second.
     return _fit(caption, last_first) or _fit(caption, [t or LOST for t in last_first])
