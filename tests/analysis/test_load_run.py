@@ -13,7 +13,8 @@ from report.fabricated import FIRST_STUDY, Desk
 
 import cutline
 from cutline.analysis.cells import Cell, Curves
-from cutline.analysis.result_files import read_result, render_csv, write_result
+from cutline.analysis.loading import read_result
+from cutline.analysis.result_files import render_csv, write_result
 from cutline.analysis.run_folder import VIEWS, RunFolder
 from cutline.report.exports import export_tables
 from cutline.report.page import render_page
@@ -95,7 +96,7 @@ def test_a_file_may_lack_later_fields_and_hold_unknown_ones(probed, run):
         ("result.json", lambda text: text[:999], "result.json: it is damaged"),
         ("result.json", lambda text: "[]", "result.json: it is damaged"),
         ("result.json", lambda text: text.replace('"n":', '"m":'), r"damaged \(result.findings.0"),
-        ("result.json", lambda text: '{"format_version": 2}', "a newer cutline"),
+        ("result.json", lambda text: '{"format_version": 3}', "a newer cutline"),
         ("results.csv", lambda text: text[:-20], r"results.csv, line \d+: it is damaged"),
         ("results.csv", lambda text: "", "results.csv: it"),
         ("results.csv", lambda text: text.replace(",1\n", ",2\n"), "a newer cutline"),
@@ -157,3 +158,40 @@ def test_a_releases_runs_load(release, tmp_path):
         assert_same_table(render_csv(result), folder / "results.csv")
         assert result._exhibits.summary.lines
         assert (folder / "result.json").exists() or "run its command again" in result._repr_html_()
+
+
+@pytest.fixture(scope="module")
+def version_1(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("release")
+    stored.unpack(stored.HERE / "59c7ae9" / stored.ARCHIVE, folder)
+    return folder
+
+
+def test_version_1_gains_the_facts_that_it_kept_in_sentences(version_1):
+    probe, study = (cutline.load_run(version_1 / name) for name in ("probes/own", "study"))
+    assert probe.provenance.is_probe and not study.provenance.is_probe
+    assert set(study.provenance.miniatures.values()) == {(8, 1024)}
+    quality = next(table for table in probe._exhibits.tables if table.key == "2")
+    assert [part.baseline for part in quality.differences] == ["no photo", "the floor"]
+
+
+@pytest.mark.parametrize(
+    ("name", "title"),
+    [
+        ("Tell(full), none, original", "Tell(full), no photo"),
+        ("Big, wide, resnet, em", "Big, wide, ResNet, entities masked (EM)"),
+        ("Tell(full), rd_resnet", "Tell(full), random encoder"),
+        ("Tell(full), rd_vit, rd_resnet", "Tell(full), ViT, random encoder"),
+    ],
+)
+def test_version_1_keeps_its_other_findings_curves_and_files(version_1, tmp_path, name, title):
+    content = json.loads((version_1 / "probes/own/result.json").read_bytes())
+    old = content["result"]
+    old["other_findings"] = [old["findings"][0] | {"model": "Second"}]
+    old["_curves"] = [{"name": name, "seeds": []}]
+    model = old["findings"][0]["model"]
+    old["provenance"]["details"][f"{model}, none, original, seed 0"] = "made elsewhere: a.jsonl"
+    (file := tmp_path / "result.json").write_text(json.dumps(content))
+    result = read_result(file)
+    assert [one.model for one in result.findings] == [model] * len(old["findings"]) + ["Second"]
+    assert (result._curves[0].name, result.provenance.outside_models) == (title, (model,))

@@ -13,7 +13,7 @@ import cutline
 from cutline.cli.main import main
 from cutline.metrics.evaluation import METRICS
 from cutline.metrics.uncertainty import holm
-from cutline.report.latex import booktabs, escape
+from cutline.report.latex import booktabs, commented, escape
 
 VECTOR = [
     (
@@ -385,11 +385,9 @@ def test_latex_keeps_text_as_text():
     assert escape("a_b & 5% \\input{x}\n--−1") == (
         r"a\_b \& 5\% \textbackslash{}input\{x\} -{}-$-$1"
     )
-    assert booktabs(
-        ["a", "b"], [[["[1]", "#"]], [["*", ""]]], comments=["x\n\\y"]
-    ).splitlines() == [
-        r"% Needs \usepackage{booktabs}",
-        r"% x \y",
+    assert commented(["x\n\\y"]) == [r"% x \y"]
+    groups = [[map(escape, ["[1]", "#"])], [map(escape, ["*", ""])]]
+    assert booktabs("lr", ["a", "b"], groups).splitlines() == [
         r"\begin{tabular}{lr}",
         r"\toprule",
         r"a & b \\",

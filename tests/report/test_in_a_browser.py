@@ -57,7 +57,7 @@ def result(desk):
     return replace(
         found,
         _exhibits=replace(exhibits, tables=tables, gallery=gallery),
-        _curves=(Curves("Tell(full), none, em", (((1, 3.0, 3.1), (2, 2.0, 2.4)),)),),
+        _curves=(Curves("Tell(full), no photo", (((1, 3.0, 3.1), (2, 2.0, 2.4)),)),),
     )
 
 

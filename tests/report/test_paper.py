@@ -36,7 +36,7 @@ NAMES = [
 ]
 PLAIN_PREAMBLE = r"""\documentclass[11pt]{article}
 \usepackage[a4paper,margin=2.5cm]{geometry}
-\usepackage{booktabs}
+\usepackage{booktabs,graphicx}
 """
 
 
@@ -200,7 +200,7 @@ def test_bold_is_the_best_where_there_is_one(result, table, bold):
 
 def test_marks_follow_the_paired_tests_and_are_explained(result):
     tested = {"B": 0.049, "C": 0.05}
-    gains = table_of(dict.fromkeys("CB", 1.0), p=tested, suffix="_gain", title="Gain over no photo")
+    gains = table_of(dict.fromkeys("CB", 1.0), p=tested, suffix="_gain", baseline="no photo")
     table = table_of({"A": 9.0, "B": 2.0, "C": 3.0}, differences=(gains,), note="As Table 7.")
     real = replace(result.provenance, is_generated=False, dataset="Real")
     text = table_float("table_2", table, real, {"7"})
@@ -212,7 +212,7 @@ def test_marks_follow_the_paired_tests_and_are_explained(result):
 
 def test_the_methods_are_those_of_the_run(desk, result):
     usual = methods(result)
-    assert escape(result._exhibits.uncertainty) in usual and "the same text and label" in usual
+    assert escape(result._exhibits.uncertainty) in usual and "with the same label" in usual
     assert bibliography(usual).count("@") == 5 and "METEOR" not in usual
     further = Table("further", "", "", tuple(map(Measure, FURTHER_METRICS)), ())
     scoring = {"cleaning": "marks", "articles": "30", "resamples": "1000", "seed": "0"}

@@ -8,16 +8,17 @@ import pytest
 from report.fabricated import FIRST_STUDY, PHOTO, TEXT, Desk
 
 import cutline
-from cutline.analysis.cells import Cell, Curves
+from cutline.analysis.cells import Cell
+from cutline.analysis.labels import fit_label
 from cutline.analysis.measures import STUDY_METRIC_NAMES
 from cutline.conditions.reader import Subset
 from cutline.conditions.registry import built_in_conditions
 from cutline.report import glossary
 from cutline.report.page import render_page
-from cutline.report.plots import fit_title, plots_of
+from cutline.report.plots import plots_of
 from cutline.report.terminal import print_study
 from cutline.study.preset import load_preset
-from cutline.study.provenance import departures
+from cutline.study.provenance import miniatures
 
 CONTROLS = {
     Cell(PHOTO.model, "resnet", "blank", "blank"): 0.4,
@@ -84,8 +85,8 @@ def test_all_that_is_built_in_has_a_meaning():
     ],
 )
 def test_a_miniature_is_called_one(desk, capsys, preset, model, is_small):
-    listed = departures(load_preset(preset), Subset(desk.corpus), "a tagger", None)
-    result = desk.study({Cell(model): 0.5}, departures=tuple(listed))
+    small = miniatures(load_preset(preset), Subset(desk.corpus), [model])
+    result = desk.study({Cell(model): 0.5}, miniatures=small)
     page = render_page(result, desk.corpus)
     print_study(result)
     for place in (page.partition("<h1>")[0], terms(page, "2")[model], capsys.readouterr().out):
@@ -119,16 +120,16 @@ def test_plots_are_labelled_in_words(result):
 
 
 @pytest.mark.parametrize(
-    ("name", "title"),
+    ("fit", "title"),
     [
-        ("Tell(full), none, original", "Tell(full), no photo"),
-        ("Big, wide, resnet, em", "Big, wide, ResNet, entities masked (EM)"),
-        ("Tell(full), rd_resnet", "Tell(full), random encoder"),
-        ("Tell(full), rd_vit, rd_resnet", "Tell(full), ViT, random encoder"),
+        (("Tell(full)", "none", "original"), "Tell(full), no photo"),
+        (("Big, wide", "resnet", "em"), "Big, wide, ResNet, entities masked (EM)"),
+        (("Tell(full)", "rd_resnet", "rd_resnet"), "Tell(full), random encoder"),
+        (("Tell(full)", "rd_vit", "rd_resnet"), "Tell(full), ViT, random encoder"),
     ],
 )
-def test_loss_curves_are_titled_in_words(name, title):
-    assert fit_title(Curves(name, ())) == title
+def test_loss_curves_are_titled_in_words(fit, title):
+    assert fit_label(*fit) == title
 
 
 def test_a_study_lists_its_training_seeds(page):

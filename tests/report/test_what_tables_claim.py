@@ -10,9 +10,10 @@ from report.fabricated import BASE, PHOTO, TAGGER, TEXT, WRONG, Desk
 from cutline.analysis.analyse import analyse
 from cutline.analysis.cell_scores import CellScores
 from cutline.analysis.cells import Cell, Design, ScoringSettings
+from cutline.analysis.loading import read_result
 from cutline.analysis.measures import points
 from cutline.analysis.result import Quantity
-from cutline.analysis.result_files import read_result, write_result
+from cutline.analysis.result_files import write_result
 from cutline.analysis.table_specs import BY_PEOPLE
 from cutline.analysis.tables import fill
 from cutline.report.exports import export_tables

@@ -10,12 +10,10 @@ from cutline.analysis.corpus_tables import achieved_rates, corpus_table, rates_t
 from cutline.analysis.file_scores import Further
 from cutline.analysis.findings import concentration_table, find
 from cutline.analysis.gallery import choose_gallery, shaded_examples
-from cutline.analysis.likelihood import likelihood_findings, likelihood_tables
-from cutline.analysis.missing_tables import absent_tables, unpaired
 from cutline.analysis.reliability import failures, noise_floors, what_intervals_cover
 from cutline.analysis.result import Exhibits, Gallery, StudyResult
 from cutline.analysis.table_specs import PAPER, QUALITY, SUMMARY, supplement
-from cutline.analysis.tables import fill, rows_of
+from cutline.analysis.tables import absent_tables, fill, rows_of, unpaired
 from cutline.core.errors import InputError
 from cutline.core.progress import progress
 from cutline.data.corpus import Corpus
@@ -39,54 +37,45 @@ def analyse(
     design = design or Design()
     scores = CellScores(evidence, generations, tagger, provenance.oracles, design, further)
     rates = achieved_rates(evidence)
-    further_metrics, *others = supplement(scores.subsets.labels, design)
-    specs = (QUALITY, further_metrics) if design.folds else (*PAPER, further_metrics, *others)
-    likelihoods = list((likelihood.tables if design.folds else likelihood_tables)(scores))
     failed, notes = failures(scores)
-    notes += tuple(likelihood.notes(scores)) if design.folds else ()
+    if design.folds:
+        notes += tuple(likelihood.notes(scores))
     provenance = replace(provenance, notes=(*provenance.notes, *notes, *scores.notes()))
-    uncertainty = what_intervals_cover(scores)
-    if not scores.design.has_captions:
-        shown = tuple(table for table in (*likelihoods, rates_table(rates), failed) if table.lines)
-        return StudyResult(
-            findings=tuple(likelihood_findings(scores)),
-            rows=tuple(row for table in shown for row in rows_of(table, provenance, design)),
-            provenance=provenance,
-            _exhibits=Exhibits(
-                None,
-                likelihoods[0],
-                shown,
-                Gallery("", ()),
-                uncertainty,
-                False,
-                scoring=scores.settings,
-            ),
-        )
-    tables = [*likelihoods, corpus_table(evidence)]
-    with progress("Resampling", len(specs)) as advance:
-        for spec in specs:
-            tables.append(fill(spec, scores))
-            advance()
-    tables += [] if design.folds else [concentration_table(scores)]
-    tables = [table for table in (*tables, rates_table(rates), failed) if table.lines]
-    parts = (part for table in tables for part in table.parts)
-    probed = () if design.folds else likelihood_findings(scores)
-    found = (*probed, *find(scores, rates), *noise_floors(scores))
-    leading = [one for one in found if design.is_outside or one.model == found[0].model]
-    return StudyResult(
-        findings=tuple(leading),
-        other_findings=tuple(one for one in found if one not in leading),
-        rows=tuple(row for part in parts for row in rows_of(part, provenance, design)),
-        provenance=provenance,
-        _exhibits=Exhibits(
+    tables = likelihood.tables(scores)
+    findings = [] if design.folds else list(likelihood.benefit_and_harm(scores))
+    exhibits = Exhibits(
+        primary=None,
+        summary=tables[0],
+        tables=(),
+        gallery=Gallery(),
+        uncertainty=what_intervals_cover(scores),
+        has_captions=design.has_captions,
+        scoring=scores.settings,
+    )
+    if design.has_captions:
+        further_metrics, *others = supplement(scores.subsets.labels, design)
+        specs = (QUALITY, further_metrics) if design.folds else (*PAPER, further_metrics, *others)
+        tables.append(corpus_table(evidence))
+        with progress("Resampling", len(specs)) as advance:
+            for spec in specs:
+                tables.append(fill(spec, scores))
+                advance()
+        tables += [] if design.folds else [concentration_table(scores)]
+        findings += [*find(scores, rates), *noise_floors(scores)]
+        exhibits = replace(
+            exhibits,
             primary=scores.primary,
             summary=fill(SUMMARY, scores),
-            tables=tuple(tables),
-            gallery=Gallery("", ()) if design.folds else choose_gallery(evidence, tagger, scores),
-            shaded=shaded_examples(evidence, scores) if design.folds else (),
-            uncertainty=uncertainty,
-            scoring=scores.settings,
+            gallery=Gallery() if design.folds else choose_gallery(evidence, tagger, scores),
+            shaded=tuple(shaded_examples(evidence, scores)) if design.folds else (),
             absent=tuple(absent_tables(specs, tables, scores)),
             unasked=tuple(unpaired(scores)),
-        ),
+        )
+    tables = [table for table in (*tables, rates_table(rates), failed) if table.lines]
+    parts = (part for table in tables for part in table.parts)
+    return StudyResult(
+        findings=tuple(findings),
+        rows=tuple(row for part in parts for row in rows_of(part, provenance, design)),
+        provenance=provenance,
+        _exhibits=replace(exhibits, tables=tuple(tables)),
     )

@@ -1,6 +1,6 @@
 """Every cell's per-sample statistics, and the estimates and paired tests made from them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 from pathlib import Path
 from statistics import fmean, stdev
@@ -11,6 +11,7 @@ from cutline.analysis import labels
 from cutline.analysis.cells import FLOOR, REPEAT, Cell, Design, Evidence, Generations
 from cutline.analysis.file_scores import (
     ABOUT_PEOPLE,
+    PARTS,
     PRECISIONS,
     RECALLED_LABELS,
     FileScores,
@@ -25,7 +26,7 @@ from cutline.analysis.file_scores import (
     words_of,
 )
 from cutline.analysis.measures import BUCKETS, Measure
-from cutline.analysis.result import Quantity
+from cutline.analysis.result import Line, Quantity
 from cutline.core.progress import progress
 from cutline.formats.cleaning import cleaning_for, without_special_tokens
 from cutline.formats.generations import ERROR
@@ -117,7 +118,11 @@ class CellScores:
 
     def has(self, cell: Cell | None, measure: Measure) -> bool:
         """Whether the cell was run, and the study knows what the measure needs."""
-        if cell is None or cell not in self.files or not self.writes(cell):
+        if cell not in self.files:
+            return False
+        if measure.is_likelihood:
+            return True
+        if not self.writes(cell):
             return False
         if measure.subset == "with_sibling":
             return self.with_sibling is not None
@@ -136,11 +141,28 @@ class CellScores:
 
     def gain(self, cell: Cell, measure: Measure, baseline: Cell) -> Terms:
         """A paired difference, as the bootstrap takes it."""
+        if measure.is_likelihood:
+            return self._likelihood_gain(cell, measure, baseline)
         grouped_by = Cell(baseline.model)
         return [
             (1, self._statistics(cell, measure, grouped_by, baseline)),
             (-1, self._statistics(baseline, measure, grouped_by, cell)),
         ]
+
+    def contrast(self, gain: Terms, other: Terms) -> Quantity:
+        """How much larger one gain is than another."""
+        test = self.bootstrap.contrast([*gain, *((-weight, runs) for weight, runs in other)])
+        return Quantity(test.difference, test.low, test.high, 0)
+
+    def table_line(
+        self, cell: Cell, quantities: Iterable[Quantity | None], among: Collection[Cell] = ()
+    ) -> Line:
+        """Labelled so as to tell it from the cells that it is `among`, by default all."""
+        label = labels.cell_label(cell, among or self.cells)
+        return Line(cell, labels.model_label(cell, self.oracles), label, tuple(quantities))
+
+    def cells_of(self, model: str) -> list[Cell]:
+        return [cell for cell in self.cells if cell.model == model]
 
     def per_sample(self, cell: Cell, measure: Measure) -> Floats:
         """(samples,) under the cell's lowest seed, NaN where undefined."""
@@ -150,24 +172,41 @@ class CellScores:
         """Those of the cell's lowest seed, read afresh."""
         return self._read(cell, self._generations[cell][min(self.files[cell])])
 
-    def captions(self, cell: Cell) -> list[str]:
-        return captions_of(self.lines(cell))
-
     def _quantity(self, cell: Cell, measure: Measure, baseline: Cell | None = None) -> Quantity:
         """A score or, given a baseline, the paired difference from it."""
         if baseline is None:
-            runs: Sequence[Statistic] = self._statistics(cell, measure, Cell(cell.model))
-        else:
-            (_, runs), (_, others) = self.gain(cell, measure, baseline)
-        # Seeds differ in how many entities they write, and in the buckets of Table 8.
-        n = round(fmean(run.count() for run in runs))
-        if baseline is None:
+            runs = self._statistics(cell, measure, Cell(cell.model))
             score = self.bootstrap.estimate(runs)
             spread = None if score.value is None else _seed_sd(runs, [])
-            return Quantity(score.value, score.low, score.high, n, seed_sd=spread)
-        test = self.bootstrap.difference(runs, others)
-        spread = None if test.difference is None else _seed_sd(runs, others)
+            return Quantity(score.value, score.low, score.high, _count(runs), seed_sd=spread)
+        (_, ours), (_, theirs) = self.gain(cell, measure, baseline)
+        n = _count(ours)
+        if measure.is_likelihood and not n:
+            return Quantity(None, None, None, 0)
+        test = self.bootstrap.difference(ours, theirs)
+        has_spread = test.difference is not None and not measure.is_likelihood
+        spread = _seed_sd(ours, theirs) if has_spread else None
         return Quantity(test.difference, test.low, test.high, n, test.p, test.detectable, spread)
+
+    def _likelihood_gain(self, cell: Cell, measure: Measure, baseline: Cell) -> Terms:
+        """In nats a caption or a word, over the samples that every file scored.
+
+        The measure's subset is some of each caption's words, or some of the photos.
+        """
+        part = measure.subset
+        column = PARTS.index(part if part in PARTS else "all")
+        ours, theirs = (
+            [file.log_probs[:, column] for file in self.files[one].values()]
+            for one in (cell, baseline)
+        )
+        paired = np.isfinite([*ours, *theirs]).all(axis=0) & self.subsets.samples(part)
+        counts = paired.astype(int)
+        if measure.metric == "log_prob_word_gain":
+            counts *= [sum(word.kind == part for word in words) for words in self.words]
+        return [
+            (sign, [ratio(np.where(paired, run, 0) / 100, counts) for run in runs])  # no percentage
+            for sign, runs in ((1, ours), (-1, theirs))
+        ]
 
     def _statistics(
         self, cell: Cell, measure: Measure, grouped_by: Cell, paired_with: Cell | None = None
@@ -219,6 +258,11 @@ def references_of(evidence: Sequence[Evidence]) -> tuple[list[list[str]], str]:
 def _has_own_context(cell: Cell, lines: Lines) -> bool:
     """A model's cells are judged by one context, or a gain would count other entities."""
     return labels.is_original(cell) and all(line and line.context is not None for line in lines)
+
+
+def _count(runs: Sequence[Statistic]) -> int:
+    """Seeds differ in how many entities they write, and in the buckets of Table 8."""
+    return round(fmean(run.count() for run in runs))
 
 
 def _seed_sd(runs: Sequence[Statistic], baseline: Sequence[Statistic]) -> float | None:

@@ -14,10 +14,51 @@ from cutline.formats.records import Box, Entity, Sample
 from cutline.metrics.entities import MATCHINGS
 from cutline.metrics.names import DEFAULT_CLIP_MODEL, metric_names
 
-# How a run's captions are scored. No fit and no caption depends on it.
+FLOOR = "Floor"
+"""The model name of the row that copies a sentence and looks at nothing."""
+RANDOM = "rd_"
+"""Begins the name of a randomly initialised image encoder."""
+OWN_VISION = "own"
+"""In place of an image encoder: whatever a ready-made model sees with."""
+REPEAT = "repeat"
+"""In place of a condition: the original inputs, asked about a second time."""
+PAPERS_MODELS = {
+    "Tell(full)": "The paper's main captioner (Transform and Tell, Tran et al., 2020): a decoder "
+    "that writes while attending to the encoded article and photo. “Full” means that it mixes all "
+    "the text encoder's layers.",
+    "Tell": "Transform and Tell (Tran et al., 2020), reading only the text encoder's last layer "
+    "and the start of the article.",
+    "Tell(EG+SA)": "Transform and Tell with entity guidance (it is also given the article's "
+    "entities as a list) and self-attention in its decoder.",
+    "JoGANIC": "A captioner that first predicts which of who, when, where and so on the caption "
+    "should hold, and writes to that template (Yang et al., 2021).",
+    "JoGANIC(oracle)": "JoGANIC told the true caption's template: an upper bound, not a captioner.",
+    "LSTM+RoBERTa": "A recurrent decoder over the encoded article and photo.",
+    "Transformer+GloVe": "Transform and Tell's decoder, reading fixed word vectors in place of a "
+    "text encoder.",
+}
+"""With what a report says of each."""
+
+
+@dataclass(frozen=True, order=True)
+class Cell:
+    """A captioner under one test condition, named in the vocabulary of `results.csv`."""
+
+    model: str
+    vision: str = "none"
+    train_condition: str = "original"
+    condition: str = "original"
+    is_input_known: bool = field(default=True, compare=False)
+    """If not, it is a system made elsewhere that may or may not have seen the photo."""
+
+
+Generations = Mapping[Cell, Mapping[int, Path]]
+"""Each cell's generations file, by training seed."""
 
 
 class ScoringSettings(Settings):
+    """How a run's captions are scored. No fit and no caption depends on it."""
+
     matching: str = "tell"
     metrics: tuple[str, ...] = ()
     """Those beyond the seven."""
@@ -41,40 +82,14 @@ class ScoringSettings(Settings):
         return metric_names(names)
 
 
-FLOOR = "Floor"
-"""The model name of the row that copies a sentence and looks at nothing."""
-RANDOM = "rd_"
-"""Begins the name of a randomly initialised image encoder."""
-OWN_VISION = "own"
-"""In place of an image encoder: whatever a ready-made model sees with."""
-REPEAT = "repeat"
-"""In place of a condition: the original inputs, asked about a second time."""
-
-
-@dataclass(frozen=True, order=True)
-class Cell:
-    """A captioner under one test condition, named in the vocabulary of `results.csv`."""
-
-    model: str
-    vision: str = "none"
-    train_condition: str = "original"
-    condition: str = "original"
-    is_input_known: bool = field(default=True, compare=False)
-    """If not, it is a system made elsewhere that may or may not have seen the photo."""
-
-
-Generations = Mapping[Cell, Mapping[int, Path]]
-"""Each cell's generations file, by training seed."""
-
-
 @dataclass(frozen=True)
 class Design:
     """How a run's files are to be read."""
 
     sizes: Mapping[str, int] = field(default_factory=dict)
     """How many samples each condition was asked about, where a failed request is left out."""
-    seeds: str | None = None
-    """What differs between seeds, if not training."""
+    is_probe: bool = False
+    """Its model is used as it is, and its seeds are shuffles of the wrong photos."""
     has_captions: bool = True
     """If not, its files hold only the log-probabilities of the true captions."""
     is_outside: bool = False
@@ -134,7 +149,16 @@ class Provenance:
     """The cells, seed by seed, that no job has finished yet."""
     folds: int | None = None
     """Of a cross-validated study, in which every photo is tested."""
+    is_probe: bool = False
+    """Its one model is ready-made, and its seeds are shuffles of the wrong photos."""
+    outside_models: tuple[str, ...] = ()
+    """Those of a study's models for which its preset gives files of captions."""
+    miniatures: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    """The paper's models that were trained smaller, with their decoder's width and the paper's."""
 
     def record(self) -> dict[str, Any]:
-        """For `run.json` and for keys, which a field that does not apply must leave as they are."""
-        return {name: one for name, one in asdict(self).items() if name != "folds" or one}
+        """For `run.json` and for keys. A new field here would have finished work done again."""
+        unkeyed = {"is_probe", "outside_models", "miniatures"}
+        if not self.folds:
+            unkeyed.add("folds")
+        return {name: value for name, value in asdict(self).items() if name not in unkeyed}

@@ -15,12 +15,17 @@ from cutline.metrics.entities import matches
 from cutline.metrics.statistic import ratio
 from cutline.metrics.uncertainty import Bootstrap
 
-# What the test samples are like before any model is asked: Table 1, and what the probes took.
-
 Key = TypeVar("Key")
 Fraction = tuple[float, float]
 """One sample's part of a numerator and a denominator."""
 NOTHING = (0, 0)
+AchievedRates = Mapping[tuple[str, str], Quantity]
+"""By condition and metric."""
+RATES_OF = {
+    "mask_rate": "words lost, of the contexts' words",
+    "cover_rate": "area lost, of the visible area of photos with people",
+    "people_overlap": "area still hidden, of the people's own",
+}
 
 
 def describe(evidence: Sequence[Evidence]) -> dict[tuple[str, str], Quantity]:
@@ -93,15 +98,6 @@ def _pooled(
     return pooled
 
 
-AchievedRates = Mapping[tuple[str, str], Quantity]
-"""By condition and metric."""
-RATES_OF = {
-    "mask_rate": "words lost, of the contexts' words",
-    "cover_rate": "area lost, of the visible area of photos with people",
-    "people_overlap": "area still hidden, of the people's own",
-}
-
-
 def corpus_table(evidence: Sequence[Evidence]) -> Table:
     facts = describe(evidence)
     note = "Percentages, except for words per article."
@@ -114,7 +110,7 @@ def corpus_table(evidence: Sequence[Evidence]) -> Table:
         "The test set",
         note,
         tuple(Measure(metric, subset) for subset, metric in facts),
-        (Line(_no_model("original"), "", "Test photos", tuple(facts.values())),),
+        (Line(Cell("", "", ""), "", "Test photos", tuple(facts.values())),),
     )
 
 
@@ -122,7 +118,7 @@ def rates_table(rates: AchievedRates) -> Table:
     metrics = dict.fromkeys(metric for _, metric in rates)
     lines = tuple(
         Line(
-            _no_model(condition),
+            Cell("", "", "", condition),
             "",
             capitalised(CONDITIONS[condition].label),
             tuple(rates.get((condition, metric)) for metric in metrics),
@@ -136,7 +132,3 @@ def rates_table(rates: AchievedRates) -> Table:
         tuple(map(Measure, metrics)),
         lines,
     )
-
-
-def _no_model(condition: str) -> Cell:
-    return Cell("", "", "", condition)

@@ -31,9 +31,10 @@ from cutline.metrics.overlap import text_statistics
 from cutline.metrics.statistic import Floats, Statistic
 from cutline.metrics.taggers import Tagger
 
-# Which test samples, and which entities of their references, each subset counts.
-
 Mask = NDArray[np.bool_]
+Further = Callable[[Sequence[str]], Mapping[str, Statistic]]
+"""From a file's captions to the metrics beyond the seven."""
+Lines = Sequence[Generation | None]
 
 RECALLED_LABELS = {
     "entity_recall": None,
@@ -45,6 +46,14 @@ RECALLED_LABELS = {
 WITH_PEOPLE = ("with_people", "with_people_in_context", *BUCKETS)
 ABOUT_PEOPLE = (*WITH_PEOPLE, "without_people")
 IN_CONTEXT = ("in_context", "with_people_in_context", *BUCKETS)
+KINDS = ("names_in_context", "names_out_of_context", "content_words", "function_words")
+NUMERIC = ("DATE", "TIME", "PERCENT", "MONEY", "QUANTITY", "ORDINAL", "CARDINAL")
+"""The entities that are no names."""
+_WORD = re.compile(r"\w+|[^\w\s]+")
+PRECISIONS = ("entity_precision", "person_precision")
+BY_ENTITY = ("all", "entity_words", "other_words")
+PARTS = (*BY_ENTITY, *KINDS)
+CONTEXTS_AT_ONCE = 2000
 
 
 def are_in_context(entities: Sequence[Entity], evidence: Evidence) -> list[bool]:
@@ -92,14 +101,6 @@ class Subsets:
         return np.bincount(self._sample, mentions, len(self._has_people)).astype(np.float64)
 
 
-# A true caption's words by kind, and the log-probability that falls to each word.
-
-KINDS = ("names_in_context", "names_out_of_context", "content_words", "function_words")
-NUMERIC = ("DATE", "TIME", "PERCENT", "MONEY", "QUANTITY", "ORDINAL", "CARDINAL")
-"""The entities that are no names."""
-_WORD = re.compile(r"\w+|[^\w\s]+")
-
-
 class Word(NamedTuple):
     start: int
     end: int
@@ -134,49 +135,33 @@ def log_probs_by_word(tokens: Iterable[TokenLogProb], words: list[Word]) -> list
     return sums
 
 
-# A cell's captions, lined up with the test samples.
-
-REMEDY = "Delete the file, and generate it again from this corpus with the same limit."
-
-
 def captioned(path: Path, evidence: Sequence[Evidence]) -> list[bool]:
     ids = {line.id for line in read_generations(path, may_be_empty=True)}
     return [item.sample.id in ids for item in evidence]
 
 
-def lined_up(
-    path: Path, evidence: Sequence[Evidence], required: Sequence[bool] | None
-) -> list[Generation | None]:
+def lined_up(path: Path, evidence: Sequence[Evidence], required: Sequence[bool] | None) -> Lines:
     """Each sample's line, whatever the file's order. A file of other samples is refused.
 
     Unless some are `required`, any may be missing.
     """
+
+    def refusal(cause: str) -> InputError:
+        remedy = "Delete the file, and generate it again from this corpus with the same limit."
+        return InputError.at(path, None, f"{cause} {remedy}")
+
     generations = read_generations(path, may_be_empty=True)
     by_id = {generation.id: generation for generation in generations}
     lines = [by_id.get(item.sample.id) for item in evidence]
     required = [line is not None for line in lines] if required is None else required
     for item, line in compress(zip(evidence, lines, strict=True), required):
         if line is None:
-            message = f"no caption for the test photo {item.sample.id!r}."
-            raise InputError.at(path, None, f"{message} {REMEDY}")
+            raise refusal(f"no caption for the test photo {item.sample.id!r}.")
         if normalise(item.sample.caption) not in line.references:
-            message = f"the reference of {item.sample.id!r} is not its caption in the corpus."
-            raise InputError.at(path, None, f"{message} {REMEDY}")
+            raise refusal(f"the reference of {item.sample.id!r} is not its caption in the corpus.")
     if len(generations) > sum(required):
-        message = f"{len(generations)} captions for {sum(required)} test photos."
-        raise InputError.at(path, None, f"{message} {REMEDY}")
+        raise refusal(f"{len(generations)} captions for {sum(required)} test photos.")
     return lines
-
-
-# One generations file as numbers.
-
-PRECISIONS = ("entity_precision", "person_precision")
-BY_ENTITY = ("all", "entity_words", "other_words")
-PARTS = (*BY_ENTITY, *KINDS)
-CONTEXTS_AT_ONCE = 2000
-Further = Callable[[Sequence[str]], Mapping[str, Statistic]]
-"""From a file's captions to the metrics beyond the seven."""
-Lines = Sequence[Generation | None]
 
 
 @dataclass(frozen=True)

@@ -13,33 +13,129 @@ from cutline.analysis.cell_scores import CellScores
 from cutline.analysis.cells import FLOOR, Cell
 from cutline.analysis.corpus_tables import AchievedRates
 from cutline.analysis.gallery import SMALLEST_CHANGE
-from cutline.analysis.labels import cell_label, model_label
+from cutline.analysis.labels import model_label
 from cutline.analysis.measures import CIDER, Measure, counted, points
-from cutline.analysis.questions import NO_PHOTO, OVER_FLOOR, QUESTIONS, Question, shown
-from cutline.analysis.result import Finding, Line, Quantity, Role, Table
+from cutline.analysis.questions import OVER_FLOOR, QUESTIONS, shown
+from cutline.analysis.result import Finding, Quantity, Role, Table
 from cutline.analysis.verdicts import (
     Correction,
     Observation,
-    Rival,
     answer,
+    answerable,
     briefly,
-    cell_for,
     full_name,
+    observe,
+    sides,
     verdict,
     which_encoder,
 )
 from cutline.metrics.statistic import share
 from cutline.metrics.uncertainty import holm
 
-# Whether a difference in CIDEr is spread over the photos, or carried by a few.
-
 TOP = 0.02
 COLUMNS = tuple(map(Measure, ("share_better", "share_worse", "top_share", "cider_without_top")))
 Spread = tuple[Quantity, Quantity, Quantity, Quantity]
 """One for each of `COLUMNS`."""
+NOT_A_WRITER = (
+    "This model writes by choosing a sentence of the article. No other finding rests on that."
+)
 
 
-def spread(cell: Cell, baseline: Cell, scores: CellScores) -> Spread | None:
+def find(scores: CellScores, rates: AchievedRates) -> tuple[Finding, ...]:
+    """Answer every question whose cells were run, model by model."""
+    mains = {cell.model: cell for cell in labels.main_cells(scores.cells)}
+    subjects = {cell.model: cell for cell in scores.primaries}
+    subjects = mains | subjects if scores.design.is_outside else subjects
+    found: list[Finding] = []
+    for number, cell in enumerate(subjects.values() or list(mains.values())[:1]):
+        asked: list[Observation] = []
+        if cell in scores.primaries and scores.design.folds:
+            found += likelihood.cross_validated_findings(cell, scores, rates)
+        elif cell in scores.primaries:
+            asked += _about_the_photo(cell, scores, rates)
+        if scores.design.is_outside or not number:
+            asked += _against_the_floor(cell, scores)
+        for one in sorted(asked, key=lambda one: get_args(Role).index(one.question.role)):
+            family = Correction.for_family(one.effect, questions.FAMILY)
+            found.append(answer(one, family if one.question.role == "question" else None))
+    if scores.design.is_outside and mains:
+        found += _against_the_first(list(mains.values()), scores)
+    return tuple(found)
+
+
+def _against_the_first(cells: Sequence[Cell], scores: CellScores) -> Iterator[Finding]:
+    asked, first = [], cells[0]
+    for cell in cells[1:]:
+        ours, theirs = (points(scores.quantity(one, CIDER).value) for one in (cell, first))
+        observed = Observation(
+            cell.model,
+            questions.over_baseline(cell.model, first.model),
+            scores.quantity(cell, CIDER, first),
+            f"{full_name(cell, scores)} scores {ours} {CIDER.name}, and "
+            f"{full_name(first, scores)} {theirs}",
+            [*_on_spread(cell, first, scores), *verdicts.on_lead(cell, first, scores)],
+            caveat=_one_seed(scores, cell, first),
+        )
+        asked.append(observed)
+    reason = f"for {len(asked)} comparisons" * (len(asked) > 1)
+    return map(answer, asked, (Correction(p, reason) for p in holm([a.effect.p for a in asked])))
+
+
+def _about_the_photo(
+    primary: Cell, scores: CellScores, rates: AchievedRates
+) -> Iterator[Observation]:
+    model = model_label(primary, scores.oracles) + which_encoder(primary, scores)
+    for question in answerable(QUESTIONS, primary, scores):
+        measure, (cell, baseline) = question.measure, sides(question, primary, scores)
+        said = list(verdicts.on_question(question, primary, scores, rates))
+        if measure == CIDER:
+            said[:0] = _on_spread(cell, baseline, scores)
+        if question.key == "words":
+            # The headline says which entities gain more only as far as a test of that shows.
+            outside = scores.gain(cell, measures.ENTITIES_OUT_OF_CONTEXT, baseline)
+            lead = scores.contrast(scores.gain(cell, measure, baseline), outside)
+            question = replace(question, helps=questions.WORDS_HELPED[verdict(lead)])
+            if lead.value is not None:
+                said += [f"The gain in context minus the gain out of context is {briefly(lead)}."]
+        ours, theirs = (points(scores.quantity(one, measure).value) for one in (cell, baseline))
+        yield replace(
+            observe(question, primary, scores),
+            scores=f"For {model}, {measure.name} is {ours} {shown(question.subject)} and {theirs} "
+            f"{shown(question.baseline)}",
+            remarks=said,
+            caveat=_one_seed(scores, cell, baseline),
+        )
+
+
+def _against_the_floor(cell: Cell, scores: CellScores) -> Iterator[Observation]:
+    models = [cell for cell in scores.cells if cell.model != FLOOR and labels.is_original(cell)]
+    floor, measure = Cell(FLOOR), OVER_FLOOR.measure
+    if scores.design.is_outside:  # each has a finding of its own
+        models = [other for other in models if other.model == cell.model]
+    if floor in scores.cells:
+        ours, theirs = (points(scores.quantity(one, measure).value) for one in (cell, floor))
+        yield Observation(
+            cell.model,
+            OVER_FLOOR,
+            scores.quantity(cell, measure, floor),
+            f"{full_name(cell, scores)} scores {ours} {measure.name}, and the floor, which copies "
+            f"the first sentence of the paragraph before the photo, scores {theirs}",
+            [NOT_A_WRITER] * bool(scores.design.folds)
+            or [*_on_spread(cell, floor, scores), *verdicts.on_floor(cell, models, scores)],
+            caveat=_one_seed(scores, cell),
+        )
+
+
+def _one_seed(scores: CellScores, *cells: Cell) -> str:
+    """A probe is about one model as it is, so no luck of training bears on it.
+
+    A mixture's training draws nothing but its folds.
+    """
+    is_once = not (scores.design.is_probe or scores.design.folds) and scores.seeds(*cells) == 1
+    return "one training seed" * is_once
+
+
+def _spread(cell: Cell, baseline: Cell, scores: CellScores) -> Spread | None:
     """The top photos are those that move furthest in the direction of the whole difference."""
     effect = scores.quantity(cell, CIDER, baseline)
     if effect.value is None or effect.n < 2:
@@ -63,8 +159,8 @@ def spread(cell: Cell, baseline: Cell, scores: CellScores) -> Spread | None:
     return moved[0], moved[1], Quantity(carried, None, None, top), rest
 
 
-def on_spread(cell: Cell, baseline: Cell, scores: CellScores) -> Iterator[str]:
-    if found := spread(cell, baseline, scores):
+def _on_spread(cell: Cell, baseline: Cell, scores: CellScores) -> Iterator[str]:
+    if found := _spread(cell, baseline, scores):
         better, worse, top, rest = found
         yield f"{better.value:.0f}% of the photos score higher, and {worse.value:.0f}% lower."
         if top.value is not None:
@@ -75,142 +171,16 @@ def on_spread(cell: Cell, baseline: Cell, scores: CellScores) -> Iterator[str]:
 
 
 def concentration_table(scores: CellScores) -> Table:
-    lines = []
-    for cell in filter(labels.is_original, scores.cells):
-        twin = labels.text_only_twin(cell)
-        if twin in scores.files and twin and (found := spread(cell, twin, scores)):
-            label = cell_label(cell, scores.cells)
-            lines.append(Line(cell, model_label(cell, scores.oracles), label, found))
+    twins = {cell: labels.text_only_twin(cell) for cell in scores.cells if labels.is_original(cell)}
+    lines = tuple(
+        scores.table_line(cell, found)
+        for cell, twin in twins.items()
+        if twin in scores.files and (found := _spread(cell, twin, scores))
+    )
     note = (
         "CIDEr with the photo against none, photo by photo. The first three columns are "
         f"percentages, and a photo counts as changed beyond {SMALLEST_CHANGE:g} point. The top "
         f"{TOP:.0%} are those that move furthest in the direction of the whole difference. They "
         "are chosen after the fact, so the last two columns describe and do not test."
     )
-    return Table("concentration", "How widely the gain is shared", note, COLUMNS, tuple(lines))
-
-
-NOT_A_WRITER = (
-    "This model writes by choosing a sentence of the article. No other finding rests on that."
-)
-
-
-def find(scores: CellScores, rates: AchievedRates) -> tuple[Finding, ...]:
-    """Answer every question whose cells were run, model by model."""
-    mains = {cell.model: cell for cell in labels.main_cells(scores.cells)}
-    subjects = {cell.model: cell for cell in scores.primaries}
-    subjects = mains | subjects if scores.design.is_outside else subjects
-    found: list[Finding] = []
-    for number, cell in enumerate(subjects.values() or list(mains.values())[:1]):
-        is_paired = cell in scores.primaries
-        if is_paired and scores.design.folds:
-            found += likelihood.findings(cell, scores, rates)
-            is_paired = False
-        asked = list(_about_the_photo(cell, scores, rates)) if is_paired else []
-        if scores.design.is_outside or not number:
-            asked += _against_the_floor(cell, scores)
-        for one in sorted(asked, key=lambda one: get_args(Role).index(one.question.role)):
-            family = Correction.for_family(one.effect, questions.FAMILY)
-            found.append(answer(one, family if one.question.role == "question" else None))
-    return (*found, *_against_the_first(list(mains.values()), scores))
-
-
-def _against_the_first(cells: Sequence[Cell], scores: CellScores) -> Iterator[Finding]:
-    asked = []
-    for cell in cells[1:] if scores.design.is_outside else ():
-        first = cells[0]
-        ours, theirs = (points(scores.quantity(one, CIDER).value) for one in (cell, first))
-        asked.append(
-            Observation(
-                cell.model,
-                questions.over_baseline(cell.model, first.model),
-                scores.quantity(cell, CIDER, first),
-                f"{full_name(cell, scores)} scores {ours} {CIDER.name}, and "
-                f"{full_name(first, scores)} {theirs}",
-                [*on_spread(cell, first, scores), *verdicts.on_lead(cell, first, scores)],
-                caveat=_one_seed(scores, cell, first),
-            )
-        )
-    reason = f"for {len(asked)} comparisons" * (len(asked) > 1)
-    return map(answer, asked, (Correction(p, reason) for p in holm([a.effect.p for a in asked])))
-
-
-def _about_the_photo(
-    primary: Cell, scores: CellScores, rates: AchievedRates
-) -> Iterator[Observation]:
-    model, answered = model_label(primary, scores.oracles), set()
-    model += which_encoder(primary, scores)
-    for question in QUESTIONS:
-        measure, sides = question.measure, (question.subject, question.baseline)
-        cell, baseline = (cell_for(primary, side, scores) for side in sides)
-        needed = (cell, baseline, *(cell_for(primary, name, scores) for name in question.needs))
-        if question.key in answered or not all(scores.has(one, measure) for one in needed):
-            continue
-        answered.add(question.key)
-        said = list(verdicts.on_question(question, primary, scores, rates))
-        if measure == CIDER:
-            said[:0] = on_spread(cell, baseline, scores)
-        if question.key == "words":
-            question, said = _by_context(question, cell, baseline, scores, said)
-        ours, theirs = (points(scores.quantity(one, measure).value) for one in (cell, baseline))
-        yield Observation(
-            primary.model,
-            question,
-            scores.quantity(cell, measure, baseline),
-            f"For {model}, {measure.name} is {ours} "
-            f"{shown(question.subject)} and {theirs} {shown(question.baseline)}",
-            said,
-            list(_rivals(question, primary, scores)),
-            _one_seed(scores, cell, baseline),
-        )
-
-
-def _rivals(question: Question, primary: Cell, scores: CellScores) -> Iterator[Rival]:
-    measure, subject = question.measure, cell_for(primary, question.subject, scores)
-    for name in question.needs:  # it takes the subject's place, and must show the effect too
-        sides = (cell_for(primary, side, scores) for side in (name, question.baseline))
-        yield Rival(shown(name), scores.quantity(next(sides), measure, next(sides)), stands_in=True)
-    for name in questions.controls_of(question.subject) if question.baseline == NO_PHOTO else ():
-        if scores.has(control := cell_for(primary, name, scores), measure):
-            yield Rival(shown(name), scores.quantity(subject, measure, control))
-
-
-def _by_context(
-    question: Question, cell: Cell, twin: Cell, scores: CellScores, said: list[str]
-) -> tuple[Question, list[str]]:
-    """The headline says which entities gain more only as far as a test of that shows."""
-    outside = scores.gain(cell, measures.ENTITIES_OUT_OF_CONTEXT, twin)
-    terms = [*scores.gain(cell, question.measure, twin), *((-w, runs) for w, runs in outside)]
-    test = scores.bootstrap.contrast(terms)
-    lead = Quantity(test.difference, test.low, test.high, 0)
-    if lead.value is not None:
-        said = [*said, f"The gain in context minus the gain out of context is {briefly(lead)}."]
-    return replace(question, helps=questions.WORDS_HELPED[verdict(lead)]), said
-
-
-def _against_the_floor(cell: Cell, scores: CellScores) -> Iterator[Observation]:
-    models = [cell for cell in scores.cells if cell.model != FLOOR and labels.is_original(cell)]
-    floor, measure = Cell(FLOOR), OVER_FLOOR.measure
-    if scores.design.is_outside:  # each has a finding of its own
-        models = [other for other in models if other.model == cell.model]
-    if floor in scores.cells:
-        ours, theirs = (points(scores.quantity(one, measure).value) for one in (cell, floor))
-        yield Observation(
-            cell.model,
-            OVER_FLOOR,
-            scores.quantity(cell, measure, floor),
-            f"{full_name(cell, scores)} scores {ours} {measure.name}, and the floor, which copies "
-            f"the first sentence of the paragraph before the photo, scores {theirs}",
-            [NOT_A_WRITER] * bool(scores.design.folds)
-            or [*on_spread(cell, floor, scores), *verdicts.on_floor(cell, models, scores)],
-            caveat=_one_seed(scores, cell),
-        )
-
-
-def _one_seed(scores: CellScores, *cells: Cell) -> str:
-    """A probe is about one model as it is, so no luck of training bears on it.
-
-    A mixture's training draws nothing but its folds.
-    """
-    is_once = not (scores.design.seeds or scores.design.folds) and scores.seeds(*cells) == 1
-    return "one training seed" * is_once
+    return Table("concentration", "How widely the gain is shared", note, COLUMNS, lines)

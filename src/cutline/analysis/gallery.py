@@ -1,14 +1,20 @@
 """Sample photos, with every cell's caption, its entities marked and its words shaded."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import compress, islice, pairwise
 
 import numpy as np
 
 from cutline.analysis import labels
 from cutline.analysis.cell_scores import CellScores
 from cutline.analysis.cells import FLOOR, Cell, Evidence
-from cutline.analysis.file_scores import are_in_context, log_probs_by_word, own_contexts
+from cutline.analysis.file_scores import (
+    are_in_context,
+    captions_of,
+    log_probs_by_word,
+    own_contexts,
+)
 from cutline.analysis.labels import cell_label, model_label
 from cutline.analysis.measures import CIDER, counted
 from cutline.analysis.result import Caption, Change, Example, Gallery, Outcome, Shaded, Span
@@ -16,69 +22,20 @@ from cutline.conditions.registry import CONDITIONS
 from cutline.core.files import derive_seed
 from cutline.formats.records import Entity
 from cutline.metrics.entities import matches
+from cutline.metrics.statistic import Floats
 from cutline.metrics.taggers import Tagger
-
-# Texts cut to the gallery's length, with their entities marked.
 
 CAPTION_CHARACTERS = 700
 CONTEXT_CHARACTERS = 5000
-
-
-def caption_spans(
-    text: str, entities: Sequence[Entity], item: Evidence, matching: str
-) -> tuple[Span, ...]:
-    verdicts = matches(entities, item.caption_entities, matching)
-    return _spans(text, entities, verdicts, item, CAPTION_CHARACTERS)
-
-
-def reference_spans(item: Evidence) -> tuple[Span, ...]:
-    entities = item.caption_entities
-    return _spans(item.sample.caption, entities, [None] * len(entities), item, CAPTION_CHARACTERS)
-
-
-def context_spans(item: Evidence) -> tuple[Span, ...]:
-    """Only the reference's entities are marked: they are what a model had to pick out."""
-    in_reference = matches(item.context_entities, item.caption_entities, "text")
-    wanted = [one for one, is_in in zip(item.context_entities, in_reference, strict=True) if is_in]
-    return _spans(item.context, wanted, [None] * len(wanted), item, CONTEXT_CHARACTERS)
-
-
-def shortened(text: str, characters: int) -> str:
-    return text if len(text) <= characters else text[:characters] + " […]"
-
-
-def _spans(
-    text: str,
-    entities: Sequence[Entity],
-    verdicts: Sequence[bool | None],
-    item: Evidence,
-    characters: int,
-) -> tuple[Span, ...]:
-    marks = zip(entities, verdicts, are_in_context(entities, item), strict=True)
-    spans, done = [], 0
-    for entity, is_right, is_in_context in sorted(marks, key=lambda mark: mark[0].start):
-        # Searching from the offset also places an entity whose offsets are unknown.
-        start = text.find(entity.text, max(done, entity.start), characters)
-        if start >= 0:
-            spans += [
-                Span(text[done:start]),
-                Span(entity.text, entity.label, is_right, is_in_context),
-            ]
-            done = start + len(entity.text)
-    spans.append(Span(shortened(text, characters)[done:]))
-    return tuple(span for span in spans if span.text)
-
-
-# A seeded sample of test photos, with every cell's caption and its entities marked.
-
 RANDOM_EXAMPLES = 24
 EXAMPLES_AN_OUTCOME = 6
 """A rare outcome is topped up to this many, so that its filter has something to show."""
 HEADING_CHARACTERS = 200
 FEATURED_WITHOUT_A_PAIR = 6
-
 SMALLEST_CHANGE = 1.0
 """A caption's CIDEr must move by more points than this to count as helped or hurt."""
+EXAMPLES_A_GROUP = 5
+"""Of the shaded captions."""
 
 
 def choose_gallery(evidence: Sequence[Evidence], tagger: Tagger, scores: CellScores) -> Gallery:
@@ -125,12 +82,13 @@ def _captions(
     for cell in scores.cells:
         siblings = scores.with_sibling if labels.is_partial(cell) else None
         indices = [index for index in captions if siblings is None or siblings[index]]
-        every, read = scores.captions(cell), _as_read(cell, indices, evidence, tagger, scores)
-        peers = [other for other in scores.cells if other.model == cell.model]
-        label = cell_label(cell, featured if cell in featured else peers)
+        every = captions_of(scores.lines(cell))
+        read = _as_read(cell, indices, evidence, tagger, scores)
+        label = cell_label(cell, featured if cell in featured else scores.cells_of(cell.model))
         model = model_label(cell, scores.oracles)
         for index, tagged in zip(indices, tagger.tag([every[i] for i in indices]), strict=True):
-            spans = caption_spans(every[index], tagged.entities, read[index], matching)
+            are_right = matches(tagged.entities, read[index].caption_entities, matching)
+            spans = _spans(every[index], tagged.entities, read[index], verdicts=are_right)
             captions[index].append(Caption(cell, model, label, spans, cell in featured))
     return captions
 
@@ -148,13 +106,16 @@ def _featured(scores: CellScores) -> Sequence[Cell]:
 def _example(
     item: Evidence, captions: list[Caption], change: Change | None, is_extra: bool
 ) -> Example:
+    # Only the reference's entities are marked in the context: they are what a model had to pick.
+    in_reference = matches(item.context_entities, item.caption_entities, "text")
+    wanted = list(compress(item.context_entities, in_reference))
     return Example(
         id=item.sample.id,
-        headline=shortened(item.sample.headline, HEADING_CHARACTERS),
-        credit=shortened(item.sample.credit or "", HEADING_CHARACTERS),
-        context=context_spans(item),
+        headline=_shortened(item.sample.headline, HEADING_CHARACTERS),
+        credit=_shortened(item.sample.credit or "", HEADING_CHARACTERS),
+        context=_spans(item.context, wanted, item, CONTEXT_CHARACTERS),
         boxes=item.boxes,
-        reference=reference_spans(item),
+        reference=_spans(item.sample.caption, item.caption_entities, item),
         captions=tuple(captions),
         change=change,
         is_extra=is_extra,
@@ -191,53 +152,67 @@ def _method(total: int, outcomes: list[Outcome | None], scores: CellScores) -> s
     )
 
 
-# True captions word by word, for the photos that helped most, typically and least.
-
-EXAMPLES_A_GROUP = 5
-
-
-def shaded_examples(evidence: Sequence[Evidence], scores: CellScores) -> tuple[Shaded, ...]:
+def shaded_examples(evidence: Sequence[Evidence], scores: CellScores) -> Iterator[Shaded]:
+    """True captions word by word, for the photos that helped most, typically and least."""
     if (primary := scores.primary) is None:
-        return ()
-    cells = {"With the photo": primary, "With no photo": Cell(primary.model), "Floor": Cell(FLOOR)}
+        return
+    twin = Cell(primary.model)
+    cells = {"With the photo": primary, "With no photo": twin, "Floor": Cell(FLOOR)}
     lines = {label: scores.lines(cell) for label, cell in cells.items()}
-    ours, theirs = (
-        next(iter(scores.files[c].values())).log_probs[:, 0] for c in [*cells.values()][:2]
-    )
-    gains, examples = ours - theirs, []
-    # One photo an article, or a single story would fill a group.
+    ours, theirs = (next(iter(scores.files[c].values())).log_probs[:, 0] for c in (primary, twin))
+    gains = ours - theirs
+    for group, index in _by_gain(gains, evidence):
+        sample, words = evidence[index].sample, scores.words[index]
+        written = {label: line for label in cells if (line := lines[label][index])}
+        with_photo, without = (
+            log_probs_by_word(line.log_probs or (), words) for line in [*written.values()][:2]
+        )
+        texts = (sample.caption[a:b] for a, b in pairwise([0, *(word.end for word in words)]))
+        yield Shaded(
+            id=sample.id,
+            headline=_shortened(sample.headline, HEADING_CHARACTERS),
+            credit=_shortened(sample.credit or "", HEADING_CHARACTERS),
+            group=group,
+            gain=float(gains[index]),
+            words=tuple(zip(texts, np.subtract(with_photo, without).tolist(), strict=True)),
+            written=tuple((label, _shortened(one.generation)) for label, one in written.items()),
+        )
+
+
+def _by_gain(gains: Floats, evidence: Sequence[Evidence]) -> Iterator[tuple[str, int]]:
+    """Each group's photos: one an article, or a single story would fill a group."""
     seen: set[str] = set()
     ranks = {"most": -gains, "typically": np.abs(gains - np.median(gains)), "least": gains}
     for group, rank in ranks.items():
-        chosen: list[int] = []
-        for index in np.argsort(rank, kind="stable").tolist():
-            if len(chosen) < EXAMPLES_A_GROUP and evidence[index].sample.article_id not in seen:
-                seen.add(evidence[index].sample.article_id)
-                chosen.append(index)
-        for index in chosen:
-            sample, words = evidence[index].sample, scores.words[index]
-            written = {label: line for label in cells if (line := lines[label][index])}
-            with_photo, without = (
-                log_probs_by_word(line.log_probs or (), words) for line in [*written.values()][:2]
-            )
-            starts = [0, *(word.end for word in words[:-1])]
-            examples.append(
-                Shaded(
-                    id=sample.id,
-                    headline=shortened(sample.headline, HEADING_CHARACTERS),
-                    credit=shortened(sample.credit or "", HEADING_CHARACTERS),
-                    group=group,
-                    gain=float(gains[index]),
-                    words=tuple(
-                        (sample.caption[start : word.end], after - before)
-                        for start, word, after, before in zip(
-                            starts, words, with_photo, without, strict=True
-                        )
-                    ),
-                    written=tuple(
-                        (label, shortened(line.generation, CAPTION_CHARACTERS))
-                        for label, line in written.items()
-                    ),
-                )
-            )
-    return tuple(examples)
+        order = np.argsort(rank, kind="stable").tolist()
+        unseen = (index for index in order if evidence[index].sample.article_id not in seen)
+        for index in islice(unseen, EXAMPLES_A_GROUP):
+            seen.add(evidence[index].sample.article_id)
+            yield group, index
+
+
+def _shortened(text: str, characters: int = CAPTION_CHARACTERS) -> str:
+    return text if len(text) <= characters else text[:characters] + " […]"
+
+
+def _spans(
+    text: str,
+    entities: Sequence[Entity],
+    item: Evidence,
+    characters: int = CAPTION_CHARACTERS,
+    verdicts: Sequence[bool | None] = (),
+) -> tuple[Span, ...]:
+    verdicts = verdicts or [None] * len(entities)
+    marks = zip(entities, verdicts, are_in_context(entities, item), strict=True)
+    spans, done = [], 0
+    for entity, is_right, is_in_context in sorted(marks, key=lambda mark: mark[0].start):
+        # Searching from the offset also places an entity whose offsets are unknown.
+        start = text.find(entity.text, max(done, entity.start), characters)
+        if start >= 0:
+            spans += [
+                Span(text[done:start]),
+                Span(entity.text, entity.label, is_right, is_in_context),
+            ]
+            done = start + len(entity.text)
+    spans.append(Span(_shortened(text, characters)[done:]))
+    return tuple(span for span in spans if span.text)

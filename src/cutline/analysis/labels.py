@@ -1,13 +1,14 @@
 """Which cell plays which part in a comparison, and what to call it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from cutline.analysis.cells import FLOOR, OWN_VISION, RANDOM, REPEAT, Cell
 from cutline.analysis.measures import capitalised
 from cutline.conditions.registry import CONDITIONS
 
-# Which cell plays which part in a comparison.
+AS_GIVEN = "As given"
+_ENCODER_NAMES = {"resnet": "ResNet", "vit": "ViT", OWN_VISION: "its own encoder"}
 
 
 def is_original(cell: Cell) -> bool:
@@ -26,6 +27,10 @@ def encoder(cell: Cell) -> str:
     """The image encoder, be its weights pretrained or random."""
     is_random = CONDITIONS[cell.train_condition].changes == "encoder"
     return cell.vision.removeprefix(RANDOM) if is_random else cell.vision
+
+
+def encoders_vary(cells: Iterable[Cell]) -> bool:
+    return len({encoder(cell) for cell in cells if cell.vision != "none"}) > 1
 
 
 def under(cell: Cell, condition: str) -> Cell:
@@ -106,19 +111,31 @@ def _text_of(condition: str) -> str:
     return "original" if CONDITIONS[condition].needs_vision else condition
 
 
-# What to call a cell.
-
-AS_GIVEN = "As given"
-ENCODER_NAMES = {"resnet": "ResNet", "vit": "ViT", OWN_VISION: "its own encoder"}
-
-
 def model_label(cell: Cell, oracles: Collection[str]) -> str:
     is_unmarked = cell.model in oracles and "oracle" not in cell.model.lower()
     return cell.model + " (oracle)" * is_unmarked
 
 
-def cell_label(cell: Cell, cells: Collection[Cell]) -> str:
-    """Tells `cell` from its model's others, giving the encoder only if it varies among `cells`."""
+def encoder_name(cell: Cell) -> str:
+    return _ENCODER_NAMES.get(encoder(cell), encoder(cell))
+
+
+def fit_label(model: str, vision: str, condition: str) -> str:
+    """Such as "Tell(full), ResNet, entities masked (EM)"."""
+    parts = [model]
+    if vision != condition:  # else the condition names the encoder
+        cell = Cell(model, vision, condition)
+        parts.append("no photo" if vision == "none" else encoder_name(cell))
+    if condition != "original":
+        parts.append(CONDITIONS[condition].label)
+    return ", ".join(parts)
+
+
+def cell_label(cell: Cell, cells: Collection[Cell], *, all_see: bool = False) -> str:
+    """Tells `cell` from its model's others, giving the encoder only if it varies among `cells`.
+
+    Where `all_see` the photo, a changed text's label need not say so.
+    """
     if cell.model == FLOOR:
         return "Copied sentence"
     if cell.condition == REPEAT:
@@ -130,10 +147,12 @@ def cell_label(cell: Cell, cells: Collection[Cell]) -> str:
     elif not cell.is_input_known:
         parts = parts or [AS_GIVEN]
     else:
-        if not CONDITIONS[cell.condition].needs_vision:
-            parts.append("photo" if parts else condition)
-        if len({encoder(other) for other in cells} - {"none"}) > 1:
-            parts.append(ENCODER_NAMES.get(encoder(cell), encoder(cell)))
+        if cell.condition == "original":
+            parts.append(condition)
+        elif not (all_see or CONDITIONS[cell.condition].needs_vision):
+            parts.append("photo")
+        if encoders_vary(cells):
+            parts.append(encoder_name(cell))
     is_alone = all(other.train_condition == "original" for other in cells)
     if cell.train_condition != usual_training(cell.condition) and not is_alone:
         training = CONDITIONS[cell.train_condition]

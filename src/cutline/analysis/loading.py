@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
-from cutline.analysis.migrations import rebuild_result
+from pydantic import ValidationError
+
+from cutline.analysis.migrations import from_version_1, rebuild_result
 from cutline.analysis.result import StudyResult
-from cutline.analysis.result_files import read_result
+from cutline.analysis.result_files import JSON_VERSION, Stored, Versioned, damaged, require_known
 from cutline.analysis.run_folder import CONFIGURATION, RESULT, ROWS, SUPERSEDED, RunFolder
 from cutline.core.arguments import AnyPath, as_path
 from cutline.core.errors import InputError
@@ -24,6 +26,18 @@ def load_run(folder: AnyPath) -> StudyResult:
     if missing := result.provenance.missing:
         notice(f"{path} is unfinished. Its figures leave out: {', '.join(missing)}.")
     return result
+
+
+def read_result(file: Path) -> StudyResult:
+    content = file.read_bytes()
+    try:
+        require_known(file, Versioned.model_validate_json(content), JSON_VERSION)
+        stored = Stored.model_validate_json(content)
+        return (
+            from_version_1(stored.result, content) if stored.format_version < 2 else stored.result
+        )
+    except ValidationError as error:
+        raise damaged(file, None, error) from None
 
 
 def _read(path: Path) -> StudyResult:

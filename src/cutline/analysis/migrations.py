@@ -1,45 +1,111 @@
-"""The result of a run that stored none, from its `results.csv` and `run.json`."""
+"""Results from what earlier releases stored: a `result.json` of version 1, or none at all.
+
+They kept some facts only in sentences, and nothing but this module reads those.
+"""
 
 import csv
 import io
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import AliasPath, BaseModel, Field, TypeAdapter, ValidationError
 
-from cutline.analysis import result_files, run_folder
-from cutline.analysis.cells import Cell, Provenance
-from cutline.analysis.labels import cell_label, model_label
+from cutline.analysis import run_folder
+from cutline.analysis.cells import PAPERS_MODELS, RANDOM, Cell, Provenance
+from cutline.analysis.labels import cell_label, fit_label, model_label
 from cutline.analysis.measures import Measure
-from cutline.analysis.result import Exhibits, Gallery, Line, Quantity, Row, StudyResult, Table
-from cutline.analysis.result_files import REWRITE, Versioned, damaged, require_known
+from cutline.analysis.result import (
+    Exhibits,
+    Finding,
+    Gallery,
+    Line,
+    Quantity,
+    Row,
+    StudyResult,
+    Table,
+)
+from cutline.analysis.result_files import CSV_VERSION, REWRITE, Versioned, damaged, require_known
 from cutline.analysis.table_specs import SUMMARY
+from cutline.conditions.registry import CONDITIONS
 from cutline.core.errors import InputError
 from cutline.core.progress import notice
 from cutline.formats.spreadsheets import inert
 
 ABSENT = (
-    f"This run has no {run_folder.RESULT}, as an earlier cutline wrote none. "
-    "Its rows and provenance "
-    "are loaded, but its findings, gallery, loss curves and notes on failed replies are only in "
-    "report.html. To load those too, run its command again: nothing is retrained."
+    f"This run has no {run_folder.RESULT}, as an earlier cutline wrote none. Its rows and "
+    "provenance are loaded, but its findings, gallery, loss curves and notes on failed replies are "
+    "only in report.html. To load those too, run its command again: nothing is retrained."
 )
 _MAY_BE_UNDEFINED = ("value", "low", "high", "p", "seed_sd")
 
 
+class _Version1(BaseModel):
+    others: tuple[Finding, ...] = Field((), validation_alias=AliasPath("result", "other_findings"))
+    """Those about any model but a study's first."""
+
+
+def from_version_1(result: StudyResult, content: bytes) -> StudyResult:
+    """`result` is the file's `content`, read as if it were of today's version."""
+    tables = tuple(
+        replace(table, differences=tuple(map(_with_baseline, table.differences)))
+        for table in result._exhibits.tables
+    )
+    return replace(
+        result,
+        findings=result.findings + _Version1.model_validate_json(content).others,
+        provenance=_with_facts(result.provenance, result.rows),
+        _exhibits=replace(result._exhibits, tables=tables),
+        _curves=tuple(replace(one, name=_fit_label(one.name)) for one in result._curves),
+    )
+
+
+def _with_baseline(table: Table) -> Table:
+    return replace(table, baseline=re.sub(r"^.*? (over|from) ", "", table.title))
+
+
+def _fit_label(name: str) -> str:
+    """From "model, vision, condition", which gave the last two once where they were alike."""
+    rest, _, condition = name.rpartition(", ")
+    if condition not in CONDITIONS:
+        return name
+    if condition.startswith(RANDOM) and f", {RANDOM}" not in rest:
+        return fit_label(rest, condition, condition)
+    model, _, vision = rest.rpartition(", ")
+    return fit_label(model, vision, condition)
+
+
+def _with_facts(provenance: Provenance, rows: Sequence[Row]) -> Provenance:
+    models = dict.fromkeys(row.model for row in rows)
+    files = [name for name, text in provenance.details.items() if text.startswith("made elsewhere")]
+    outside = tuple(m for m in models if any(name.startswith(f"{m}, ") for name in files))
+    settings, miniatures = "\n".join(provenance.departures), {}
+    shared = re.search(r"(?m)^decoder\.width is (\d+); the paper's is (\d+)", settings)
+    for model in models:
+        if shared and "train" in provenance.samples and model in PAPERS_MODELS:
+            own = re.search(rf"(?m)^models\.{re.escape(model)}\.decoder\.width is (\d+)", settings)
+            ours, papers = int((own or shared)[1]), int(shared[2])
+            if ours < papers and model not in outside:
+                miniatures[model] = ours, papers
+    is_probe = provenance.preset.startswith("none: ")
+    return replace(provenance, is_probe=is_probe, outside_models=outside, miniatures=miniatures)
+
+
 def rebuild_result(run: run_folder.RunFolder) -> StudyResult:
+    """That of a run with no `result.json`, from its `results.csv` and `run.json`."""
     provenance = _provenance(run.path / run_folder.CONFIGURATION)
     rows = tuple(_rows(run.path / run_folder.ROWS))
     if not rows:
         raise InputError.at(run.path / run_folder.ROWS, None, f"it holds no figures. {REWRITE}")
+    provenance = _with_facts(provenance, rows)
     missing = tuple(path.stem for path in run.unwritten("generations"))
     notice(ABSENT)
     return StudyResult(
         findings=(),
         rows=rows,
         provenance=replace(provenance, notes=(*provenance.notes, ABSENT), missing=missing),
-        _exhibits=Exhibits(None, _summary(rows, provenance), (), Gallery("", ()), ""),
+        _exhibits=Exhibits(None, _summary(rows, provenance), (), Gallery(), ""),
     )
 
 
@@ -57,7 +123,7 @@ def _rows(file: Path) -> Iterator[Row]:
     try:
         lines = csv.DictReader(io.StringIO(file.read_bytes().decode("utf-8-sig"), newline=""))
         for line in lines:
-            require_known(file, Versioned.model_validate(line), result_files.FORMAT_VERSION)
+            require_known(file, Versioned.model_validate(line), CSV_VERSION)
             yield adapter.validate_python({name: _value(name, line[name]) for name in line if name})
     except ValidationError as error:
         raise damaged(file, lines.line_num, error) from None

@@ -6,16 +6,13 @@ from dataclasses import replace
 
 from cutline.analysis.cell_scores import CellScores
 from cutline.analysis.cells import FLOOR, REPEAT
-from cutline.analysis.labels import cell_label, main_cells, model_label
-from cutline.analysis.likelihood import difference
-from cutline.analysis.measures import CIDER, Measure, counted
+from cutline.analysis.labels import main_cells
+from cutline.analysis.measures import CIDER, FAILURES, Measure, counted
 from cutline.analysis.questions import CONTROLS, NOISE_FLOOR
-from cutline.analysis.result import Finding, Line, Quantity, Table
+from cutline.analysis.result import Finding, Quantity, Table
 from cutline.analysis.verdicts import Observation, answer, briefly
 from cutline.formats.generations import CUT_OFF, EMPTY, ERROR, REFUSED
 from cutline.metrics.uncertainty import MIN_ARTICLES
-
-# What a run's intervals and verdicts allow for, as far as its files bear that out.
 
 
 def what_intervals_cover(scores: CellScores) -> str:
@@ -52,9 +49,9 @@ def _of_seeds(scores: CellScores) -> str:
             f"that saw no caption of its own fold. Since folds share their training, the intervals "
             f"are widened by 41%.{deals}"
         )
-    if scores.design.seeds:
-        shuffles = f" They include the spread between {scores.design.seeds} ({most})." * (most > 1)
-        return f"They are about this one model, as it is.{shuffles}"
+    if scores.design.is_probe:
+        shuffles = f" They include the spread between the shuffles of the wrong photos ({most})."
+        return "They are about this one model, as it is." + shuffles * (most > 1)
     if most == 1:
         is_given = scores.design.is_outside
         once = "each score is of one set of captions" if is_given else "each model was trained once"
@@ -69,11 +66,6 @@ def _of_seeds(scores: CellScores) -> str:
     )
 
 
-# How far a model's replies can be trusted: those that failed, and those that change on repeat.
-
-FAILURES = ("errors", "empty_replies", "cut_off_replies", "refusals")
-
-
 def failures(scores: CellScores) -> tuple[Table, tuple[str, ...]]:
     """Their table, and what a reader must know of them before any figure."""
     lines, failed, errors, total = [], 0, 0, 0
@@ -85,9 +77,8 @@ def failures(scores: CellScores) -> tuple[Table, tuple[str, ...]]:
             asked = len(files) * scores.design.sizes.get(cell.condition, 0) or answered
             numbers = (asked - answered, found[EMPTY], found[CUT_OFF], found[REFUSED])
             errors, failed, total = errors + numbers[0], failed + sum(numbers[1:]), total + asked
-            label = cell_label(cell, [other for other in scores.cells if other.model == cell.model])
-            quantities = tuple(Quantity(number, None, None, asked) for number in numbers)
-            lines.append(Line(cell, model_label(cell, scores.oracles), label, quantities))
+            quantities = (Quantity(number, None, None, asked) for number in numbers)
+            lines.append(scores.table_line(cell, quantities, scores.cells_of(cell.model)))
     design, kinds = scores.design, f"{'refusals, ' * refuses}empty or cut off"
     note = "Counts of replies, not percentages."
     names: tuple[str, ...] = FAILURES[:1]
@@ -113,7 +104,7 @@ def noise_floors(scores: CellScores) -> Iterator[Finding]:
         pairs = zip(scores.lines(again), scores.lines(first), strict=True)
         changed = sum(a.generation != b.generation for a, b in pairs if a and b)
         start = f"Asked again, {first.model} changed {counted(changed, 'caption')}, and in CIDEr"
-        moved = difference(scores, again, first)
+        moved = scores.quantity(again, Measure("log_prob"), first)
         remarks = [f"The log-probability moved by {briefly(moved)}."] if moved.n else []
         effect = scores.quantity(again, CIDER, first)
         yield answer(Observation(first.model, NOISE_FLOOR, effect, f"{start} that is", remarks))

@@ -1,4 +1,7 @@
-"""What a study found: the one object that every view renders."""
+"""What a study found: the one object that every view renders.
+
+`Finding`, `Row` and `StudyResult` are public. Only the views read the rest.
+"""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
@@ -13,8 +16,6 @@ from cutline.formats.records import Box
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-
-# The tables and examples behind a result. Internal: only the views read them.
 
 Outcome = Literal["helped", "hurt", "same"]
 
@@ -53,10 +54,17 @@ class Table:
     """Ends the metrics' names in a table of differences."""
     differences: tuple["Table", ...] = ()
     """Paired comparisons of this table's cells."""
+    baseline: str = ""
+    """What a table of differences compares with, such as "no photo"."""
 
     @property
     def parts(self) -> tuple["Table", ...]:
         return (self, *self.differences)
+
+    @property
+    def is_signed(self) -> bool:
+        """All its figures are differences."""
+        return bool(self.suffix) or self.columns[0].is_likelihood
 
 
 @dataclass(frozen=True)
@@ -126,8 +134,8 @@ class Example:
 
 @dataclass(frozen=True)
 class Gallery:
-    method: str
-    examples: tuple[Example, ...]
+    method: str = ""
+    examples: tuple[Example, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -238,9 +246,6 @@ class StudyResult:
     findings: tuple[Finding, ...]
     rows: tuple[Row, ...] = field(repr=False)
     provenance: Provenance
-    other_findings: tuple[Finding, ...] = field(default=(), repr=False)
-    """A study's `findings` are about its first model, and these about the rest. Those of `analyse`
-    cover every system."""
     _exhibits: Exhibits = field(repr=False)
     _curves: tuple[Curves, ...] = field(default=(), repr=False)
 

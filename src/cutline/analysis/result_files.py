@@ -1,7 +1,8 @@
 """A result as `result.json`, from which every view can be made again, and as `results.csv`.
 
 The format follows the dataclasses. A field that is added needs a default, so that older files
-open; one that is renamed or changes its meaning needs a new version.
+open; one that is renamed or changes its meaning needs a new version, and a step in
+`migrations`.
 """
 
 from collections.abc import Iterable, Sequence
@@ -17,9 +18,7 @@ from cutline.core.files import write_text
 from cutline.data.corpus import Corpus
 from cutline.formats.spreadsheets import csv_text
 
-# A whole result as JSON, from which every view can be made again.
-
-FORMAT_VERSION = 1
+JSON_VERSION, CSV_VERSION = 2, 1
 REWRITE = "Repeat the command that made the run: it keeps finished work, and rewrites this file."
 
 
@@ -27,7 +26,7 @@ class Versioned(BaseModel):
     format_version: int
 
 
-class _Stored(Versioned):
+class Stored(Versioned):
     # JSON has no NaN, and null would come back as another value or as none that a field takes.
     model_config = ConfigDict(ser_json_inf_nan="strings")
 
@@ -35,17 +34,8 @@ class _Stored(Versioned):
 
 
 def write_result(file: Path, result: StudyResult) -> None:
-    stored = _Stored(format_version=FORMAT_VERSION, result=result)
+    stored = Stored(format_version=JSON_VERSION, result=result)
     write_text(file, stored.model_dump_json() + "\n")
-
-
-def read_result(file: Path) -> StudyResult:
-    content = file.read_bytes()
-    try:
-        require_known(file, Versioned.model_validate_json(content), FORMAT_VERSION)
-        return _Stored.model_validate_json(content).result
-    except ValidationError as error:
-        raise damaged(file, None, error) from None
 
 
 def require_known(file: Path, found: Versioned, newest: int) -> None:
@@ -59,9 +49,6 @@ def damaged(file: Path, line: int | None, error: ValidationError) -> InputError:
     return InputError.at(file, line, f"it is damaged ({cause}). {REWRITE}")
 
 
-# A result as `results.csv`: one figure a line, unrounded, and empty where undefined.
-
-
 def render_csv(result: StudyResult) -> str:
     header = [field.name for field in fields(Row)]
     return as_csv(header, map(astuple, result.rows), result.provenance)
@@ -70,5 +57,5 @@ def render_csv(result: StudyResult) -> str:
 def as_csv(
     header: Sequence[str], rows: Iterable[Sequence[object]], data: Provenance | Corpus
 ) -> str:
-    stamped = ([*row, data.is_generated, FORMAT_VERSION] for row in rows)
+    stamped = ([*row, data.is_generated, CSV_VERSION] for row in rows)
     return csv_text([*header, "is_generated", "format_version"], stamped, "\r\n")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from cutline.analysis import measures
-from cutline.analysis.cells import FLOOR, Cell, Design
+from cutline.analysis.cells import Cell, Design
 from cutline.analysis.labels import is_original, is_partial
 from cutline.analysis.measures import BUCKETS, LABEL, Measure
 from cutline.analysis.tables import (
@@ -16,11 +16,8 @@ from cutline.analysis.tables import (
     SECOND_SEED,
     THE_FLOOR,
     TableSpec,
-    conditions,
 )
 from cutline.conditions.registry import CONDITIONS
-
-# The tables and figures of Zhang & Wan (2023) that score models, under the paper's numbers.
 
 SAME_TEXT = "A gain is over the same model with the same text and no photo."
 HEADLINE_PAIR = (measures.CIDER, measures.ENTITY_RECALL)
@@ -30,6 +27,10 @@ def _is_extra(cell: Cell) -> bool:
     """The paper keeps these for Tables 9 to 12. Anybody's own model joins the main ones."""
     is_vit = (cell.model, cell.vision) == ("Tell(full)", "vit")
     return is_vit or cell.model in ("LSTM+RoBERTa", "Transformer+GloVe")
+
+
+def _under(*names: str) -> Callable[[Cell], bool]:
+    return lambda cell: cell.condition in names
 
 
 def _main(*names: str) -> Callable[[Cell], bool]:
@@ -53,7 +54,7 @@ QUALITY = TableSpec(
     key="2",
     title="Caption quality",
     note="An entity is right when the reference has {same}. Names are "
-    f"the entities labelled PERSON. The {FLOOR.lower()} copies the first sentence of the "
+    "the entities labelled PERSON. The floor copies the first sentence of the "
     "paragraph before the photo.",
     measures=measures.SEVEN,
     includes=_main("original"),
@@ -101,7 +102,7 @@ PAPER = (
             "and the wrong one's harm."
         },
         measures=HEADLINE_PAIR,
-        includes=conditions("incongruent"),
+        includes=_under("incongruent"),
         needs=("incongruent",),
         beside=("original",),
         baselines=(NO_PHOTO, RIGHT_PHOTO),
@@ -117,7 +118,7 @@ PAPER = (
             "where those matter.",
         },
         measures=HEADLINE_PAIR,
-        includes=conditions("incongruent", "blind", "blank", "rd_resnet"),
+        includes=_under("incongruent", "blind", "blank", "rd_resnet"),
         needs=("incongruent", "blind", "blank", "rd_resnet"),
         beside=("original",),
     ),
@@ -126,7 +127,7 @@ PAPER = (
         title="With less of the article",
         note=SAME_TEXT,
         measures=HEADLINE_PAIR,
-        includes=conditions("nem", "eo"),
+        includes=_under("nem", "eo"),
         needs=("nem", "eo"),
         beside=("original", "em"),
     ),
@@ -213,7 +214,7 @@ COVERS = TableSpec(
         measures.PLACES,
         measures.CIDER,
     ),
-    includes=conditions("random_cover", "silhouette", "people_only"),
+    includes=_under("random_cover", "silhouette", "people_only"),
     needs=("random_cover", "silhouette", "people_only"),
     beside=("original", "cover"),
     baselines=(NO_PHOTO, RIGHT_PHOTO, COVER),

@@ -1,4 +1,4 @@
-"""Filling a table's specification from the cells that were run."""
+"""Filling a table's specification from the cells that were run, or saying what it lacks."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,9 +7,10 @@ from functools import partial
 from cutline.analysis import labels
 from cutline.analysis.cell_scores import CellScores
 from cutline.analysis.cells import FLOOR, Cell, Design, Provenance
+from cutline.analysis.file_scores import ABOUT_PEOPLE
 from cutline.analysis.labels import cell_label, model_label
 from cutline.analysis.measures import BUCKETS, Measure, capitalised, listed
-from cutline.analysis.result import Line, Row, Table
+from cutline.analysis.result import Absent, Line, Row, Table
 from cutline.conditions.registry import CONDITIONS
 
 
@@ -17,7 +18,9 @@ from cutline.conditions.registry import CONDITIONS
 class Baseline:
     suffix: str
     """Ends the metric's name in `results.csv`."""
-    title: str
+    name: str
+    relation: str
+    """Goes before the name in a table's title."""
     of: Callable[[Sequence[Cell], Cell], Cell | None]
     """From the run's cells and one of them, to what that one is compared with."""
 
@@ -41,12 +44,12 @@ def _under(condition: str) -> Callable[[Sequence[Cell], Cell], Cell]:
     return partial(labels.same_model_under, condition)
 
 
-NO_PHOTO = Baseline("_gain", "Gain over no photo", lambda _, cell: labels.text_only_twin(cell))
-RIGHT_PHOTO = Baseline("_over_right_photo", "Change from the right photo", _under("original"))
-COVER = Baseline("_over_cover", "Lead over covered people", _under("cover"))
-BLANK = Baseline("_over_blank", "Lead over Blank", _under("blank"))
-BLIND = Baseline("_over_blind", "Lead over Blind", _under("blind"))
-THE_FLOOR = Baseline("_over_floor", "Lead over the floor", lambda *_: Cell(FLOOR))
+NO_PHOTO = Baseline("_gain", "no photo", "Gain over", lambda _, cell: labels.text_only_twin(cell))
+RIGHT_PHOTO = Baseline("_over_right_photo", "the right photo", "Change from", _under("original"))
+COVER = Baseline("_over_cover", "covered people", "Lead over", _under("cover"))
+BLANK = Baseline("_over_blank", "Blank", "Lead over", _under("blank"))
+BLIND = Baseline("_over_blind", "Blind", "Lead over", _under("blind"))
+THE_FLOOR = Baseline("_over_floor", "the floor", "Lead over", lambda *_: Cell(FLOOR))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,10 +67,6 @@ class TableSpec:
     baselines: tuple[Baseline, ...] = (NO_PHOTO,)
     needs: tuple[str, ...] = ()
     """The conditions, any one of which gives it a line. "none" is the text-only twin."""
-
-
-def conditions(*names: str) -> Callable[[Cell], bool]:
-    return lambda cell: cell.condition in names
 
 
 def fill(spec: TableSpec, scores: CellScores) -> Table:
@@ -106,18 +105,17 @@ def _against(
         for cell, other in others.items()
         if other and other not in known
     )
-    note = f"Not tested for {listed(list(lacking))}."
+    title = f"{baseline.relation} {baseline.name}"
+    note = f"Not tested for {listed(list(lacking))}." * bool(lacking)
     lines = tuple(_lines(cells, spec.measures, scores, pairs))
-    return Table(
-        spec.key, baseline.title, note * bool(lacking), spec.measures, lines, baseline.suffix
-    )
+    return Table(spec.key, title, note, spec.measures, lines, baseline.suffix, (), baseline.name)
 
 
 def _against_the_first(spec: TableSpec, cells: Sequence[Cell], scores: CellScores) -> Table:
     first = labels.main_cells(scores.cells)[0]
     pairs = {c: labels.in_first_system(scores.cells, c) for c in cells if c.model != first.model}
     said = []
-    if sum(cell.model == first.model for cell in scores.cells) > 1:
+    if len(scores.cells_of(first.model)) > 1:
         said.append(
             f"against {first.model} with the same input or, failing that, with "
             f"“{cell_label(first, scores.cells)}”"
@@ -127,7 +125,7 @@ def _against_the_first(spec: TableSpec, cells: Sequence[Cell], scores: CellScore
     lines = tuple(_lines(cells, spec.measures, scores, pairs))
     title = f"Lead over {first.model}"
     note = f"Tested {', and '.join(said)}." * bool(said)
-    return Table(spec.key, title, note, spec.measures, lines, "_over_baseline")
+    return Table(spec.key, title, note, spec.measures, lines, "_over_baseline", (), first.model)
 
 
 def _note(spec: TableSpec, cells: Sequence[Cell], design: Design) -> str:
@@ -145,7 +143,7 @@ def _on_training(cells: Sequence[Cell], design: Design) -> str:
     changed = [c for c in cells if CONDITIONS[c.condition].changes in ("text", "photo", "pairing")]
     if not changed or design.is_outside:
         return ""
-    if design.seeds:  # a probe knows nothing of its model's training
+    if design.is_probe:  # a probe knows nothing of its model's training
         return "The model was not retrained for the changed inputs."
     trained, untrained = (
         dict.fromkeys(
@@ -207,4 +205,52 @@ def _lines(
             for measure in measures
         )
         if any(quantities):
-            yield Line(cell, model_label(cell, scores.oracles), cell_label(cell, peers), quantities)
+            yield scores.table_line(cell, quantities, peers)
+
+
+def absent_tables(
+    specs: Sequence[TableSpec], tables: Sequence[Table], scores: CellScores
+) -> Iterator[Absent]:
+    made = {table.key for table in tables if table.lines}
+    for spec in specs:
+        if spec.needs and spec.key not in made:
+            yield Absent(spec.key, spec.title, _wanted(spec, scores))
+
+
+def unpaired(scores: CellScores) -> Iterator[str]:
+    """A sentence for each system whose photo's part cannot be told."""
+    paired = {cell.model for cell in scores.primaries}
+    for cell in labels.main_cells(scores.cells) if scores.design.is_outside else ():
+        if cell.model not in paired:
+            wanted = _how_to_add(
+                ["original" if cell.vision == "none" else "none"], cell.model, True
+            )
+            yield f"What the photo adds to {cell.model} cannot be told. That needs {wanted}."
+
+
+def _wanted(spec: TableSpec, scores: CellScores) -> str:
+    is_outside, model = scores.design.is_outside, (scores.primary or scores.cells[0]).model
+    wanted = []
+    if not scores.subsets.knows_people and all(m.subset in ABOUT_PEOPLE for m in spec.measures):
+        how = "drop --no-people" if is_outside else "add the condition cover"
+        wanted.append(f"the people in each photo ({how})")
+    run = {
+        "none" if cell.vision == "none" else cell.condition
+        for cell in scores.cells
+        if cell.model != FLOOR
+    }
+    if run == {"none"} and "none" in spec.needs:  # it is the other side that is missing
+        wanted.append(_how_to_add(["original"], model, is_outside))
+    elif run.isdisjoint(spec.needs) or not wanted:
+        wanted.append(_how_to_add(spec.needs, model, is_outside))
+    return " and ".join(wanted)
+
+
+def _how_to_add(names: Sequence[str], model: str, is_outside: bool) -> str:
+    if SECOND_SEED in names:
+        return f"two files for {model}:none" if is_outside else "a study with --seeds 2 or more"
+    if is_outside:
+        flags = (f"--system {model}{f':{name}' * (name != 'original')}=FILE" for name in names)
+        return " or ".join(flags)
+    plain = {"none": "a model with no photo", "original": "a model with the photo"}
+    return " or ".join(plain.get(name) or f"the condition {name}" for name in names)

@@ -4,24 +4,24 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from cutline.analysis.cells import Provenance
-from cutline.analysis.measures import capitalised, interval, points
+from cutline.analysis.measures import interval, points
 from cutline.analysis.result import Quantity, StudyResult, Table
 from cutline.analysis.result_files import as_csv
-from cutline.report.latex import NEEDS_BOOKTABS, commented
-from cutline.report.latex_grid import TEXT_HEIGHT, TEXT_WIDTH, Entry, Grid, Row, altered_names
+from cutline.report.latex import NEEDS_PACKAGES, altered_names, commented, escape, fitted_tables
 from cutline.report.preamble import caveats, scope
 
 CELL_FIELDS = ("model", "vision", "train_condition", "condition")
 QUANTITY_FIELDS = ("value", "low", "high", "p", "n", "seed_sd")
+MOST_COLUMNS = 3
+"""Each figure has its interval beside it."""
 
 
 def export_tables(result: StudyResult) -> Iterator[tuple[str, str]]:
     """File names with their text."""
     knows_training = any(row.train_condition for row in result.rows)
     for stem, table in named_parts(result._exhibits.tables):
-        about = [f"{table.title}.", table.note, result._exhibits.uncertainty]
         yield f"{stem}.csv", _csv(table, result.provenance, knows_training)
-        yield f"{stem}.tex", _latex(table, about, result.provenance)
+        yield f"{stem}.tex", _latex(table, result.provenance, result._exhibits.uncertainty)
 
 
 def named_parts(tables: Sequence[Table]) -> Iterator[tuple[str, Table]]:
@@ -55,28 +55,25 @@ def _csv(table: Table, provenance: Provenance, knows_training: bool) -> str:
     return as_csv([*header, "is_oracle"], rows, provenance)
 
 
-def _latex(table: Table, about: list[str], provenance: Provenance) -> str:
+def _latex(table: Table, provenance: Provenance, uncertainty: str) -> str:
     def figure(quantity: Quantity | None) -> str:
         if quantity is None:
             return ""
-        signed = bool(table.suffix) or table.key.startswith("log_prob")
+        signed = table.is_signed
         spread = "" if quantity.seed_sd is None else f" ± {points(quantity.seed_sd)}"
         bounds = interval(quantity, signed=signed)
         return points(quantity.value, signed=signed) + spread + f" ({bounds})" * bool(bounds)
 
-    rows = [
-        Row(line.model, line.label, [Entry((figure(one),)) for one in line.quantities])
-        for line in table.lines
-    ]
-    header = [capitalised(measure.name) for measure in table.columns]
     comments = [
-        NEEDS_BOOKTABS,
+        NEEDS_PACKAGES,
         f"{scope(provenance)}.",
         *caveats(provenance),
-        *about,
+        f"{table.title}.",
+        table.note,
+        uncertainty,
         "After a value: its standard deviation between seeds, if several, and its interval.",
-        *altered_names(rows),
+        *altered_names(table),
     ]
-    # The document's font is unknown, and LaTeX's own is wider than Times.
-    boxes = Grid(header, rows).boxes(0.92 * TEXT_WIDTH, 0.8 * TEXT_HEIGHT)
+    cells = [[[escape(figure(one))] for one in line.quantities] for line in table.lines]
+    boxes = fitted_tables(table, cells, MOST_COLUMNS)
     return "\n".join([*commented(comments), "\n\\par\\medskip\n".join(boxes), ""])

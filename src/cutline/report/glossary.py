@@ -2,17 +2,15 @@
 
 from collections.abc import Iterator
 
-from cutline.analysis.cells import FLOOR, RANDOM, Provenance
-from cutline.analysis.labels import AS_GIVEN, ENCODER_NAMES
+from cutline.analysis.cells import FLOOR, PAPERS_MODELS, Cell, Provenance
+from cutline.analysis.labels import AS_GIVEN, encoder, encoder_name, encoders_vary
 from cutline.analysis.measures import LABEL, STUDY_METRIC_NAMES, Measure, capitalised
-from cutline.analysis.result import Line, Table
+from cutline.analysis.result import Table
 from cutline.conditions.registry import CONDITIONS
-from cutline.report import preamble
-from cutline.report.preamble import PAPERS_MODELS
 
-# One line for each model, input, metric and entity label that cutline knows.
+Term = tuple[str, str]
+"""As a table prints it, and what it means."""
 
-MODELS = {FLOOR: "No model: a sentence copied from the article, which a captioner should beat."}
 MIXTURE = (
     "A frozen language model, mixed with words copied from the article and from other articles' "
     "captions. The photo only changes which sentences and captions are copied from."
@@ -137,15 +135,11 @@ def entity_kind(label: str) -> str:
     return ENTITY_LABELS.get(label, label.replace("_", " ").capitalize())
 
 
-# The lines that let a table be read on its own.
-
-Term = tuple[str, str]
-"""As the table prints it, and what it means."""
-
-
-def terms_of(table: Table, provenance: Provenance) -> dict[str, str]:
+def terms_of(table: Table, provenance: Provenance, primary: Cell | None) -> dict[str, str]:
     """Its models, then its inputs, then its metrics. Its differences use no others."""
     lines = [line for part in table.parts for line in part.lines]
+    cells = [line.cell for line in lines if line.model]
+    names_encoders = encoders_vary([*cells, primary] if primary else cells)
     columns = (
         measure
         for part in table.parts
@@ -155,39 +149,38 @@ def terms_of(table: Table, provenance: Provenance) -> dict[str, str]:
     return dict(
         [
             *((line.model, _model(line.cell.model, provenance)) for line in lines if line.model),
-            *(term for line in lines for term in _inputs(line, provenance)),
+            *(term for line in lines for term in _inputs(line.cell, provenance, names_encoders)),
             *(term for measure in columns for term in _metric(measure)),
         ]
     )
 
 
 def _model(name: str, provenance: Provenance) -> str:
-    if name in MODELS:
-        return MODELS[name]
-    if preamble.is_probe(provenance):
+    if name == FLOOR:
+        return "No model: a sentence copied from the article, which a captioner should beat."
+    if provenance.is_probe:
         return "The model that was probed, used as it is: nothing was retrained."
     if provenance.folds:
         return MIXTURE
-    if not preamble.was_trained(name, provenance):
+    if "train" not in provenance.samples or name in provenance.outside_models:
         return "A system whose captions were made elsewhere and given to cutline as files."
     meaning = PAPERS_MODELS.get(name, "A model that the preset defines, trained here.")
-    return meaning + " Here, a miniature." * bool(preamble.shrunk_widths(name, provenance))
+    return meaning + " Here, a miniature." * (name in provenance.miniatures)
 
 
-def _inputs(line: Line, provenance: Provenance) -> Iterator[Term]:
-    cell = line.cell
+def _inputs(cell: Cell, provenance: Provenance, names_encoders: bool) -> Iterator[Term]:
     if cell.model == FLOOR or not (cell.model or cell.condition != "original"):
         return
     if cell.vision == "none":
         stand_in = "The same model with its photo withheld, or a blank image in its place."
-        yield "No photo", stand_in if preamble.is_probe(provenance) else NO_PHOTO
-    if line.label == AS_GIVEN:
+        yield "No photo", stand_in if provenance.is_probe else NO_PHOTO
+    if not cell.is_input_known and cell.vision != "none" and cell.condition == "original":
         yield AS_GIVEN, "The system's own captions. cutline was not told whether it saw the photo."
     elif cell.vision != "none" or cell.condition != "original":
         yield _condition(cell.condition)
-    encoder = cell.vision.removeprefix(RANDOM)
-    if (name := ENCODER_NAMES.get(encoder, encoder)) in line.label.split(", ")[1:]:
-        yield name, ENCODERS.get(encoder, "The image encoder that reads the photo.")
+    if names_encoders and cell.model and cell.vision != "none" and cell.is_input_known:
+        meaning = ENCODERS.get(encoder(cell), "The image encoder that reads the photo.")
+        yield encoder_name(cell), meaning
 
 
 def _condition(name: str) -> Term:

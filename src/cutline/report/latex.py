@@ -1,15 +1,26 @@
-"""Plain text as LaTeX, and tables that need only the booktabs package."""
+"""Plain text as LaTeX that any document can set, and tables of it.
+
+Nothing here knows the document's font. Tables are wrapped and split by counting characters, columns
+and lines, and LaTeX shrinks one that still does not fit.
+"""
 
 import re
+import textwrap
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from itertools import groupby
+from statistics import fmean
 
 from anyascii import anyascii
 
+from cutline.analysis.measures import capitalised
+from cutline.analysis.result import Table
 from cutline.core.display import printable
+from cutline.report.layout import in_even_groups, shortened
 
-# Which characters print in any LaTeX document, and how much room they take in Times.
+Lines = Sequence[str]
+"""One cell of a table, as lines of LaTeX."""
 
 GREEK = {
     letter: unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
@@ -22,72 +33,12 @@ MARKS = {
     "‡": r"\ddagger",
     "§": r"\mathsection",
     "¶": r"\mathparagraph",
+    "⋄": r"\diamond",
+    "∙": r"\bullet",
 }
-MARKS |= {"∘": r"\circ", "⋄": r"\diamond", "∙": r"\bullet", "⋆": r"\star"}
 """Footnote marks, with their commands in mathematics."""
 _SIGNS = "ßæÆœŒøØłŁı–—‘’“”…−≤≥±×" + "".join(MARKS)
 _ACCENTS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
-_EMS = {
-    character: ems
-    for ems, characters in {
-        0.25: " .,",
-        0.28: "ijlt:;/|",
-        0.34: "frI!'()[]-",
-        0.45: "acesz",
-        0.5: "0123456789bdghknopquvxyJ_#$*?{}",
-        0.62: "EFLPSTZ+=^~\\",
-        0.79: "mwABCDGHKNOQRUVXY&<>−±×≤≥",
-    }.items()
-    for character in characters
-}
-"""The widest of each group. Any other character gets a whole em."""
-
-
-def typesettable(text: str) -> str:
-    """On one line, with what pdfLaTeX's fonts lack spelt in ASCII."""
-    composed = unicodedata.normalize("NFC", printable(text))
-    return " ".join("".join(map(_spelt, composed)).split())
-
-
-def width(text: str, size: float) -> float:
-    """In points, erring on the wide side."""
-    letters = unicodedata.normalize("NFD", text)
-    return size * sum(_EMS.get(letter, 1) for letter in letters if letter not in _ACCENTS)
-
-
-def wrapped(text: str, size: float, room: float, most: int = 5) -> list[str]:
-    """At most that many lines, losing the middle of a text that needs more."""
-    lines: list[str] = []
-    rest = typesettable(text)
-    while (end := _fitting(rest, size, room)) < len(rest):
-        if len(lines) == most - 1:  # names that begin alike differ at the end
-            rest = "…" + rest[len(rest) - _fitting(rest[::-1], size, room - size) :]
-            break
-        ends = (rest.rfind(" ", 0, end + 1), *(rest.rfind(mark, 0, end) for mark in "-_/"))
-        end = next((found + 1 for found in (ends[0], max(ends)) if found > 0), end)
-        lines.append(rest[:end].rstrip())
-        rest = rest[end:].lstrip()
-    return [*lines, rest]
-
-
-def _fitting(text: str, size: float, room: float) -> int:
-    """How many of its first characters fit."""
-    for count, character in enumerate(text):
-        if (room := room - width(character, size)) < -1e-6 and count:
-            return count
-    return len(text)
-
-
-@cache
-def _spelt(character: str) -> str:
-    if character.isascii() or character in _SIGNS or character in GREEK:
-        return character
-    marks = unicodedata.normalize("NFD", character)[1:]
-    is_accented = character <= "ž" and marks and marks[0] in _ACCENTS
-    return character if is_accented else anyascii(character)
-
-
-NEEDS_BOOKTABS = r"Needs \usepackage{booktabs}"
 _ESCAPES = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
     # At the start of a row, these would be read as arguments of the line break before it.
@@ -109,6 +60,26 @@ _ESCAPES = str.maketrans(
         "×": r"$\times$",
     }
 )
+NAME_CHARACTERS, HEADING_CHARACTERS = 24, 14
+"""At which a line's names, and a column's heading, wrap."""
+MOST_LINES = 44
+"""Of one table. They leave a page room for its caption."""
+NEEDS_PACKAGES = r"Needs \usepackage{booktabs,graphicx}"
+
+
+def typesettable(text: str) -> str:
+    """On one line, with what pdfLaTeX's fonts lack spelt in ASCII."""
+    composed = unicodedata.normalize("NFC", printable(text))
+    return " ".join("".join(map(_spelt, composed)).split())
+
+
+@cache
+def _spelt(character: str) -> str:
+    if character.isascii() or character in _SIGNS or character in GREEK:
+        return character
+    marks = unicodedata.normalize("NFD", character)[1:]
+    is_accented = character <= "ž" and marks and marks[0] in _ACCENTS
+    return character if is_accented else anyascii(character)
 
 
 def escape(text: str) -> str:
@@ -131,25 +102,66 @@ def commented(texts: Iterable[str]) -> list[str]:
     return [f"% {' '.join(printable(text).split())}" for text in texts if text]
 
 
-def booktabs(
-    header: Sequence[str],
-    groups: Sequence[Sequence[Sequence[str]]],
-    *,
-    comments: Sequence[str] = (),
-) -> str:
-    """A `tabular` of plain-text cells. `groups` holds lists of rows, with a rule between lists.
-
-    The first column is set left and the rest right. `comments` go above the table.
-    """
-
-    def row(cells: Sequence[str]) -> str:
-        if len(cells) != len(header):
-            raise ValueError(f"a row of {len(cells)} cells under a header of {len(header)}")
-        return " & ".join(map(escape, cells)) + r" \\"
-
-    lines = commented([NEEDS_BOOKTABS, *comments])
-    lines += [rf"\begin{{tabular}}{{{'l'.ljust(len(header), 'r')}}}", r"\toprule"]
-    lines.append(row(header))
+def booktabs(columns: str, header: Sequence[str], groups: Iterable[Iterable[Sequence[str]]]) -> str:
+    """A `tabular` of cells that are already LaTeX, with a rule between groups of rows."""
+    lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", " & ".join(header) + r" \\"]
     for rows in groups:
-        lines += [r"\midrule", *map(row, rows)]
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+        lines += [r"\midrule", *(" & ".join(row) + r" \\" for row in rows)]
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])
+
+
+def fitted_tables(table: Table, cells: Sequence[Sequence[Lines]], most: int) -> Iterator[str]:
+    """Boxes that fit a page, of at `most` that many figures across. `cells` has a row a line."""
+    rows = [
+        [_wrapped(line.model, NAME_CHARACTERS), _wrapped(line.label, NAME_CHARACTERS), *figures]
+        for line, figures in zip(table.lines, cells, strict=True)
+    ]
+    titles = ["Model", "Input", *(capitalised(measure.name) for measure in table.columns)]
+    header = [_wrapped(title, HEADING_CHARACTERS) for title in titles]
+    names = [column for column in (0, 1) if any(row[column] for row in rows)]
+    mean_height = fmean(max(map(len, row)) for row in rows)
+    for figures in in_even_groups(range(2, len(titles)), most):
+        aligned = dict.fromkeys(names, "l") | dict.fromkeys(figures, "r")
+        for some in in_even_groups(rows, int(MOST_LINES / mean_height)):
+            yield _shrunk_to_fit(_tabular(header, some, aligned))
+
+
+def altered_names(table: Table) -> list[str]:
+    """The names that are respelt or shortened, as they were given."""
+    names = dict.fromkeys(name for line in table.lines for name in (line.model, line.label))
+    return [f"In full: {name}" for name in names if shortened(typesettable(name)) != name]
+
+
+def _tabular(header: list[Lines], rows: Sequence[list[Lines]], aligned: dict[int, str]) -> str:
+    """Of the `aligned` columns. A model is named once, on its first line."""
+
+    def cells(row: list[Lines], anchor: str) -> list[str]:
+        return [_stacked(row[column], anchor, align) for column, align in aligned.items()]
+
+    groups = []
+    for _, (first, *rest) in groupby(rows, lambda row: row[0]):
+        groups.append([cells(first, "t"), *(cells([[], *row[1:]], "t") for row in rest)])
+    # Marks hang to the right of their figures, so the last column keeps its margin.
+    return booktabs("@{}" + "".join(aligned.values()), cells(header, "b"), groups)
+
+
+def _wrapped(text: str, characters: int) -> Lines:
+    return [escape(line) for line in textwrap.wrap(shortened(typesettable(text)), characters)]
+
+
+def _stacked(lines: Lines, anchor: str, align: str) -> str:
+    body = r"\\".join(lines)
+    if len(lines) < 2:
+        return body
+    return rf"\begin{{tabular}}[{anchor}]{{@{{}}{align}@{{}}}}{body}\end{{tabular}}"
+
+
+def _shrunk_to_fit(body: str) -> str:
+    height = r"\ifdim\totalheight>0.8\textheight 0.8\textheight\else\totalheight\fi"
+    width = r"\ifdim\width>\linewidth\linewidth\else\width\fi"
+    lines = [
+        rf"\noindent\resizebox*{{!}}{{{height}}}{{%",
+        rf"\resizebox{{{width}}}{{!}}{{\footnotesize\setlength{{\tabcolsep}}{{4pt}}%",
+        body + "}}%",
+    ]
+    return "\n".join(lines)

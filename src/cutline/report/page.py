@@ -1,10 +1,12 @@
 """A result as one offline HTML page."""
 
 from bisect import bisect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
-from math import ceil, log
+from math import log
 from typing import Any
+
+from matplotlib.figure import Figure
 
 from cutline.analysis import measures
 from cutline.analysis.cells import Cell
@@ -18,10 +20,12 @@ from cutline.data.corpus import Corpus
 from cutline.formats.records import Box
 from cutline.report import plots, preamble
 from cutline.report.glossary import entity_kind, terms_of
-from cutline.report.plots import fit_title, plots_of
+from cutline.report.layout import in_even_groups
 from cutline.report.published import comparable
 
 MAX_BYTES = 10_000_000
+PLOT_GROUND = "#fdfcf9"
+"""A plot needs its own, since a browser may darken the page and leave its images alone."""
 MOST_COLUMNS = 8
 """As many as fit across a sheet of paper."""
 SHADES = [log(ratio) for ratio in (1 / 1.5, 1 / 1.1, 1.1, 1.5, 4)]
@@ -36,7 +40,7 @@ def render_page(result: StudyResult, corpus: Corpus) -> str:
         image = filled(corpus.image(id), people, provenance.cover_colour)
         return html.data_url("image/jpeg", html.thumbnail(image))
 
-    models = preamble.by_model([*result.findings, *result.other_findings])
+    models = preamble.by_model(result.findings)
     environment = html.environment(__package__)
     environment.filters.update(
         points=points,
@@ -47,10 +51,8 @@ def render_page(result: StudyResult, corpus: Corpus) -> str:
         measure=lambda finding: Measure(finding.metric, finding.subset).name,
         photo=photo,
         numbered=preamble.numbered,
-        heading=preamble.heading,
-        fit_title=fit_title,
         blocks=_blocks,
-        terms=lambda table: terms_of(table, provenance),
+        terms=lambda table: terms_of(table, provenance, exhibits.primary),
         entity_kind=entity_kind,
         times=times,
         shade=lambda nats: bisect(SHADES, nats),
@@ -65,13 +67,10 @@ def render_page(result: StudyResult, corpus: Corpus) -> str:
         provenance=provenance,
         exhibits=exhibits,
         curves=result._curves,
-        plots=list(plots_of(exhibits)),
+        plots=list(plots.plots_of(exhibits)),
         published=comparable(provenance, exhibits),
         scope=preamble.scope(provenance),
-        caveats=[
-            *preamble.caveats(provenance),
-            *filter(None, [preamble.miniature(provenance, exhibits)]),
-        ],
+        caveats=[*preamble.caveats(provenance), *preamble.miniature(provenance)],
         repeats=preamble.repeats(provenance, exhibits),
         has_spread=any(row.seed_sd is not None for row in result.rows),
         twin=exhibits.primary and Cell(exhibits.primary.model),
@@ -83,14 +82,16 @@ def render_page(result: StudyResult, corpus: Corpus) -> str:
     return page
 
 
-def _blocks(table: Table) -> list[list[int]]:
+def _blocks(table: Table) -> list[Sequence[int]]:
     """The columns that hold a value, in even groups where they are too many for one table."""
     used = [i for i in range(len(table.columns)) if any(one.quantities[i] for one in table.lines)]
-    if not used:
-        return []
-    size = ceil(len(used) / ceil(len(used) / MOST_COLUMNS))
-    return [used[start : start + size] for start in range(0, len(used), size)]
+    return in_even_groups(used, MOST_COLUMNS)
 
 
-def _embedded(draw: Callable[[Any], bytes]) -> Callable[[Any], str]:
-    return cache(lambda subject: html.data_url("image/svg+xml", plots.on_paper(draw(subject))))
+def _embedded(draw: Callable[[Any], Figure]) -> Callable[[Any], str]:
+    @cache
+    def address(subject: Any) -> str:
+        with plots.styled("sans-serif"):
+            return html.data_url("image/svg+xml", plots.saved(draw(subject), "svg", PLOT_GROUND))
+
+    return address

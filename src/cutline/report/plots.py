@@ -1,50 +1,57 @@
-"""Which parts of a result are plotted, and their drawings."""
+"""Which parts of a result are plotted, and their drawings, for the page and the paper alike."""
 
 import io
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from functools import partial
+from itertools import groupby
 from typing import Any
 
-import matplotlib
+import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from cutline.analysis import labels, measures
-from cutline.analysis.cells import FLOOR, RANDOM, Cell, Curves
-from cutline.analysis.labels import ENCODER_NAMES, cell_label
+from cutline.analysis.cells import FLOOR, Cell, Curves
+from cutline.analysis.labels import cell_label
 from cutline.analysis.measures import PART_NAMES, Measure, capitalised, points
 from cutline.analysis.result import Exhibits, Finding, Line, Quantity, Table
 from cutline.analysis.verdicts import verdict
 from cutline.conditions.registry import CONDITIONS
 from cutline.core.display import one_line
 from cutline.report.glossary import entity_kind
-
-# Dots with intervals, and loss curves, as small SVG panels that stay readable on a phone.
+from cutline.report.layout import shortened
+from cutline.report.preamble import numbered
 
 INK, MUTED, RULE, BLUE, RED = "#1c1b19", "#67635c", "#e0dcd3", "#17629b", "#b5401f"
-PAPER = "#fdfcf9"
 VERDICT_COLOURS = {"helps": BLUE, "harms": RED}
-WIDTH_INCHES = 3.4
-ROW_INCHES = 0.42
-HEADING_ROWS = 0.7
-LONGEST_LABEL = 44
-STYLE: dict[Any, Any] = {
-    "font.family": "sans-serif",
+PROBED = (measures.CIDER, measures.NAMES_IN_CONTEXT, measures.PLACES)
+PLOTTED_LABELS = 8
+LONGEST_LABEL = 40
+WIDTH = 7.7 / 2.54 * 72
+"""In points, as every length here: one column of an ACL page. A browser scales it."""
+ROW, HEADING, AXIS = 18, 12, 20
+STYLE: dict[str, Any] = {
     "font.sans-serif": ["Helvetica Neue", "Arial", "Liberation Sans", "DejaVu Sans"],
-    "font.size": 10,
+    "font.serif": ["STIXGeneral", "Times New Roman", "Times"],  # matplotlib brings the first
+    "font.size": 8,
+    "pdf.fonttype": 42,  # publishers refuse Type 3
     "svg.fonttype": "none",
-    "svg.hashsalt": "cutline",  # the same result gives the same file
+    "svg.hashsalt": "cutline",
     "text.parse_math": False,
-    "text.usetex": False,
 }
+METADATA = {
+    "pdf": dict.fromkeys(["Creator", "Producer", "CreationDate"]),
+    "svg": dict.fromkeys(["Creator", "Date", "Format", "Type"]),
+}
+"""None, so that the same result gives the same file."""
 
 
 @dataclass(frozen=True)
 class Dot:
     group: str
-    """Heads its dots, where a panel has several groups."""
+    """Heads its dots, unless it is empty."""
     label: str
     quantity: Quantity
     colour: str
@@ -56,118 +63,10 @@ class Panel:
     dots: tuple[Dot, ...]
     is_signed: bool
 
-
-def dot_plot(panel: Panel) -> bytes:
-    """A labelled dot for each quantity, on an axis that includes zero."""
-    is_grouped = len({dot.group for dot in panel.dots}) > 1
-    headings, places, y = {}, [], 0.0
-    for dot in panel.dots:
-        if is_grouped and dot.group not in headings:
-            headings[dot.group], y = y - 0.1, y + HEADING_ROWS
-        places.append(y)
-        y += 1
-    with matplotlib.rc_context(STYLE):
-        figure, axes = _canvas(ROW_INCHES * y, margin=0.04)
-        write = partial(axes.text, transform=axes.get_yaxis_transform())
-        for heading, place in headings.items():
-            write(0, place, _fitted(heading), color=INK, weight="bold")
-        marks = [0.0]
-        for dot, place in zip(panel.dots, places, strict=True):
-            score = dot.quantity
-            axes.axhline(place, color=RULE, linewidth=0.8, zorder=0)
-            if panel.is_signed:
-                axes.plot([0, 0], [place - 0.17, place + 0.17], color=INK, linewidth=0.8)
-            write(0, place - 0.26, _fitted(dot.label), color=INK, size=9)
-            value = points(score.value, signed=panel.is_signed)
-            write(1, place - 0.26, value, ha="right", color=dot.colour, weight="bold")
-            _dot(axes, place, score.value, score.low, score.high, dot.colour)
-            marks += [mark for mark in (score.value, score.low, score.high) if mark is not None]
-        slack = 0.04 * (max(marks) - min(marks)) or 1
-        start = min(marks) - slack if panel.is_signed else 0
-        axes.set(xlim=(start, max(marks) + slack), ylim=(y - 0.65, -0.7))
-        return _svg(figure)
-
-
-def effect_strip(finding: Finding) -> bytes:
-    """A difference against zero, over a band of the effects too small to be detected."""
-    with matplotlib.rc_context(STYLE):
-        figure, axes = _canvas(0.4, margin=0.07)
-        marks = (finding.effect, finding.low, finding.high, finding.detectable)
-        reach = 1.15 * max(abs(mark or 0) for mark in marks) or 1
-        if finding.detectable:
-            axes.axvspan(-finding.detectable, finding.detectable, color=RULE, linewidth=0)
-        axes.axvline(0, color=INK, linewidth=0.8)
-        colour = VERDICT_COLOURS.get(finding.verdict, MUTED)
-        _dot(axes, 0, finding.effect, finding.low, finding.high, colour)
-        axes.set(xlim=(-reach, reach), ylim=(-1, 1))
-        return _svg(figure)
-
-
-def loss_plot(curves: Curves) -> bytes:
-    """Training and validation loss by step, for each seed, with a dot on the weights kept."""
-    with matplotlib.rc_context(STYLE):
-        figure, axes = _canvas(1.3, margin=0.11)
-        for points_of_seed in curves.seeds:
-            steps, training, validation = zip(*points_of_seed, strict=True)
-            # A single validation would leave no line to see.
-            axes.plot(steps, training, "--" if len(steps) > 1 else "_", color=MUTED, linewidth=1)
-            axes.plot(steps, validation, color=BLUE, linewidth=1.4)
-            loss, step = min(zip(validation, steps, strict=True))
-            _dot(axes, loss, step, None, None, BLUE)
-        axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-        axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], integer=True))
-        axes.grid(axis="y", color=RULE)
-        axes.tick_params(axis="y", length=0)
-        axes.set_position((0.11, 0.19, 0.84, 0.75))  # leaves room for the top label
-        axes.margins(y=0.1)
-        axes.set_xlim(left=0)
-        return _svg(figure)
-
-
-def on_paper(svg: bytes) -> bytes:
-    """With a ground of its own, since a browser may darken the page and leave its images alone."""
-    start = svg.index(b">", svg.index(b"<svg")) + 1
-    return svg[:start] + f'<rect width="100%" height="100%" fill="{PAPER}"/>'.encode() + svg[start:]
-
-
-def _fitted(label: str) -> str:
-    text = one_line(label).translate(dict.fromkeys([0xFFFE, 0xFFFF]))  # which XML forbids
-    return text if len(text) <= LONGEST_LABEL else "…" + text[1 - LONGEST_LABEL :]
-
-
-def _canvas(height_inches: float, margin: float) -> tuple[Figure, Axes]:
-    ticks_inches = 0.3
-    figure = Figure(figsize=(WIDTH_INCHES, height_inches + ticks_inches))
-    bottom = ticks_inches / figure.get_figheight()
-    axes = figure.add_axes((margin, bottom, 1 - 2 * margin, 1 - bottom))
-    axes.spines[["left", "right", "top"]].set_visible(False)
-    axes.spines["bottom"].set_color(MUTED)
-    axes.tick_params(colors=MUTED, labelsize=9, length=3)
-    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
-    axes.set_yticks([])
-    return figure, axes
-
-
-def _dot(
-    axes: Axes, y: float, value: float | None, low: float | None, high: float | None, colour: str
-) -> None:
-    if low is not None and high is not None:
-        axes.plot([low, high], [y, y], color=colour, linewidth=2.5, solid_capstyle="butt")
-    if value is not None:
-        axes.plot(value, y, "o", color=colour, markersize=6, clip_on=False, zorder=5)
-
-
-def _svg(figure: Figure) -> bytes:
-    file = io.BytesIO()
-    blank = dict.fromkeys(["Creator", "Date", "Format", "Type"])
-    figure.savefig(file, format="svg", transparent=True, metadata=blank)
-    return file.getvalue()
-
-
-# Which parts of a result's tables are plotted.
-
-PROBED = (measures.CIDER, measures.NAMES_IN_CONTEXT, measures.PLACES)
-PLOTTED_LABELS = 8
+    @property
+    def height(self) -> float:
+        headings = sum(bool(group) for group, _ in groupby(dot.group for dot in self.dots))
+        return HEADING * (1 + headings) + ROW * len(self.dots) + AXIS
 
 
 @dataclass(frozen=True)
@@ -189,20 +88,7 @@ def plots_of(exhibits: Exhibits) -> Iterator[Plot]:
         yield from _gains(tables, exhibits.primary)
     for key, table in tables.items():
         if key.startswith("F"):
-            yield _scores(table, f"Figure {key[1:]}")
-
-
-def fit_title(curves: Curves) -> str:
-    """Its name, which ends in the keys of an encoder and a condition, in words."""
-    model, _, condition = curves.name.rpartition(", ")
-    if condition not in CONDITIONS:
-        return curves.name
-    words = [CONDITIONS[condition].label] * (condition != "original")
-    if not condition.startswith(RANDOM) or ", " + RANDOM in model:  # else the two keys are one
-        model, _, vision = model.rpartition(", ")
-        encoder = vision.removeprefix(RANDOM)
-        words.insert(0, "no photo" if vision == "none" else ENCODER_NAMES.get(encoder, encoder))
-    return ", ".join([model, *words])
+            yield _scores(table, numbered(key))
 
 
 def _scores(table: Table, kicker: str) -> Plot:
@@ -222,14 +108,14 @@ def _scores(table: Table, kicker: str) -> Plot:
 
 def _gains(tables: dict[str, Table], primary: Cell) -> Iterator[Plot]:
     gains = tables["probes"].differences[0]
-    lines = [line for line in gains.lines if labels.under(line.cell, "original") == primary]
+    lines = _probes_of(gains, primary)
     cells, model = [line.cell for line in lines], lines[0].model
     if len(lines) > 1:
         panels = tuple(
             _signed(
                 capitalised(measure.name),
                 [
-                    (cell_label(line.cell, cells).removesuffix(", photo"), gain)
+                    (cell_label(line.cell, cells, all_see=True), gain)
                     for line, gain in _column(gains, lines, measure)
                 ],
             )
@@ -255,14 +141,12 @@ def _gains(tables: dict[str, Table], primary: Cell) -> Iterator[Plot]:
 
 def _likelihoods(tables: Sequence[Table], primary: Cell) -> Iterator[Plot]:
     by_metric = {table.columns[0].metric: table for table in tables}
-    lines = {
-        line.cell.condition: line
-        for line in by_metric["log_prob_benefit"].lines
-        if labels.under(line.cell, "original") == primary
-    }
-    gains = [(line.label.removesuffix(", photo"), line.quantities[0]) for line in lines.values()]
-    for line in by_metric["log_prob_harm"].lines if "log_prob_harm" in by_metric else ():
-        if labels.under(line.cell, "original") == primary and (harm := line.quantities[0]):
+    lines = _probes_of(by_metric["log_prob_benefit"], primary)
+    cells = [line.cell for line in lines]
+    names = {line: cell_label(line.cell, cells, all_see=True) for line in lines}
+    gains = [(name, line.quantities[0]) for line, name in names.items()]
+    for line in _probes_of(by_metric.get("log_prob_harm"), primary):
+        if harm := line.quantities[0]:
             value, low, high = (x and -x for x in (harm.value, harm.high, harm.low))
             gains.append((line.label, replace(harm, value=value, low=low, high=high)))
     note = (
@@ -270,15 +154,19 @@ def _likelihoods(tables: Sequence[Table], primary: Cell) -> Iterator[Plot]:
         "likely. A tick marks zero, and a grey dot's interval includes it."
     )
     yield Plot("", "The gain under each condition", note, (_signed("Whole caption", gains),))
+    kinds = [capitalised(name) for name in PART_NAMES.values()]
     panels = tuple(
-        _signed(
-            line.label.removesuffix(", photo"),
-            zip(map(capitalised, PART_NAMES.values()), line.quantities[1:], strict=True),
-        )
-        for name, line in lines.items()
-        if not CONDITIONS[name].needs_vision
+        _signed(name, zip(kinds, line.quantities[1:], strict=True))
+        for line, name in names.items()
+        if not CONDITIONS[line.cell.condition].needs_vision
     )
     yield Plot("", "Which words gain", "The same gain, divided among a caption's words.", panels)
+
+
+def _probes_of(table: Table | None, primary: Cell) -> list[Line]:
+    """The lines of its model and encoder, under any condition."""
+    lines = table.lines if table else ()
+    return [line for line in lines if labels.under(line.cell, "original") == primary]
 
 
 def _column(table: Table, lines: Sequence[Line], measure: Measure) -> list[tuple[Line, Quantity]]:
@@ -301,3 +189,113 @@ def _colour(cell: Cell) -> str:
     if cell.vision == "none":
         return INK
     return RED if cell.condition == "incongruent" else BLUE
+
+
+def styled(font_family: str) -> AbstractContextManager[None]:
+    """In which to draw and save. A user's own settings could crop a plot, or call for LaTeX."""
+    return matplotlib.style.context(["default", STYLE | {"font.family": font_family}])
+
+
+def saved(figure: Figure, suffix: str, ground: str = "none") -> bytes:
+    figure.savefig(file := io.BytesIO(), format=suffix, facecolor=ground, metadata=METADATA[suffix])
+    return file.getvalue()
+
+
+def dot_plot(*panels: Panel, stamp: str = "") -> Figure:
+    """One panel below another. `stamp` is written across the top."""
+    bottom = sum(panel.height for panel in panels)
+    figure = _figure(bottom + HEADING * bool(stamp))
+    if stamp:
+        figure.text(0.96, 1, stamp, color=MUTED, ha="right", va="top")
+    for panel in panels:
+        bottom -= panel.height
+        _draw_panel(_axes(figure, bottom, panel.height, margin=0.04), panel)
+    return figure
+
+
+def effect_strip(finding: Finding) -> Figure:
+    """A difference against zero, over a band of the effects too small to be detected."""
+    axes = _axes(figure := _figure(45), 0, 45, margin=0.07)
+    marks = (finding.effect, finding.low, finding.high, finding.detectable)
+    reach = 1.15 * max(abs(mark or 0) for mark in marks) or 1
+    if finding.detectable:
+        axes.axvspan(-finding.detectable, finding.detectable, color=RULE, linewidth=0)
+    axes.axvline(0, color=INK, linewidth=0.8)
+    colour = VERDICT_COLOURS.get(finding.verdict, MUTED)
+    _dot(axes, 0, finding.effect, finding.low, finding.high, colour)
+    axes.set(xlim=(-reach, reach), ylim=(-1, 1))
+    return figure
+
+
+def loss_plot(curves: Curves) -> Figure:
+    """Training and validation loss by step, for each seed, with a dot on the weights kept."""
+    axes = _axes(figure := _figure(104), 0, 98, margin=0.11)  # leaves room for the top label
+    for points_of_seed in curves.seeds:
+        steps, training, validation = zip(*points_of_seed, strict=True)
+        # A single validation would leave no line to see.
+        axes.plot(steps, training, "--" if len(steps) > 1 else "_", color=MUTED, linewidth=1)
+        axes.plot(steps, validation, color=BLUE, linewidth=1.3)
+        loss, step = min(zip(validation, steps, strict=True))
+        _dot(axes, loss, step, None, None, BLUE)
+    axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], integer=True))
+    axes.grid(axis="y", color=RULE)
+    axes.tick_params(axis="y", length=0)
+    axes.margins(y=0.1)
+    axes.set_xlim(left=0)
+    return figure
+
+
+def _draw_panel(axes: Axes, panel: Panel) -> None:
+    """A labelled dot for each quantity, on an axis that includes zero. `y` runs down in points."""
+
+    def write(x: float, y: float, text: str, **style: Any) -> None:
+        text = one_line(text).translate(dict.fromkeys([0xFFFE, 0xFFFF]))  # which XML forbids
+        axes.text(
+            x, y, shortened(text, LONGEST_LABEL), transform=axes.get_yaxis_transform(), **style
+        )
+
+    write(0, 9, panel.title, color=INK, weight="bold", size=9)
+    y, marks = HEADING, [0.0]
+    for group, dots in groupby(panel.dots, lambda dot: dot.group):
+        if group:
+            y += HEADING
+            write(0, y - 1, group, color=MUTED, weight="bold")
+        for dot in dots:
+            score, line = dot.quantity, y + ROW - 4
+            write(0, line - 5, dot.label, color=INK)
+            value = points(score.value, signed=panel.is_signed)
+            write(1, line - 5, value, ha="right", color=dot.colour, weight="bold")
+            axes.axhline(line, color=RULE, linewidth=0.7, zorder=0)
+            if panel.is_signed:
+                axes.plot([0, 0], [line - 3, line + 3], color=INK, linewidth=0.7)
+            _dot(axes, line, score.value, score.low, score.high, dot.colour)
+            marks += [mark for mark in (score.value, score.low, score.high) if mark is not None]
+            y += ROW
+    slack = 0.04 * (max(marks) - min(marks)) or 1
+    axes.set(xlim=(min(marks) - slack if panel.is_signed else 0, max(marks) + slack), ylim=(y, 0))
+
+
+def _figure(height: float) -> Figure:
+    return Figure(figsize=(WIDTH / 72, height / 72))
+
+
+def _axes(figure: Figure, bottom: float, height: float, margin: float) -> Axes:
+    """The labels of its ticks are within the `height`."""
+    whole = 72 * figure.get_figheight()
+    place = (margin, (bottom + AXIS) / whole, 1 - 2 * margin, (height - AXIS) / whole)
+    axes = figure.add_axes(place, facecolor="none", yticks=[])
+    axes.spines[["left", "right", "top"]].set_visible(False)
+    axes.spines["bottom"].set_color(MUTED)
+    axes.tick_params(colors=MUTED, length=3, pad=2)
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+    return axes
+
+
+def _dot(
+    axes: Axes, y: float, value: float | None, low: float | None, high: float | None, colour: str
+) -> None:
+    if low is not None and high is not None:
+        axes.plot([low, high], [y, y], color=colour, linewidth=2, solid_capstyle="butt")
+    if value is not None:
+        axes.plot(value, y, "o", color=colour, markersize=4.5, clip_on=False, zorder=5)

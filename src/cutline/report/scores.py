@@ -15,26 +15,24 @@ from cutline.formats.spreadsheets import csv_text
 from cutline.metrics.names import FURTHER_METRICS
 from cutline.metrics.overlap import TEXT_METRICS
 from cutline.metrics.result import FORMAT_VERSION, Comparison, Contrast, Scores
-from cutline.report.latex import booktabs
-
-# Scores and comparisons as tables of rounded text, for the terminal and for LaTeX.
+from cutline.report.latex import booktabs, commented, escape
 
 
 @dataclass(frozen=True)
-class ScoreTable:
+class _ScoreTable:
     header: list[str]
     groups: dict[str, list[list[str]]]
     """Rows, under the name of the system that they are about."""
     notes: list[str]
 
 
-def tabulate(result: Scores | Comparison) -> ScoreTable:
+def _tabulate(result: Scores | Comparison) -> _ScoreTable:
     if isinstance(result, Scores):
         rows = [
             [_label(name), points(result.metrics[name].value), interval(result.metrics[name])]
             for name in _shown([result])
         ]
-        return ScoreTable(["Metric", "Score", "95% interval"], {result.file: rows}, _notes(result))
+        return _ScoreTable(["Metric", "Score", "95% interval"], {result.file: rows}, _notes(result))
     baseline, contrasts = result.baseline, result.comparisons
     names = _shown([baseline, *(contrast.scores for contrast in contrasts)])
     groups = {
@@ -47,7 +45,7 @@ def tabulate(result: Scores | Comparison) -> ScoreTable:
     if len(contrasts) > 1:
         notes.append(f"p has Holm's correction for {len(contrasts)} systems; intervals have none.")
     header = ["Metric", "Baseline", "System", "Difference", "95% interval", "p"]
-    return ScoreTable(header, groups, notes)
+    return _ScoreTable(header, groups, notes)
 
 
 def _compared(name: str, baseline: Scores, contrast: Contrast) -> list[str]:
@@ -80,9 +78,6 @@ def _notes(scores: Scores) -> list[str]:
     if any(estimate.low is not None for estimate in scores.metrics.values()):
         note += " Intervals cover the choice of test set, not the luck of training."
     return [note]
-
-
-# Scores and comparisons as JSON, CSV and LaTeX. Only LaTeX is rounded.
 
 
 def render_json(result: Scores | Comparison) -> str:
@@ -128,15 +123,15 @@ def render_csv(result: Scores | Comparison) -> str:
 
 
 def render_latex(result: Scores | Comparison) -> str:
-    table = tabulate(result)
-    if isinstance(result, Scores):
-        comments = [result.file, *table.notes, result.signature]
-        return booktabs(table.header, list(table.groups.values()), comments=comments)
-    # A table each: a column of file names beside these six would not fit a page.
-    return "\n".join(
-        booktabs(table.header, [rows], comments=[title, *table.notes, result.signature])
-        for title, rows in table.groups.items()
-    )
+    table = _tabulate(result)
+    columns, header = "l".ljust(len(table.header), "r"), [*map(escape, table.header)]
+    texts = []
+    # A table each: a column of file names beside a comparison's six would not fit a page.
+    for title, rows in table.groups.items():
+        comments = [r"Needs \usepackage{booktabs}", title, *table.notes, result.signature]
+        body = booktabs(columns, header, [([*map(escape, row)] for row in rows)])
+        texts.append("\n".join([*commented(comments), body, ""]))
+    return "\n".join(texts)
 
 
 def _changes(contrast: Contrast) -> dict[str, dict[str, Any]]:
@@ -153,12 +148,9 @@ RENDERERS: dict[str, Callable[[Scores | Comparison], str]] = {
 }
 
 
-# Scores and comparisons on standard output.
-
-
 def print_scores(result: Scores | Comparison) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
-    table = tabulate(result)
+    table = _tabulate(result)
     for title, rows in table.groups.items():
         grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
         for at, heading in enumerate(table.header):

@@ -1,5 +1,7 @@
 """A result on standard output: the findings, then the main scores."""
 
+from itertools import islice
+
 from rich import box
 from rich.console import Console
 from rich.padding import Padding
@@ -26,12 +28,13 @@ def print_study(result: StudyResult) -> None:
             console.print(Text(" " * indent) + line)
 
     say(scope(result.provenance), "bold")
-    small = miniature(result.provenance, result._exhibits)
-    for caveat in filter(None, [*caveats(result.provenance), small]):
+    for caveat in (*caveats(result.provenance), *miniature(result.provenance)):
         say(caveat, "yellow")
     groups = by_model(result.findings)
     if comparisons := [finding for finding in result.findings if finding.role == "comparison"]:
         groups["The systems compared"] = comparisons
+    else:  # a study's other models are left to its report
+        groups = dict(islice(groups.items(), 1))
     for title, findings in groups.items():
         if len(groups) > 1:
             say()

@@ -35,9 +35,10 @@ from cutline.study.preset import TEXT_ONLY, Preset, preset_for, slug
 from cutline.study.provenance import of_the_data, shareable
 from cutline.study.runner import Study, carry_out
 
-# The cells that `analyse` is given, each named NAME or NAME:CONDITION.
-
 Systems = Mapping[str, Given] | Sequence[str | tuple[str, Given]]
+Files = dict[str, tuple[Outside, list[Generation]]]
+"""By their stems in the run."""
+MANY_PHOTOS = 500
 FORM = "NAME=FILE, NAME:none=FILE or NAME:CONDITION=FILE"
 _WITH_NO_PHOTO = re.compile(r"none(?:[+:,](.+))?|(.+)[+:,]none", re.IGNORECASE)
 
@@ -156,11 +157,7 @@ def _cell(one: _Named, condition: Condition) -> Cell:
     return Cell(one.system, vision, condition.trained_under, condition.name)
 
 
-Files = dict[str, tuple[Outside, list[Generation]]]
-"""By their stems in the run."""
-
-
-def matched(
+def _matched(
     cells: Sequence[tuple[Cell, int, Source]],
     corpus: Corpus,
     split: str,
@@ -183,11 +180,8 @@ def matched(
             samples = [sample for sample in samples if sample.id in shared]
     subset.key = digest(corpus.fingerprint, [sample.id for sample in samples])
     names = list(dict.fromkeys(cell.model for cell, *_ in cells))
-    return (
-        subset,
-        samples,
-        {_stem(one, names): (one, one.captions(subset, samples)) for one in read},
-    )
+    files = {_stem(one, names): (one, one.captions(subset, samples)) for one in read}
+    return subset, samples, files
 
 
 def _stem(one: Outside, names: list[str]) -> str:
@@ -197,7 +191,7 @@ def _stem(one: Outside, names: list[str]) -> str:
     return file_stem(replace(one.cell, model=one.cell.model + f" {place}" * bool(place)), one.seed)
 
 
-def outside_study(
+def _study(
     files: Files,
     subset: Subset,
     samples: Sequence[Sample],
@@ -218,10 +212,8 @@ def outside_study(
         stem: f"made elsewhere: {shareable(str(one.source))}, matched by {one.matched_by}"
         for stem, (one, _) in files.items()
     }
-    photos, whole = (
-        len(subset.entries["test"]),
-        min(len(subset.whole["test"]), subset.limit or math.inf),
-    )
+    photos = len(subset.entries["test"])
+    whole = min(len(subset.whole["test"]), subset.limit or math.inf)
     splits = listed(sorted({sample.split for sample in samples}))
     common = f"Only the {photos:,} of {whole:,} photos that every file captions are analysed."
     notes = (
@@ -257,9 +249,6 @@ def outside_study(
     )
 
 
-MANY_PHOTOS = 500
-
-
 def analyse(
     corpus: AnyPath,
     output: AnyPath,
@@ -291,20 +280,16 @@ def analyse(
     settings = settings.scored_with(
         tagger=tagger, metrics=metrics, matching=matching, clip_model=clip_model
     )
-    subset, samples, files = matched(cells, opened, split, limit, common)
-    _announce(opened, people, len(samples))
+    subset, samples, files = _matched(cells, opened, split, limit, common)
+    if people and len(samples) > MANY_PHOTOS and not opened.supplies_boxes:
+        notice("Finding people is slow on a CPU, and done once a photo. --no-people leaves it out.")
     annotators = annotators_for(settings, opened, device)
     # What part of the frame a model sees is known only from a preset that its user names.
     crop = None if preset is None and not opened.is_generated else settings.crop
     with RunFolder.open(folder) as run:
         from cutline.report.views import write_views
 
-        study = outside_study(
+        study = _study(
             files, subset, samples, name, settings, annotators, run, crop=crop, people=people
         )
         return carry_out(study, run, lambda result: write_views(result, opened, run.path))
-
-
-def _announce(corpus: Corpus, people: bool, photos: int) -> None:
-    if people and photos > MANY_PHOTOS and not corpus.supplies_boxes:
-        notice("Finding people is slow on a CPU, and done once a photo. --no-people leaves it out.")

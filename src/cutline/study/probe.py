@@ -29,8 +29,6 @@ from cutline.study.preset import TEXT_ONLY, Preset, load_preset
 from cutline.study.provenance import of_the_data
 from cutline.study.runner import Study, carry_out
 
-# A probe: the study of one ready-made fit, under conditions that it was not trained for.
-
 RELIANCE = (
     "These are test-time probes. They measure how much this model relies on the photo, and not "
     "what a model retrained with or without photos would gain."
@@ -88,7 +86,7 @@ class Probes:
         return any("boxes" in CONDITIONS[name].needs for name in self.conditions)
 
 
-def probe_study(
+def _study(
     fit: ReadyFit, reader: Reader, preset: Preset, probes: Probes, run: RunFolder, *, writes: bool
 ) -> Study:
     if CONDITIONS[fit.condition].changes == "pairing":
@@ -136,7 +134,7 @@ def probe_study(
             notice(f"The first error was {error}. Running again retries those samples.")
 
     survey = Survey(reader, preset.probes, tested, fit.wants.crop, probes.covers_people, writes)
-    design = Design(sizes, "the shuffles of the wrong photos", writes, scoring=preset.scoring)
+    design = Design(sizes, is_probe=True, has_captions=writes, scoring=preset.scoring)
     return Study(
         provenance=provenance,
         configuration=configuration,
@@ -186,6 +184,7 @@ def _provenance(fit: ReadyFit, reader: Reader, preset: Preset, probes: Probes) -
     own = f"It was trained {CONDITIONS[fit.condition].phrase}, and is tested so in every cell."
     return replace(
         data,
+        is_probe=True,
         seeds=tuple(range(probes.shuffles if "incongruent" in probes.conditions else 1)),
         details={**data.details, **details},
         departures=("The paper retrains its models under most probes; nothing is retrained here.",),
@@ -226,7 +225,16 @@ def probe(
     selection = selector_named(selector) if selector else None
     refuse_writing_to_input(as_path(output), as_path(corpus))
     opened = open_source(corpus, images)
-    options = options_from(locals() | {"selector": None})  # a loaded model may be given one too
+    options = options_from(  # without the selector, which a loaded model may be given too
+        {
+            "prompt": prompt,
+            "context_tokens": context_tokens,
+            "max_tokens": max_tokens,
+            "concurrency": concurrency,
+            "factory": factory,
+            "device": device,
+        }
+    )
     Subset(opened, limit).require(["test"] if opened.states_splits else [])
     ready = ready_from(model, options)
     # Again, since the preset and the model may have brought plug-ins of the same names.
@@ -245,7 +253,7 @@ def probe(
     with RunFolder.open(as_path(output)) as run:
         from cutline.report.views import write_views
 
-        study = probe_study(ready, reader, settings, probes, run, writes=not likelihood_only)
+        study = _study(ready, reader, settings, probes, run, writes=not likelihood_only)
         return carry_out(study, run, lambda result: write_views(result, opened, run.path))
 
 

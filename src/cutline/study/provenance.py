@@ -1,13 +1,13 @@
 """A record of how a study's figures were made, and how its settings differ from the paper's."""
 
 import platform
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from cutline.analysis.cells import Provenance
+from cutline.analysis.cells import PAPERS_MODELS, Provenance
 from cutline.conditions.detector import Annotators
 from cutline.conditions.reader import Readers, Subset
 from cutline.core.version import __version__
@@ -17,8 +17,7 @@ from cutline.models.training.job import MACHINE_SETTINGS
 from cutline.study.grid import Trial
 from cutline.study.preset import Preset, load_preset
 
-# How a study's settings differ from the paper's, for readers who compare the figures.
-
+LIBRARIES = ("torch", "transformers", "timm", "spacy", "numpy", "pillow")
 NO_BEARING_ON_SCORES: dict[str, Any] = MACHINE_SETTINGS | {
     **dict.fromkeys(["grid", "generations", "tagger", "detector", "precision"], True),
     **dict.fromkeys(["metrics", "clip_model"], True),
@@ -42,7 +41,7 @@ def departures(preset: Preset, subset: Subset, tagger: str, detector: str | None
         found.append(f"People come from {detector}; the paper's from YOLO, run on the crop.")
     if subset.limit is not None:
         found.append(f"At most {subset.limit:,} photos of each split were used.")
-    paper = "goodnews" if subset.corpus.name.lower() == "goodnews" else "nytimes"
+    paper = _papers_preset(subset)
     if paper == "goodnews":
         found.append("Paragraphs are joined by one newline; the original keeps the body's spacing.")
     ours, theirs = (
@@ -52,12 +51,30 @@ def departures(preset: Preset, subset: Subset, tagger: str, detector: str | None
     for name, value in ours.items():
         if value != theirs.get(name) and name != "context.annotations":
             shown = shareable(value) if isinstance(value, str) else value
-            original = f"the paper's is {theirs[name]}" if name in theirs else "not in the paper"
-            found.append(f"{name} is {shown}; {original.replace('is None', 'is unset')}.")
+            papers = "unset" if theirs.get(name) is None else theirs[name]
+            original = f"the paper's is {papers}" if name in theirs else "not in the paper"
+            found.append(f"{name} is {shown}; {original}.")
     found.append(
         "Frozen encoders run in evaluation mode; the original leaves them in training mode."
     )
     return found
+
+
+def miniatures(preset: Preset, subset: Subset, models: Iterable[str]) -> dict[str, tuple[int, int]]:
+    """The paper's models among these whose decoder is narrower, with its width and the paper's."""
+    papers = load_preset(_papers_preset(subset)).decoder.width
+    ours = {m: preset.recipe(m).captioner.decoder.width for m in models if m in PAPERS_MODELS}
+    return {model: (width, papers) for model, width in ours.items() if width < papers}
+
+
+def _papers_preset(subset: Subset) -> str:
+    return "goodnews" if subset.corpus.name.lower() == "goodnews" else "nytimes"
+
+
+def _people_source(subset: Subset, preset: Preset, covers: bool) -> str | None:
+    if subset.corpus.supplies_boxes:
+        return "the corpus's own boxes"
+    return shareable(preset.detector.name) if covers else None
 
 
 def _flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -68,19 +85,13 @@ def _flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[
             yield prefix + name, value
 
 
-# A record of how a study's figures were made.
-
-LIBRARIES = ("torch", "transformers", "timm", "spacy", "numpy", "pillow")
-
-
 def of_the_data(subset: Subset, annotators: Annotators, preset: Preset, covers: bool) -> Provenance:
     """What holds whichever models are tested."""
     corpus = subset.corpus
     details = {"cutline": __version__, "Corpus fingerprint": corpus.fingerprint}
-    if corpus.supplies_boxes:
-        details["People"] = "the corpus's own boxes"
-    elif covers:
-        details["People"] = f"{shareable(preset.detector.name)}, {annotators.detector.signature}"
+    if people := _people_source(subset, preset, covers):
+        is_detected = not corpus.supplies_boxes
+        details["People"] = f"{people}, {annotators.detector.signature}" if is_detected else people
     return Provenance(
         dataset=corpus.name,
         is_generated=corpus.is_generated,
@@ -115,13 +126,15 @@ def provenance_of(
         details[name] = f"made elsewhere: {shareable(ready.file)}"
     templates = {t.cell.model: t.fit.blueprint.captioner.decoder.templates for t in trials}
     seeds = [trial.fit.seed for trial in trials] + [ready.seed for ready in preset.generations]
-    detector = details.get("People", "").partition(",")[0]
+    detector = _people_source(subset, preset, preset.covers_people)
     copied = sum(map(len, subset.captions_in_text.values())) if preset.folds else 0
     taken_out = (
         f"Captions that stood word for word in their article: {copied:,}. They were taken out of "
         "the text that the model read, though not out of the floor's."
     )
     is_split = trials and not preset.folds
+    outside = tuple(dict.fromkeys(ready.model for ready in preset.generations))
+    trained = [model for model in templates if is_split and model not in outside]
     return replace(
         data,
         samples={s: len(subset.entries[s]) for s in SPLITS} if is_split else data.samples,
@@ -132,4 +145,6 @@ def provenance_of(
         details=details,
         departures=() if preset.folds else tuple(departures(preset, subset, data.tagger, detector)),
         oracles=tuple(model for model, kind in templates.items() if kind == "oracle"),
+        outside_models=outside,
+        miniatures=miniatures(preset, subset, trained),
     )

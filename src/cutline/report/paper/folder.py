@@ -8,6 +8,7 @@ from pathlib import Path
 from cutline.analysis.measures import counted
 from cutline.analysis.result import StudyResult
 from cutline.analysis.run_folder import SUPERSEDED, move
+from cutline.analysis.tables import SAME_ENTITY
 from cutline.core.files import atomic_path, content_digest, file_digest, write_text
 from cutline.core.progress import notice
 from cutline.core.version import __version__
@@ -18,8 +19,6 @@ from cutline.report.paper.plots import figure_files
 from cutline.report.paper.tables import table_float
 from cutline.report.plots import plots_of
 from cutline.report.preamble import caveats
-
-# A paragraph on how a run was scored, its signature, and the works that it cites.
 
 PAPER, TELL = "zhang-wan-2023-exploring", "tran-etal-2020-transform"
 METRICS = {
@@ -40,89 +39,7 @@ CLEANINGS = {
     "characters": "Word overlap is counted with punctuation deleted, and each letter of an "
     "unspaced script as a word.",
 }
-MATCHINGS = {
-    "tell": "the same text and label",
-    "text": "the same text",
-    "lenient": "the same text in lower-case ASCII",
-}
 FURTHER_SETTINGS = ("rare", "training", "meteor", "clip", "photos")
-
-
-def signature(result: StudyResult) -> dict[str, str]:
-    """As that of `score`, with the run's seeds. What a result does not record is left out."""
-    provenance, scoring = result.provenance, result._exhibits.scoring
-    details, has_captions = provenance.details, result._exhibits.has_captions
-    settings = {
-        "cutline": details.get("cutline", __version__),
-        "cleaning": has_captions and scoring.get("cleaning"),
-        "tagger": provenance.tagger,
-        "matching": has_captions and details.get("matching", "tell"),
-        **{name: details.get(name) for name in FURTHER_SETTINGS},
-        "samples": provenance.samples.get("test"),
-        **{name: scoring.get(name) for name in ("articles", "resamples", "seed")},
-        "seeds": ",".join(map(str, provenance.seeds)),
-    }
-    return {name: str(value) for name, value in settings.items() if value}
-
-
-def methods(result: StudyResult) -> str:
-    settings = signature(result)
-    parts = [f"{name}:{value}" for name, value in settings.items()]
-    comments = [r"Needs \usepackage{natbib}", "|".join(parts), *result.provenance.departures]
-    typeset = "\\textbar\\allowbreak\n".join(map(prose, parts))
-    lines = [
-        *commented(comments),
-        r"\paragraph{Evaluation.}",
-        *_sentences(result, settings),
-        "The signature is:",
-        "",
-        rf"{{\raggedright\noindent\footnotesize\ttfamily {typeset}\par}}",
-    ]
-    return "\n".join([*lines, ""])
-
-
-def bibliography(text: str) -> str:
-    """The entries that a text cites."""
-    entries = files(__package__).joinpath("references.bib").read_text("utf-8").strip().split("\n\n")
-    keys = (entry[entry.index("{") + 1 : entry.index(",")] for entry in entries)
-    cited = (entry for key, entry in zip(keys, entries, strict=True) if f"{{{key}}}" in text)
-    return "\n\n".join(cited) + "\n"
-
-
-def _sentences(result: StudyResult, settings: dict[str, str]) -> Iterator[str]:
-    provenance, exhibits = result.provenance, result._exhibits
-    used = {measure.metric for table in exhibits.tables for measure in table.columns}
-    tested = counted(provenance.samples.get("test", 0), "photo")
-    yield prose(
-        f"We evaluate on {tested} of the corpus “{provenance.dataset}” with cutline "
-        f"{settings['cutline']},"
-    )
-    yield rf"whose analyses follow \citet{{{PAPER}}}."
-    if exhibits.has_captions:
-        *first, last = (text for metric, text in METRICS.items() if metric in used)
-        yield f"We report {', '.join(first)}{' and ' * bool(first)}{last}, all times 100."
-        if cleaning := CLEANINGS.get(settings.get("cleaning", "")):
-            yield cleaning
-        yield prose(
-            f"Entities are tagged by {provenance.tagger} in references and captions alike, and "
-            f"match if they have {MATCHINGS[settings['matching']]}."
-        )
-    if any(metric.startswith("log_prob") for metric in used):
-        yield "Likelihoods are log-probabilities of the published caption, in nats a caption."
-    if provenance.folds:
-        yield prose(f"The model is cutline's Mixture: {MIXTURE[0].lower()}{MIXTURE[1:]}")
-        yield "Where it writes a caption, it chooses a sentence of the article."
-    if any(row.p is not None for row in result.rows):
-        count = settings.get("resamples")
-        yield (
-            f"Differences are tested by a two-sided paired bootstrap over articles"
-            f"{f', with {int(count):,} resamples' if count else ''}."
-        )
-    yield from map(prose, [exhibits.uncertainty, *caveats(provenance)])
-
-
-# The folder `paper/` of a run.
-
 FORMAT_VERSION = 1
 PREAMBLE = rf"""% cutline's paper folder, format {FORMAT_VERSION}, on a page of ACL's measures.
 % Compile with: pdflatex main && bibtex main && pdflatex main && pdflatex main
@@ -177,3 +94,76 @@ def _files(result: StudyResult) -> dict[str, str | bytes]:
     main = PREAMBLE + "\n".join([r"\begin{document}", *body, r"\end{document}", ""])
     cited = bibliography(paragraph)
     return files | {"methods.tex": paragraph, "references.bib": cited, "main.tex": main}
+
+
+def _signature(result: StudyResult) -> dict[str, str]:
+    """As that of `score`, with the run's seeds. What a result does not record is left out."""
+    provenance, scoring = result.provenance, result._exhibits.scoring
+    details, has_captions = provenance.details, result._exhibits.has_captions
+    settings = {
+        "cutline": details.get("cutline", __version__),
+        "cleaning": has_captions and scoring.get("cleaning"),
+        "tagger": provenance.tagger,
+        "matching": has_captions and details.get("matching", "tell"),
+        **{name: details.get(name) for name in FURTHER_SETTINGS},
+        "samples": provenance.samples.get("test"),
+        **{name: scoring.get(name) for name in ("articles", "resamples", "seed")},
+        "seeds": ",".join(map(str, provenance.seeds)),
+    }
+    return {name: str(value) for name, value in settings.items() if value}
+
+
+def methods(result: StudyResult) -> str:
+    settings = _signature(result)
+    parts = [f"{name}:{value}" for name, value in settings.items()]
+    comments = [r"Needs \usepackage{natbib}", "|".join(parts), *result.provenance.departures]
+    typeset = "\\textbar\\allowbreak\n".join(map(prose, parts))
+    lines = [
+        *commented(comments),
+        r"\paragraph{Evaluation.}",
+        *_sentences(result, settings),
+        "The signature is:",
+        "",
+        rf"{{\raggedright\noindent\footnotesize\ttfamily {typeset}\par}}",
+    ]
+    return "\n".join([*lines, ""])
+
+
+def bibliography(text: str) -> str:
+    """The entries that a text cites."""
+    entries = files(__package__).joinpath("references.bib").read_text("utf-8").strip().split("\n\n")
+    keys = (entry[entry.index("{") + 1 : entry.index(",")] for entry in entries)
+    cited = (entry for key, entry in zip(keys, entries, strict=True) if f"{{{key}}}" in text)
+    return "\n\n".join(cited) + "\n"
+
+
+def _sentences(result: StudyResult, settings: dict[str, str]) -> Iterator[str]:
+    provenance, exhibits = result.provenance, result._exhibits
+    used = {measure.metric for table in exhibits.tables for measure in table.columns}
+    tested = counted(provenance.samples.get("test", 0), "photo")
+    yield prose(
+        f"We evaluate on {tested} of the corpus “{provenance.dataset}” with cutline "
+        f"{settings['cutline']},"
+    )
+    yield rf"whose analyses follow \citet{{{PAPER}}}."
+    if exhibits.has_captions:
+        *first, last = (text for metric, text in METRICS.items() if metric in used)
+        yield f"We report {', '.join(first)}{' and ' * bool(first)}{last}, all times 100."
+        if cleaning := CLEANINGS.get(settings.get("cleaning", "")):
+            yield cleaning
+        yield prose(
+            f"Entities are tagged by {provenance.tagger} in references and captions alike, and "
+            f"match if they have {SAME_ENTITY[settings['matching']]}."
+        )
+    if any(metric.startswith("log_prob") for metric in used):
+        yield "Likelihoods are log-probabilities of the published caption, in nats a caption."
+    if provenance.folds:
+        yield prose(f"The model is cutline's Mixture: {MIXTURE[0].lower()}{MIXTURE[1:]}")
+        yield "Where it writes a caption, it chooses a sentence of the article."
+    if any(row.p is not None for row in result.rows):
+        count = settings.get("resamples")
+        yield (
+            f"Differences are tested by a two-sided paired bootstrap over articles"
+            f"{f', with {int(count):,} resamples' if count else ''}."
+        )
+    yield from map(prose, [exhibits.uncertainty, *caveats(provenance)])

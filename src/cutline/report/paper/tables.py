@@ -1,30 +1,43 @@
 """A table as a compact float, with its significant differences marked and its best in bold."""
 
-import math
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from cutline.analysis.cells import FLOOR, Provenance
-from cutline.analysis.measures import BUCKETS, METRIC_NAMES, capitalised, counted, points
+from cutline.analysis.measures import BUCKETS, FAILURES, METRIC_NAMES, counted, points
 from cutline.analysis.result import Line, Quantity, Table
+from cutline.analysis.verdicts import LEVEL
 from cutline.metrics.names import FURTHER_METRICS
-from cutline.report.latex import MARKS, NEEDS_BOOKTABS, commented, prose, typesettable, width
-from cutline.report.latex_grid import (
-    COLUMN_WIDTH,
-    NARROW_STUBS,
-    TEXT_HEIGHT,
-    TEXT_WIDTH,
-    Entry,
-    Grid,
-    Row,
+from cutline.report.latex import (
+    MARKS,
+    NEEDS_PACKAGES,
+    Lines,
     altered_names,
+    commented,
+    escape,
+    fitted_tables,
+    prose,
+    typesettable,
 )
-
-# Captions, and the floats that carry them.
+from cutline.report.layout import shortened
 
 GENERATED = "Generated data, not real news."
-CAPTION_SIZE, CAPTION_LEADING = 11, 13.6  # ACL's are smaller, and LaTeX's own are these
-LONGEST_WORD = 60
+MOST_COLUMNS = 7
+MOST_IN_ONE_COLUMN = 2
+"""A table with more figures across takes both of the page's columns."""
+HIGHER_IS_BETTER = {*METRIC_NAMES, *FURTHER_METRICS, "place_recall"}
+MARK_OF = {
+    "": "∗",
+    "_gain": "∗",
+    "_over_right_photo": "†",
+    "_over_floor": "‡",
+    "_over_baseline": "§",
+    "_over_cover": "¶",
+    "_over_blank": "⋄",
+    "_over_blind": "∙",
+}
+"""By the suffix of a table of differences."""
+UNTESTED = "?"
 
 
 def caption(sentences: Iterable[str], provenance: Provenance) -> str:
@@ -39,17 +52,6 @@ def caption(sentences: Iterable[str], provenance: Provenance) -> str:
     )
     whole = " ".join([*sentences, *(text for text, applies in endings if applies)])
     return " ".join(map(shortened, typesettable(whole).split()))
-
-
-def shortened(name: str) -> str:
-    name, half = name.strip(), LONGEST_WORD // 2
-    return name if len(name) <= LONGEST_WORD + 1 else f"{name[:half]}…{name[-half:]}"
-
-
-def room_above(text: str, measure: float) -> float:
-    """The height that a page has left beside this caption."""
-    lines = math.ceil(1.1 * width(text, CAPTION_SIZE) / measure) + 2  # with its number and skip
-    return TEXT_HEIGHT - CAPTION_LEADING * lines
 
 
 def floats(kind: str, label: str, bodies: Sequence[str], text: str) -> str:
@@ -68,45 +70,28 @@ def floats(kind: str, label: str, bodies: Sequence[str], text: str) -> str:
     return "\n".join([*lines, ""])
 
 
-LEVEL = 0.05
-HIGHER_IS_BETTER = {*METRIC_NAMES, *FURTHER_METRICS, "place_recall"}
-COUNTS = {"errors", "empty_replies", "cut_off_replies", "refusals"}
-MARK_OF = {
-    "": "∗",
-    "_gain": "∗",
-    "_over_right_photo": "†",
-    "_over_floor": "‡",
-    "_over_baseline": "§",
-    "_over_cover": "¶",
-    "_over_blank": "⋄",
-    "_over_blind": "∙",
-}
-"""By the suffix of a table of differences."""
-UNTESTED = "?"
-
-
 def table_float(stem: str, table: Table, provenance: Provenance, keys: Collection[str]) -> str:
     """`keys` are those of the run's tables, to which its note may refer."""
     tests = _tests(table)
     best = [_best(table, column, provenance.oracles) for column in range(len(table.columns))]
-    rows = [
-        Row(line.model, line.label, list(_entries(table, line, tests, best)))
-        for line in table.lines
+    marks = [_marks(table, line, tests) for line in table.lines]
+    cells = [
+        [
+            _cell(table, column, line.quantities[column], marked[column], line in best[column])
+            for column in range(len(table.columns))
+        ]
+        for line, marked in zip(table.lines, marks, strict=True)
     ]
-    legend = _legend(table, tests, rows, provenance)
-    title = ". ".join(map(shortened, table.title.split(". ")))
-    text = caption([f"{title}.", table.note, *legend], provenance)
-    header = [capitalised(measure.name) for measure in table.columns]
-    grid, narrow = Grid(header, rows), Grid(header, rows, NARROW_STUBS)
-    if narrow.width <= TEXT_WIDTH < grid.width:  # wrapped names read better than a split table
-        grid = narrow
-    kind, room = ("table", COLUMN_WIDTH) if grid.width <= COLUMN_WIDTH else ("table*", TEXT_WIDTH)
-    boxes = grid.boxes(room, room_above(text, room))
+    legend = list(_legend(table, tests, any(best), provenance))
+    if any(UNTESTED in of_value for of_line in marks for of_value in of_line):
+        legend.append(f"A value marked “{UNTESTED}” has too few articles for a test.")
+    text = caption([f"{table.title}.", table.note, *legend], provenance)
+    kind = "table" if len(table.columns) <= MOST_IN_ONE_COLUMN else "table*"
     label = f"tab:cutline-{stem.removeprefix('table_')}"
-    comments = commented([NEEDS_BOOKTABS, *altered_names(rows)])
+    body = floats(kind, label, list(fitted_tables(table, cells, MOST_COLUMNS)), text)
     note = prose(table.note)
-    body = floats(kind, label, boxes, text).replace(note, _cross_referenced(note, keys))
-    return "\n".join([*comments, body])
+    comments = commented([NEEDS_PACKAGES, *altered_names(table)])
+    return "\n".join([*comments, body.replace(note, _cross_referenced(note, keys))])
 
 
 def _cross_referenced(note: str, keys: Collection[str]) -> str:
@@ -152,43 +137,45 @@ def _best(table: Table, column: int, oracles: Collection[str]) -> list[Line]:
     return [] if len(best) == len(values) or _is_difference(table) else best
 
 
-def _entries(
-    table: Table, line: Line, tests: dict[str, Table], best: list[list[Line]]
-) -> Iterator[Entry]:
-    signed = _is_difference(table)
-    marked = dict.fromkeys(
-        (UNTESTED if one.p is None else mark, measure)
+def _marks(table: Table, line: Line, tests: dict[str, Table]) -> list[str]:
+    """For each of the line's values, those of the tests that it passes or cannot take."""
+    marks = dict.fromkeys(
+        (UNTESTED if one.p is None else mark, column)
         for mark, part in tests.items()
         for tested in part.lines
         if tested.cell == line.cell and (part is not table or tested is line)
-        for measure, one in zip(part.columns, tested.quantities, strict=True)
+        for column, one in enumerate(tested.quantities)
         if one and one.value is not None and (one.p is None or one.p < LEVEL)
     )
-    for measure, one, winners in zip(table.columns, line.quantities, best, strict=True):
-        if one is None:
-            yield Entry()
-        elif measure.metric in COUNTS:
-            yield Entry((f"{one.value:,.0f}",))
-        else:
-            # Where a table mixes them, a share or a score has no sign.
-            is_signed = signed and (bool(table.suffix) or one.p is not None)
-            lines = [points(one.value, signed=is_signed)]
-            if signed and one.low is not None:
-                low, high = (points(x, signed=is_signed).lstrip("+") for x in (one.low, one.high))
-                lines.append(f"({low}, {high})")
-            marks = tuple(MARKS.get(mark, mark) for mark, tested in marked if tested == measure)
-            yield Entry(tuple(lines), marks, line in winners)
+    return ["".join(m for m, at in marks if at == column) for column in range(len(table.columns))]
+
+
+def _cell(table: Table, column: int, one: Quantity | None, marks: str, is_bold: bool) -> Lines:
+    if one is None:
+        return [""]
+    if table.columns[column].metric in FAILURES:
+        return [f"{one.value:,.0f}"]
+    # Where a table mixes them, a share or a score has no sign.
+    signed = bool(table.suffix) or one.p is not None
+    value = escape(points(one.value, signed=signed))
+    if is_bold:
+        value = rf"\textbf{{{value}}}"
+    if marks:  # they hang into the gap, so that digits stay under one another
+        value += rf"\rlap{{$^{{{''.join(MARKS.get(mark, mark) for mark in marks)}}}$}}"
+    if one.low is None or not _is_difference(table):
+        return [value]
+    low, high = (points(bound, signed=signed).lstrip("+") for bound in (one.low, one.high))
+    return [value, escape(f"({low}, {high})")]
 
 
 def _legend(
-    table: Table, tests: dict[str, Table], rows: list[Row], provenance: Provenance
+    table: Table, tests: dict[str, Table], has_bold: bool, provenance: Provenance
 ) -> Iterator[str]:
-    entries = [entry for row in rows for entry in row.entries]
     if any(one.seed_sd is not None for one in _quantities(table)):
         yield "Values are means over seeds."
-    if any(len(entry.lines) > 1 for entry in entries):
+    if _is_difference(table) and any(one.low is not None for one in _quantities(table)):
         yield "In brackets: the 95% interval."
-    if any(entry.is_bold for entry in entries):
+    if has_bold:
         has_oracle = any(line.cell.model in provenance.oracles for line in table.lines)
         yield f"Bold: the highest in its column{', oracles aside' * has_oracle}."
     if tests:
@@ -199,16 +186,12 @@ def _legend(
             f"By a paired bootstrap (p < {LEVEL}, up or down, uncorrected for multiple "
             f"comparisons), {against}."
         )
-    if any(UNTESTED in entry.marks for entry in entries):
-        yield f"A value marked “{UNTESTED}” has too few articles for a test."
 
 
 def _baseline(table: Table, part: Table) -> str:
-    """Of "Gain over no photo", the last two words, and then its note."""
     if part is table:
         return "zero"
-    name = shortened(re.sub(r"^.*? (over|from) ", "", part.title))
     is_own = part.suffix not in ("_over_floor", "_over_baseline")
     models = {line.cell.model for line in table.lines} - {FLOOR}
     note = f" ({part.note[:1].lower()}{part.note[1:-1]})" * bool(part.note)
-    return name + " in the same model" * (is_own and len(models) > 1) + note
+    return shortened(part.baseline) + " in the same model" * (is_own and len(models) > 1) + note
