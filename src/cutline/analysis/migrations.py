@@ -48,21 +48,23 @@ class _Version1(BaseModel):
 
 def from_version_1(result: StudyResult, content: bytes) -> StudyResult:
     """`result` is the file's `content`, read as if it were of today's version."""
-    tables = tuple(
-        replace(table, differences=tuple(map(_with_baseline, table.differences)))
-        for table in result._exhibits.tables
-    )
+    exhibits = result._exhibits
+    summary, *tables = map(_with_baselines, (exhibits.summary, *exhibits.tables))
     return replace(
         result,
         findings=result.findings + _Version1.model_validate_json(content).others,
         provenance=_with_facts(result.provenance, result.rows),
-        _exhibits=replace(result._exhibits, tables=tables),
+        _exhibits=replace(exhibits, summary=summary, tables=tuple(tables)),
         _curves=tuple(replace(one, name=_fit_label(one.name)) for one in result._curves),
     )
 
 
-def _with_baseline(table: Table) -> Table:
-    return replace(table, baseline=re.sub(r"^.*? (over|from) ", "", table.title))
+def _with_baselines(table: Table) -> Table:
+    """From titles such as "Gain over no photo"."""
+    parts = (
+        replace(p, baseline=re.sub(r"^.*? (over|from) ", "", p.title)) for p in table.differences
+    )
+    return replace(table, differences=tuple(parts))
 
 
 def _fit_label(name: str) -> str:

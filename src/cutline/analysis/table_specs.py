@@ -1,26 +1,61 @@
 """The tables of Zhang & Wan (2023), under the paper's numbers, and those that it lacks."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from cutline.analysis import measures
-from cutline.analysis.cells import Cell, Design
-from cutline.analysis.labels import is_original, is_partial
+from cutline.analysis.cells import FLOOR, Cell, Design
+from cutline.analysis.labels import is_original, is_partial, same_model_under, text_only_twin
 from cutline.analysis.measures import BUCKETS, LABEL, Measure
-from cutline.analysis.tables import (
-    BLANK,
-    BLIND,
-    COVER,
-    NO_PHOTO,
-    RIGHT_PHOTO,
-    SECOND_SEED,
-    THE_FLOOR,
-    TableSpec,
-)
 from cutline.conditions.registry import CONDITIONS
 
 SAME_TEXT = "A gain is over the same model with the same text and no photo."
 HEADLINE_PAIR = (measures.CIDER, measures.ENTITY_RECALL)
+SECOND_SEED = "second seed"
+"""Among what a table needs: of the text-only twin."""
+
+
+@dataclass(frozen=True)
+class Baseline:
+    suffix: str
+    """Ends the metric's name in `results.csv`."""
+    name: str
+    relation: str
+    """Goes before the name in a table's title."""
+    of: Callable[[Sequence[Cell], Cell], Cell | None]
+    """From the run's cells and one of them, to what that one is compared with."""
+
+
+def _same_model(condition: str) -> Callable[[Sequence[Cell], Cell], Cell]:
+    return partial(same_model_under, condition)
+
+
+NO_PHOTO = Baseline("_gain", "no photo", "Gain over", lambda _, cell: text_only_twin(cell))
+RIGHT_PHOTO = Baseline(
+    "_over_right_photo", "the right photo", "Change from", _same_model("original")
+)
+COVER = Baseline("_over_cover", "covered people", "Lead over", _same_model("cover"))
+BLANK = Baseline("_over_blank", "Blank", "Lead over", _same_model("blank"))
+BLIND = Baseline("_over_blind", "Blind", "Lead over", _same_model("blind"))
+THE_FLOOR = Baseline("_over_floor", "the floor", "Lead over", lambda *_: Cell(FLOOR))
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableSpec:
+    key: str
+    title: str
+    note: str = ""
+    asides: Mapping[str, str] = field(default_factory=dict)
+    """More of the note, each said only of a table that has the condition or metric."""
+    measures: tuple[Measure, ...]
+    includes: Callable[[Cell], bool] = lambda cell: True
+    """The cells that the table is about. Each brings its text-only twin."""
+    beside: Collection[str] = ()
+    """Conditions under which the same models and encoders are shown for comparison."""
+    baselines: tuple[Baseline, ...] = (NO_PHOTO,)
+    needs: tuple[str, ...] = ()
+    """The conditions, any one of which gives it a line. "none" is the text-only twin."""
 
 
 def _is_extra(cell: Cell) -> bool:

@@ -1,8 +1,6 @@
 """Filling a table's specification from the cells that were run, or saying what it lacks."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
 
 from cutline.analysis import labels
 from cutline.analysis.cell_scores import CellScores
@@ -11,19 +9,8 @@ from cutline.analysis.file_scores import ABOUT_PEOPLE
 from cutline.analysis.labels import cell_label, model_label
 from cutline.analysis.measures import BUCKETS, Measure, capitalised, listed
 from cutline.analysis.result import Absent, Line, Row, Table
+from cutline.analysis.table_specs import SECOND_SEED, Baseline, TableSpec
 from cutline.conditions.registry import CONDITIONS
-
-
-@dataclass(frozen=True)
-class Baseline:
-    suffix: str
-    """Ends the metric's name in `results.csv`."""
-    name: str
-    relation: str
-    """Goes before the name in a table's title."""
-    of: Callable[[Sequence[Cell], Cell], Cell | None]
-    """From the run's cells and one of them, to what that one is compared with."""
-
 
 SAME_ENTITY = {
     "tell": "the same text with the same label",
@@ -36,37 +23,6 @@ CONTEXT = {
     "article that cutline selects, which the system need not have read",
 }
 """By whether the captions were made elsewhere."""
-SECOND_SEED = "second seed"
-"""Among what a table needs: of the text-only twin."""
-
-
-def _under(condition: str) -> Callable[[Sequence[Cell], Cell], Cell]:
-    return partial(labels.same_model_under, condition)
-
-
-NO_PHOTO = Baseline("_gain", "no photo", "Gain over", lambda _, cell: labels.text_only_twin(cell))
-RIGHT_PHOTO = Baseline("_over_right_photo", "the right photo", "Change from", _under("original"))
-COVER = Baseline("_over_cover", "covered people", "Lead over", _under("cover"))
-BLANK = Baseline("_over_blank", "Blank", "Lead over", _under("blank"))
-BLIND = Baseline("_over_blind", "Blind", "Lead over", _under("blind"))
-THE_FLOOR = Baseline("_over_floor", "the floor", "Lead over", lambda *_: Cell(FLOOR))
-
-
-@dataclass(frozen=True, kw_only=True)
-class TableSpec:
-    key: str
-    title: str
-    note: str = ""
-    asides: Mapping[str, str] = field(default_factory=dict)
-    """More of the note, each said only of a table that has the condition or metric."""
-    measures: tuple[Measure, ...]
-    includes: Callable[[Cell], bool] = lambda cell: True
-    """The cells that the table is about. Each brings its text-only twin."""
-    beside: Collection[str] = ()
-    """Conditions under which the same models and encoders are shown for comparison."""
-    baselines: tuple[Baseline, ...] = (NO_PHOTO,)
-    needs: tuple[str, ...] = ()
-    """The conditions, any one of which gives it a line. "none" is the text-only twin."""
 
 
 def fill(spec: TableSpec, scores: CellScores) -> Table:

@@ -60,7 +60,7 @@ _ESCAPES = str.maketrans(
         "×": r"$\times$",
     }
 )
-NAME_CHARACTERS, HEADING_CHARACTERS = 24, 14
+NAME_CHARACTERS, HEADING_CHARACTERS = 24, 16
 """At which a line's names, and a column's heading, wrap."""
 MOST_LINES = 44
 """Of one table. They leave a page room for its caption."""

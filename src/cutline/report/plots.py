@@ -31,7 +31,7 @@ PLOTTED_LABELS = 8
 LONGEST_LABEL = 40
 WIDTH = 7.7 / 2.54 * 72
 """In points, as every length here: one column of an ACL page. A browser scales it."""
-ROW, HEADING, AXIS = 18, 12, 20
+ROW, HEADING, AXIS = 20, 12, 20
 STYLE: dict[str, Any] = {
     "font.sans-serif": ["Helvetica Neue", "Arial", "Liberation Sans", "DejaVu Sans"],
     "font.serif": ["STIXGeneral", "Times New Roman", "Times"],  # matplotlib brings the first
@@ -262,10 +262,10 @@ def _draw_panel(axes: Axes, panel: Panel) -> None:
             y += HEADING
             write(0, y - 1, group, color=MUTED, weight="bold")
         for dot in dots:
-            score, line = dot.quantity, y + ROW - 4
-            write(0, line - 5, dot.label, color=INK)
+            score, line = dot.quantity, y + ROW - 5
+            write(0, line - 5.5, dot.label, color=INK)
             value = points(score.value, signed=panel.is_signed)
-            write(1, line - 5, value, ha="right", color=dot.colour, weight="bold")
+            write(1, line - 5.5, value, ha="right", color=dot.colour, weight="bold")
             axes.axhline(line, color=RULE, linewidth=0.7, zorder=0)
             if panel.is_signed:
                 axes.plot([0, 0], [line - 3, line + 3], color=INK, linewidth=0.7)
