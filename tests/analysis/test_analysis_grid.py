@@ -72,13 +72,15 @@ def test_the_figures_have_their_rows(result):
 
 
 def test_each_question_and_control_finds_what_was_planted(result):
-    assert {one.key: one.verdict for one in result.findings} == {
+    first = [one for one in result.findings if one.model == PHOTO.model]
+    assert len(first) < len(result.findings)
+    assert {one.key: one.verdict for one in first} == {
         **dict.fromkeys(["benefit", "words", "people", "floor"], "helps"),
         **dict.fromkeys(["random_cover", "people_only", "same_article_swap"], "helps"),
         "harm": "harms",
         "silhouette": "not detected",
     }
-    corrected = [one.key for one in result.findings if one.p_adjusted]
+    corrected = [one.key for one in first if one.p_adjusted]
     assert corrected == [one.key for one in result.findings[:3]] == ["benefit", "words", "people"]
     people = row(result, "covers", PHOTO, "person_recall_over_cover", "with_people")
     assert finding(result, "people").effect == people.value

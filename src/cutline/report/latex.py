@@ -161,7 +161,7 @@ def _shrunk_to_fit(body: str) -> str:
     width = r"\ifdim\width>\linewidth\linewidth\else\width\fi"
     lines = [
         rf"\noindent\resizebox*{{!}}{{{height}}}{{%",
-        rf"\resizebox{{{width}}}{{!}}{{\footnotesize\setlength{{\tabcolsep}}{{4pt}}%",
+        rf"\resizebox{{{width}}}{{!}}{{\footnotesize\setlength{{\tabcolsep}}{{5pt}}%",
         body + "}}%",
     ]
     return "\n".join(lines)
