@@ -1,5 +1,6 @@
 """A small generated newsroom with random encoders, for tests of machinery that need no download."""
 
+import gc
 import json
 
 import torch
@@ -34,10 +35,17 @@ def as_toml(value):
     return f"[{', '.join(map(as_toml, value))}]" if isinstance(value, list) else json.dumps(value)
 
 
+def freeze_heap():
+    """A trainer collects garbage between models, which would walk all of torch and transformers."""
+    gc.collect()
+    gc.freeze()
+
+
 class Tiny(Miniature):
     def __init__(self, folder):
         super().__init__(folder, train=48, val=16, test=24)
         self._presets = 0
+        freeze_heap()
 
     def preset_file(self, **changes):
         settings = {
@@ -59,6 +67,11 @@ class Tiny(Miniature):
         lines = (f"{name} = {as_toml(value)}\n" for name, value in settings.items())
         path.write_text("".join(lines))
         return path
+
+    def quick_preset_file(self, **changes):
+        """One layer and two steps, for tests of what is redone and not of what is learnt."""
+        quick = {"decoder": {"kernels": [3]}, "training": {"batch_size": 24, "epochs": 1}}
+        return self.preset_file(**merge(quick, changes))
 
     def trainer(self, cache_gb=1, precision="fp32"):
         pool = EncoderPool(Runtime.choose(None, precision), cache_gb)

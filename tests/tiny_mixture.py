@@ -4,7 +4,7 @@ import json
 
 import torch
 import transformers
-from tiny import as_toml
+from tiny import as_toml, freeze_heap
 from tokenizers import ByteLevelBPETokenizer
 
 from cutline.analysis.cells import Cell
@@ -33,6 +33,7 @@ class TinyMixture:
             f" {text}" for one in self.records for text in (*one["paragraphs"], one["caption"])
         ]
         self.language, self.matcher = _gpt2(texts, folder / "gpt2"), _clip(folder / "clip")
+        freeze_heap()
 
     def corpus_of(self, records):
         source = self._new(self.source.parent, ".jsonl")

@@ -62,7 +62,7 @@ def values(result, table, model, vision="own"):
 def test_a_studys_own_files_give_its_values_exactly(tiny, tmp_path):
     grid = {"models": ["Tell(full)"], "vision": ["none", "resnet"]}
     grid["conditions"] = ["original", "incongruent", "same_article_swap", "em"]
-    preset = tiny.preset_file(grid=[grid], training={"epochs": 1})
+    preset = tiny.quick_preset_file(grid=[grid], training={"batch_size": 8})
     study = cutline.run_study(tiny.corpus.path, tmp_path / "study", preset=preset)
     systems = []
     for file in sorted((tmp_path / "study" / "generations").glob("tell*")):

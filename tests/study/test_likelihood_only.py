@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 import tiny_vlms
+from rendering import rendering
 
 import cutline
 from cutline.formats.generations import read_generations
@@ -30,7 +31,8 @@ def probe(tiny, tmp_path, monkeypatch):
 
 
 def test_likelihoods_alone_and_a_full_probe_reuse_each_other(probe, tmp_path):
-    alone, work = probe("a", likelihood_only=True)
+    with rendering():
+        alone, work = probe("a", likelihood_only=True)
     assert work == (0, 18)
     assert [finding.key for finding in alone.findings] == ["log_prob_benefit", "log_prob_harm"]
     assert {row.metric for row in alone.rows} == {"log_prob_benefit", "log_prob_harm", "errors"}

@@ -27,6 +27,7 @@ def project(tmp_path, monkeypatch):
         sys.modules.pop(module, None)
 
 
+@pytest.mark.slow
 def test_the_example_joins_the_grid(tiny, project, run_command):
     (project / "neighbour.py").touch()
     with (project / "bag_of_words.py").open("a") as source:

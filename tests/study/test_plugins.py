@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
+from rendering import rendering
 
 import cutline
 from cutline.conditions.plugins import condition_named
@@ -150,7 +151,7 @@ def shown(tiny, condition="original", **settings):
 
 def study(tiny, conditions, only=(), **settings):
     grid = [{"models": ["Tell(full)"], "vision": ["none", "resnet"], "conditions": conditions}]
-    preset = tiny.preset_file(grid=grid, decoding={"max_tokens": 6}, **settings)
+    preset = tiny.quick_preset_file(grid=grid, training={"epochs": 2}, **settings)
     return cutline.run_study(tiny.corpus.path, "run", preset=preset, limit=8, only=only)
 
 
@@ -166,11 +167,13 @@ def probe(tiny, conditions, **options):
     )
 
 
+@pytest.mark.slow
 def test_in_a_study_they_train_as_built_in_ones_do_and_an_edit_redoes_only_its_own(tiny):
     conditions = ["original", "blank", "mine:same", "mine:white", "mine:verbatim", "mine:Marked"]
     assert study(tiny, conditions, only=["Marked"]).provenance.missing
     assert list(weights()) == ["resnet.Marked"]
-    result = study(tiny, conditions)
+    with rendering():
+        result = study(tiny, conditions)
     trained = {name: file.read_bytes() for name, file in weights().items()}
     assert trained["resnet.same"] == trained["resnet.verbatim"] == trained["resnet.original"]
     assert trained["resnet.white"] == trained["resnet.blank"] != trained["resnet.original"]

@@ -4,6 +4,7 @@ import shutil
 from dataclasses import replace
 
 import pytest
+from rendering import rendering
 
 import cutline
 from cutline.analysis.cells import Evidence
@@ -21,7 +22,17 @@ from cutline.study import preflight, preset
 
 @pytest.fixture(scope="module")
 def finished(small, tmp_path_factory):
-    run, file = tmp_path_factory.mktemp("small-study") / "run", small.preset_file()
+    """The twins with and without the photo: two of the preset's nine fits."""
+    grid = [{"models": ["Mixture"], "vision": ["none", "siglip"]}]
+    run, file = tmp_path_factory.mktemp("small-study") / "run", small.preset_file(grid=grid)
+    with rendering():
+        return cutline.run_study(small.corpus.path, run, preset=file), run, file
+
+
+@pytest.fixture(scope="module")
+def whole(small, finished, tmp_path_factory):
+    run = shutil.copytree(finished[1], tmp_path_factory.mktemp("whole-study") / "run")
+    file = small.preset_file()
     return cutline.run_study(small.corpus.path, run, preset=file), run, file
 
 
@@ -30,13 +41,20 @@ def totals(run, stem):
     return {line["id"]: sum(token[2] for token in line["log_probs"]) for line in lines}
 
 
-def test_every_photo_is_tested_and_every_question_answered(finished):
-    result, run, _ = finished
+@pytest.mark.slow
+def test_every_question_is_answered(whole):
+    result, run, _ = whole
     found = {one.key: one for one in result.findings}
     assert set(found) == {
         *("benefit", "words", "people", "harm", "floor", "random_cover", "same_article_swap")
     }
     assert {key for key, one in found.items() if one.metric != "log_prob"} == {"floor"}
+    assert cutline.load_run(run) == result
+
+
+def test_every_photo_is_tested(finished):
+    result, run, _ = finished
+    found = {one.key: one for one in result.findings}
     ours, theirs = totals(run, "siglip.original"), totals(run, "none.original")
     assert found["benefit"].n == len(ours) == 120
     assert found["benefit"].effect == pytest.approx(
@@ -45,8 +63,9 @@ def test_every_photo_is_tested_and_every_question_answered(finished):
     assert cutline.load_run(run) == result
 
 
-def test_the_kinds_of_word_add_up_and_harm_is_a_probes(finished):
-    _, run, _ = finished
+@pytest.mark.slow
+def test_the_kinds_of_word_add_up_and_harm_is_a_probes(whole):
+    _, run, _ = whole
     with (run / "results.csv").open(encoding="utf-8-sig") as file:
         rows = [row for row in csv.DictReader(file) if row["model"] == "Mixture"]
     value = {(r["metric"], r["condition"], r["subset"]): float(r["value"] or "nan") for r in rows}
@@ -70,8 +89,9 @@ def test_the_report_shades_true_captions(small, finished):
     assert "times as likely" in page and "lower bound" in page
 
 
-def test_running_again_fits_nothing(small, finished, tmp_path, monkeypatch):
-    result, run, file = finished
+@pytest.mark.slow
+def test_running_again_fits_nothing(small, whole, tmp_path, monkeypatch):
+    result, run, file = whole
     copy = shutil.copytree(run, tmp_path / "run")
     (copy / "generations" / "mixture.siglip.cover.seed0.jsonl").unlink()
     monkeypatch.setattr(Trainer, "train", None)
@@ -96,12 +116,16 @@ def test_it_trains_alone_and_captions_a_new_photo(small, tmp_path):
     assert model.generate(["Chef Doyle opened the Expo in Belmont."], [photo])[0]
 
 
-def test_with_no_preset_it_says_which_and_how_long(small, tmp_path, run_command, monkeypatch):
+def test_with_no_preset_it_says_which_and_how_long(
+    small, finished, tmp_path, run_command, monkeypatch
+):
     tiny = preset.load_preset(str(small.preset_file()))
     monkeypatch.setattr(preset, "load_preset", {"small": tiny}.get)
     arguments = "study", small.corpus.path, "-o", tmp_path / "run"
     code, out, _ = run_command(*arguments, "--dry-run")
     assert code == 0 and "11 cells to run, with 9 models to train" in out
+    shutil.copytree(finished[1], tmp_path / "run")
+    (tmp_path / "run" / "generations" / "mixture.none.original.seed0.jsonl").unlink()
     code, out, notices = run_command(*arguments, "--only", "original")
     assert code == 0 and "Does the photo help?" in out and "An unfinished study" in out
     assert "Using the preset small, which tests all 120 photos" in notices
@@ -124,6 +148,16 @@ def test_too_few_or_too_many_photos_are_refused_at_once(small, tmp_path, run_com
     assert code == 2 and "--limit 110" in error
 
 
+def test_a_masked_language_model_is_refused_before_any_fit(small, tiny, tmp_path):
+    encoder = shutil.copytree(tiny.text_encoder, tmp_path / "masked")
+    config = encoder / "config.json"
+    config.write_text(config.read_text().replace("RobertaModel", "RobertaForMaskedLM"))
+    file = small.preset_file(text_encoder=str(encoder))
+    with pytest.raises(cutline.InputError, match="Mixture needs a causal language model"):
+        cutline.run_study(small.corpus.path, tmp_path / "run", preset=file)
+
+
+@pytest.mark.slow
 def test_captions_left_in_their_articles_are_not_read(small, finished, tmp_path):
     records = [
         one | {"paragraphs": [f"{one['paragraphs'][0]} {captions}", *one["paragraphs"][1:]]}
@@ -143,10 +177,11 @@ def test_captions_left_in_their_articles_are_not_read(small, finished, tmp_path)
     assert totals(run, "none.original") == pytest.approx(clean, abs=0.5)
 
 
-def test_an_archive_with_no_people_says_so(small, finished, tmp_path):
+@pytest.mark.slow
+def test_an_archive_with_no_people_says_so(small, tmp_path):
     corpus = small.corpus_of([one | {"boxes": []} for one in small.records])
     result = cutline.run_study(
-        corpus.path, tmp_path, preset=finished[2], only=["original", "cover"]
+        corpus.path, tmp_path, preset=small.preset_file(), only=["original", "cover"]
     )
     [people] = [one for one in result.findings if one.key == "people"]
     assert (people.verdict, people.remarks) == ("undetermined", "")

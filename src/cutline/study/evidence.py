@@ -1,8 +1,4 @@
-"""Gathering what the analyses need to know of the test split.
-
-Paragraphs are tagged alone, so only one that holds an entity's words can hold the entity, and the
-first that does settles it.
-"""
+"""Gathering what the analyses need to know of the test split."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import astuple, dataclass, replace
@@ -26,7 +22,12 @@ from cutline.formats.records import Box, Entity, Sample
 from cutline.metrics.taggers import Tagger
 from cutline.models.training.job import Pacing
 
-# Which of a caption's entities its article has too, without tagging the whole article.
+RECIPE_VERSION = 1
+"""Raised by any change to what is found, so that cached evidence is made again."""
+SAMPLES_AT_ONCE = 16
+BATCHES_BETWEEN_SAVES = 4
+WORDS_AT_ONCE = 32_000
+"""Long articles are taken fewer at a time, so that progress shows."""
 
 Section = tuple[int, str]
 """Where a headline or paragraph starts in the article, and its text."""
@@ -35,7 +36,11 @@ Section = tuple[int, str]
 def found_in_articles(
     samples: Sequence[Sample], wanted: Sequence[Sequence[Entity]], tagger: Tagger
 ) -> list[tuple[Entity, ...]]:
-    """For each sample, a mention in its article of each wanted entity that has one."""
+    """For each sample, a mention in its article of each wanted entity that has one.
+
+    The whole article is not tagged. Paragraphs are tagged alone, so only one that holds an
+    entity's words can hold the entity, and the first that does settles it.
+    """
     searches: dict[tuple[int, str], Iterator[Section]] = {}
     for row, (sample, entities) in enumerate(zip(samples, wanted, strict=True)):
         sections = {section: _spaced(section[1]) for section in whole_article(sample).sections}
@@ -66,14 +71,6 @@ def _spaced(text: str) -> str:
     return " ".join(normalise(text).split())
 
 
-RECIPE_VERSION = 1
-"""Raised by any change to what is found, so that what was kept is found again."""
-SAMPLES_AT_ONCE = 16
-BATCHES_BETWEEN_SAVES = 4
-WORDS_AT_ONCE = 32_000
-"""Long articles are taken fewer at a time, so that progress shows."""
-
-
 @dataclass(frozen=True)
 class Survey:
     """What to find out about each sample."""
@@ -86,7 +83,7 @@ class Survey:
     tags_articles: bool = True
     """Only what is said of written captions needs that."""
     key: str | None = None
-    """Of everything that the answers depend on. With it, they are kept for later runs."""
+    """Of everything that the answers depend on. With it, they are cached for later runs."""
     samples: Sequence[Sample] = ()
     """Those of the split, where they have been read already."""
 
@@ -94,13 +91,12 @@ class Survey:
         entries = self.reader.subset.entries[split]
         words = sum(entry.article_length for entry in entries)
         size = max(1, min(SAMPLES_AT_ONCE, WORDS_AT_ONCE * len(entries) // (words or 1)))
+        label = f"Annotating the {split} split"
         if self.key:
-            return self._remembered(entries, size, f"Annotating the {split} split")
+            return self._cached(entries, size, label)
         share, done = distributed.my_batches(len(entries), size), []
-        with (
-            (pacing or Pacing()).interruptible(),
-            progress(f"Annotating the {split} split", sum(map(len, share))) as advance,
-        ):
+        total = sum(map(len, share))
+        with (pacing or Pacing()).interruptible(), progress(label, total) as advance:
             for indices in share:
                 done.append(list(self.of([entries[index] for index in indices])))
                 advance(len(indices))
@@ -109,7 +105,7 @@ class Survey:
             _check_masked_labels(self.probes.masked_labels or (), evidence)
         return evidence
 
-    def _remembered(self, entries: Sequence[Entry], size: int, label: str) -> list[Evidence]:
+    def _cached(self, entries: Sequence[Entry], size: int, label: str) -> list[Evidence]:
         by_id, corpus = {entry.id: entry for entry in entries}, self.reader.subset.corpus
         stored = AnnotationCache("evidence", digest(RECIPE_VERSION, self.key)).get(
             list(by_id),

@@ -23,8 +23,6 @@ from cutline.models.encoders.subwords import Subwords
 from cutline.study.preflight import annotators_for
 from cutline.study.preset import TEXT_ONLY, Preset, load_preset, preset_for
 
-# A view as plain files, for a model in another environment.
-
 FORMAT_VERSION = 1
 MANIFEST = "export.json"
 INPUTS = "inputs.jsonl"
@@ -33,7 +31,87 @@ PHOTOS = "photos"
 SAMPLES_AT_ONCE = 64
 
 
-def write_inputs(view: View, folder: Path, settings: dict[str, Any], *, captions: bool) -> Path:
+def conditioned_samples(
+    corpus: AnyPath,
+    *,
+    split: str = "test",
+    condition: Named = "original",
+    preset: AnyPath = "cpu",
+    mask: str = "<mask>",
+    images: AnyPath | None = None,
+    limit: int | None = None,
+    seed: int = 0,
+) -> Iterator[ConditionedSample]:
+    """One split, in stored order, exactly as a study with this preset and seed would show it.
+
+    `condition` is a built-in name, `module:function`, or a decorated function.
+    """
+    settings, chosen = load_preset(str(preset)), conditions_named([condition])[condition]
+    subset = open_subset(corpus, images, limit, [split])
+    view = _view(subset, split, chosen, settings, Wants(mask, crop=settings.crop), seed)
+    return chain.from_iterable(view.batches(SAMPLES_AT_ONCE))
+
+
+def export_inputs(
+    corpus: AnyPath,
+    output: AnyPath,
+    *,
+    condition: Named = "original",
+    split: str = "test",
+    preset: AnyPath | None = None,
+    mask: str = "<mask>",
+    images: AnyPath | None = None,
+    limit: int | None = None,
+    seed: int = 0,
+    captions: bool = False,
+) -> Path:
+    """Write what `conditioned_samples` gives as photos and JSON Lines, and return that file.
+
+    The condition "none" leaves the photos out. `captions` adds the true ones, for training.
+    """
+    has_photos = condition != TEXT_ONLY
+    [chosen] = conditions_named([condition if has_photos else "original"]).values()
+    if chosen.changes == "encoder":
+        raise InputError(f"{chosen.name} changes a model, not its inputs. Drop --condition.")
+    refuse_writing_to_input(as_path(output), as_path(corpus))
+    subset = open_subset(corpus, images, limit, [split])
+    _, settings = preset_for(subset.corpus, preset)
+    view = _view(subset, split, chosen, settings, Wants(mask, has_photos, settings.crop), seed)
+    if not len(view):
+        raise InputError(
+            f"{chosen.name} applies to no photo: no {split} article has two different ones. "
+            "Name another condition."
+        )
+    shaping = {"context", "text_encoder", "tagger", "detector", "probes"}
+    selecting = settings.context.revisions(has_photo=has_photos).values()
+    manifest = {
+        "corpus": subset.corpus.name,
+        "fingerprint": subset.corpus.fingerprint,
+        "split": split,
+        "limit": subset.limit,
+        "samples": len(view),
+        "condition": chosen.name if has_photos else TEXT_ONLY,
+        "seed": seed,
+        "mask": mask,
+        "captions": captions,
+        "selection": settings.context.selection,
+        "plugins": chosen.plugins | settings.context.plugins,
+        "settings": digest(
+            settings.model_dump(mode="json", include=shaping), settings.crop, *selecting
+        ),
+    }
+    return _write_inputs(view, as_path(output), manifest, captions=captions)
+
+
+def _view(
+    subset: Subset, split: str, condition: Condition, preset: Preset, wants: Wants, seed: int
+) -> View:
+    annotators = annotators_for(preset, subset.corpus)
+    reader = Reader(subset, preset.context, Subwords(preset.text_encoder).count, annotators)
+    return View(split, wants, Step(condition, reader, preset.probes, seed))
+
+
+def _write_inputs(view: View, folder: Path, settings: dict[str, Any], *, captions: bool) -> Path:
     """`settings` hold all that decides the files. The same ones resume."""
     if folder.is_file():
         raise InputError(f"{folder} is a file. Give -o a new folder.")
@@ -80,90 +158,9 @@ def _claim(folder: Path, manifest: dict[str, Any]) -> None:
                     f"{folder} holds an export with other settings or data. Give -o a new folder, "
                     "or delete that one."
                 )
-            for photo in (folder / PHOTOS).glob(
-                "input-" + "[0-9]" * 6 + "*.png"
-            ):  # of one that failed
+            # What a failed export of other settings left.
+            for photo in (folder / PHOTOS).glob("input-" + "[0-9]" * 6 + "*.png"):
                 photo.unlink()
     for place in (folder, folder / PHOTOS):
         remove_scratch(place)
     write_json(path, manifest)
-
-
-def conditioned_samples(
-    corpus: AnyPath,
-    *,
-    split: str = "test",
-    condition: Named = "original",
-    preset: AnyPath = "cpu",
-    mask: str = "<mask>",
-    images: AnyPath | None = None,
-    limit: int | None = None,
-    seed: int = 0,
-) -> Iterator[ConditionedSample]:
-    """One split, in stored order, exactly as a study with this preset and seed would show it.
-
-    `condition` is a built-in name, `module:function`, or a decorated function.
-    """
-    settings, changes = load_preset(str(preset)), conditions_named([condition])[condition]
-    subset = open_subset(corpus, images, limit, [split])
-    view = _view(subset, split, changes, settings, Wants(mask, crop=settings.crop), seed)
-    return chain.from_iterable(view.batches(SAMPLES_AT_ONCE))
-
-
-def export_inputs(
-    corpus: AnyPath,
-    output: AnyPath,
-    *,
-    condition: Named = "original",
-    split: str = "test",
-    preset: AnyPath | None = None,
-    mask: str = "<mask>",
-    images: AnyPath | None = None,
-    limit: int | None = None,
-    seed: int = 0,
-    captions: bool = False,
-) -> Path:
-    """Write what `conditioned_samples` gives as photos and JSON Lines, and return that file.
-
-    The condition "none" leaves the photos out. `captions` adds the true ones, for training.
-    """
-    has_photos = condition != TEXT_ONLY
-    [changes] = conditions_named([condition if has_photos else "original"]).values()
-    if changes.changes == "encoder":
-        raise InputError(f"{changes.name} changes a model, not its inputs. Drop --condition.")
-    refuse_writing_to_input(as_path(output), as_path(corpus))
-    subset = open_subset(corpus, images, limit, [split])
-    _, settings = preset_for(subset.corpus, preset)
-    view = _view(subset, split, changes, settings, Wants(mask, has_photos, settings.crop), seed)
-    if not len(view):
-        raise InputError(
-            f"{changes.name} applies to no photo: no {split} article has two different ones. "
-            "Name another condition."
-        )
-    shaping = {"context", "text_encoder", "tagger", "detector", "probes"}
-    selecting = settings.context.revisions(has_photo=has_photos).values()
-    manifest = {
-        "corpus": subset.corpus.name,
-        "fingerprint": subset.corpus.fingerprint,
-        "split": split,
-        "limit": subset.limit,
-        "samples": len(view),
-        "condition": changes.name if has_photos else TEXT_ONLY,
-        "seed": seed,
-        "mask": mask,
-        "captions": captions,
-        "selection": settings.context.selection,
-        "plugins": changes.plugins | settings.context.plugins,
-        "settings": digest(
-            settings.model_dump(mode="json", include=shaping), settings.crop, *selecting
-        ),
-    }
-    return write_inputs(view, as_path(output), manifest, captions=captions)
-
-
-def _view(
-    subset: Subset, split: str, condition: Condition, preset: Preset, wants: Wants, seed: int
-) -> View:
-    annotators = annotators_for(preset, subset.corpus)
-    reader = Reader(subset, preset.context, Subwords(preset.text_encoder).count, annotators)
-    return View(split, wants, Step(condition, reader, preset.probes, seed))

@@ -1,6 +1,5 @@
 """A grid as a study: train what is not trained, and write the captions that are not written."""
 
-import json
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -20,31 +19,26 @@ from cutline.core.resources import memory_remedy
 from cutline.formats.generations import write_generations
 from cutline.models.captioning import Asker, Task, caption_all
 from cutline.models.description import is_finished, read_description, refresh
-from cutline.models.journal import Journal, Reply
+from cutline.models.journal import Journal
 from cutline.models.ready_fit import ReadyFit
 from cutline.models.training.trainee import Diverged
 from cutline.models.training.trainer import Trainer
 from cutline.study.evidence import Survey
-from cutline.study.grid import Trial, fit_key, sharing_sets
+from cutline.study.grid import Grid, Trial, fit_key, sharing_sets
+from cutline.study.migrations import draft_to_journal
 from cutline.study.preset import Preset
 from cutline.study.provenance import provenance_of
 from cutline.study.runner import Study
 
 
-def grid_study(
-    name: str,
-    preset: Preset,
-    trials: Sequence[Trial],
-    mine: Sequence[Trial],
-    adopted: Generations,
-    trainer: Trainer,
-    run: RunFolder,
-) -> Study:
-    readers, fits = trainer.readers, list({trial.fit.name: trial.fit for trial in trials}.values())
+def grid_study(grid: Grid, imported: Generations, trainer: Trainer, run: RunFolder) -> Study:
+    """`imported` are the cells whose captions were made elsewhere."""
+    name, preset, trials, readers = grid.preset_name, grid.preset, grid.trials, grid.readers
+    fits = list({trial.fit.name: trial.fit for trial in trials}.values())
     files: dict[Cell, dict[int, Path]] = defaultdict(dict)
     for trial in trials:
         files[trial.cell][trial.fit.seed] = run.claim(trial.file, trial.key(readers))
-    for cell, seeds in adopted.items():
+    for cell, seeds in imported.items():
         files[cell].update(seeds)
     for fit in fits:
         refresh(run.claim(fit.folder, fit_key(fit, readers)), fit.blueprint)
@@ -57,7 +51,7 @@ def grid_study(
         configuration={"settings": preset.model_dump(mode="json")},
         key=digest(preset.outcome_key, readers.subset.key, made_with),
         files=files,
-        write=partial(_run_trials, mine, preset, trainer, run),
+        write=partial(_run_trials, grid.assigned, preset, trainer, run),
         survey=survey_of(preset, trials, trainer),
         design=Design(folds=preset.folds, scoring=preset.scoring),
         fits=fits,
@@ -82,14 +76,14 @@ def _run_trials(
         if number and alike[0].text != sets[number - 1][0].text:
             trainer.pool.forget_texts()
         for fits in trainer.lockstep_groups(alike):
-            folders = {fit.name: (fit, run.path / fit.folder) for fit in fits}
+            names = [fit.name for fit in fits]
             with ExitStack() as stack:
-                for name in folders:
+                for name in names:
                     stack.enter_context(run.fit_lock(name))
-                notice(f"Fits {done + 1} to {done + len(fits)} of {total}: {', '.join(folders)}")
+                notice(f"Fits {done + 1} to {done + len(fits)} of {total}: {', '.join(names)}")
                 # Another job may have finished some since this one began.
-                left = _unfinished([t for t in unfinished if t.fit.name in folders], run)
-                needed = [pair for pair in folders.values() if any(t.fit == pair[0] for t in left)]
+                left = _unfinished([trial for trial in unfinished if trial.fit in fits], run)
+                needed = [(f, run.path / f.folder) for f in fits if any(t.fit == f for t in left)]
                 try:
                     if untrained := [pair for pair in needed if not is_finished(pair[1])]:
                         trainer.train(untrained, "Training")
@@ -118,20 +112,21 @@ def _caption(
     """Write each trial's file, or give a sentence on why it is not whole."""
     folders = {trial.fit.name: run.path / trial.fit.folder for trial in trials}
     ready = {n: ReadyFit.load(f, read_description(f), trainer.pool) for n, f in folders.items()}
-    tasks, failures = [], []
+    readers, tasks, failures = trainer.readers, [], []
     for trial in trials:
         fit, reader = ready[trial.fit.name], trainer.reader(trial.fit.blueprint.captioner)
         tested = Step(CONDITIONS[trial.cell.condition], reader, preset.probes, fit.seed)
-        journal = _journal(run.path / trial.file, trial.key(trainer.readers))
-        # Such a study's findings rest on likelihoods, and its captions are only for the gallery.
-        scores = trainer.readers.subset.is_pooled
+        journal = (run.path / trial.file).with_name(f".{trial.name}.{trial.key(readers)}.replies")
+        distributed.led(partial(draft_to_journal, journal))
+        # Cross-validated findings rest on likelihoods, and captions are only for the gallery.
+        scores = readers.subset.is_pooled
         writes = not scores or trial.cell.condition == "original"
-        asker = Asker(fit, journal, scores=scores, writes=writes, by_id=True)
+        asker = Asker(fit, Journal(journal), scores=scores, writes=writes, by_id=True)
         tasks.append(Task(asker, fit.view(reader, tested)))
-    fresh = [task for task in tasks if not task.asker.journal.replies]
     if preset.folds:
         written = caption_all(tasks, "Testing", trainer.job.pacing)
     else:
+        fresh = [task for task in tasks if not task.asker.journal.replies]
         trainer.prepare([(task.asker.fit.model, task.view) for task in fresh])
         written = caption_all(tasks, pacing=trainer.job.pacing)
     for trial, task, lines in zip(trials, tasks, written, strict=True):
@@ -143,16 +138,3 @@ def _caption(
             distributed.led(partial(write_generations, run.path / trial.file, lines))
             task.asker.journal.delete()
     return failures
-
-
-def _journal(file: Path, key: str) -> Journal:
-    """With the captions of a draft, which is how the first release saved an unfinished cell."""
-    path, draft = (file.with_name(f".{file.stem}.{key}.{end}") for end in ("replies", "v1.draft"))
-
-    def migrate() -> None:
-        if draft.is_file():
-            Journal(path).add({id: Reply(ours) for id, *_, ours in json.loads(draft.read_bytes())})
-            draft.unlink()
-
-    distributed.led(migrate)
-    return Journal(path)

@@ -17,8 +17,6 @@ from cutline.models.settings import Blueprint, decoding_marks, thinking_marks
 from cutline.models.training.settings import Fit
 from cutline.study.preset import TEXT_ONLY, Preset, slug
 
-# What identifies a piece of work. Released keys are pinned by tests: a change retrains.
-
 RECIPE_VERSION = 1
 """Raised by any change to code or defaults that alters what a fit learns, so that runs retrain."""
 NOT_IN_KEY: dict[str, Any] = {
@@ -34,10 +32,12 @@ NOT_IN_KEY: dict[str, Any] = {
     "detector": True,
 }
 """Decoding needs no retraining, and named parts count by their content, wherever they lie."""
+ENCODER_COST = 3
+"""In fits' decoders: a shard pays for the text encoder once for each set of fits that share it."""
 
 
 def fit_key(fit: Fit, readers: Readers) -> str:
-    """Changes whenever the fit would have to be trained again."""
+    """Changes whenever the fit would have to be trained again. Tests pin the released keys."""
     # Defaults are left out, so that a setting added in a later release retrains nothing.
     blueprint = fit.blueprint.model_dump(mode="json", exclude=NOT_IN_KEY, exclude_defaults=True)
     if not (fit.blueprint.captioner.decoder.objects and fit.blueprint.image_encoder):
@@ -47,9 +47,6 @@ def fit_key(fit: Fit, readers: Readers) -> str:
     parts = list(fit.blueprint.revisions().values())
     parts += thinking_marks(fit.blueprint.captioner.pretrained)
     return digest(RECIPE_VERSION, blueprint, fit.condition, fit.seed, parts, record)
-
-
-# From a preset to its cells, and to the fits that they share.
 
 
 @dataclass(frozen=True)
@@ -73,6 +70,18 @@ class Trial:
         decoding = captioner.decoding.model_dump(exclude_defaults=True)
         marks = decoding_marks(captioner.pretrained, captioner.decoding)
         return digest(fit_key(self.fit, readers), self.cell.condition, decoding, *marks)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A preset's trials on one corpus."""
+
+    preset_name: str
+    preset: Preset
+    readers: Readers
+    trials: Sequence[Trial]
+    assigned: Sequence[Trial]
+    """Those that this job runs."""
 
 
 def file_stem(cell: Cell, seed: int) -> str:
@@ -135,12 +144,6 @@ def trials_of(preset: Preset, seeds: Sequence[int], annotators: Annotators) -> l
     ]
 
 
-# Which cells a job takes, and which of their fits train together.
-
-ENCODER_COST = 3
-"""In fits' decoders: a shard pays for the text encoder once for each set of fits that share it."""
-
-
 def sharing_sets(fits: Iterable[Fit]) -> list[list[Fit]]:
     """Fits that read the same text in the same order. Sets with one text are adjacent."""
     sharing: dict[object, dict[int, dict[str, Fit]]] = defaultdict(lambda: defaultdict(dict))
@@ -177,8 +180,8 @@ class Share:
             trials = [trial for trial in trials if trial.name in named]
         if self.shard:
             number, count = self.shard
-            mine = _deal(sharing_sets(trial.fit for trial in trials), count)[number - 1]
-            trials = [trial for trial in trials if trial.fit.name in mine]
+            shards = _assign_shards(sharing_sets(trial.fit for trial in trials), count)
+            trials = [trial for trial in trials if trial.fit.name in shards[number - 1]]
         return list(trials)
 
 
@@ -196,8 +199,8 @@ def _matching(trials: Sequence[Trial], pattern: str) -> list[Trial]:
     return found
 
 
-def _deal(sets: list[list[Fit]], count: int) -> dict[int, list[str]]:
-    """Each shard's fits. It depends on the grid alone, so that every job deals the same hands."""
+def _assign_shards(sets: list[list[Fit]], count: int) -> dict[int, list[str]]:
+    """Each shard's fits. It depends on the grid alone, so that every job makes the same shards."""
     sets = sorted(sets, key=len, reverse=True)
     # A set is split only if it would keep one shard busy long after the others.
     while sets and len(largest := sets[0]) > 1:
@@ -205,10 +208,10 @@ def _deal(sets: list[list[Fit]], count: int) -> dict[int, list[str]]:
             break
         half = len(largest) // 2
         sets = sorted([*sets[1:], largest[:half], largest[half:]], key=len, reverse=True)
-    hands: dict[int, list[str]] = defaultdict(list)
+    shards: dict[int, list[str]] = defaultdict(list)
     loads = [0] * min(count, len(sets))
     for fits in sets:
         lightest = loads.index(min(loads))
-        hands[lightest] += [fit.name for fit in fits]
+        shards[lightest] += [fit.name for fit in fits]
         loads[lightest] += ENCODER_COST + len(fits)
-    return hands
+    return shards

@@ -1,10 +1,12 @@
 """Captions made elsewhere, joined to a corpus's photos as cells of a study."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 from cutline.analysis.cells import FLOOR, Cell, Generations
 from cutline.analysis.run_folder import RunFolder
@@ -23,161 +25,10 @@ from cutline.formats.records import Sample
 from cutline.study.grid import file_stem
 from cutline.study.preset import ReadyCell
 
-# Finding which photo of a corpus each line of a file made elsewhere is about.
-
 EXAMPLES = 3
+Item = TypeVar("Item")
 Found = dict[str, Generation]
 """Lines, by their photo's id."""
-
-
-def joined(
-    source: Source, lines: Sequence[Generation], samples: Sequence[Sample]
-) -> tuple[str, Found]:
-    """The way that places the most photos, which is by id where no other does better."""
-    if not any(line.id or line.image or line.references for line in lines):
-        return "their order", _in_order(source, lines, samples)
-    best: tuple[str, Found] = ("id", {})
-    for way, found in _readings(lines, samples):
-        is_chance = way != "id" and 2 * len(found) <= min(len(samples), len(lines))
-        if len(found) > len(best[1]) and not is_chance:
-            best = way, found
-        if len(found) == min(len(samples), len(lines)):
-            break
-    if best[0] != "id":
-        notice(f"{source}: its lines are matched to the corpus by {best[0]}.")
-    return best
-
-
-def require_all(
-    source: Source, lines: Sequence[Generation], found: Found, samples: Sequence[Sample]
-) -> list[Generation]:
-    """Each sample's line, under the corpus's ids and references."""
-    if lacking := [sample for sample in samples if sample.id not in found]:
-        raise InputError(f"{source}: {_mismatch(lines, found, lacking, len(samples))}")
-    if spare := len(lines) - len(samples):
-        notice(f"{source}: {spare:,} of its {len(lines):,} lines are not of the photos analysed.")
-    return [
-        replace(found[s.id], id=s.id, article_id=s.article_id, references=(s.caption,))
-        for s in samples
-    ]
-
-
-def _in_order(source: Source, lines: Sequence[Generation], samples: Sequence[Sample]) -> Found:
-    lines = list(lines)
-    while len(lines) > len(samples) and not lines[-1].generation:
-        lines.pop()
-    if len(lines) != len(samples):
-        raise InputError(
-            f"{source}: {len(lines):,} captions with no ids, for {len(samples):,} photos. Give "
-            'each its id, as in {"id": ' + f'"{samples[0].id}", "generation": "..."}}.'
-        )
-    notice(f"{source} has no ids, so its captions are taken to be in the corpus's order.")
-    return {sample.id: line for sample, line in zip(samples, lines, strict=True)}
-
-
-def _readings(
-    lines: Sequence[Generation], samples: Sequence[Sample]
-) -> Iterator[tuple[str, Found]]:
-    def by(theirs: Callable[[Generation], object], ours: Callable[[Sample], object]) -> Found:
-        return _paired(_grouped(lines, theirs), _grouped(samples, ours))
-
-    yield "id", by(lambda line: line.id, lambda sample: sample.id)
-    for way, name_of in list(NAMINGS.items())[1:]:
-
-        def theirs(line: Generation, name_of: Callable[[str], str] = name_of) -> str:
-            return name_of(line.image or line.id or "")
-
-        def ours(sample: Sample, name_of: Callable[[str], str] = name_of) -> str:
-            return name_of(sample.image_name or sample.id)
-
-        if "number" not in way or _are_numbered_by_photo(lines):
-            yield way, by(theirs, ours)
-    yield (
-        "reference",
-        by(lambda line: _bare(*line.references[:1] or [""]), lambda sample: _bare(sample.caption)),
-    )
-
-
-def _are_numbered_by_photo(lines: Sequence[Generation]) -> bool:
-    """As COCO's are. Ids that only count the lines would fit some file names by chance."""
-    ids = [line.id or "" for line in lines]
-    counts = [list(map(str, range(first, first + len(ids)))) for first in (0, 1)]
-    return all(map(str.isdigit, ids)) and ids not in counts
-
-
-def _grouped(items: Iterable, key: Callable) -> dict[object, list]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return {name: group for name, group in groups.items() if name}
-
-
-def _paired(lines: dict[object, list[Generation]], samples: dict[object, list[Sample]]) -> Found:
-    """Those that share a name are told apart by their references, and then their photos' names."""
-    found = {}
-    for name, alike in samples.items():
-        for sample in alike:
-            fitting = [line for line in lines.get(name, ()) if _agrees(line, sample)]
-            if len(fitting) > 1:
-                own = NAMINGS["file name without its suffix"]
-                names = {own(sample.image_name or ""), sample.id}
-                fitting = [line for line in fitting if own(line.image or "") in names]
-            elif len(alike) > 1 and fitting and sum(_agrees(fitting[0], s) for s in alike) > 1:
-                continue
-            if len(fitting) == 1:
-                found[sample.id] = fitting[0]
-    return found
-
-
-def _agrees(line: Generation, sample: Sample) -> bool:
-    references = line.references
-    return (
-        not references
-        or sample.caption in references
-        or _bare(sample.caption) in map(_bare, references)
-    )
-
-
-def _bare(caption: str) -> str:
-    """Other programs keep a reference in their own letter case and punctuation."""
-    return "".join(clean(without_special_tokens(caption)).casefold().split())
-
-
-def _mismatch(
-    lines: Sequence[Generation], found: Found, lacking: Sequence[Sample], wanted: int
-) -> str:
-    count = f"no single line captions {len(lacking):,} of the {wanted:,} photos."
-    by_id = {line.id: line for line in lines}
-    if other := [sample for sample in lacking if sample.id in by_id]:
-        theirs = _some(by_id[sample.id].references[0] for sample in other)
-        return (
-            f"{count} The ids {_some(sample.id for sample in other)} have the references {theirs} "
-            f"here, and {_some(sample.caption for sample in other)} in the corpus. Give the "
-            "corpus that the file was made from or, if the ids are right, remove the references."
-        )
-    placed = set(map(id, found.values()))
-    if not (unplaced := [line for line in lines if id(line) not in placed]):
-        return (
-            f"{count} It lacks {_some(sample.id for sample in lacking)}. Caption those too, or "
-            "analyse only the photos that every file has, with `cutline analyse --common`."
-        )
-    if all(line.id for line in unplaced):
-        ids = _some(str(line.id) for line in unplaced), _some(sample.id for sample in lacking)
-        sides = "Its ids are {}, and the corpus's {}.".format(*ids)
-    else:
-        theirs = _some((line.references or [line.generation])[0] for line in unplaced)
-        sides = (
-            f"Its references are {theirs}, and the corpus's {_some(s.caption for s in lacking)}."
-        )
-    return f"{count} {sides} Give each line the `id` that `cutline export` lists for its photo."
-
-
-def _some(texts: Iterable[str]) -> str:
-    shown = [repr(text[:60]) for text, _ in zip(texts, range(EXAMPLES + 1), strict=False)]
-    return ", ".join(shown[:EXAMPLES] + ["..."] * (len(shown) > EXAMPLES))
-
-
-# Captions made elsewhere, as cells of a study.
 
 
 @dataclass(frozen=True)
@@ -196,16 +47,30 @@ class Outside:
         cls, cell: Cell, seed: int, source: Source, subset: Subset, samples: Sequence[Sample]
     ) -> "Outside":
         lines = read_results(source)
-        return cls(cell, seed, source, lines, *joined(source, lines, _under(cell, subset, samples)))
+        return cls(cell, seed, source, lines, *_match(source, lines, _under(cell, subset, samples)))
 
     def captions(self, subset: Subset, samples: Sequence[Sample]) -> list[Generation]:
-        lines = require_all(self.source, self.lines, self.found, _under(self.cell, subset, samples))
+        """Each sample's line, under the corpus's ids and references."""
+        samples, total = _under(self.cell, subset, samples), len(self.lines)
+        if lacking := [sample for sample in samples if sample.id not in self.found]:
+            raise InputError(
+                f"{self.source}: no single line captions {len(lacking):,} of the {len(samples):,} "
+                f"photos. {_mismatch(self.lines, self.found, lacking)}"
+            )
+        if spare := total - len(samples):
+            notice(
+                f"{self.source}: {spare:,} of its {total:,} lines are not of the photos analysed."
+            )
+        lines = [self.found[sample.id] for sample in samples]
         if 0 < (without := sum(line.context is None for line in lines)) < len(lines):
             raise InputError(
                 f"{self.source}: {without:,} of {len(lines):,} lines have no `context`. Give every "
                 "line the text that the model read, or none."
             )
-        return [replace(line, log_probs=None) for line in lines]
+        return [
+            replace(line, id=s.id, article_id=s.article_id, references=(s.caption,), log_probs=None)
+            for line, s in zip(lines, samples, strict=True)
+        ]
 
 
 def _under(cell: Cell, subset: Subset, samples: Sequence[Sample]) -> Sequence[Sample]:
@@ -220,7 +85,7 @@ def samples_of(subset: Subset) -> list[Sample]:
     return [subset.corpus.sample(entry.id) for entry in subset.entries["test"]]
 
 
-def adopt(
+def import_cells(
     ready: Sequence[ReadyCell], subset: Subset, run: RunFolder, taken: Collection[str]
 ) -> Generations:
     """A preset's files. `taken` holds the file stems of the cells that the study makes itself."""
@@ -245,3 +110,124 @@ def copied(files: dict[str, tuple[Outside, list[Generation]]], run: RunFolder) -
         path = paths[outside.cell][outside.seed] = run.claim(f"generations/{stem}.jsonl", key)
         distributed.led(partial(write_generations, path, lines))
     return paths
+
+
+def _match(
+    source: Source, lines: Sequence[Generation], samples: Sequence[Sample]
+) -> tuple[str, Found]:
+    """The way that matches the most photos, which is by id where no other does better."""
+    if not any(line.id or line.image or line.references for line in lines):
+        return "their order", _in_order(source, lines, samples)
+    best: tuple[str, Found] = ("id", {})
+    for way, found in _matchings(lines, samples):
+        is_chance = way != "id" and 2 * len(found) <= min(len(samples), len(lines))
+        if len(found) > len(best[1]) and not is_chance:
+            best = way, found
+        if len(found) == min(len(samples), len(lines)):
+            break
+    if best[0] != "id":
+        notice(f"{source}: its lines are matched to the corpus by {best[0]}.")
+    return best
+
+
+def _in_order(source: Source, lines: Sequence[Generation], samples: Sequence[Sample]) -> Found:
+    lines = list(lines)
+    while len(lines) > len(samples) and not lines[-1].generation:
+        lines.pop()
+    if len(lines) != len(samples):
+        raise InputError(
+            f"{source}: {len(lines):,} captions with no ids, for {len(samples):,} photos. Give "
+            'each its id, as in {"id": ' + f'"{samples[0].id}", "generation": "..."}}.'
+        )
+    notice(f"{source} has no ids, so its captions are taken to be in the corpus's order.")
+    return {sample.id: line for sample, line in zip(samples, lines, strict=True)}
+
+
+def _matchings(
+    lines: Sequence[Generation], samples: Sequence[Sample]
+) -> Iterator[tuple[str, Found]]:
+    yield "id", _paired(_grouped(lines, [line.id for line in lines]), {s.id: [s] for s in samples})
+    for way, name_of in list(NAMINGS.items())[1:]:
+        if "number" not in way or _are_numbered_by_photo(lines):
+            theirs = [name_of(line.image or line.id or "") for line in lines]
+            ours = [name_of(sample.image_name or sample.id) for sample in samples]
+            yield way, _paired(_grouped(lines, theirs), _grouped(samples, ours))
+    theirs = [_bare(line.references[0]) if line.references else "" for line in lines]
+    ours = [_bare(sample.caption) for sample in samples]
+    yield "reference", _paired(_grouped(lines, theirs), _grouped(samples, ours))
+
+
+def _are_numbered_by_photo(lines: Sequence[Generation]) -> bool:
+    """As COCO's are. Ids that only count the lines would fit some file names by chance."""
+    ids = [line.id or "" for line in lines]
+    counts = [list(map(str, range(first, first + len(ids)))) for first in (0, 1)]
+    return all(map(str.isdigit, ids)) and ids not in counts
+
+
+def _grouped(items: Sequence[Item], names: Sequence[str | None]) -> dict[str, list[Item]]:
+    groups = defaultdict(list)
+    for item, name in zip(items, names, strict=True):
+        groups[name].append(item)
+    return {name: group for name, group in groups.items() if name}
+
+
+def _paired(lines: dict[str, list[Generation]], samples: dict[str, list[Sample]]) -> Found:
+    """Those that share a name are told apart by their references, and then their photos' names."""
+    found = {}
+    for name, alike in samples.items():
+        for sample in alike:
+            fitting = [line for line in lines.get(name, ()) if _agrees(line, sample)]
+            if len(fitting) > 1:
+                own = NAMINGS["file name without its suffix"]
+                names = {own(sample.image_name or ""), sample.id}
+                fitting = [line for line in fitting if own(line.image or "") in names]
+            elif len(alike) > 1 and fitting and sum(_agrees(fitting[0], s) for s in alike) > 1:
+                continue
+            if len(fitting) == 1:
+                found[sample.id] = fitting[0]
+    return found
+
+
+def _agrees(line: Generation, sample: Sample) -> bool:
+    if not line.references or sample.caption in line.references:
+        return True
+    return _bare(sample.caption) in map(_bare, line.references)
+
+
+def _bare(caption: str) -> str:
+    """Other programs keep a reference in their own letter case and punctuation."""
+    return "".join(clean(without_special_tokens(caption)).casefold().split())
+
+
+def _mismatch(lines: Sequence[Generation], found: Found, lacking: Sequence[Sample]) -> str:
+    """Examples from both sides, and the remedy."""
+    by_id = {line.id: line for line in lines}
+    if other := [sample for sample in lacking if sample.id in by_id]:
+        theirs = _examples(by_id[sample.id].references[0] for sample in other)
+        return (
+            f"The ids {_examples(sample.id for sample in other)} have the references {theirs} "
+            f"here, and {_examples(sample.caption for sample in other)} in the corpus. Give the "
+            "corpus that the file was made from or, if the ids are right, remove the references."
+        )
+    placed = set(map(id, found.values()))
+    if not (unplaced := [line for line in lines if id(line) not in placed]):
+        return (
+            f"It lacks {_examples(sample.id for sample in lacking)}. Caption those too, or "
+            "analyse only the photos that every file has, with `cutline analyse --common`."
+        )
+    if all(line.id for line in unplaced):
+        kind, theirs = "ids", _examples(str(line.id) for line in unplaced)
+        ours = _examples(sample.id for sample in lacking)
+    else:
+        kind = "references"
+        theirs = _examples((line.references or [line.generation])[0] for line in unplaced)
+        ours = _examples(sample.caption for sample in lacking)
+    return (
+        f"Its {kind} are {theirs}, and the corpus's {ours}. Give each line the `id` that `cutline "
+        "export` lists for its photo."
+    )
+
+
+def _examples(texts: Iterable[str]) -> str:
+    shown = [repr(text[:60]) for text in islice(texts, EXAMPLES + 1)]
+    return ", ".join(shown[:EXAMPLES] + ["..."] * (len(shown) > EXAMPLES))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from cutline.conditions.detector import Annotators
-from cutline.conditions.reader import Subset
+from cutline.conditions.reader import Readers, Subset
 from cutline.conditions.registry import CONDITIONS
 from cutline.conditions.view import entries_and_donors, require_vectors
 from cutline.core import hub
@@ -15,7 +15,7 @@ from cutline.metrics.matcher import Matcher
 from cutline.metrics.taggers import NEWSROOM
 from cutline.metrics.uncertainty import MIN_ARTICLES
 from cutline.models.training.settings import Fit
-from cutline.study.grid import Trial
+from cutline.study.grid import Grid, Share, Trial, trials_of
 from cutline.study.preset import Preset
 
 FEWEST_PHOTOS, MOST_PHOTOS = 100, 20_000
@@ -56,26 +56,31 @@ def require_archive(subset: Subset) -> None:
         )
 
 
-def feasible(trials: Sequence[Trial], subset: Subset) -> list[Trial]:
+def feasible_grid(
+    name: str, preset: Preset, subset: Subset, seeds: int, share: Share, device: str | None
+) -> Grid:
     """The trials that have samples to test. A swap that cannot be made is an error."""
+    annotators = annotators_for(preset, subset.corpus, device)
+    trials = trials_of(preset, range(seeds), annotators)
     if any(trial.fit.blueprint.captioner.mixture for trial in trials):
         require_archive(subset)
-    empty = set()
-    for name in dict.fromkeys(trial.cell.condition for trial in trials):
-        condition = CONDITIONS[name]
+    for tested in dict.fromkeys(trial.cell.condition for trial in trials):
+        condition = CONDITIONS[tested]
         for split in SPLITS if condition.retrains and not subset.is_pooled else ["test"]:
             if not entries_and_donors(subset, split, condition, seed=0)[0]:
-                notice(f"{name} is left out: no test article has two different photos.")
-                empty.add(name)
-    return [trial for trial in trials if trial.cell.condition not in empty]
+                notice(f"{tested} is left out: no test article has two different photos.")
+                trials = [trial for trial in trials if trial.cell.condition != tested]
+    return Grid(name, preset, Readers(subset, annotators), trials, share.among(trials))
 
 
 def models_of_fits(fits: Sequence[Fit], annotators: Annotators, corpus: Corpus | None) -> list[str]:
+    """The pretrained models that they need. What else they need and lack is an error."""
     names = []
     for fit in fits:
         blueprint = fit.blueprint
         names += blueprint.hub_models
-        _require_text_encoder(fit)
+        if blueprint.captioner.mixture:
+            _require_causal_model(fit.model, blueprint.captioner.text_encoder)
         if blueprint.tagger:
             names += annotators.tagger.hub_models
         if corpus is not None:
@@ -93,16 +98,13 @@ def models_of_fits(fits: Sequence[Fit], annotators: Annotators, corpus: Corpus |
     return names
 
 
-def _require_text_encoder(fit: Fit) -> None:
-    """Of the kind that the model needs, as far as its config tells."""
-    captioner = fit.blueprint.captioner
-    if captioner.mixture:
-        config = (hub.fetch(captioner.text_encoder, weights=False) / hub.CONFIG).read_text("utf-8")
-        if "MaskedLM" in config:
-            raise InputError(
-                f"{fit.model} needs a causal language model, which {captioner.text_encoder} is "
-                f'not. Use --preset small, or set text_encoder under [models."{fit.model}"].'
-            )
+def _require_causal_model(model: str, text_encoder: str) -> None:
+    """By its config. Loading it would tell only once the grid's other fits had been trained."""
+    if "MaskedLM" in (hub.fetch(text_encoder, weights=False) / hub.CONFIG).read_text("utf-8"):
+        raise InputError(
+            f"{model} needs a causal language model, which {text_encoder} is not. Use --preset "
+            f'small, or set text_encoder under [models."{model}"].'
+        )
 
 
 def fetch_for_study(
@@ -116,12 +118,12 @@ def fetch_for_study(
     hub.fetch_all(names)
     if "clip_score" in preset.metrics:
         names.append(Matcher(preset.clip_model).name)
-    for source in {trial.fit.blueprint.captioner.external_vectors for trial in trials}:
-        if source:
-            from cutline.models.encoders.word_vectors import vectors_revision  # imports torch
+    captioners = [trial.fit.blueprint.captioner for trial in trials]
+    for source in filter(None, {captioner.external_vectors for captioner in captioners}):
+        from cutline.models.encoders.word_vectors import vectors_revision  # imports torch
 
-            vectors_revision(source)
-    blueprints = (trial.fit.blueprint for trial in trials)
-    for blueprint in (one for one in blueprints if one.captioner.decoder.entity_embedding):
-        blueprint.revisions()  # which checks the file
+        vectors_revision(source)
+    for trial in trials:
+        if trial.fit.blueprint.captioner.decoder.entity_embedding:
+            trial.fit.blueprint.revisions()  # which checks the file
     return list(dict.fromkeys(names))

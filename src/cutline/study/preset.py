@@ -2,9 +2,8 @@
 
 import re
 import tomllib
+from collections.abc import Iterable
 from contextlib import suppress
-from importlib.resources import files
-from itertools import accumulate, chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,7 +15,6 @@ from cutline.conditions.plugins import conditions_named, selector_named
 from cutline.conditions.registry import CONDITIONS, ProbeSettings
 from cutline.core.errors import InputError
 from cutline.core.files import digest
-from cutline.core.nesting import MAX_DEPTH, TOO_DEEP
 from cutline.core.settings import Settings, anchored, describe, merge
 from cutline.data.corpus import Corpus
 from cutline.metrics.taggers import NEWSROOM, package_folder
@@ -25,12 +23,13 @@ from cutline.models.settings import FAMILIES, VARIANTS, CaptionerSettings
 from cutline.models.training.job import MACHINE_SETTINGS, MachineSettings
 from cutline.models.training.settings import TrainingSettings
 
-BUILT_IN = Path(str(files("cutline.study") / "presets"))
+BUILT_IN = Path(__file__).with_name("presets")
 TEXT_ONLY = "none"
 SMALL = "small"
-_STRING_OR_COMMENT = re.compile(
-    r"""(?s:"{3}.*?"{3}|'{3}.*?'{3})|"(?:\\.|[^"\\\n])*+"?|'[^'\n]*'?|#.*"""
-)
+MAX_DEPTH = 100
+MOST_DOTS_IN_A_LINE = 1000
+"""A dotted key takes tomllib memory by the square of its length, and no key spans lines."""
+_BASES = FAMILIES | VARIANTS
 
 
 class Recipe(CaptionerSettings):
@@ -103,9 +102,9 @@ class Preset(Recipe, MachineSettings, ScoringSettings):
     @property
     def plugins(self) -> dict[str, str]:
         """The user's own conditions and selectors as `module:function`, with their revisions."""
-        users = [CONDITIONS[name].plugins for name in self._conditions]
-        users += [recipe.context.plugins for recipe in self._recipes]
-        return {name: revision for found in users for name, revision in found.items()}
+        owners = [CONDITIONS[name].plugins for name in self._conditions]
+        owners += [recipe.context.plugins for recipe in self._recipes]
+        return {name: revision for found in owners for name, revision in found.items()}
 
     @property
     def _conditions(self) -> list[str]:
@@ -149,8 +148,7 @@ class Preset(Recipe, MachineSettings, ScoringSettings):
 
     def recipe(self, name: str) -> Recipe:
         changes = dict(self.models.get(name, {}))
-        base = changes.pop("base", _BASE_BY_SLUG.get(slug(name), "Tell(full)"))
-        base = _BASE_BY_SLUG.get(slug(str(base)))
+        base = _find(str(changes.pop("base", _find(name, _BASES) or "Tell(full)")), _BASES)
         if base is None:
             raise InputError(f"The base of {name} must be one of: {', '.join(_BASES)}.")
         shared = self.model_dump(include=set(Recipe.model_fields))
@@ -171,7 +169,7 @@ class Preset(Recipe, MachineSettings, ScoringSettings):
     @model_validator(mode="after")
     def _names_resolve(self) -> Self:
         for name in self.models:
-            if (family := _FAMILY_BY_SLUG.get(slug(name), name)) != name:
+            if (family := _find(name, FAMILIES)) and family != name:
                 raise ValueError(
                     f'to change {family}, write [models."{family}"]; a new model\'s name must '
                     "differ from it in letters or digits"
@@ -212,15 +210,14 @@ def slug(name: str) -> str:
     return re.sub(r"\W+", "-", name.lower()).strip("-")
 
 
-_BASES = FAMILIES | VARIANTS
-_BASE_BY_SLUG = {slug(name): name for name in _BASES}
-_FAMILY_BY_SLUG = {slug(name): name for name in FAMILIES}
+def _find(typed: str, known: Iterable[str]) -> str | None:
+    """Whatever its letter case and punctuation."""
+    return next((name for name in known if slug(name) == slug(typed)), None)
 
 
 def _spelt(kind: str, typed: str, known: list[str]) -> str:
-    for name in known:
-        if slug(name) == slug(typed):
-            return name
+    if (name := _find(typed, known)) is not None:
+        return name
     raise InputError(f"Unknown {kind} {typed!r}. Choose from: {', '.join(known)}.")
 
 
@@ -267,13 +264,7 @@ def _locate(name: str, folder: Path) -> Path:
 def _read(path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
     if path.resolve() in extended_by:
         raise InputError.at(path, None, "it extends itself. Extend a built-in preset instead.")
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-        if _nests_too_deeply(text):
-            raise InputError.at(path, None, f"its {TOO_DEEP}. Correct it.")
-        settings = tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError.at(path, None, f"not TOML in UTF-8: {error}. Correct it.") from None
+    settings = _parse(path)
     parents = settings.pop("extends", [])
     inherited: dict[str, Any] = {}
     for name in parents if isinstance(parents, list) else [parents]:
@@ -285,9 +276,18 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
     return merge(inherited, settings)
 
 
-def _nests_too_deeply(toml: str) -> bool:
-    """By brackets, or by the dots of a key."""
-    bare = _STRING_OR_COMMENT.sub("", toml)
-    depths = accumulate((letter in "[{") - (letter in "]}") for letter in bare)
-    dots = (key.count(".") for key in re.split(r"[=,\n]", bare))
-    return max(chain(depths, dots)) > MAX_DEPTH
+def _parse(path: Path) -> dict[str, Any]:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        if all(line.count(".") <= MOST_DOTS_IN_A_LINE for line in text.split("\n")):
+            with suppress(RecursionError):
+                if _depth(settings := tomllib.loads(text)) <= MAX_DEPTH:
+                    return settings
+    except ValueError as error:
+        raise InputError.at(path, None, f"not TOML in UTF-8: {error}. Correct it.") from None
+    raise InputError.at(path, None, f"its settings nest more than {MAX_DEPTH} deep. Correct it.")
+
+
+def _depth(value: object) -> int:
+    items = list(value.values()) if isinstance(value, dict) else value
+    return 1 + max(map(_depth, items), default=0) if isinstance(items, list) else 0

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +35,7 @@ class Study:
     write: Callable[[], CutlineError | None]
     """Writes this job's share of them. What it gives back is raised after the report."""
     survey: Survey
-    design: Design = field(default_factory=Design)
+    design: Design
     fits: Sequence[Fit] = ()
 
 

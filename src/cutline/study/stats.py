@@ -21,41 +21,10 @@ from cutline.study.provenance import shareable
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-
-# The paper's Table 1 for a corpus, with no study.
-
-NAMES = {
+MEASURE_NAMES = {
     ("full_article", "entity_match_rate"): "entities_in_article",
     ("limited_context", "entity_match_rate"): "entities_in_context",
 }
-
-
-def measure_corpus(
-    subset: Subset, split: str, preset: Preset
-) -> tuple[dict[str, Estimate], str | None]:
-    """The measures by name, and the tagger's signature. What lacks its model is left out."""
-    annotators = annotators_for(preset, subset.corpus)
-    tagger = annotators.tagger
-    try:
-        hub.fetch_all(tagger.hub_models)
-        count_tokens = Subwords(preset.text_encoder).count
-    except InputError as error:
-        notice(f"Only counts are given. {error}")
-        return {}, None
-    finds_people = True
-    if not subset.corpus.supplies_boxes:
-        try:
-            hub.fetch(preset.detector.name)
-        except InputError as error:
-            notice(f"People are not counted. {error}")
-            finds_people = False
-    reader = Reader(subset, preset.context, count_tokens, annotators)
-    evidence = Survey(reader, preset.probes, (), preset.crop, finds_people).evidence(split)
-    measures = {
-        NAMES.get(key, key[1]): Estimate(found.value, found.low, found.high)
-        for key, found in describe(evidence).items()
-    }
-    return measures, tagger.signature
 
 
 @dataclass(frozen=True)
@@ -156,13 +125,36 @@ def corpus_stats(
         return counted
     split = "test" if counts["test"] else max(counts, key=counts.__getitem__)
     measures, tagger = measure_corpus(subset, split, settings)
-    return replace(
-        counted,
-        measures=measures,
-        measured={split: len(subset.entries[split])} if measures else {},
-        tagger=tagger,
-        context=f"{settings.context.in_words}, as in the preset {shareable(name)}"
-        if measures
-        else None,
-        warnings=tuple(find_leaks(opened).warnings()),
-    )
+    if measures:
+        context = f"{settings.context.in_words}, as in the preset {shareable(name)}"
+        measured = {split: len(subset.entries[split])}
+        counted = replace(counted, measures=measures, measured=measured, context=context)
+    return replace(counted, tagger=tagger, warnings=tuple(find_leaks(opened).warnings()))
+
+
+def measure_corpus(
+    subset: Subset, split: str, preset: Preset
+) -> tuple[dict[str, Estimate], str | None]:
+    """The measures by name, and the tagger's signature. What lacks its model is left out."""
+    annotators = annotators_for(preset, subset.corpus)
+    tagger = annotators.tagger
+    try:
+        hub.fetch_all(tagger.hub_models)
+        count_tokens = Subwords(preset.text_encoder).count
+    except InputError as error:
+        notice(f"Only counts are given. {error}")
+        return {}, None
+    finds_people = True
+    if not subset.corpus.supplies_boxes:
+        try:
+            hub.fetch(preset.detector.name)
+        except InputError as error:
+            notice(f"People are not counted. {error}")
+            finds_people = False
+    reader = Reader(subset, preset.context, count_tokens, annotators)
+    evidence = Survey(reader, preset.probes, (), preset.crop, finds_people).evidence(split)
+    measures = {
+        MEASURE_NAMES.get(key, key[1]): Estimate(found.value, found.low, found.high)
+        for key, found in describe(evidence).items()
+    }
+    return measures, tagger.signature

@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cutline.analysis.cells import Cell
 from cutline.analysis.result import StudyResult
@@ -12,26 +13,32 @@ from cutline.conditions.reader import Readers, Subset
 from cutline.core import distributed, hub
 from cutline.core.arguments import AnyPath, as_path
 from cutline.core.errors import InputError
-from cutline.core.files import digest, file_digest
+from cutline.core.files import digest
 from cutline.core.progress import notice
 from cutline.data.corpus import Corpus
 from cutline.data.importing import import_source, open_source
-from cutline.data.newsroom import writer as newsroom
+from cutline.data.newsroom.writer import write_newsroom
 from cutline.formats.records import SPLITS
 from cutline.metrics.taggers import NEWSROOM
 from cutline.models.description import is_finished, refresh
 from cutline.models.training.job import Job
 from cutline.study.dry_run.plan import StudyPlan
-from cutline.study.grid import Share, fit_key, fit_of, trials_of
-from cutline.study.outside_captions import adopt
+from cutline.study.grid import Grid, Share, fit_key, fit_of, trials_of
+from cutline.study.outside_captions import import_cells
 from cutline.study.preflight import (
     annotators_for,
-    feasible,
+    feasible_grid,
     fetch_for_study,
     models_of_fits,
     require_archive,
 )
 from cutline.study.preset import SMALL, TEXT_ONLY, Preset, load_preset, preset_for
+
+if TYPE_CHECKING:
+    from cutline.models.training.trainer import Trainer
+
+NEWSROOM_VERSION = 1
+"""Raised by any change to what `write_newsroom` writes, so that a demo's corpus is made again."""
 
 
 def run_study(
@@ -60,11 +67,11 @@ def run_study(
     job = Job.starting_now(named, folder, max_hours, trackers)
     refuse_writing_to_input(folder, as_path(corpus))
     with job.pacing.interruptible():
-        name, settings, subset = _opened(corpus, images, limit, preset)
+        name, settings, subset = _open(corpus, images, limit, preset)
     shared_as = None if share.is_whole else digest(settings.outcome_key, subset.key, seeds)
     with RunFolder.open(folder, shared_as) as run:
-        is_timed = preset is None or bool(settings.folds)
-        return _study(subset, run, name, settings, seeds, device, job, share, is_timed)
+        grid = feasible_grid(name, settings, subset, seeds, share, device)
+        return _run_grid(grid, run, job, device, is_timed=preset is None or bool(settings.folds))
 
 
 def plan_study(
@@ -84,15 +91,13 @@ def plan_study(
     share = Share.of(only, shard)
     if distributed.size() > 1:
         raise InputError("--dry-run measures one process. Run it without the launcher.")
-    _, settings, subset = _opened(corpus, images, limit, preset)
-    annotators = annotators_for(settings, subset.corpus, device)
-    trials = share.among(feasible(trials_of(settings, range(seeds), annotators), subset))
-    fetch_for_study(settings, trials, annotators, subset.corpus)
+    grid = feasible_grid(*_open(corpus, images, limit, preset), seeds, share, device)
+    fetch_for_study(grid.preset, grid.assigned, grid.readers.annotators, grid.readers.subset.corpus)
 
     from cutline.study.dry_run.projection import plan
 
     run = None if output is None else RunFolder(as_path(output))
-    return plan(settings, trials, Readers(subset, annotators), device, run)
+    return plan(grid.preset, grid.assigned, grid.readers, device, run)
 
 
 def run_demo(
@@ -109,92 +114,8 @@ def run_demo(
     distributed.join(device)
     with RunFolder.open(as_path(output)) as run:
         subset = (Subset.pooled if settings.folds else Subset)(_newsroom(run, null), limit)
-        job = Job.starting_now(settings, run.path)
-        return _study(subset, run, str(preset), settings, seeds, device, job, Share())
-
-
-def download_models(preset: AnyPath) -> list[str]:
-    """Fetch every pretrained model that a preset needs, and return their names."""
-    settings = load_preset(str(preset))
-    # The encoders come first, so that a spaCy model that is not installed yet holds up nothing.
-    trials = trials_of(settings, [0], Annotators(NEWSROOM))
-    hub.fetch_all(name for trial in trials for name in trial.fit.blueprint.hub_models)
-    annotators = annotators_for(settings, None)
-    return fetch_for_study(settings, trials_of(settings, [0], annotators), annotators, None)
-
-
-def _opened(
-    source: AnyPath, images: AnyPath | None, limit: int | None, preset: AnyPath | None
-) -> tuple[str, Preset, Subset]:
-    corpus = open_source(source, images)
-    name, settings = preset_for(corpus, preset, SMALL)
-    if settings.folds:
-        subset = Subset.pooled(corpus, limit)
-        how = f"which tests all {len(subset.entries['test']):,} photos in {settings.folds} folds"
-    else:
-        subset, how = Subset(corpus, limit), f"the paper's for {corpus.name}"
-        subset.require(SPLITS if settings.grid else ["test"])
-    if preset is None:
-        notice(f"Using the preset {name}, {how}. --preset names another.")
-    return name, settings, subset
-
-
-def _study(
-    subset: Subset,
-    run: RunFolder,
-    name: str,
-    preset: Preset,
-    seeds: int,
-    device: str | None,
-    job: Job,
-    share: Share,
-    is_timed: bool = False,
-) -> StudyResult:
-    annotators = annotators_for(preset, subset.corpus, device)
-    trials = feasible(trials_of(preset, range(seeds), annotators), subset)
-    mine = share.among(trials)
-    ready = adopt(preset.generations, subset, run, {trial.name for trial in trials})
-    fetch_for_study(preset, trials, annotators, subset.corpus)
-
-    from cutline.models.encoders.pool import EncoderPool
-    from cutline.models.encoders.runtime import Runtime
-    from cutline.models.training.trainer import Trainer
-    from cutline.report.views import write_views
-    from cutline.study.dry_run.projection import expected_time
-    from cutline.study.fitting import grid_study
-    from cutline.study.runner import carry_out
-
-    pool = EncoderPool(Runtime.choose(device, preset.precision), preset.cache_gb)
-    trainer = Trainer(Readers(subset, annotators), pool, job)
-    study = grid_study(name, preset, trials, mine, ready, trainer, run)
-    if is_timed and distributed.size() == 1:
-        notice(expected_time(preset, mine, trainer, run))
-    return carry_out(
-        study, run, lambda result: write_views(result, subset.corpus, run.path), job.pacing
-    )
-
-
-def _newsroom(run: RunFolder, null: bool) -> Corpus:
-    generator = sorted(Path(newsroom.__file__).parent.glob("*.py"))
-    folder = run.claim("corpus", digest(null, [file_digest(file) for file in generator]))
-
-    def write() -> None:
-        if not folder.exists():
-            notice("Generating a newsroom: invented stories and drawn pictures.")
-            with tempfile.TemporaryDirectory() as scratch:
-                source = newsroom.write_newsroom(Path(scratch), null=null)
-                name = "Generated newsroom" + (" (unrelated pictures)" if null else "")
-                import_source(source, folder, name=name, is_generated=True)
-
-    distributed.led(write)
-    return Corpus(folder)
-
-
-def _preset(name: AnyPath, seeds: int) -> Preset:
-    preset = load_preset(str(name))
-    if seeds < 1:
-        raise InputError(f"--seeds is {seeds}. Give how many times to train each model: 1 or more.")
-    return preset
+        grid = feasible_grid(str(preset), settings, subset, seeds, Share(), device)
+        return _run_grid(grid, run, Job.starting_now(settings, run.path), device)
 
 
 def train(
@@ -231,27 +152,101 @@ def train(
     if not preset:
         notice(f"Using the preset {name}. --preset names another.")
     cell = _cell(settings, model, vision)
-    is_mixture = bool(settings.recipe(cell.model).mixture)
-    subset.require(["train"] if is_mixture else ["train", "val"])
-    if is_mixture:
+    if settings.recipe(cell.model).mixture:
+        subset.require(["train"])
         require_archive(subset)
+    else:
+        subset.require(["train", "val"])
     annotators = annotators_for(settings, subset.corpus, device)
     fit = fit_of(settings, cell, seed, annotators)
     hub.fetch_all(models_of_fits([fit], annotators, subset.corpus))
-
-    from cutline.models.encoders.pool import EncoderPool
-    from cutline.models.encoders.runtime import Runtime
-    from cutline.models.training.trainer import Trainer
-
-    pool = EncoderPool(Runtime.choose(device, settings.precision), settings.cache_gb)
     readers = Readers(subset, annotators)
+    trainer = _trainer(settings, readers, job, device)
     with model_folder(folder, fit_key(fit, readers)):
         if is_finished(folder):
             refresh(folder, fit.blueprint)
             notice(f"{folder} is already trained with these settings and data.")
         else:
-            Trainer(readers, pool, job).train([(fit, folder)], "Training")
+            trainer.train([(fit, folder)], "Training")
     return folder
+
+
+def download_models(preset: AnyPath) -> list[str]:
+    """Fetch every pretrained model that a preset needs, and return their names."""
+    settings = load_preset(str(preset))
+    # The encoders come first, so that a spaCy model that is not installed yet holds up nothing.
+    trials = trials_of(settings, [0], Annotators(NEWSROOM))
+    hub.fetch_all(name for trial in trials for name in trial.fit.blueprint.hub_models)
+    annotators = annotators_for(settings, None)
+    return fetch_for_study(settings, trials_of(settings, [0], annotators), annotators, None)
+
+
+def _open(
+    source: AnyPath, images: AnyPath | None, limit: int | None, preset: AnyPath | None
+) -> tuple[str, Preset, Subset]:
+    corpus = open_source(source, images)
+    name, settings = preset_for(corpus, preset, SMALL)
+    if settings.folds:
+        subset = Subset.pooled(corpus, limit)
+        how = f"which tests all {len(subset.entries['test']):,} photos in {settings.folds} folds"
+    else:
+        subset, how = Subset(corpus, limit), f"the paper's for {corpus.name}"
+        subset.require(SPLITS if settings.grid else ["test"])
+    if preset is None:
+        notice(f"Using the preset {name}, {how}. --preset names another.")
+    return name, settings, subset
+
+
+def _run_grid(
+    grid: Grid, run: RunFolder, job: Job, device: str | None, is_timed: bool = False
+) -> StudyResult:
+    preset, subset = grid.preset, grid.readers.subset
+    imported = import_cells(preset.generations, subset, run, {trial.name for trial in grid.trials})
+    fetch_for_study(preset, grid.trials, grid.readers.annotators, subset.corpus)
+
+    from cutline.report.views import write_views
+    from cutline.study.dry_run.projection import expected_time
+    from cutline.study.fitting import grid_study
+    from cutline.study.runner import carry_out
+
+    trainer = _trainer(preset, grid.readers, job, device)
+    study = grid_study(grid, imported, trainer, run)
+    if is_timed and distributed.size() == 1:
+        notice(expected_time(preset, grid.assigned, trainer, run))
+    return carry_out(
+        study, run, lambda result: write_views(result, subset.corpus, run.path), job.pacing
+    )
+
+
+def _trainer(preset: Preset, readers: Readers, job: Job, device: str | None) -> "Trainer":
+    from cutline.models.encoders.pool import EncoderPool
+    from cutline.models.encoders.runtime import Runtime
+    from cutline.models.training.trainer import Trainer
+
+    pool = EncoderPool(Runtime.choose(device, preset.precision), preset.cache_gb)
+    return Trainer(readers, pool, job)
+
+
+def _newsroom(run: RunFolder, null: bool) -> Corpus:
+    folder = run.claim("corpus", digest(NEWSROOM_VERSION, null))
+
+    def write() -> None:
+        if not folder.exists():
+            notice("Generating a newsroom: invented stories and drawn pictures.")
+            with tempfile.TemporaryDirectory() as scratch:
+                source = write_newsroom(Path(scratch), null=null)
+                name = "Generated newsroom" + (" (unrelated pictures)" if null else "")
+                import_source(source, folder, name=name, is_generated=True)
+
+    distributed.led(write)
+    return Corpus(folder)
+
+
+def _preset(name: AnyPath, seeds: int) -> Preset:
+    preset = load_preset(str(name))
+    if seeds < 1:
+        raise InputError(f"--seeds is {seeds}. Give how many times to train each model: 1 or more.")
+    return preset
 
 
 def _cell(settings: Preset, model: str, vision: str | None) -> Cell:

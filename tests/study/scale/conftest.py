@@ -11,7 +11,9 @@ GRID = {
 
 @pytest.fixture(scope="session")
 def preset(tiny):
-    return tiny.preset_file(grid=[GRID], checkpoint_minutes=0)
+    """Two epochs of three steps, with a save after each step."""
+    training = {"batch_size": 16, "epochs": 2}
+    return tiny.quick_preset_file(grid=[GRID], training=training, checkpoint_minutes=0)
 
 
 @pytest.fixture(scope="session")

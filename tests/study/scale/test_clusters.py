@@ -58,8 +58,10 @@ def test_a_file_system_without_locks_is_refused(tiny, study, monkeypatch, number
             attempt()
 
 
+@pytest.mark.renders
+@pytest.mark.slow
 def test_every_file_has_the_umasks_mode(tiny, tmp_path, cache, cached_tags):
-    preset, usual = tiny.preset_file(tagger="newsroom"), os.umask(0o002)
+    preset, usual = tiny.quick_preset_file(tagger="newsroom"), os.umask(0o002)
 
     def modes():
         paths = [*tmp_path.rglob("*"), *cache.rglob("*")]

@@ -5,6 +5,7 @@ import os
 import random
 import signal
 import time
+from pathlib import Path
 
 import pytest
 import torch
@@ -20,13 +21,13 @@ FIT = "checkpoints/tell-full.resnet.original.seed0"
 
 
 @pytest.fixture
-def at_step_seven(monkeypatch):
+def at_step_four(monkeypatch):
     """Has something happen once, as a fit begins that step."""
     forward = Trainee.forward
 
     def arrange(event):
         def eventful(trainee, parts):
-            if trainee.step == 7:
+            if trainee.step == 4:
                 monkeypatch.setattr(Trainee, "forward", forward)
                 event(trainee)
             return forward(trainee, parts)
@@ -40,7 +41,7 @@ def at_step_seven(monkeypatch):
 def carries_on(study, unbroken, tmp_path):
     def check(fit=FIT):
         assert (tmp_path / fit / resuming.RESUME_FILE).is_file()
-        study(only=["original"])
+        study(only=[Path(fit).name])
         assert same_weights(tmp_path / fit, unbroken / fit)
         left = {path.name for path in (tmp_path / fit).iterdir()}
         assert left == {"model.json", "model.safetensors"}
@@ -73,7 +74,7 @@ def test_a_study_killed_at_random_moments_writes_the_same_captions(
         job.start()
         while job.is_alive() and (stage is None or saved()[stage] <= before[stage]):
             time.sleep(0.002)
-        job.join(moments.uniform(0, 0.1 if stage == 0 else 0.005))
+        job.join(moments.uniform(0, 0.03 if stage == 0 else 0.005))
         job.kill()
         job.join()
         kills_in_training += job.exitcode == -signal.SIGKILL and bool(saved()[0])
@@ -94,26 +95,30 @@ def untimed(preset, tmp_path_factory):
     return path
 
 
-def test_sigterm_saves_first(study, untimed, at_step_seven, carries_on):
-    at_step_seven(lambda _: os.kill(os.getpid(), signal.SIGTERM))
+def test_sigterm_saves_first(study, untimed, at_step_four, carries_on):
+    at_step_four(lambda _: os.kill(os.getpid(), signal.SIGTERM))
     with pytest.raises(cutline.Interrupted, match="Training is saved"):
-        study(preset=untimed)
+        study(preset=untimed, only=["original"])
     carries_on()
 
 
-def test_max_hours_saves_first(study, untimed, at_step_seven, carries_on, monkeypatch):
+def test_max_hours_saves_first(study, untimed, at_step_four, carries_on, monkeypatch):
     now = time.monotonic
     with monkeypatch.context() as patch:
-        at_step_seven(lambda _: patch.setattr(time, "monotonic", lambda: now() + 3601))
+        at_step_four(lambda _: patch.setattr(time, "monotonic", lambda: now() + 3601))
         with pytest.raises(cutline.Interrupted, match="Training is saved"):
-            study(preset=untimed, max_hours=1)
+            study(preset=untimed, only=["resnet.original"], max_hours=1)
     carries_on()
 
 
+@pytest.mark.slow
 def test_captions_carry_on_from_their_last_save(
     tiny, study, tmp_path, tmp_path_factory, monkeypatch
 ):
-    preset, whole = tiny.preset_file(decoding={"batch_size": 5}), tmp_path_factory.mktemp("whole")
+    preset, whole = (
+        tiny.quick_preset_file(decoding={"batch_size": 5}),
+        tmp_path_factory.mktemp("whole"),
+    )
     cutline.run_study(tiny.corpus.path, whole, preset=preset, device="cpu")
     asked, write = [], NewsCaptioner.generate
     monkeypatch.setattr(
@@ -129,43 +134,46 @@ def test_captions_carry_on_from_their_last_save(
     assert not list(tmp_path.glob("generations/.*"))
 
 
-def test_a_full_disk_leaves_the_last_checkpoint_whole(study, at_step_seven, carries_on):
+def test_a_full_disk_leaves_the_last_checkpoint_whole(study, at_step_four, carries_on):
     resource = pytest.importorskip("resource")
     usual = resource.getrlimit(resource.RLIMIT_FSIZE)
-    at_step_seven(lambda _: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, usual[1])))
+    at_step_four(lambda _: resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, usual[1])))
     try:
         with pytest.raises(cutline.CutlineError, match="Free some disk space"):
-            study()
+            study(only=["resnet.original"])
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, usual)
     carries_on()
 
 
-def test_running_out_of_memory_gives_a_remedy(study, at_step_seven, carries_on):
-    at_step_seven(lambda _: torch.empty(2**60, dtype=torch.uint8))
+def test_running_out_of_memory_gives_a_remedy(study, at_step_four, carries_on):
+    at_step_four(lambda _: torch.empty(2**60, dtype=torch.uint8))
     with pytest.raises(cutline.CutlineError, match=r"Out of memory.*training\.accumulation"):
-        study()
+        study(only=["resnet.original"])
     carries_on()
 
 
-def test_weights_spoilt_by_a_gradient_are_never_saved(study, at_step_seven, carries_on):
+@pytest.mark.slow
+def test_weights_spoilt_by_a_gradient_are_never_saved(study, at_step_four, carries_on):
     def spoil(trainee):
         next(trainee.model.parameters()).register_hook(lambda gradient: gradient * torch.nan)
 
-    at_step_seven(spoil)
+    at_step_four(spoil)
     with pytest.raises(cutline.CutlineError, match=r"none.original.seed0: the loss became nan"):
-        study()
+        study(only=["original"])
     carries_on(FIT.replace("resnet", "none"))
 
 
-def test_a_fit_that_diverges_stops_no_other(study, at_step_seven, unbroken, untimed, tmp_path):
+@pytest.mark.renders
+@pytest.mark.slow
+def test_a_fit_that_diverges_stops_no_other(study, at_step_four, unbroken, untimed, tmp_path):
     spoilt = []
 
     def spoil(trainee):
         spoilt.append(trainee.name)
         next(trainee.model.parameters()).data.fill_(torch.nan)
 
-    at_step_seven(spoil)
+    at_step_four(spoil)
     with pytest.raises(cutline.CutlineError, match="became nan") as stopped:
         study(preset=untimed)
     assert stopped.value.exit_code == 1

@@ -61,6 +61,8 @@ def test_bad_options_are_refused(tiny, preset, tmp_path, run_command, options, m
     assert message in said
 
 
+@pytest.mark.renders
+@pytest.mark.slow
 def test_shards_that_overlap_in_time_make_the_whole_run(study, unbroken, tmp_path, monkeypatch):
     train, others = Trainer.train, []
 
@@ -104,10 +106,11 @@ def test_a_whole_study_admits_no_shard(study, tmp_path):
         study(shard=(1, 2))
 
 
+@pytest.mark.slow
 def test_a_memory_budget_changes_the_groups_and_no_caption(
     study, preset, unbroken, tmp_path, tmp_path_factory, tiny, capsys
 ):
-    size = tiny.trainer().footprint(tiny.fit()).while_training
+    size = tiny.trainer().footprint(tiny.fit(decoder={"kernels": [3]})).while_training
     tight = tmp_path_factory.mktemp("preset") / "tight.toml"
     tight.write_text(f"{preset.read_text()}memory_gb = {2.5 * size / 1e9}\n")
     study(preset=tight)

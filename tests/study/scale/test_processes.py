@@ -45,6 +45,7 @@ def preset_of(tiny, **training):
     return tiny.preset_file(decoder={"dropout": 0}, training=training, decoding={"batch_size": 5})
 
 
+@pytest.mark.slow
 def test_accumulation_gives_the_whole_batchs_weights(tiny, alone, tmp_path):
     preset = preset_of(tiny, accumulation=3)
     cutline.train(tiny.corpus.path, tmp_path, model="Tell(full)", preset=preset, device="cpu")

@@ -62,8 +62,12 @@ def test_a_plan_pays_for_a_shared_encoder_once_and_for_cached_samples_once(
     assert peak == min(cache_bytes, 1300)
 
 
-def test_the_report_has_a_loss_curve_for_each_fit(unbroken):
-    assert (unbroken / "report.html").read_text().count('alt="Loss curves of Tell(full), ') == 5
+@pytest.mark.renders
+@pytest.mark.slow
+def test_the_report_has_a_loss_curve_for_each_fit(study, unbroken, tmp_path):
+    shutil.copytree(unbroken, tmp_path, dirs_exist_ok=True)
+    study()
+    assert (tmp_path / "report.html").read_text().count('alt="Loss curves of Tell(full), ') == 5
 
 
 def test_a_tracker_gets_the_losses_that_the_model_records(tiny, preset, tmp_path):
@@ -73,7 +77,7 @@ def test_a_tracker_gets_the_losses_that_the_model_records(tiny, preset, tmp_path
     events = EventAccumulator(str(tmp_path / "logs" / "cutline")).Reload()
     logged = events.Scalars("tell-full.resnet.original.seed0/val_loss")
     recorded = read_description(tmp_path).training["losses"]
-    assert [event.step for event in logged] == [6, 12]
+    assert [event.step for event in logged] == [3, 6]
     assert [event.value for event in logged] == pytest.approx([r["val_loss"] for r in recorded])
 
 

@@ -14,15 +14,17 @@ from typing import Literal
 from cutline.core.errors import CutlineError, described
 from cutline.core.version import __version__
 
-# What `cutline doctor` found.
-
-Status = Literal["ok", "note", "failed"]
+REINSTALL = "Install cutline again, in a new virtual environment."
+SHOWN = ("CUDA_VISIBLE_DEVICES", "HF_HUB_OFFLINE", "OMP_NUM_THREADS", "SLURM_CPUS_PER_TASK")
+"""The only variables whose values are shown, since any other may hold a secret."""
+PRESETS = ("demo", "cpu")
+LITTLE_DISK = 5e9
 
 
 @dataclass(frozen=True)
 class Check:
     name: str
-    status: Status
+    status: Literal["ok", "note", "failed"]
     """A `note` is something missing that cutline can do without, or will fetch."""
     found: str
     remedy: str | None = None
@@ -53,13 +55,6 @@ def checking(name: str, checks: list[Check], remedy: str) -> Iterator[None]:
         checks.append(Check(name, "failed", str(error)))
     except Exception as error:
         checks.append(Check(name, "failed", described(error), remedy))
-
-
-REINSTALL = "Install cutline again, in a new virtual environment."
-SHOWN = ("CUDA_VISIBLE_DEVICES", "HF_HUB_OFFLINE", "OMP_NUM_THREADS", "SLURM_CPUS_PER_TASK")
-"""The only variables whose values are shown, since any other may hold a secret."""
-PRESETS = ("demo", "cpu")
-LITTLE_DISK = 5e9
 
 
 class Installation:
@@ -115,11 +110,10 @@ class Installation:
             yield Check("Cache", "failed", f"{folder}: {error.strerror}", remedy)
             return
         found = f"{folder}, {free / 1e9:,.1f} GB free"
-        yield (
-            Check("Cache", "note", found, remedy)
-            if free < LITTLE_DISK
-            else Check("Cache", "ok", found)
-        )
+        if free < LITTLE_DISK:
+            yield Check("Cache", "note", found, remedy)
+        else:
+            yield Check("Cache", "ok", found)
 
     def _downloads(self) -> Iterator[Check]:
         from huggingface_hub.constants import HF_HUB_CACHE

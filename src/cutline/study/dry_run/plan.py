@@ -1,4 +1,4 @@
-"""What a study will take, before it is run."""
+"""A study's plan, and how it is printed."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -27,9 +27,6 @@ class StudyPlan:
     """The most that the files for resuming add to that meanwhile."""
     annotation_bytes: int = 0
     """In the cache folder."""
-
-
-# A study's plan on standard output.
 
 
 def render_plan(plan: StudyPlan) -> str:

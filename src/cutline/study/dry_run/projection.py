@@ -22,27 +22,106 @@ from cutline.models.training.cross_fitting import GATE_CAPTIONS
 from cutline.models.training.job import Job
 from cutline.models.training.settings import Fit
 from cutline.models.training.trainer import Trainer
-from cutline.study.dry_run import timing
 from cutline.study.dry_run.plan import StudyPlan
-from cutline.study.dry_run.timing import FitCost, MeteredCache, Stream, seconds_to_annotate, timed
+from cutline.study.dry_run.timing import (
+    FitCost,
+    MeteredCache,
+    Stream,
+    measure_fit,
+    seconds_to_annotate,
+    timed,
+)
 from cutline.study.fitting import survey_of
 from cutline.study.grid import Trial, fit_key, sharing_sets
 from cutline.study.preset import Preset
 
-# What a study of mixtures will take, from timing its frozen models on a few photos.
-
 ARTICLES = 6
+"""A mixture's frozen models are timed on the photos of so many."""
 FITTING, SCORING, REPORTING = 0.018, 0.007, 0.02
 """Seconds for a caption of one fit, of one cell, and in the report. These are many small
 operations on one core, whose speed differs little between machines."""
+BYTES_PER_CAPTION = 500
+ANNOTATION_BYTES_PER_SAMPLE = 4000
+REPORT_BYTES = 1_500_000
+VECTOR_WIDTH = 768
 
 
-def archive_bytes(photos: int) -> int:
-    """Up to three vectors a photo, and a square matrix for each, at the usual width."""
-    return 3 * 768 * 4 * (photos + 768)
+def expected_time(preset: Preset, trials: Sequence[Trial], trainer: Trainer, run: RunFolder) -> str:
+    """What a study says before it starts."""
+    left = [trial for trial in trials if not run.holds(trial.file, trial.key(trainer.readers))]
+    if not left:
+        return "Every cell is done, so only the report is made."
+    if preset.folds:  # with the study's own models, which then need not be loaded twice
+        seconds = _mixture_seconds(preset, left, trainer)
+    else:
+        seconds = plan(preset, left, trainer.readers, str(trainer.pool.runtime.device), run).seconds
+    return f"It should take about {duration(sum(seconds.values()))} on this machine."
 
 
-def mixture_seconds(
+def plan(
+    preset: Preset,
+    trials: Sequence[Trial],
+    readers: Readers,
+    device: str | None,
+    run: RunFolder | None,
+) -> StudyPlan:
+    pool = EncoderPool(Runtime.choose(device, preset.precision))
+    pool.cache = cache = MeteredCache(pool.runtime, cache_bytes := int(preset.cache_gb * 1e9))
+    trainer = Trainer(readers, pool, Job(preset.memory_gb))
+
+    def is_trained(fit: Fit) -> bool:
+        if run is None:
+            return False
+        return run.holds(fit.folder, fit_key(fit, readers)) and is_finished(run.path / fit.folder)
+
+    left = [trial for trial in trials if not (run and run.holds(trial.file, trial.key(readers)))]
+    fits = {trial.fit.name: trial.fit for trial in left}.values()
+    untrained = {fit.name for fit in fits if not is_trained(fit)}
+    mixtures = [trial for trial in left if trial.fit.blueprint.captioner.mixture]
+    mixing = _mixture_seconds(preset, mixtures, trainer) if mixtures else {}
+    stepped = [fit for fit in fits if not fit.blueprint.captioner.mixture]
+    to_train = [fit for fit in stepped if fit.name in untrained]
+    annotation, annotated = _annotation(preset, trials, to_train, trainer)
+    groups = [group for alike in sharing_sets(stepped) for group in trainer.lockstep_groups(alike)]
+    costs = _costs([fit for group in groups for fit in group], trainer, cache)
+    tests = Counter(trial.fit.name for trial in left)
+    counts = [len(readers.subset.entries[split]) for split in SPLITS]
+    seconds, cached_bytes = simulate(groups, costs, tests, untrained, counts, cache_bytes)
+
+    sizes = [[trainer.footprint(fit) for fit in group if fit in to_train] for group in groups]
+    # The measurement's peak already holds the largest fit, with its gradients and activations.
+    totals = [sum(size.while_training for size in group) for group in sizes]
+    largest = max((size.while_training for group in sizes for size in group), default=0)
+    neighbours = max(totals, default=0) - largest
+    memory, on_device = peak_bytes() - cache.used_bytes + cached_bytes, None
+    if trainer.pool.runtime.device.type == "cuda":
+        on_device = torch.cuda.max_memory_reserved() + neighbours
+    else:
+        memory += neighbours
+    resume_files = max((sum(s.stored + s.moments for s in group) for group in sizes), default=0)
+    # Up to three vectors a photo in fp32, and a square matrix for each kind.
+    archive = 3 * 4 * VECTOR_WIDTH * (counts[0] + VECTOR_WIDTH)
+    return StudyPlan(
+        cells=tuple(trial.name for trial in left),
+        finished=tuple(trial.name for trial in trials if trial not in left),
+        fits=len(untrained),
+        device=str(trainer.pool.runtime),
+        seconds={
+            stage: mixing.get(stage, 0) + (0 if preset.folds else own)
+            for stage, own in {"annotation": annotation, **seconds}.items()
+        },
+        memory_bytes=memory,
+        device_memory_bytes=on_device,
+        disk_bytes=sum(size.stored for group in sizes for size in group)
+        + archive * (len(untrained) - len(to_train))
+        + BYTES_PER_CAPTION * len(left) * counts[-1]
+        + REPORT_BYTES,
+        resume_bytes=resume_files + largest,  # and a new one beside the one that it replaces
+        annotation_bytes=ANNOTATION_BYTES_PER_SAMPLE * annotated,
+    )
+
+
+def _mixture_seconds(
     preset: Preset, trials: Sequence[Trial], trainer: Trainer
 ) -> Mapping[str, float]:
     """By stage. What is timed stays in the caches, and what they hold already costs nothing."""
@@ -78,87 +157,6 @@ def mixture_seconds(
         "training": FITTING * fits * len(entries),
         "captions": (SCORING * len(trials) + REPORTING) * len(entries),
     }
-
-
-BYTES_PER_CAPTION = 500
-ANNOTATION_BYTES_PER_SAMPLE = 4000
-REPORT_BYTES = 1_500_000
-
-
-def expected_time(preset: Preset, trials: Sequence[Trial], trainer: Trainer, run: RunFolder) -> str:
-    """What a study says before it starts."""
-    left = [trial for trial in trials if not run.holds(trial.file, trial.key(trainer.readers))]
-    if not left:
-        return "Every cell is done, so only the report is made."
-    if preset.folds:  # with the study's own models, which then need not be loaded twice
-        seconds = mixture_seconds(preset, left, trainer)
-    else:
-        seconds = plan(preset, left, trainer.readers, str(trainer.pool.runtime.device), run).seconds
-    return f"It should take about {duration(sum(seconds.values()))} on this machine."
-
-
-def plan(
-    preset: Preset,
-    trials: Sequence[Trial],
-    readers: Readers,
-    device: str | None,
-    run: RunFolder | None,
-) -> StudyPlan:
-    pool = EncoderPool(Runtime.choose(device, preset.precision))
-    pool.cache = cache = MeteredCache(pool.runtime, cache_bytes := int(preset.cache_gb * 1e9))
-    trainer = Trainer(readers, pool, Job(preset.memory_gb))
-
-    def is_trained(fit: Fit) -> bool:
-        is_ours = run is not None and run.holds(fit.folder, fit_key(fit, readers))
-        return bool(run and is_ours and is_finished(run.path / fit.folder))
-
-    left = [trial for trial in trials if not (run and run.holds(trial.file, trial.key(readers)))]
-    sets = sharing_sets(trial.fit for trial in left)
-    untrained = {fit.name: fit for fits in sets for fit in fits if not is_trained(fit)}
-    mixtures = [trial for trial in left if trial.fit.blueprint.captioner.mixture]
-    mixing = mixture_seconds(preset, mixtures, trainer) if mixtures else {}
-    archives = sum(bool(fit.blueprint.captioner.mixture) for fit in untrained.values())
-    fits_left = len(untrained)
-    sets = sharing_sets(trial.fit for trial in left if trial not in mixtures)
-    untrained = {
-        name: fit for name, fit in untrained.items() if not fit.blueprint.captioner.mixture
-    }
-    annotation, annotated = _annotation(preset, trials, list(untrained.values()), trainer)
-    groups = [group for fits in sets for group in trainer.lockstep_groups(fits)]
-    costs = _costs([fit for fits in sets for fit in fits], trainer, cache)
-    tests = Counter(trial.fit.name for trial in left)
-    counts = [len(readers.subset.entries[split]) for split in SPLITS]
-    seconds, cached_bytes = simulate(groups, costs, tests, set(untrained), counts, cache_bytes)
-
-    sizes = [[trainer.footprint(fit) for fit in fits if fit.name in untrained] for fits in groups]
-    # The measurement's peak already holds the largest fit, with its gradients and activations.
-    totals = [sum(size.while_training for size in group) for group in sizes]
-    largest = max((size.while_training for group in sizes for size in group), default=0)
-    neighbours = max(totals, default=0) - largest
-    memory, on_device = peak_bytes() - cache.used_bytes + cached_bytes, None
-    if trainer.pool.runtime.device.type == "cuda":
-        on_device = torch.cuda.max_memory_reserved() + neighbours
-    else:
-        memory += neighbours
-    resume_files = max((sum(s.stored + s.moments for s in group) for group in sizes), default=0)
-    return StudyPlan(
-        cells=tuple(trial.name for trial in left),
-        finished=tuple(trial.name for trial in trials if trial not in left),
-        fits=fits_left,
-        device=str(trainer.pool.runtime),
-        seconds={
-            stage: mixing.get(stage, 0) + (0 if preset.folds else own)
-            for stage, own in {"annotation": annotation, **seconds}.items()
-        },
-        memory_bytes=memory,
-        device_memory_bytes=on_device,
-        disk_bytes=sum(size.stored for group in sizes for size in group)
-        + archives * archive_bytes(counts[0])
-        + BYTES_PER_CAPTION * len(left) * counts[-1]
-        + REPORT_BYTES,
-        resume_bytes=resume_files + largest,  # and a new one beside the one that it replaces
-        annotation_bytes=ANNOTATION_BYTES_PER_SAMPLE * annotated,
-    )
 
 
 def _annotation(
@@ -201,7 +199,7 @@ def _costs(fits: Sequence[Fit], trainer: Trainer, cache: MeteredCache) -> dict[s
     remedy = "In the preset, raise training.accumulation"
     with progress("Timing fits", len(distinct)) as advance, memory_remedy(remedy):
         for key, fit in distinct.items():
-            measured[key] = timing.measure_fit(fit, trainer, cache)
+            measured[key] = measure_fit(fit, trainer, cache)
             trainer.clear()
             advance()
     return {fit.name: measured[fit.model, fit.vision, fit.condition] for fit in fits}

@@ -94,7 +94,8 @@ def measure_fit(fit: Fit, trainer: Trainer, cache: MeteredCache) -> FitCost:
     parts = [view.batch(indices) for _, view, indices in trainee.requests(batch) if indices]
     for samples in parts:  # encodes them
         trainee.validation_loss(samples)
-    streams = frozenset(_whole(stream, len(parts)) for stream in cache.asked)
+    count = len(parts)  # each part of an accumulated batch was metered as a stream of its own
+    streams = frozenset(Stream(s.seconds / count, s.bytes / count, s.is_text) for s in cache.asked)
     validation = timed(lambda: [trainee.validation_loss(samples) for samples in parts], runtime)
     cache.end_step()
     step = timed(lambda: take_step(trainee, batch), runtime)
@@ -121,11 +122,6 @@ def seconds_to_annotate(annotate: Callable[[list[int]], object], count: int) -> 
         annotate(indices)
         rates.append((time.perf_counter() - started) / len(indices))
     return count * statistics.median(rates)
-
-
-def _whole(stream: Stream, parts: int) -> Stream:
-    """Each part of an accumulated batch was metered as a stream of its own."""
-    return Stream(stream.seconds / parts, stream.bytes / parts, stream.is_text)
 
 
 def take_step(trainee: Trainee, batch: list[int]) -> None:
