@@ -213,7 +213,7 @@ def test_the_photographers_description_is_still_the_notes(tmp_path, description,
     for caption in ("A first try.", CAPTION):
         write_back(file, Approved(caption), root=tmp_path, sidecar=sidecar)
     batch = FolderBatch(tmp_path, None)
-    assert to_draft(batch, batch["a.jpg"]).notes == (NOTES if description == NOTES else None)
+    assert to_draft(batch["a.jpg"]).notes == (NOTES if description == NOTES else None)
     assert cutline.check(file).photos[0].caption == CAPTION
 
 
@@ -323,7 +323,7 @@ def test_a_generated_sheet_from_dry_run_to_undo(tmp_path, capsys):
     for name in ("=a.jpg", unicodedata.normalize("NFD", "é.png")):
         photo(folder / name)
     draft, before = (
-        Draft(caption="-40 degrees at the quay.", model="none", flags=(), is_cut_off=False),
+        Draft(caption="-40 degrees at the quay.", model="none", is_cut_off=False),
         files(folder),
     )
     rows = [Row(one.sample, one.file, draft, None) for one in FolderBatch(folder, None)]

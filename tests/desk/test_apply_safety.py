@@ -25,7 +25,6 @@ DRAFT = Draft(
     alt_text="A photo of Ana Reyes.",
     people=("Ana Reyes",),
     model="none",
-    flags=(),
     is_cut_off=False,
 )
 OLD = Path(__file__).parents[1] / "written_by_59c7ae9.tar.xz"

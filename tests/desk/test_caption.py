@@ -38,7 +38,7 @@ def test_every_kind_of_article_gives_the_caption(photo, run_command, name, text)
 def test_standard_input(photo, run_command, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(STORY.encode())))
     draft = json.loads(run_command("caption", photo, "-", "--model", "extractive", "--json")[1])
-    assert (draft["caption"], draft["flags"]) == (STORY, [])
+    assert (draft["caption"], [one["kind"] for one in draft["problems"]]) == (STORY, ["no_credit"])
 
 
 def test_each_mistake_gets_one_line(photo, run_command, monkeypatch):
@@ -69,7 +69,7 @@ def test_an_invented_name_is_flagged_and_explained_as_text(photo, run_command, m
         "        return [[(0, 7, -image.getpixel((0, 0))[0] / 51)] for image in images]\n"
     )
     draft = cutline.caption(photo, io.StringIO(STORY), model="inventor:Model", page="why.html")
-    assert draft.flags == ("Ann Lee",)
+    assert [one.text for one in draft.problems if one.text] == ["Ann Lee"]
     assert [(found.text, round(found.change)) for found in draft.entities] == [
         ("Ann Lee", 5),
         ("Dunmore", 0),

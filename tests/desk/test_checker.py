@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cutline.desk.checks.checker import flags_of, problems_in
+from cutline.desk.checks.checker import problems_in
+from cutline.desk.checks.problems import doubts_a_name_or_number
 from cutline.desk.style import style_named
 from cutline.formats.records import Sample
 
@@ -20,6 +21,10 @@ STORY = (
     "Ban Ki-moon and Hassan al-Mansour wrote to Siobhán O’Neill. Quill became governor in May.",
 )
 NOTES = {"unsupported_name", "unsupported_number"}
+
+
+def doubted(problems):
+    return tuple(one.text for one in problems if doubts_a_name_or_number([one]))
 
 
 def story(*paragraphs, **facts):
@@ -128,7 +133,7 @@ def test_a_sound_caption_has_no_problem(caption):
 def test_silence_is_only_a_note(caption, noted):
     problems = problems_in(caption, story())
     assert {one.kind for one in problems} <= NOTES
-    assert flags_of(problems) == noted
+    assert doubted(problems) == noted
 
 
 LIBRARY = (
@@ -139,7 +144,7 @@ LIBRARY = (
 
 
 @pytest.mark.parametrize(
-    ("caption", "flags"),
+    ("caption", "words"),
     [
         ("Mara Quill's library in Dunmore on Friday.", ()),
         ("Protesters, 1200 of them, with 2 from the U.S. Navy.", ()),
@@ -157,8 +162,8 @@ LIBRARY = (
         ("He Jiankui and Anna Berg. He waved.", ("He Jiankui", "Anna Berg")),
     ],
 )
-def test_flags_are_the_names_and_numbers_that_no_source_holds(caption, flags):
-    assert flags_of(problems_in(caption, story(*LIBRARY))) == flags
+def test_names_and_numbers_that_no_source_holds_are_doubted(caption, words):
+    assert doubted(problems_in(caption, story(*LIBRARY))) == words
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,10 @@
 
 import csv
 import json
+import os
 import shutil
 import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -104,7 +106,7 @@ def test_notes_are_parted_from_credits_datelines_and_terms_of_use(fields, notes,
     tags = {key: [fields[name]] for key, name in XMP.items() if name in fields}
     batch = open_batch("p", "stories")
     batch.photos.describe = lambda _: from_xmp(tags)
-    sample = to_draft(batch, batch["ferry.jpg"])
+    sample = to_draft(batch["ferry.jpg"])
     assert (sample.notes, sample.credit) == (notes, credit)
 
 
@@ -167,7 +169,28 @@ def test_a_strong_model_is_told_the_facts_and_checked(run_command, prompted):
         ("error", "Odile Marrack"),
         ("note", None),
     ]
-    assert draft["flags"] == ["Odile Marrick", "Ivo Tarn"]
+    assert [one["text"] for one in draft["problems"][:2]] == ["Odile Marrick", "Ivo Tarn"]
+
+
+def test_a_split_is_drafted_only_if_it_is_named(tiny, run_command):
+    arguments = ("generate", "extractive", tiny.corpus.path, "-o", "a.csv")
+    code, _, error = run_command(*arguments)
+    assert (code, "Give --split" in error) == (2, True)
+    assert run_command(*arguments, "--split", "val")[0] == 0
+    lines = Path("a.csv").read_text("utf-8-sig").splitlines()
+    assert {row["id"] for row in csv.DictReader(lines)} == {e.id for e in tiny.corpus.index("val")}
+
+
+def test_check_and_apply_load_none_of_a_corpus_or_a_models_libraries():
+    photo("p/ferry.jpg")
+    cutline.generate("extractive", "p", "a.csv", articles="stories")
+    code = (
+        "import sys, cutline; cutline.apply('a.csv'); cutline.check('p/ferry.jpg');"
+        "cutline.check('p', articles='stories'); cutline.check('a.csv'); print(*sys.modules)"
+    )
+    path = {"PYTHONPATH": str(Path(cutline.__file__).parents[1])}
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True, env=os.environ | path)
+    assert not {"numpy", "pyarrow", "torch"} & set(loaded.split())
 
 
 def test_mistakes_get_one_line(run_command):

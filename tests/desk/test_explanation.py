@@ -2,6 +2,7 @@ import base64
 import io
 import math
 import re
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,6 +11,7 @@ from PIL import Image
 
 from cutline.cli.desk import _print_explanation
 from cutline.conditions.sample import ConditionedSample
+from cutline.desk.checks.problems import Problem
 from cutline.desk.drafts.draft import Draft
 from cutline.desk.drafts.page import render_explanation
 from cutline.models.occlusion import explain, factor
@@ -18,7 +20,7 @@ PHOTO = Image.new("RGB", (90, 60), "navy")
 PHOTO.paste("red", (60, 0, 90, 20))
 
 
-def explained(caption="Anna ran", *, gain=3.0, when_blank=0.0, flags=()):
+def explained(caption="Anna ran", *, gain=3.0, when_blank=0.0):
     """By a model whose first word gains from the red patch."""
 
     def log_prob(image):
@@ -29,16 +31,16 @@ def explained(caption="Anna ran", *, gain=3.0, when_blank=0.0, flags=()):
     model = SimpleNamespace(score=lambda samples: [[(0, 4, log_prob(s.image))] for s in samples])
     sample = ConditionedSample.of("", PHOTO, caption)
     words, entities = explain(model, sample, sample._photo, batch_size=32)
-    return Draft(
-        caption=caption, model="m", flags=flags, is_cut_off=False, words=words, entities=entities
-    )
+    return Draft(caption=caption, model="m", is_cut_off=False, words=words, entities=entities)
 
 
 @pytest.mark.parametrize(
-    ("flags", "stated"), [((), "The check found nothing"), (("Anna",), "Check failed")]
+    ("kind", "stated"),
+    [("no_credit", "The check found nothing"), ("unsupported_name", "Check failed")],
 )
-def test_the_checks_result_is_stated(flags, stated):
-    assert stated in render_explanation(explained(flags=flags), PHOTO)
+def test_the_checks_result_is_stated(kind, stated):
+    draft = replace(explained(), problems=(Problem(kind, "note", "Anna"),))
+    assert stated in render_explanation(draft, PHOTO)
 
 
 @pytest.mark.parametrize(

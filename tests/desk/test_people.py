@@ -1,8 +1,7 @@
 import pytest
 
 from cutline.desk.text import lexicon
-from cutline.desk.text.people import Person, cast_of
-from cutline.formats.records import Sample
+from cutline.desk.text.people import Person, people_in
 
 STORY = (
     "Protesters filled Dunmore Town Hall as Sen. Mara Quill arrived from San Diego.",
@@ -13,10 +12,10 @@ STORY = (
 
 
 def test_the_cast_is_the_people_with_what_the_story_says_of_them():
-    cast = cast_of(Sample(id="a", article_id="a", split="test", caption="", paragraphs=STORY))
+    people = people_in(STORY)
     introduced = "Tom Oyelaran, 58, the harbourmaster, met her."
-    assert cast[0] == Person("Tom Oyelaran", "", "the harbourmaster", 58, introduced)
-    assert [(one.title, one.name, one.role) for one in cast[1:]] == [
+    assert people[0] == Person("Tom Oyelaran", "", "the harbourmaster", 58, introduced)
+    assert [(one.title, one.name, one.role) for one in people[1:]] == [
         ("Sen.", "Mara Quill", ""),
         ("Police Chief", "Kim Min-jun", ""),
         ("", "Ana Reyes", "president and chief executive of the port"),

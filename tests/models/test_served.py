@@ -213,7 +213,9 @@ def test_a_refusal_in_words_is_never_offered(tiny, server, story, tmp_path, run_
     code, output, notices = run_command("caption", *story, "--model", server.url)
     assert (code, output, "refused: “I'm sorry" in notices) == (1, "", True)
     with pytest.raises(cutline.CutlineError, match="wrote nothing that could be used"):
-        cutline.generate(server.url, tiny.corpus.path, sheet := tmp_path / "sheet.csv", limit=1)
+        cutline.generate(
+            server.url, tiny.corpus.path, sheet := tmp_path / "sheet.csv", split="test", limit=1
+        )
     [row] = csv.DictReader(sheet.read_text(encoding="utf-8-sig").splitlines())
     assert (row["problem"], "sorry" in row["generation"] + row["alt_text"]) == ("refused", False)
 

@@ -158,7 +158,7 @@ def test_only_tables_scroll_and_each_says_so_when_it_does(page):
 
 def test_a_click_selects_the_caption_and_none_of_its_figures(browser):
     caption, words = "Ann Lee <b> speaks.", (Effect("Ann", 0, 3, 2.0), Effect("Lee", 4, 7, -1.0))
-    draft = Draft(caption=caption, model="m", flags=(), is_cut_off=False, words=words, entities=())
+    draft = Draft(caption=caption, model="m", is_cut_off=False, words=words, entities=())
     with browser.new_page(viewport={"width": 320, "height": 640}) as page:
         page.set_content(render_explanation(draft, Image.new("RGB", (90, 60))))
         page.click(".caption")

@@ -66,7 +66,8 @@ def test_text_stays_text_and_generated_data_says_so(desk, comparison):
     stats = replace(cutline.corpus_stats(desk.corpus.path, counts_only=True), name=MARKUP)
     scores = replace(comparison.baseline, file=MARKUP, notices=(MARKUP,))
     words = (cutline.Effect(MARKUP, 0, 1, 0.5),)
-    draft = cutline.Draft(caption=MARKUP, model=MARKUP, flags=(MARKUP,), is_cut_off=True)
+    problems = (cutline.Problem("title", "error", MARKUP),)
+    draft = cutline.Draft(caption=MARKUP, model=MARKUP, problems=problems, is_cut_off=True)
     others = (scores, replace(comparison, baseline=scores), replace(draft, words=words))
     for result in (study, stats, *others):
         assert "<script" not in (shown := result._repr_html_())

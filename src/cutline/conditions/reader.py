@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache, partial
 from threading import Lock
-from typing import TYPE_CHECKING
 
 from PIL import Image
 
@@ -23,12 +22,9 @@ from cutline.data.leaks import FEWEST_WORDS
 from cutline.formats.records import SPLITS, Annotation, Box, Entity, Sample
 from cutline.metrics.taggers import Tagged
 
-if TYPE_CHECKING:  # every command has paths, and only some need wait for a corpus's libraries
-    from cutline.data.corpus import Corpus
-
-
-# JoGANIC's template: which of five components a caption has.
-
+REMEMBERED_SAMPLES = 4096
+NO_PHOTO = Photo("none", Image.Image)
+"""What a text-only model is shown."""
 ENTITY_COMPONENTS = {
     "who": {"PERSON", "NORP", "ORG"},
     "when": {"DATE", "TIME"},
@@ -39,27 +35,7 @@ ENTITY_COMPONENTS = {
     },
 }
 COMPONENTS = (*ENTITY_COMPONENTS, "context")
-
-
-def template_flags(caption: Tagged) -> tuple[bool, ...]:
-    return _flags({entity.label for entity in caption.entities}, bool(caption.has_verb))
-
-
-def shipped_flags(caption: Annotation) -> tuple[bool, ...] | None:
-    """None unless the caption came with both its entities and its parts of speech."""
-    if caption.entities is None or caption.parts_of_speech is None:
-        return None
-    has_verb = any(label == "VERB" for *_, label in caption.parts_of_speech)
-    return _flags({label for *_, label in caption.entities}, has_verb)
-
-
-def _flags(labels: set[str], has_verb: bool) -> tuple[bool, ...]:
-    return (*(bool(labels & wanted) for wanted in ENTITY_COMPONENTS.values()), has_verb)
-
-
-REMEMBERED_SAMPLES = 4096
-NO_PHOTO = Photo("none", Image.Image)
-"""What a text-only model is shown."""
+"""JoGANIC's template says which of these five a caption has."""
 _ONE_DETECTION = Lock()  # or each of a loader's threads would load the detector
 
 
@@ -72,7 +48,6 @@ class Subset:
         self, corpus: Corpus, limit: int | None = None, *, tested: Sequence[Entry] | None = None
     ) -> None:
         """`tested` takes the place of the test split, and leaves the others empty."""
-        _require_positive(limit)
         self.corpus = corpus
         self.whole = {split: corpus.index(split) if tested is None else () for split in SPLITS}
         self.whole["test"] = self.whole["test"] if tested is None else tested
@@ -84,10 +59,8 @@ class Subset:
     def pooled(cls, corpus: Corpus, limit: int | None = None) -> "Subset":
         """For cross-validation, in which every photo is for training and for testing."""
         subset = cls(corpus, limit, tested=corpus.entries())
-        subset.whole["train"], subset.entries["train"] = (
-            subset.whole["test"],
-            subset.entries["test"],
-        )
+        subset.whole["train"] = subset.whole["test"]
+        subset.entries["train"] = subset.entries["test"]
         subset.is_pooled = True
         return subset
 
@@ -179,7 +152,7 @@ class Reader:
     def templates(self, ids: Sequence[str]) -> list[tuple[bool, ...]]:
         flags: dict[str, tuple[bool, ...]] = {}
         if self._settings.annotations == "shipped":
-            shipped = {id: shipped_flags(self.subset.corpus.caption_annotation(id)) for id in ids}
+            shipped = {id: _shipped_flags(self.subset.corpus.caption_annotation(id)) for id in ids}
             flags = {id: found for id, found in shipped.items() if found}
         if rest := [id for id in ids if id not in flags]:
             captions = list(map(self.caption, rest))
@@ -227,6 +200,22 @@ class Readers:
         self.of = cache(partial(Reader, subset, annotators=annotators))
 
 
+def template_flags(caption: Tagged) -> tuple[bool, ...]:
+    return _flags({entity.label for entity in caption.entities}, bool(caption.has_verb))
+
+
+def _shipped_flags(caption: Annotation) -> tuple[bool, ...] | None:
+    """None unless the caption came with both its entities and its parts of speech."""
+    if caption.entities is None or caption.parts_of_speech is None:
+        return None
+    has_verb = any(label == "VERB" for *_, label in caption.parts_of_speech)
+    return _flags({label for *_, label in caption.entities}, has_verb)
+
+
+def _flags(labels: set[str], has_verb: bool) -> tuple[bool, ...]:
+    return (*(bool(labels & wanted) for wanted in ENTITY_COMPONENTS.values()), has_verb)
+
+
 def _seeded_sample(entries: Sequence[Entry], limit: int | None) -> Sequence[Entry]:
     if limit is None or limit >= len(entries):
         return entries
@@ -235,21 +224,16 @@ def _seeded_sample(entries: Sequence[Entry], limit: int | None) -> Sequence[Entr
 
 def seeded_choice(ids: Sequence[str], limit: int | None) -> list[int]:
     """The places of at most `limit` of them, in order."""
-    _require_positive(limit)
+    if limit is not None and limit < 1:
+        raise InputError(f"--limit is {limit}. Give 1 or more, or leave it out.")
     ranked = sorted(range(len(ids)), key=lambda index: digest("limit", ids[index]))
     return sorted(ranked[:limit])
 
 
-def _require_positive(limit: int | None) -> None:
-    if limit is not None and limit < 1:
-        raise InputError(f"--limit is {limit}. Give 1 or more, or leave it out.")
-
-
 def open_subset(
     corpus: AnyPath, images: AnyPath | None, limit: int | None, splits: Iterable[str]
-) -> "Subset":
+) -> Subset:
     """The photos that a job will use. None of `splits` may be empty."""
-
     subset = Subset(open_source(corpus, images), limit)
     subset.require(splits)
     return subset

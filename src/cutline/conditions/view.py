@@ -1,7 +1,8 @@
 """One split as a model is shown it, batch by batch."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from cutline.conditions.builtin import Entries, entity_list
 from cutline.conditions.reader import NO_PHOTO, REMEMBERED_SAMPLES, Reader, Subset
@@ -10,9 +11,7 @@ from cutline.conditions.sample import ConditionedSample, Photo
 from cutline.core.errors import InputError
 from cutline.core.files import derive_seed
 from cutline.data.corpus import Corpus
-from cutline.formats.records import FACES, Sample
-
-# When a model that reads a corpus's stored faces or objects cannot be run honestly.
+from cutline.formats.records import FACES
 
 NO_FACES = (
     "This model reads face vectors, and these photos came with none. cutline never computes "
@@ -55,10 +54,12 @@ class Wants:
     """Its centre crop as a share of the shorter side, or None if it sees the whole frame."""
     entities: bool = False
     template: bool = False
-    question: Callable[[Sample, str], str] | None = None
-    """From a sample and its selected context, in place of a prompted model's own prompt."""
     stored: tuple[str, ...] = ()
     """The kinds of vectors that it reads from a corpus that stores them."""
+
+    def given(self, probes: ProbeSettings, id: str) -> Given:
+        """What a condition is told of this model, and of one sample."""
+        return Given(probes=probes, id=id, seed=sample_seed(id), mask=self.mask, crop=self.crop)
 
 
 @dataclass(frozen=True)
@@ -124,7 +125,7 @@ class View:
         return [step for step in self._steps if step.condition.changes == what]
 
     def _make(self, indices: Sequence[int]) -> Iterator[ConditionedSample]:
-        reader, wants, ask = self._reader, self._wants, self._wants.question
+        reader, wants = self._reader, self._wants
         entries = [self.entries[index] for index in indices]
         ids = [entry.id for entry in entries]
         donors = [self._donors[index] for index in indices]
@@ -143,7 +144,6 @@ class View:
                 _photo=photos[row] if wants.photo else None,
                 _entities=listed[row] if listed else None,
                 _template=templates[row] if templates else None,
-                _question=ask(self.corpus.sample(entry.id), texts[row]) if ask else None,
                 _unmasked=selected[row] if only_masks else None,
             )
 
@@ -154,8 +154,9 @@ class View:
             shows_people &= "photo" in needs  # boxes on a blank would give the people away
             finds_people = shows_people and "boxes" in needs
             people = step.reader.people(donors) if finds_people else [()] * len(ids)
+            given = partial(self._wants.given, step.probes)
             photos = [
-                step.condition.changed(photo, replace(self._given(step, id), people=found))
+                step.condition.changed(photo, replace(given(id), people=found))
                 for id, photo, found in zip(ids, photos, people, strict=True)
             ]
         return photos
@@ -168,16 +169,14 @@ class View:
                 entities = [found.entities for found in step.reader.annotators.tagger.tag(texts)]
             else:
                 entities = step.reader.context_entities(ids, photos)
+            given = partial(self._wants.given, step.probes)
             texts = [
-                step.condition.apply(text, replace(self._given(step, id), entities=found))
+                step.condition.apply(text, replace(given(id), entities=found))
                 for id, text, found in zip(ids, texts, entities, strict=True)
             ]
         return texts
 
     def _entity_lists(self, ids: Sequence[str], photos: Sequence[Photo]) -> list[tuple[str, ...]]:
-        hiding = [self._given(step, "") for step in self._steps if step.condition.hides_entities]
+        steps = [step for step in self._steps if step.condition.hides_entities]
+        hiding = [self._wants.given(step.probes, "") for step in steps]
         return [entity_list(found, *hiding) for found in self._reader.context_entities(ids, photos)]
-
-    def _given(self, step: Step, id: str) -> Given:
-        wants, seed = self._wants, sample_seed(id)
-        return Given(probes=step.probes, id=id, seed=seed, mask=wants.mask, crop=wants.crop)

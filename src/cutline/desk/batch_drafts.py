@@ -2,59 +2,109 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
-from cutline.core.errors import InputError
+from cutline.conditions.reader import open_subset, seeded_choice
+from cutline.core import distributed
+from cutline.core.arguments import AnyPath
+from cutline.core.errors import CutlineError, InputError
+from cutline.core.files import write_text
 from cutline.core.progress import notice, progress
-from cutline.desk.batches import Batch, FolderBatch, Given, as_notes
-from cutline.desk.drafts.drafter import Drafter, Outcome
+from cutline.desk.batches import Batch, BatchPhoto, FolderBatch, as_notes
+from cutline.desk.drafts.draft import RULES
+from cutline.desk.drafts.drafter import Drafter
 from cutline.desk.inputs import require_short
-from cutline.desk.sheets import Row
-from cutline.formats.metadata.fields import Fields
-from cutline.formats.records import Sample
+from cutline.desk.notes.reading import is_finished
+from cutline.desk.sheets import Row, render_review
+from cutline.desk.style import Style
+from cutline.formats.generations import ERROR, Generation, write_generations
+from cutline.formats.records import SPLITS, Sample
+from cutline.models.journal import Journal
+from cutline.models.ready_fit import ReadyFit
 
 UNREADABLE = "photo unreadable"
 AT_LEAST, AT_MOST = 16, 64
 """Photos that are decoded and held in memory."""
 
 
-def to_draft(batch: Batch, given: Given) -> Sample:
-    """In a folder, a photo's description is its photographer's notes."""
-    sample = given.sample
-    if isinstance(batch, FolderBatch):
-        fields = Fields(
-            sample.caption,
-            sample.credit or "",
-            notes=sample.notes or "",
-            is_approved=given.is_approved,
-            original=given.original,
+def photos_to_draft(
+    batch: Batch, source: AnyPath, images: AnyPath | None, split: str | None, limit: int | None
+) -> list[str]:
+    """Their ids. By default, all of a folder's, and otherwise those that have no caption."""
+    is_folder, ids = isinstance(batch, FolderBatch), batch.uncaptioned
+    if split in SPLITS:
+        if is_folder:
+            raise InputError(f"{source} is a folder of photos, with no splits. Give new or all.")
+        if ids:
+            notice(f"Photos with no caption are left out: {len(ids):,}. --split new captions them.")
+        ids = [entry.id for entry in open_subset(source, images, None, [split]).entries[split]]
+    elif split == "all" or (is_folder and split is None):
+        ids = batch.ids
+    elif is_folder:
+        ids = [one.sample.id for one in batch if not is_finished(one.sample.caption)]
+    elif ids and split is None:
+        notice(f"Captioning the {len(ids):,} photos that have no caption.")
+    if not ids:
+        other = "" if is_folder else ", or name a split"
+        raise InputError(f"Every photo of {source} has a caption. Give --split all{other}.")
+    return [ids[index] for index in seeded_choice(ids, limit)]
+
+
+def write_drafts(
+    ready: ReadyFit, batch: Batch, ids: Sequence[str], style: Style | None, file: Path
+) -> None:
+    """As a review sheet if `file` ends in .csv, and otherwise as a generations file."""
+    drafter = Drafter(ready, style, Journal.beside(file))
+    size = min(max(ready.batch_size, 4 * ready.concurrency, AT_LEAST), AT_MOST)
+    rows: list[Row] = []
+    with progress("Drafting", len(ids)) as advance:
+        for start in range(0, len(ids), size):
+            photos = [batch[id] for id in ids[start : start + size]]
+            rows += _drafted(photos, drafter)
+            advance(len(photos))
+    batch.report()
+    lines = [_as_generation(row, batch) for row in rows if row.problem != ERROR]
+    if not lines:
+        drafter.asker.require_a_reply()
+    if file.suffix.lower() == ".csv":
+        distributed.led(lambda: write_text(file, render_review(rows, batch.folder, file)))
+        notice("These are machine drafts. Correct them, and mark each good one under `approved`.")
+    else:
+        distributed.led(lambda: write_generations(file, lines))
+    drafter.asker.finish(file, lines, len(rows))
+    if all(row.problem not in (None, UNREADABLE) and row.draft.model == RULES for row in rows):
+        raise CutlineError(
+            f"{ready.name} wrote nothing that could be used ({rows[0].problem}), so {file} "
+            "has only what the photos' facts give. Try another model, or a larger --max-tokens."
         )
-        sample = as_notes(replace(sample, caption="", notes=None, credit=None), fields)
+
+
+def to_draft(photo: BatchPhoto) -> Sample:
+    """In a folder, a photo's description is its photographer's notes."""
+    sample = photo.sample
+    if photo.fields:
+        sample = as_notes(replace(sample, caption="", notes=None, credit=None), photo.fields)
     return require_short(sample)
 
 
-def drafted(batch: Batch, ids: Sequence[str], drafter: Drafter) -> Iterator[Row]:
-    ready = drafter.ready
-    size = min(max(ready.batch_size, 4 * ready.concurrency, AT_LEAST), AT_MOST)
-    with progress("Drafting", len(ids)) as advance:
-        for start in range(0, len(ids), size):
-            givens = [batch[id] for id in ids[start : start + size]]
-            samples = [to_draft(batch, given) for given in givens]
-            outcomes = outcomes_for(drafter, samples, givens)
-            for given, sample, (draft, problem) in zip(givens, samples, outcomes, strict=True):
-                yield Row(replace(sample, caption=given.sample.caption), given.file, draft, problem)
-            advance(len(givens))
-
-
-def outcomes_for(
-    drafter: Drafter, samples: Sequence[Sample], givens: Sequence[Given]
-) -> list[Outcome]:
-    """A photo that cannot be read is drafted from its facts."""
-    pairs = []
-    for sample, given in zip(samples, givens, strict=True):
+def _drafted(photos: Sequence[BatchPhoto], drafter: Drafter) -> Iterator[Row]:
+    samples, pairs = list(map(to_draft, photos)), {}
+    for sample, photo in zip(samples, photos, strict=True):
         try:
-            pairs.append((sample, given.load()))
+            pairs[sample.id] = sample, photo.load()
         except InputError as error:
             notice(f"{error} It is drafted from its facts alone.")
-    outcomes = zip(pairs, drafter(pairs) if pairs else [], strict=True)
-    seen = {sample.id: outcome for (sample, _), outcome in outcomes}
-    return [seen.get(sample.id) or (drafter.unseen(sample), UNREADABLE) for sample in samples]
+    replies = dict(zip(pairs, drafter.replies(list(pairs.values())), strict=True)) if pairs else {}
+    for sample, photo in zip(samples, photos, strict=True):
+        if sample.id in replies:
+            draft, problem = drafter.outcome(sample, *replies[sample.id])
+        else:
+            draft, problem = drafter.from_facts(sample), UNREADABLE
+        yield Row(replace(sample, caption=photo.sample.caption), photo.file, draft, problem)
+
+
+def _as_generation(row: Row, batch: Batch) -> Generation:
+    """In a folder, the description is notes, and no reference."""
+    sample, problem = row.sample, None if row.problem == UNREADABLE else row.problem
+    references = (sample.caption,) if sample.caption and not isinstance(batch, FolderBatch) else ()
+    return Generation(sample.id, sample.article_id, references, row.draft.caption, problem=problem)

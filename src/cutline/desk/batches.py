@@ -1,4 +1,7 @@
-"""Photos with their facts and stories: one photo, a desk's folder, a table or a corpus."""
+"""Photos with their facts and stories: one photo, a desk's folder, a table or a corpus.
+
+A corpus's libraries are slow to load, so only the functions that may meet one import them.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -9,14 +12,9 @@ from typing import Any
 
 from PIL import Image
 
-from cutline.conditions.reader import Subset
 from cutline.core.arguments import AnyPath, as_path
 from cutline.core.errors import InputError
 from cutline.core.progress import notice
-from cutline.data import storage
-from cutline.data.corpus import Corpus
-from cutline.data.importers.registry import recognised
-from cutline.data.importing import open_source
 from cutline.data.screening import Tally, screen
 from cutline.desk.inputs import description_as_notes, read_photo
 from cutline.desk.notes.reading import is_finished
@@ -40,23 +38,20 @@ from cutline.formats.records import (
     UnusableImage,
 )
 
-# What a batch of photos is, and a desk's folder as one. It needs none of a corpus's libraries.
-
-NO_STORY = "Photos with no story, for which only their own facts are used"
+_NO_STORY = "Photos with no story, for which only their own facts are used"
 _NOTHING = Reading("", ())
+_FROM_RECORD = ("id", "caption", "image_position", "boxes", "date", "credit", "notes", "people")
 
 
 @dataclass(frozen=True)
-class Given:
+class BatchPhoto:
     sample: Sample
     """Its `caption` is the one that it has, and in a folder its description."""
     load: Callable[[], Image.Image]
     """Raises InputError for a photo that cannot be read."""
     file: Path | None = None
-    original: str = ""
-    """In a folder, its photographer's description as it was typed."""
-    is_approved: bool = False
-    """Its caption was written back, and that description is in its notes."""
+    fields: Fields | None = None
+    """In a folder, what its metadata says."""
 
 
 class Batch:
@@ -68,10 +63,10 @@ class Batch:
     uncaptioned: Sequence[str] = ()
     """Known without opening any photo, so empty for a folder."""
 
-    def __getitem__(self, id: str) -> Given:
+    def __getitem__(self, id: str) -> BatchPhoto:
         raise NotImplementedError
 
-    def __iter__(self) -> Iterator[Given]:
+    def __iter__(self) -> Iterator[BatchPhoto]:
         return map(self.__getitem__, self.ids)
 
     def report(self) -> None:
@@ -88,7 +83,7 @@ class FolderBatch(Batch):
         self._remarked: dict[str, list[str]] = {}
         self.read_story = lru_cache(64)(self._read_story)
 
-    def __getitem__(self, id: str) -> Given:
+    def __getitem__(self, id: str) -> BatchPhoto:
         file, remarks = self.files[id], self._remarked.setdefault(id, [])
         remarks.clear()
         try:
@@ -96,19 +91,19 @@ class FolderBatch(Batch):
         except UnusableImage as problem:
             if problem.reason == Reason.IMAGE_OUTSIDE:
                 remarks.append("Links to photos outside the folder, which are not opened")
-                return Given(folder_sample(id, "", _NOTHING, Fields()), partial(_refuse, id))
+                return BatchPhoto(folder_sample(id, "", _NOTHING, Fields()), partial(_refuse, id))
         fields, story, reading = self.photos.describe(file), self.photos.story_of(file), _NOTHING
         remarks += [DAMAGED] * (DAMAGED in fields.remarks)
         if isinstance(story, Skip):
             is_unmatched = story.reason == Reason.ARTICLE_UNMATCHED
-            remarks.append(NO_STORY if is_unmatched else f"{NO_STORY}, since {story.detail}")
+            remarks.append(_NO_STORY if is_unmatched else f"{_NO_STORY}, since {story.detail}")
         else:
             try:
                 reading = self.read_story(story)
             except InputError as error:
-                remarks.append(f"{NO_STORY}, since theirs is unreadable ({error})")
+                remarks.append(f"{_NO_STORY}, since theirs is unreadable ({error})")
         sample = folder_sample(id, "" if isinstance(story, Skip) else story.id, reading, fields)
-        return Given(sample, partial(_read, file), file, fields.original, fields.is_approved)
+        return BatchPhoto(sample, partial(read_photo, file), file, fields)
 
     def report(self) -> None:
         remarks = Remarks()
@@ -126,53 +121,67 @@ class FolderBatch(Batch):
         return reading
 
 
-def as_notes(sample: Sample, fields: Fields) -> Sample:
-    """For a photo that is being captioned, whose description is what its photographer noted."""
-    fields = (
-        replace(fields, caption="") if fields.is_approved else description_as_notes(sample, fields)
-    )
-    notes = "; ".join(filter(None, [fields.caption, fields.notes]))
-    terms = terms_in(fields.original)
-    if not is_finished(notes):
-        for term in passages(fields.original):
-            notes = re.sub(rf"(?:^|[;,]? ){re.escape(term)}\.?(?=[;,]|$)", "", notes).lstrip(";, ")
-    terms += filter(None, (sample.terms or fields.terms).split("; "))
-    noted = with_fields(sample, replace(fields, notes=notes))
-    return replace(noted, terms="; ".join(dict.fromkeys(terms)) or None)
+class TableBatch(Batch):
+    """Read in place, so that no photo is decoded unless it is looked at."""
+
+    def __init__(self, path: Path, images: Path | None, needs_images: bool) -> None:
+        found = ImageFolder(path, images)
+        source = Source(
+            path, found, needs_captions=False, needs_articles=False, needs_images=needs_images
+        )
+        rows, _ = plain.TABLES[str(_format_of(path))]
+        self.folder, self._describe = found.root, Describer()
+        self._records: dict[str, Record] = {}
+        self._remarks, tally = Remarks(), Tally(path)
+        for item in screen(plain.read(rows, source), source):
+            if isinstance(item, Note):
+                notice(f"{path}: {item.message}")
+            elif isinstance(item, Skip):
+                tally.skip(item)
+                self._remarks.add([f"Rows left out, {item.reason}"], str(item.place))
+            elif isinstance(item, Record):
+                self._records[item.id], tally.kept = item, tally.kept + 1
+                self._remarks.add([_NO_STORY] * (not item.article.paragraphs), str(item.place))
+        tally.check()
+        self.ids = list(self._records)
+        self.uncaptioned = [id for id, record in self._records.items() if not record.caption]
+
+    def __getitem__(self, id: str) -> BatchPhoto:
+        record = self._records[id]
+        file = record.image if isinstance(record.image, Path) else None
+        sample = Sample(
+            **{name: getattr(record, name) for name in _FROM_RECORD},
+            article_id=record.article.id,
+            split=record.split or "test",
+            paragraphs=record.article.paragraphs,
+            headline=record.article.headline,
+            place=record.where,
+            image_name=folders.name_within(file, self.folder) if file and self.folder else None,
+        )
+        if file:
+            fields = self._describe(file)
+            is_new = not (sample.caption or sample.notes)
+            sample = as_notes(sample, fields) if is_new else _with_fields(sample, fields)
+        return BatchPhoto(sample, partial(read_photo, record.image), file)
+
+    def report(self) -> None:
+        for note in self._remarks.notes():
+            notice(note.message)
 
 
-def folder_sample(id: str, story: str, reading: Reading, fields: Fields) -> Sample:
-    """A story's copy of the caption is left out, or the caption would be checked against itself."""
-    captions = {comparable(fields.caption)} - {""}
-    sample = Sample(
-        id=id,
-        article_id=story,
-        split="test",
-        caption=fields.caption,
-        paragraphs=tuple(p for p in reading.paragraphs if p and not repeats_caption(p, captions)),
-        headline=reading.headline or fields.headline,
-        image_name=id,
-    )
-    return with_fields(sample, fields)
+class CorpusBatch(Batch):
+    def __init__(self, path: Path, images: AnyPath | None) -> None:
+        from cutline.conditions.reader import Subset
+        from cutline.data.importing import open_source
 
+        self._subset = Subset(open_source(path, images, needs_captions=False), tested=())
+        entries = self._subset.corpus.entries()
+        self.ids = [entry.id for entry in entries]
+        self.uncaptioned = [entry.id for entry in entries if not entry.caption_length]
 
-def _read(file: Path) -> Image.Image:
-    from cutline.desk.inputs import read_photo  # which the desk's server never needs
-
-    return read_photo(file)
-
-
-def _refuse(id: str) -> Image.Image:
-    raise InputError(f"{id}: this link leaves the folder. Put the photo itself there.")
-
-
-def with_fields(sample: Sample, fields: Fields) -> Sample:
-    """The photo's metadata, wherever the sample is silent."""
-    facts: dict[str, Any] = {
-        name: getattr(sample, name) or getattr(fields, name) or None
-        for name in (*FACTS, "credit", "terms")
-    }
-    return replace(sample, **facts)
+    def __getitem__(self, id: str) -> BatchPhoto:
+        sample = self._subset.corpus.sample(id)
+        return BatchPhoto(sample, self._subset.photo(sample).load)
 
 
 def open_batch(
@@ -193,75 +202,70 @@ def open_batch(
         raise InputError(
             f"{path}: only a photo or a folder of them takes --articles. Leave it out."
         )
-    if not storage.is_corpus(path) and recognised(path) in plain.TABLES.keys() - {"parquet"}:
+    if _format_of(path) in plain.TABLES.keys() - {"parquet"}:
         return TableBatch(path, None if images is None else as_path(images, "images"), needs_images)
-    return CorpusBatch(open_source(path, images, needs_captions=False))
+    return CorpusBatch(path, images)
 
 
-def is_folder_of_photos(path: Path, has_articles: bool) -> bool:
+def is_folder_of_photos(path: Path, has_articles: bool = False) -> bool:
     """Or a single photo."""
     if not path.is_dir():
         return folders.is_photo(path)
-    return not storage.is_corpus(path) and (has_articles or recognised(path) in (None, "desk"))
+    return not _is_corpus(path) and (has_articles or _format_of(path) in (None, "desk"))
 
 
-class CorpusBatch(Batch):
-    def __init__(self, corpus: Corpus) -> None:
-        self._corpus, entries = corpus, corpus.entries()
-        self.ids = [entry.id for entry in entries]
-        self.uncaptioned = [entry.id for entry in entries if not entry.caption_length]
+def _is_corpus(path: Path) -> bool:
+    if not (path / "manifest.json").is_file():  # which settles it for nearly every folder
+        return False
+    from cutline.data.storage import is_corpus
 
-    def __getitem__(self, id: str) -> Given:
-        sample = self._corpus.sample(id)
-        return Given(sample, Subset(self._corpus, tested=()).photo(sample).load)
+    return is_corpus(path)
 
 
-class TableBatch(Batch):
-    """Read in place, so that no photo is decoded unless it is looked at."""
+def _format_of(path: Path) -> str | None:
+    from cutline.data.importers.registry import recognised
 
-    def __init__(self, path: Path, images: Path | None, needs_images: bool = True) -> None:
-        found = ImageFolder(path, images)
-        source = Source(
-            path, found, needs_captions=False, needs_articles=False, needs_images=needs_images
-        )
-        rows, _ = plain.TABLES[str(recognised(path))]
-        self.folder, self._describe = found.root, Describer()
-        self._records: dict[str, Record] = {}
-        self._remarks, tally = Remarks(), Tally(path)
-        for item in screen(plain.read(rows, source), source):
-            if isinstance(item, Note):
-                notice(f"{path}: {item.message}")
-            elif isinstance(item, Skip):
-                tally.skip(item)
-                self._remarks.add([f"Rows left out, {item.reason}"], str(item.place))
-            elif isinstance(item, Record):
-                self._records[item.id], tally.kept = item, tally.kept + 1
-                self._remarks.add([NO_STORY] * (not item.article.paragraphs), str(item.place))
-        tally.check()
-        self.ids = list(self._records)
-        self.uncaptioned = [id for id, record in self._records.items() if not record.caption]
+    return "corpus" if _is_corpus(path) else recognised(path)
 
-    def __getitem__(self, id: str) -> Given:
-        record = self._records[id]
-        file = record.image if isinstance(record.image, Path) else None
-        sample = Sample(
-            **{
-                name: getattr(record, name) for name in ("id", "caption", "image_position", "boxes")
-            },
-            **{name: getattr(record, name) for name in ("date", "credit", "notes", "people")},
-            article_id=record.article.id,
-            split=record.split or "test",
-            paragraphs=record.article.paragraphs,
-            headline=record.article.headline,
-            place=record.where,
-            image_name=folders.name_within(file, self.folder) if file and self.folder else None,
-        )
-        if file:
-            fields = self._describe(file)
-            is_new = not (sample.caption or sample.notes)
-            sample = as_notes(sample, fields) if is_new else with_fields(sample, fields)
-        return Given(sample, partial(read_photo, record.image), file)
 
-    def report(self) -> None:
-        for note in self._remarks.notes():
-            notice(note.message)
+def as_notes(sample: Sample, fields: Fields) -> Sample:
+    """For a photo that is being captioned, whose description is what its photographer noted."""
+    fields = (
+        replace(fields, caption="") if fields.is_approved else description_as_notes(sample, fields)
+    )
+    notes = "; ".join(filter(None, [fields.caption, fields.notes]))
+    terms = terms_in(fields.original)
+    if not is_finished(notes):
+        for term in passages(fields.original):
+            notes = re.sub(rf"(?:^|[;,]? ){re.escape(term)}\.?(?=[;,]|$)", "", notes).lstrip(";, ")
+    terms += filter(None, (sample.terms or fields.terms).split("; "))
+    noted = _with_fields(sample, replace(fields, notes=notes))
+    return replace(noted, terms="; ".join(dict.fromkeys(terms)) or None)
+
+
+def folder_sample(id: str, story: str, reading: Reading, fields: Fields) -> Sample:
+    """A story's copy of the caption is left out, or the caption would be checked against itself."""
+    captions = {comparable(fields.caption)} - {""}
+    sample = Sample(
+        id=id,
+        article_id=story,
+        split="test",
+        caption=fields.caption,
+        paragraphs=tuple(p for p in reading.paragraphs if p and not repeats_caption(p, captions)),
+        headline=reading.headline or fields.headline,
+        image_name=id,
+    )
+    return _with_fields(sample, fields)
+
+
+def _refuse(id: str) -> Image.Image:
+    raise InputError(f"{id}: this link leaves the folder. Put the photo itself there.")
+
+
+def _with_fields(sample: Sample, fields: Fields) -> Sample:
+    """The photo's metadata, wherever the sample is silent."""
+    facts: dict[str, Any] = {
+        name: getattr(sample, name) or getattr(fields, name) or None
+        for name in (*FACTS, "credit", "terms")
+    }
+    return replace(sample, **facts)

@@ -1,7 +1,6 @@
 """`caption` and `load_model`: one photo's draft, and a model to keep and call."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import replace
 from os import PathLike
 from typing import Any
@@ -16,7 +15,8 @@ from cutline.core.files import refuse_replacing, write_text
 from cutline.core.progress import notice
 from cutline.desk.batches import as_notes
 from cutline.desk.drafts.draft import Draft
-from cutline.desk.drafts.drafter import Drafter, Pairs, shown
+from cutline.desk.drafts.drafter import Drafter
+from cutline.desk.drafts.page import render_explanation
 from cutline.desk.inputs import (
     AnyArticle,
     AnyPhoto,
@@ -29,12 +29,12 @@ from cutline.desk.inputs import (
     read_style,
     require_short,
 )
-from cutline.formats.generations import CUT_OFF, EMPTY, ERROR, REFUSED, Generation
+from cutline.formats.generations import CUT_OFF, EMPTY, ERROR, REFUSED
 from cutline.formats.metadata.description import DAMAGED, Describer
 from cutline.formats.metadata.fields import Fields
 from cutline.formats.records import Sample
 from cutline.models import occlusion
-from cutline.models.captioning import Asker, Task, caption_all
+from cutline.models.captioning import Asker
 from cutline.models.journal import Journal
 from cutline.models.lookup import (
     AnyModel,
@@ -46,112 +46,9 @@ from cutline.models.lookup import (
     turn_with,
 )
 from cutline.models.model import CutOff, Refusal
-from cutline.models.ready_fit import ReadyFit
-
-# One photo's draft, with its explanation, and a model's bare replies about several.
+from cutline.models.ready_fit import Pairs, ReadyFit
 
 PAGE_TITLE = "<title>What the photo did for this caption</title>"
-
-
-def draft_with(
-    model: AbstractContextManager[ReadyFit],
-    photo: AnyPhoto,
-    article: AnyArticle,
-    position: int,
-    explain: bool,
-    page: AnyPath | None,
-    notes: str | None = None,
-    style: AnyStyle | None = None,
-) -> Draft:
-    """`model` is entered, which may load it, only once the rest is known to be good."""
-    file = None if page is None else as_path(page, "page")
-    if file and file.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"--page is {page}. Give a file that ends in .html.")
-    house = read_style(style)
-    image, story = read_photo(photo), read_article(article, position)
-    story = replace(story, notes=read_notes(notes))
-    if file and names_a_file(article) and file.resolve() == as_path(str(article)).resolve():
-        raise InputError(f"--page is the article, {page}. Give another file.")
-    if file:
-        refuse_replacing(file, "--page", lambda html: PAGE_TITLE in html.read(2000))
-    with model as ready:
-        explains = explain or page is not None
-        if explains and not (ready.model.can_score and ready.wants.photo):
-            raise InputError(
-                f"{ready.name} cannot be explained: that takes a model that sees the photo and "
-                "gives log-probabilities. Name another with --model, or drop --explain and --page."
-            )
-        # A captioner that was built or trained for the job is left to it, unless told otherwise.
-        wants_facts = ready.drafts != "own" or story.notes or house
-        if isinstance(photo, str | PathLike):
-            fields = Describer()(as_path(photo))
-            if DAMAGED in fields.remarks:
-                notice(f"{photo}: some of its metadata is damaged, and was passed over.")
-            story = require_short(
-                as_notes(story, fields if wants_facts else Fields(terms=fields.terms))
-            )
-        draft = _draft(Drafter(ready, house), story, image)
-        draft = _explained(draft, ready, story, image) if explains else draft
-    if file:
-        from cutline.desk.drafts.page import render_explanation
-
-        write_text(file, render_explanation(draft, image))
-    return draft
-
-
-def replies(ready: ReadyFit, pairs: Pairs) -> list[Generation]:
-    """One for each pair, in batches of the model's own size."""
-    asker = Asker(ready, Journal())
-    with distributed.alone():
-        [lines] = caption_all([Task(asker, shown(pairs, ready))], label="")
-        if failed := len(pairs) - len(lines):
-            raise _failure(asker, f" for {failed:,} of {len(pairs):,} photos" * (len(pairs) > 1))
-    return lines
-
-
-def _failure(asker: Asker, which: str = "") -> CutlineError:
-    return CutlineError(
-        f"{asker.fit.name} wrote no caption{which} ({asker.first_error()}). Try another model."
-    )
-
-
-def _draft(drafter: Drafter, story: Sample, image: Image.Image) -> Draft:
-    name = drafter.ready.name
-    with distributed.alone():
-        [(reply, *more)] = drafter.replies([(story, image)])
-        draft, problem = drafter.outcome(story, reply, *more)
-        if problem == ERROR:
-            raise _failure(drafter.asker)
-    if problem == EMPTY:
-        raise CutlineError(f"{name} wrote no caption (its reply was empty). Try another model.")
-    if problem == REFUSED:
-        replied = drafter.asker.journal.replies.values()
-        words = next(reply.text for reply in replied if reply.problem == REFUSED)
-        raise CutlineError(f"{name} refused: “{words}” Try another model.")
-    if problem and reply and not reply.generation:
-        raise CutlineError(f"{name} was cut off while still thinking. Raise --max-tokens.")
-    return draft
-
-
-def _explained(draft: Draft, ready: ReadyFit, story: Sample, image: Image.Image) -> Draft:
-    """By how likely the model finds the caption as its own, whoever put it together."""
-    [sample] = shown([(story, image)], ready).batch([0])
-    assert sample._photo
-    written = replace(sample, caption=draft.caption)
-    try:
-        words, entities = occlusion.explain(ready.model, written, sample._photo, ready.batch_size)
-    except Exception as error:  # anybody's model may raise anything
-        raise CutlineError(
-            f"{ready.name} could not score its caption ({described(error)}). "
-            "Drop --explain and --page."
-        ) from error
-    blanks = [problem.text for problem in draft.problems if problem.kind == "placeholder"]
-    named = tuple(one for one in entities if not any(one.text in blank for blank in blanks))
-    return replace(draft, words=words, entities=named)
-
-
-# A model to keep and call, and how the other functions take it in place of a name.
-
 PHOTOS_AT_ONCE = 256
 """Decoded and held in memory, however long the list that `generate` is given."""
 _MARKED: dict[str | None, type[str]] = {CUT_OFF: CutOff, REFUSED: Refusal}
@@ -172,8 +69,16 @@ class LoadedModel(HeldModel):
         page: AnyPath | None = None,
     ) -> Draft:
         """Draft a caption, as `cutline.caption` does."""
-        turn = turn_with(self, Options())
-        return draft_with(turn, photo, article, position, explain, page, notes, style)
+        return caption(
+            photo,
+            article,
+            model=self,
+            notes=notes,
+            style=style,
+            position=position,
+            explain=explain,
+            page=page,
+        )
 
     def generate(self, texts: Sequence[str], images: Sequence[AnyPhoto | None]) -> list[str]:
         """One caption for each plain text and its photo, in batches. None stands for no photo."""
@@ -188,25 +93,18 @@ class LoadedModel(HeldModel):
         without = [row for row, photo in enumerate(photos) if photo is None]
         if without and self._ready.needs_photo:
             raise InputError(f"{self.name} was trained with photos. Give one for each text.")
-        captions, blank = [""] * len(stories), Image.new("RGB", (224, 224), "white")
-        with turn_with(self, Options()) as ready:
-            blind = replace(ready, wants=replace(ready.wants, photo=False))
-            for fit, rows in ((ready, with_photo), (blind, without)):
+        captions = [""] * len(stories)
+        with turn_with(self, Options()) as ready, distributed.alone():
+            for rows in (with_photo, without):  # a model takes a batch of one kind
                 for start in range(0, len(rows), PHOTOS_AT_ONCE):
                     some = rows[start : start + PHOTOS_AT_ONCE]
                     pairs = [
-                        (stories[row], blank if fit is blind else read_photo(photos[row]))
+                        (stories[row], None if rows is without else read_photo(photos[row]))
                         for row in some
                     ]
-                    for row, line in zip(some, replies(fit, pairs), strict=True):
-                        captions[row] = _MARKED.get(line.problem, str)(line.generation)
+                    for row, written in zip(some, _captions(ready, pairs), strict=True):
+                        captions[row] = written
         return captions
-
-
-def _listed(what: str, items: object) -> list[Any]:
-    if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
-        raise wrong_type(what, items, "a list, with an item for each caption")
-    return list(items)
 
 
 def caption(
@@ -234,8 +132,42 @@ def caption(
     file. `position` counts the paragraphs before the photo. `page` is an HTML file for the
     explanation. A local model stays loaded for the next call, until its files or options change.
     """
-    turn = turn_with(model, options_from(locals()))
-    return draft_with(turn, photo, article, position, explain, page, notes, style)
+    options = options_from(
+        {
+            "prompt": prompt,
+            "selector": selector,
+            "context_tokens": context_tokens,
+            "max_tokens": max_tokens,
+            "factory": factory,
+            "device": device,
+        }
+    )
+    file = None if page is None else as_path(page, "page")
+    if file and file.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--page is {page}. Give a file that ends in .html.")
+    house = read_style(style)
+    image, story = read_photo(photo), read_article(article, position)
+    story = replace(story, notes=read_notes(notes))
+    if file and names_a_file(article) and file.resolve() == as_path(str(article)).resolve():
+        raise InputError(f"--page is the article, {page}. Give another file.")
+    if file:
+        refuse_replacing(file, "--page", lambda html: PAGE_TITLE in html.read(2000))
+    with turn_with(model, options) as ready:  # only now, since it may load the model
+        explains = explain or page is not None
+        if explains and not (ready.model.can_score and ready.wants.photo):
+            raise InputError(
+                f"{ready.name} cannot be explained: that takes a model that sees the photo and "
+                "gives log-probabilities. Name another with --model, or drop --explain and --page."
+            )
+        if isinstance(photo, str | PathLike):
+            # A captioner built or trained for the job is left to it, unless told otherwise.
+            wants_facts = bool(ready.drafts != "own" or story.notes or house)
+            story = _with_metadata(story, photo, wants_facts)
+        draft = _draft(Drafter(ready, house), story, image)
+        draft = _explained(draft, ready, story, image) if explains else draft
+    if file:
+        write_text(file, render_explanation(draft, image))
+    return draft
 
 
 def load_model(
@@ -254,5 +186,76 @@ def load_model(
 
     `name` is anything that `caption` takes, and by default one that suits this machine.
     """
-    options = options_from(locals())
+    options = options_from(
+        {
+            "prompt": prompt,
+            "selector": selector,
+            "context_tokens": context_tokens,
+            "max_tokens": max_tokens,
+            "beams": beams,
+            "concurrency": concurrency,
+            "factory": factory,
+            "device": device,
+        }
+    )
     return LoadedModel(default_model(device) if name is None else model_name(name), options)
+
+
+def _listed(what: str, items: object) -> list[Any]:
+    if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
+        raise wrong_type(what, items, "a list, with an item for each caption")
+    return list(items)
+
+
+def _captions(ready: ReadyFit, pairs: Pairs) -> list[str]:
+    asker = Asker(ready, Journal())
+    replies = [reply for [reply] in asker.replies(ready.inputs(pairs))]
+    if failed := sum(reply.problem == ERROR for reply in replies):
+        raise _failure(asker, f" for {failed:,} of {len(pairs):,} photos" * (len(pairs) > 1))
+    return [_MARKED.get(reply.problem, str)(reply.text) for reply in replies]
+
+
+def _failure(asker: Asker, which: str = "") -> CutlineError:
+    return CutlineError(
+        f"{asker.fit.name} wrote no caption{which} ({asker.first_error()}). Try another model."
+    )
+
+
+def _with_metadata(story: Sample, photo: AnyPath, wants_facts: bool) -> Sample:
+    fields = Describer()(as_path(photo))
+    if DAMAGED in fields.remarks:
+        notice(f"{photo}: some of its metadata is damaged, and was passed over.")
+    return require_short(as_notes(story, fields if wants_facts else Fields(terms=fields.terms)))
+
+
+def _draft(drafter: Drafter, story: Sample, image: Image.Image) -> Draft:
+    name = drafter.ready.name
+    with distributed.alone():
+        [(reply, *more)] = drafter.replies([(story, image)])
+        draft, problem = drafter.outcome(story, reply, *more)
+        if problem == ERROR:
+            raise _failure(drafter.asker)
+    if problem == EMPTY:
+        raise CutlineError(f"{name} wrote no caption (its reply was empty). Try another model.")
+    if problem == REFUSED:
+        raise CutlineError(f"{name} refused: “{reply.text}” Try another model.")
+    if problem and not reply.text:
+        raise CutlineError(f"{name} was cut off while still thinking. Raise --max-tokens.")
+    return draft
+
+
+def _explained(draft: Draft, ready: ReadyFit, story: Sample, image: Image.Image) -> Draft:
+    """By how likely the model finds the caption as its own, whoever put it together."""
+    [sample] = ready.inputs([(story, image)])
+    assert sample._photo
+    written = replace(sample, caption=draft.caption)
+    try:
+        words, entities = occlusion.explain(ready.model, written, sample._photo, ready.batch_size)
+    except Exception as error:  # anybody's model may raise anything
+        raise CutlineError(
+            f"{ready.name} could not score its caption ({described(error)}). "
+            "Drop --explain and --page."
+        ) from error
+    blanks = [problem.text for problem in draft.problems if problem.kind == "placeholder"]
+    named = tuple(one for one in entities if not any(one.text in blank for blank in blanks))
+    return replace(draft, words=words, entities=named)

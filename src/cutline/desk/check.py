@@ -22,7 +22,8 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-# What `cutline check` returns.
+WIDTH = 100
+_INDENT = " " * 9
 
 
 @dataclass(frozen=True)
@@ -146,12 +147,6 @@ def _opened(
                 f"{row.photo!r} is not among the photos of {batch.folder}. Check it alone."
             )
     return batch, [(ids[row.file], row.caption) for row in rows if row.file]
-
-
-# A check of captions, for the terminal.
-
-WIDTH = 100
-_INDENT = " " * 9
 
 
 def render_problems(result: CheckResult, *, has_notes: bool = True) -> str:

@@ -14,7 +14,6 @@ from typing import BinaryIO, TextIO
 
 from PIL import ExifTags, Image
 
-from cutline.conditions.sample import IS_CROPPED
 from cutline.core.arguments import AnyPath, as_path, is_file, shortened, whole_number, wrong_type
 from cutline.core.errors import InputError, described
 from cutline.core.progress import notice
@@ -31,16 +30,23 @@ from cutline.formats.pages.layout import Reading
 from cutline.formats.records import MAX_ARTICLE_CHARACTERS, Sample, UnusableImage
 from cutline.formats.stories import documents
 
-# An article as a caller gives it: a file, a stream, its text or its paragraphs.
-
 AnyArticle = AnyPath | Sequence[str] | TextIO
+AnyPhoto = AnyPath | Image.Image | bytes | BinaryIO
+AnyStyle = AnyPath
+
 LONGEST_NAME = 255
 FEWEST_WORDS = 12
 """Of a line that does not end as a sentence does."""
+LONGEST_FACT = 4000
+"""In characters: twice what IPTC allows a caption."""
+SHORTER_SIDE = 768
+_PHOTOS_TAKEN = "a path, a PIL image, an image file's bytes, or a file opened with 'rb'"
+_KEPT_BY_TIFF = ("RGB", "RGBA", "CMYK", "I", "I;16", "I;16L", "I;16B", "F")
 _ARTICLES_TAKEN = "a path, its text, a list of its paragraphs, or a file opened as text"
 _PATH_START = re.compile(r"(~\w*|\.\.?|[A-Za-z]:)?[/\\]|\w+://\S+$")
 _SUFFIX = re.compile(r"\S\.[A-Za-z]\w{0,7}$")
 _SENTENCE_END = re.compile(r"(\s.*[.!?…>}]|[。！？।؟])[\"'”’»」)\]]*$")
+_LAST_PHRASE = re.compile(r"(.+; |.+ [a-z]+ (?=\())([^;]+)")
 
 
 def names_a_file(article: object) -> bool:
@@ -123,15 +129,10 @@ def _is_a_story(text: str) -> bool:
     return is_long or len(text.split()) >= FEWEST_WORDS or bool(_SENTENCE_END.search(text))
 
 
-# A photo as a caller gives it, made upright and RGB by the code that prepares a corpus's.
-
-AnyPhoto = AnyPath | Image.Image | bytes | BinaryIO
-SHORTER_SIDE = 768
-_PHOTOS_TAKEN = "a path, a PIL image, an image file's bytes, or a file opened with 'rb'"
-_KEPT_BY_TIFF = ("RGB", "RGBA", "CMYK", "I", "I;16", "I;16L", "I;16B", "F")
-
-
 def read_photo(photo: AnyPhoto) -> Image.Image:
+    """Upright and in RGB, by the code that prepares a corpus's."""
+    from cutline.conditions.sample import IS_CROPPED  # with NumPy, which `check` does without
+
     source: Path | bytes
     if isinstance(photo, str | PathLike):
         if not is_file(photo):
@@ -205,14 +206,6 @@ def _has_8_bit_levels(image: Image.Image) -> bool:
     """As `convert` leaves them. A file's run to 65,535, or to 1 if they are floats."""
     brightest = image.getextrema()[1]
     return isinstance(brightest, int | float) and 1 < brightest <= 255
-
-
-# Notes and a house style, as a caller gives them.
-
-AnyStyle = AnyPath
-LONGEST_FACT = 4000
-"""In characters: twice what IPTC allows a caption."""
-_LAST_PHRASE = re.compile(r"(.+; |.+ [a-z]+ (?=\())([^;]+)")
 
 
 def read_style(style: AnyStyle | None) -> Style | None:

@@ -6,36 +6,45 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from cutline.core.arguments import is_file
 from cutline.core.errors import InputError
-from cutline.desk.drafts.draft import Draft
 from cutline.desk.writing.changes import fingerprint, taken_out
 from cutline.formats import folders, plain, values
 from cutline.formats.metadata.description import Describer
 from cutline.formats.records import Place, Sample
 from cutline.formats.spreadsheets import as_typed, csv_text
 from cutline.formats.tables import Columns
-from cutline.formats.values import parsed
 
-# Drafts as a sheet for an editor, who corrects and approves them for `apply`.
+if TYPE_CHECKING:  # `check` and `apply` read sheets, and need none of a model's libraries
+    from cutline.desk.drafts.draft import Draft
 
 FORMAT_VERSION = 1
 COLUMNS = (
-    *("photo", "headline", "generation", "flags", "problem", "reference", "note", "id"),
-    *("is_generated", "format_version", "alt_text", "approved", "check", "candidates"),
-    *("people", "folder", "photo_digest"),
-    *("credit", "terms", "author"),
+    *("photo", "headline", "generation", "problem", "reference", "note", "id", "is_generated"),
+    *("format_version", "alt_text", "approved", "check", "candidates", "people", "folder"),
+    *("photo_digest", "credit", "terms", "author"),
 )
 DIGEST = "sha256:"
 """Before the digits, or a spreadsheet might take them for a number."""
+_READ_BACK = Columns(
+    (
+        *("photo", "generation", "alt_text", "approved"),
+        *("people", "folder", "photo_digest", "format_version"),
+    ),
+    required=(("photo",), ("generation",)),
+    remedy="Give the sheet that `cutline generate` wrote.",
+)
 
 
 @dataclass(frozen=True)
 class Row:
+    """One draft, on its way into a sheet."""
+
     sample: Sample
     file: Path | None
-    draft: Draft
+    draft: "Draft"
     problem: str | None
     """What went wrong with the model or the photo."""
 
@@ -46,15 +55,12 @@ def render_review(rows: Iterable[Row], folder: Path | None, sheet: Path) -> str:
 
     def cells(row: Row) -> tuple[object, ...]:
         sample, draft = row.sample, row.draft
+        people = [name for name in draft.people if not taken_out(name, draft.caption)]
         return (
-            *(sample.image_name, sample.headline, draft.caption, "; ".join(draft.flags)),
-            *(row.problem, sample.caption, draft.note, sample.id, True, FORMAT_VERSION),
-            *(draft.alt_text, "", "; ".join(map(str, draft.problems))),
-            *(
-                "; ".join(draft.candidates),
-                "; ".join(name for name in draft.people if not taken_out(name, draft.caption)),
-                folder and _from(sheet, folder),
-            ),
+            *(sample.image_name, sample.headline, draft.caption, row.problem, sample.caption),
+            *(draft.note, sample.id, True, FORMAT_VERSION, draft.alt_text, ""),
+            *("; ".join(map(str, items)) for items in (draft.problems, draft.candidates, people)),
+            folder and _from(sheet, folder),
             row.file and DIGEST + fingerprint(row.file, describe),
             *(sample.credit, sample.terms, draft.author),
         )
@@ -71,20 +77,10 @@ def _from(sheet: Path, folder: Path) -> str:
         return str(folder.resolve())
 
 
-# A review sheet as an editor has saved it, for `check` and `apply`.
-
-_COLUMNS = Columns(
-    (
-        *("photo", "generation", "alt_text", "approved"),
-        *("people", "folder", "photo_digest", "format_version"),
-    ),
-    required=(("photo",), ("generation",)),
-    remedy="Give the sheet that `cutline generate` wrote.",
-)
-
-
 @dataclass(frozen=True)
 class SheetRow:
+    """One row as an editor has saved it, for `check` and `apply`."""
+
     place: Place
     photo: str
     folder: Path
@@ -109,7 +105,7 @@ class SheetRow:
 def is_sheet(path: Path) -> bool:
     if path.is_file() and (rows := plain.table_reader(path)):
         with suppress(InputError):
-            return any(True for _ in rows(path, _COLUMNS))
+            return any(True for _ in rows(path, _READ_BACK))
     return False
 
 
@@ -120,18 +116,21 @@ def read_sheet(path: Path, images: Path | None) -> Iterator[SheetRow]:
     if not (rows := plain.table_reader(path)):
         raise InputError(f'{path}: this is not a table. Save the sheet as "CSV UTF-8" or .xlsx.')
     names = cache(_files_by_name)
-    for place, row in rows(path, _COLUMNS):
-        cell = {name: parsed(place, f"`{name}`", row.get(name), _text) for name in _COLUMNS.known}
+
+    def find(folder: Path, name: str) -> Path | None:
+        return folder / name if is_file(folder / name) else names(folder).get(name)
+
+    for place, row in rows(path, _READ_BACK):
+        cell = {
+            name: values.parsed(place, f"`{name}`", row.get(name), _text)
+            for name in _READ_BACK.known
+        }
         if cell["format_version"].isdecimal() and int(cell["format_version"]) > FORMAT_VERSION:
             raise place.error("a newer cutline wrote this sheet. Upgrade cutline.")
         name = cell["photo"]
         tried = [images] if images else [path.resolve().parent / cell["folder"], path.parent]
-        found = (
-            (folder, file)
-            for folder in map(_resolved, tried)
-            if name and (file := _file(folder / name) or names(folder).get(name))
-        )
-        folder, file = next(found, (_resolved(tried[0]), None))
+        found = ((folder, find(folder, name)) for folder in map(_resolved, tried) if name)
+        folder, file = next((pair for pair in found if pair[1]), (_resolved(tried[0]), None))
         yield SheetRow(
             place=place,
             photo=name,
@@ -153,12 +152,6 @@ def _resolved(folder: Path) -> Path:
     with suppress(OSError, ValueError, RuntimeError):
         return folder.resolve()
     return folder
-
-
-def _file(path: Path) -> Path | None:
-    with suppress(OSError, ValueError):
-        return path if path.is_file() else None
-    return None
 
 
 def _files_by_name(folder: Path) -> dict[str, Path]:

@@ -1,8 +1,11 @@
-"""A house style: the form of dates and places, left-to-right wording, the credit and the length."""
+"""A house style: the form of dates and places, left-to-right wording, the credit and the length.
+
+Its templates may come from anybody, so they can word a caption and do nothing else.
+"""
 
 import re
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
@@ -17,8 +20,6 @@ from pydantic import Field, ValidationError
 from cutline.core.errors import InputError
 from cutline.core.settings import Settings, describe
 from cutline.formats.records import Sample
-
-# A place as written, in its parts, and how American newspapers shorten it.
 
 _STATES = """
 AL Alabama Ala.|AK Alaska|AZ Arizona Ariz.|AR Arkansas Ark.|CA California Calif.|CO Colorado Colo.
@@ -50,44 +51,6 @@ _KNOWN_CITIES = (
 STAND_ALONE = frozenset(_KNOWN_CITIES.split("|"))
 """American cities that AP writes with no state."""
 
-
-@dataclass(frozen=True)
-class Where:
-    sublocation: str = ""
-    city: str = ""
-    state: str = ""
-    country: str = ""
-
-    @property
-    def ap_region(self) -> str:
-        """What follows the city: a state's abbreviation, or a country other than the U.S."""
-        forms = _STATE_OF.get(self.state.casefold())
-        is_abroad = self.country and self.country.casefold() not in _UNITED_STATES
-        if is_abroad or not forms:
-            return self.country if is_abroad else self.state
-        if self.city in STAND_ALONE or (self.city, forms[0]) == ("Washington", "DC"):
-            return ""
-        return forms[-1] if self.city else forms[1]
-
-
-def where(place: str) -> Where:
-    """Parts run from small to large, and any may be absent: only an American state is certain."""
-    parts = [part.strip() for part in place.split(",") if part.strip()]
-    is_american = len(parts) > 1 and parts[-1].casefold() in _UNITED_STATES
-    country = parts.pop() if is_american else ""
-    # Tbilisi, Georgia is left whole; Perth, WA, Australia ends in no state.
-    forms = _STATE_OF.get(parts[-1].casefold()) if len(parts) > 1 else None
-    if forms and (is_american or parts[-1] != "Georgia" or parts[-2] in STAND_ALONE):
-        return Where(", ".join(parts[:-2]), parts[-2], forms[1], country)
-    if is_american or len(parts) < 2:
-        return Where(", ".join(parts[:-1]), "".join(parts[-1:]), "", country)
-    if len(parts) == 2:
-        return Where("", parts[0], "", parts[1])
-    return Where(", ".join(parts[:-3]), *parts[-3:])
-
-
-# A house's templates, which may come from anybody: they can word a caption, and nothing else.
-
 LONGEST_TEMPLATE = 5000
 FILTERS = (
     *("capitalize", "default", "first", "join", "last", "length", "lower", "reject", "reverse"),
@@ -103,43 +66,6 @@ _ALLOWED = (
 _SANDBOX = ImmutableSandboxedEnvironment(undefined=StrictUndefined)
 _SANDBOX.filters = {name: _SANDBOX.filters[name] for name in FILTERS}
 _SANDBOX.globals = {}
-
-
-@lru_cache(64)
-def compiled(source: str, names: frozenset[str]) -> Template:
-    """Raises ValueError, with the line and the remedy."""
-    if len(source) > LONGEST_TEMPLATE:
-        raise ValueError(f"it is over {LONGEST_TEMPLATE:,} characters. Shorten it")
-    try:
-        tree = _SANDBOX.parse(source)
-        for node in tree.find_all(nodes.Node):
-            if not isinstance(node, _ALLOWED) or _joins(node) > 1:
-                raise ValueError(
-                    f"line {node.lineno or 1} of the template does more than word a caption. Use "
-                    f"only names, if, ~, [index] and the filters {', '.join(sorted(FILTERS))}"
-                )
-        if unknown := sorted(meta.find_undeclared_variables(tree) - names):
-            raise ValueError(f"there is no {unknown[0]!r}. Choose from {', '.join(sorted(names))}")
-        return _SANDBOX.from_string(tree)
-    except (TemplateError, RecursionError) as error:
-        line = getattr(error, "lineno", 1)
-        raise ValueError(f"line {line} of the template: {error} Correct it") from None
-
-
-def rendered(source: str, values: Mapping[str, object]) -> str:
-    """On one line. The values are only ever text, and are never read as a template."""
-    template = compiled(source, frozenset(values))
-    try:
-        return " ".join(template.render(values).split())
-    except (TemplateError, TypeError, ValueError) as error:
-        raise ValueError(f"{error}. Correct the template") from None
-
-
-def _joins(node: nodes.Node) -> int:
-    """One within another could square a text's length again and again."""
-    is_join = isinstance(node, nodes.Filter) and node.name == "join"
-    return is_join and 1 + sum(inner.name == "join" for inner in node.find_all(nodes.Filter))
-
 
 BUILT_IN = ("ap", "plain")
 MONTHS = (
@@ -167,6 +93,41 @@ _EXAMPLE = Sample(
 
 Breach = tuple[str, str | None, str]
 """The caption's words, what the style would write, and the rule."""
+
+
+@dataclass(frozen=True)
+class Where:
+    sublocation: str = ""
+    city: str = ""
+    state: str = ""
+    country: str = ""
+
+    @property
+    def ap_region(self) -> str:
+        """What follows the city: a state's abbreviation, or a country other than the U.S."""
+        forms = _STATE_OF.get(self.state.casefold())
+        is_abroad = self.country and self.country.casefold() not in _UNITED_STATES
+        if is_abroad or not forms:
+            return self.country if is_abroad else self.state
+        if self.city in STAND_ALONE or (self.city, forms[0]) == ("Washington", "DC"):
+            return ""
+        return forms[-1] if self.city else forms[1]
+
+
+def _where(place: str) -> Where:
+    """Parts run from small to large, and any may be absent: only an American state is certain."""
+    parts = [part.strip() for part in place.split(",") if part.strip()]
+    is_american = len(parts) > 1 and parts[-1].casefold() in _UNITED_STATES
+    country = parts.pop() if is_american else ""
+    # Tbilisi, Georgia is left whole; Perth, WA, Australia ends in no state.
+    forms = _STATE_OF.get(parts[-1].casefold()) if len(parts) > 1 else None
+    if forms and (is_american or parts[-1] != "Georgia" or parts[-2] in STAND_ALONE):
+        return Where(", ".join(parts[:-2]), parts[-2], forms[1], country)
+    if is_american or len(parts) < 2:
+        return Where(", ".join(parts[:-1]), "".join(parts[-1:]), "", country)
+    if len(parts) == 2:
+        return Where("", parts[0], "", parts[1])
+    return Where(", ".join(parts[:-3]), *parts[-3:])
 
 
 class Style(Settings):
@@ -227,7 +188,7 @@ class Style(Settings):
                 day = date(int(match["year"]), month, int(match["day"]))
                 if (wanted := self._rendered("date", _date_parts(day))) not in caption:
                     found.append((match[0], wanted, f"{self.name} writes dates as {wanted}."))
-        place, wanted = where(sample.place or ""), self.placed(sample)
+        place, wanted = _where(sample.place or ""), self.placed(sample)
         for forms in (forms for forms in STATES if forms[1] == place.state):
             for written in (f"{place.city}, {form}" for form in forms[::-1]):
                 ending = wanted[wanted.find(place.city) :]
@@ -240,7 +201,7 @@ class Style(Settings):
         return found
 
     def _facts(self, sample: Sample) -> dict[str, Any]:
-        place, day = where(sample.place or ""), day_of(sample)
+        place, day = _where(sample.place or ""), day_of(sample)
         photographer, _, agency = (sample.credit or "").partition("/")
         if photographer.startswith(("AP", "Associated Press")) and photographer[2:3] in " s":
             photographer, agency = agency, photographer
@@ -255,10 +216,15 @@ class Style(Settings):
         }
 
     def _rendered(self, setting: str, values: dict[str, Any]) -> str:
+        """On one line. The values are only ever text, and are never read as a template."""
         try:
-            return rendered(getattr(self, setting), values)
+            template = _compiled(getattr(self, setting), frozenset(values))
         except ValueError as error:
             raise InputError(f"{self.name}, `{setting}`: {error}.") from None
+        try:
+            return " ".join(template.render(values).split())
+        except (TemplateError, TypeError, ValueError) as error:
+            raise InputError(f"{self.name}, `{setting}`: {error}. Correct the template.") from None
 
 
 def style_named(name: str | Path) -> Style:
@@ -325,3 +291,30 @@ def _settings(name: str) -> dict[str, Any]:
     if (base := settings.pop("extends", "plain")) not in BUILT_IN:
         raise InputError(f"{name}: `extends` is {base!r}. Write {' or '.join(BUILT_IN)}.")
     return settings if name.lower() == "plain" else _settings(base) | settings
+
+
+@lru_cache(64)
+def _compiled(source: str, names: frozenset[str]) -> Template:
+    """Raises ValueError, with the line and the remedy."""
+    if len(source) > LONGEST_TEMPLATE:
+        raise ValueError(f"it is over {LONGEST_TEMPLATE:,} characters. Shorten it")
+    try:
+        tree = _SANDBOX.parse(source)
+        for node in tree.find_all(nodes.Node):
+            if not isinstance(node, _ALLOWED) or _joins(node) > 1:
+                raise ValueError(
+                    f"line {node.lineno or 1} of the template does more than word a caption. Use "
+                    f"only names, if, ~, [index] and the filters {', '.join(sorted(FILTERS))}"
+                )
+        if unknown := sorted(meta.find_undeclared_variables(tree) - names):
+            raise ValueError(f"there is no {unknown[0]!r}. Choose from {', '.join(sorted(names))}")
+        return _SANDBOX.from_string(tree)
+    except (TemplateError, RecursionError) as error:
+        line = getattr(error, "lineno", 1)
+        raise ValueError(f"line {line} of the template: {error} Correct it") from None
+
+
+def _joins(node: nodes.Node) -> int:
+    """One within another could square a text's length again and again."""
+    is_join = isinstance(node, nodes.Filter) and node.name == "join"
+    return is_join and 1 + sum(inner.name == "join" for inner in node.find_all(nodes.Filter))

@@ -1,9 +1,11 @@
 """The one captioning loop, which asks each fit about what its journal lacks."""
 
 import math
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
+from pathlib import Path
 from queue import SimpleQueue
 from threading import Lock, Thread
 
@@ -13,14 +15,12 @@ from cutline.core import distributed
 from cutline.core.errors import CutlineError, Interrupted
 from cutline.core.files import digest
 from cutline.core.progress import notice, progress
-from cutline.formats.generations import ERROR, Generation
+from cutline.formats.generations import ERROR, REFUSED, Generation
 from cutline.models.journal import UNWRITTEN, Journal, Reply, replies_to
 from cutline.models.loader import Loader
 from cutline.models.model import Samples
 from cutline.models.ready_fit import ReadyFit
 from cutline.models.training.job import Pacing
-
-# Asking one fit about what its journal lacks, and noticing when it is down or has changed.
 
 PATIENCE = 20
 """Errors in a row, after which the model is taken to be down unless it still takes an old input."""
@@ -29,8 +29,13 @@ SPOT_CHECKS = 3
 SCORED = ".scored"
 """Ends the key of a reply that has log-probabilities and no caption."""
 
+Asked = tuple[str, str, str, str]
+"""A sample's id, article and true caption, and the key of its reply."""
+
 
 class Asker:
+    """Asks one fit about what its journal lacks, and notices when it is down or has changed."""
+
     def __init__(
         self,
         fit: ReadyFit,
@@ -76,6 +81,23 @@ class Asker:
                 self._count(sample, reply)
         return keys
 
+    def replies(self, *questions: Samples) -> list[list[Reply]]:
+        """Each photo's reply to each question. They take turns, so that it is encoded once."""
+        for samples in questions:
+            self.spot_check(samples)
+        pool, batches = self.fit.model.pool, []
+        for rows in distributed.my_batches(len(questions[0]), self.fit.batch_size):
+            keys = [self.ask(samples[rows.start : rows.stop]) for samples in questions]
+            batches.append(list(zip(*keys, strict=True)))
+            if pool:
+                pool.cache.end_step()
+        self.wait()
+        if pool:
+            pool.report()
+        return distributed.in_order(
+            [[self.journal.replies[key] for key in keys] for keys in batch] for batch in batches
+        )
+
     def knows(self, id: str) -> bool:
         """Without looking at the sample, which only a journal of one cell can."""
         return self._by_id and self._has(id)
@@ -88,11 +110,9 @@ class Asker:
                 raise reply
             self._count(self._waiting.pop(key), reply)
 
-    def spot_check(self, view: View) -> None:
+    def spot_check(self, samples: Iterable[ConditionedSample]) -> None:
         """Set aside another model's replies. The name that a server reports decides first."""
-        stored_ones = (
-            (s, old) for batch in view.batches(16) for s in batch if (old := self._stored(s))
-        )
+        stored_ones = ((sample, old) for sample in samples if (old := self._stored(sample)))
         name, is_renamed = None, False
         changed: list[bool | None] = []  # None where it differs from itself too
         for sample, stored in islice(stored_ones, self._checks_left):
@@ -117,8 +137,19 @@ class Asker:
             change = f"is now served by {name}" if is_renamed else "now answers differently"
             notice(f"{self.fit.name} {change}. Its old replies moved to {aside}.")
 
-    def clear_journal(self) -> None:
-        """Once the output is whole. A server's replies that are not in it were still paid for."""
+    def finish(self, file: Path, lines: Sequence[Generation], asked: int) -> None:
+        """Say what is amiss in a file that was written. Its journal goes once it is whole."""
+        for problem, count in Counter(line.problem for line in lines if line.problem).items():
+            notice(f"Captions that are {problem}: {count:,}, marked under `problem`.")
+        if refusals := [one for one in self.journal.replies.values() if one.problem == REFUSED]:
+            notice(f"The first refusal was “{refusals[0].text}”")
+        if errors := asked - len(lines):
+            retry = "Rename it and run" if file.suffix.lower() == ".csv" else "Run"
+            raise Interrupted(
+                f"{file} lacks {errors:,} of {asked:,} photos, on which the model failed "
+                f"({self.first_error()}). {retry} the same command to retry only those."
+            )
+        # A server's replies that are not in the file were still paid for.
         if self.fit.is_served and set.intersection(*distributed.gather(self._unused)):
             notice(f"Replies that this run did not use moved to {self.journal.set_aside()}.")
         self.journal.delete()
@@ -201,12 +232,6 @@ def _agree(first: Reply, second: Reply) -> bool:
     return is_same and math.isclose(*totals, rel_tol=1e-2)
 
 
-# The one captioning loop. Tasks take each batch in turn, so that it is encoded once.
-
-Asked = tuple[str, str, str, str]
-"""A sample's id, article and true caption, and the key of its reply."""
-
-
 @dataclass(frozen=True, eq=False)
 class Task:
     asker: Asker
@@ -218,12 +243,15 @@ class Task:
 def caption_all(
     tasks: Sequence[Task], label: str = "Writing captions", pacing: Pacing | None = None
 ) -> list[list[Generation]]:
-    """Each task's captions in its view's order. Errors are left out, so that none is scored."""
+    """Each task's captions in its view's order. Errors are left out, so that none is scored.
+
+    Tasks take each batch in turn, so that it is encoded once.
+    """
     pacing, queues = pacing or Pacing(), {}
     asked: dict[Task, list[list[Asked]]] = {}
     for task in tasks:
         fit, view = task.asker.fit, task.view
-        task.asker.spot_check(view)
+        task.asker.spot_check(chain.from_iterable(view.batches(16)))
         shares = distributed.my_batches(len(view), fit.batch_size)
         asked[task] = list(takewhile(bool, (_already_asked(task, rows) for rows in shares)))
         queues[task] = [(fit.model, view, indices) for indices in shares[len(asked[task]) :]]
@@ -244,14 +272,7 @@ def caption_all(
         pacing.stop_if(is_cut_short)
     for pool in filter(None, {task.asker.fit.model.pool for task in tasks}):
         pool.report()
-    return [
-        list(
-            filter(
-                None, distributed.in_order([_line(task, *row) for row in rows] for rows in batches)
-            )
-        )
-        for task, batches in asked.items()
-    ]
+    return [_generations(task, batches) for task, batches in asked.items()]
 
 
 def _already_asked(task: Task, indices: range) -> list[Asked]:
@@ -260,6 +281,11 @@ def _already_asked(task: Task, indices: range) -> list[Asked]:
     if not all(task.asker.knows(entry.id) for entry in entries):
         return []
     return [(e.id, e.article_id, task.view.corpus.sample(e.id).caption, e.id) for e in entries]
+
+
+def _generations(task: Task, batches: list[list[Asked]]) -> list[Generation]:
+    lines = distributed.in_order([_line(task, *row) for row in rows] for rows in batches)
+    return [line for line in lines if line]
 
 
 def _line(task: Task, id: str, article: str, true: str, key: str) -> Generation | None:

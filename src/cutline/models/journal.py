@@ -16,12 +16,10 @@ from cutline.formats.generations import CUT_OFF, EMPTY, ERROR, REFUSED, TokenLog
 from cutline.formats.replies import is_refusal, without_thinking
 from cutline.models.model import CutOff, Model, Refusal, Samples
 
-# What a captioner gave back, with failures kept apart from captions.
-
-_notice_once = cache(notice)
-
+FORMAT_VERSION = 1
 UNWRITTEN = "not asked for"
 """The problem of a reply that has only log-probabilities."""
+_notice_once = cache(notice)
 
 
 @dataclass(frozen=True)
@@ -67,11 +65,6 @@ def _problem(caption: str) -> str | None:
     return CUT_OFF if isinstance(caption, CutOff) else None if caption.strip() else EMPTY
 
 
-# A model's replies on disk as they arrive, so that no input is asked about twice.
-
-FORMAT_VERSION = 1
-
-
 class Journal:
     """Each process appends to a file of its own, which is safe across machines, and reads all."""
 
@@ -79,6 +72,10 @@ class Journal:
         """With no path, nothing is stored."""
         self.path = path
         self.replies = {key: reply for file in self._files() for key, reply in _stored(file)}
+
+    @classmethod
+    def beside(cls, output: Path) -> "Journal":
+        return cls(output.with_name(f"{output.name}.replies"))
 
     def add(self, replies: Mapping[str, Reply]) -> None:
         """Errors are never stored, so the next run asks again."""

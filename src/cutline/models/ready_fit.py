@@ -1,20 +1,26 @@
 """A captioner with nothing left to train, and what it takes to show it a sample."""
 
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from PIL import Image
+
+from cutline.conditions.builtin import entity_list
 from cutline.conditions.detector import Annotators
 from cutline.conditions.plugins import conditions_named, selector_named
-from cutline.conditions.reader import Reader, Subset
+from cutline.conditions.reader import Reader, Subset, template_flags
 from cutline.conditions.registry import CONDITIONS, Condition, ProbeSettings
-from cutline.conditions.selectors import ContextSettings
-from cutline.conditions.view import Step, View, Wants
+from cutline.conditions.sample import ConditionedSample, Photo
+from cutline.conditions.selectors import SELECTORS, Context, ContextSettings, Reading, entities_in
+from cutline.conditions.sentence_choice import fits_with
+from cutline.conditions.view import NO_FACES, Step, View, Wants
 from cutline.core.errors import InputError
 from cutline.core.files import digest, file_digest
 from cutline.core.progress import notice
+from cutline.formats.records import FACES, Sample
 from cutline.models.description import DESCRIPTION, WEIGHTS, Description
 from cutline.models.model import Model
 from cutline.models.settings import decoding_marks
@@ -22,8 +28,11 @@ from cutline.models.settings import decoding_marks
 if TYPE_CHECKING:
     from cutline.models.encoders.pool import EncoderPool
 
+Pairs = Sequence[tuple[Sample, Image.Image | None]]
+"""Stories, each with its photo if it has one."""
 
-def rough_tokens(text: str) -> int:
+
+def _rough_tokens(text: str) -> int:
     """For a model whose tokenizer is unknown."""
     return math.ceil(len(text.encode()) / 4)
 
@@ -36,7 +45,7 @@ class ReadyFit:
     """Changes with anything that changes its replies."""
     wants: Wants
     context: ContextSettings
-    count_tokens: Callable[[str], int] = rough_tokens
+    count_tokens: Callable[[str], int] = _rough_tokens
     batch_size: int = 1
     concurrency: int = 1
     details: Mapping[str, str] = field(default_factory=dict)
@@ -111,5 +120,58 @@ class ReadyFit:
 
     def view(self, reader: Reader, *first: Step) -> View:
         """The test split under the steps given, and then under the fit's own condition."""
-        own = Step(self.plugin or CONDITIONS[self.condition], reader, self.probes, self.seed)
-        return View("test", self.wants, *first, own)
+        return View("test", self.wants, *first, Step(self._own, reader, self.probes, self.seed))
+
+    def inputs(self, pairs: Pairs) -> list[ConditionedSample]:
+        """What `view` would show the model, for photos that belong to no corpus."""
+        if self.wants.template and not all(story.caption for story, _ in pairs):
+            raise InputError(
+                f"{self.name} is told the true caption's template. Name another model."
+            )
+        if FACES in self.wants.stored:
+            raise InputError(NO_FACES)
+        if self._own.changes == "pairing":
+            notice(
+                "These photos belong to no corpus to swap them in, "
+                "so the model is shown each itself."
+            )
+        return [
+            # An id seeds masks and covers, and a lone photo's is empty.
+            self._input(replace(story, id=story.id or str(number or "")), image)
+            for number, (story, image) in enumerate(pairs)
+        ]
+
+    @property
+    def _own(self) -> Condition:
+        return self.plugin or CONDITIONS[self.condition]
+
+    def _input(self, story: Sample, image: Image.Image | None) -> ConditionedSample:
+        own, wants, annotators = self._own, self.wants, self.annotators
+        given = wants.given(self.probes, story.id)
+        photo = Photo.of(image).loaded() if image and wants.photo else None
+        if photo and own.changes == "photo":
+            people = story.boxes if {"photo", "boxes"} <= set(own.needs) else ()
+            if people is None:
+                [people] = annotators.detector.detect({photo.key: photo.load}).values()
+            photo = own.changed(photo, replace(given, people=people))
+        context = self._select(story, photo)
+        if wants.entities or "entities" in own.needs:
+            given = replace(given, entities=entities_in([context], annotators.tagger)[0])
+        hiding = [given] if own.hides_entities else []
+        tagged = annotators.tagger.tag([story.caption], verbs=True) if wants.template else None
+        return ConditionedSample(
+            id=story.id,
+            article_id=story.article_id,
+            text=own.apply(context.text, given) if own.changes == "text" else context.text,
+            caption=story.caption,
+            _photo=photo,
+            _entities=entity_list(given.entities, *hiding) if wants.entities else None,
+            _template=template_flags(*tagged) if tagged else None,
+            _unmasked=context.text if own.only_masks else None,
+        )
+
+    def _select(self, story: Sample, photo: Photo | None) -> Context:
+        fits = fits_with(photo, device=self.annotators.device) if photo else None
+        must_fit = self.trained_on is None
+        reading = Reading(story, self.context, self.count_tokens, photo, must_fit, fits)
+        return SELECTORS[self.context.selection].select(reading)

@@ -1,1 +1,1 @@
-"""The checker, and its rules: one module a kind of problem."""
+"""Caption checks, one module a kind of problem. To add one, see `checker.py`."""

@@ -1,36 +1,46 @@
-"""A caption, anybody's, read against its story and its photo's facts."""
+"""A caption, anybody's, read against its story and its photo's facts.
+
+To add a check, write a function that takes a `Sentence` and yields a `Finding` for each problem in
+it. List the function in `CHECKS`, and its kind of problem in `problems.LABELS`.
+"""
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
-from cutline.desk.checks.dates import dated_spans, misdatings
-from cutline.desk.checks.names import misspellings, unsupported_names
-from cutline.desk.checks.numbers import figures
-from cutline.desk.checks.people import misdescriptions, misidentifications
-from cutline.desk.checks.problems import Finding, Problem, placed_readings, placeholders
-from cutline.desk.checks.sources import Sources, sources_of
-from cutline.desk.style import Style, day_of
-from cutline.desk.text.names import Reading, keys_of
+from cutline.desk.checks import dates, names, numbers, people
+from cutline.desk.checks.problems import Finding, Problem, placeholders
+from cutline.desk.checks.sources import Sentence, sources_of
+from cutline.desk.style import Style
+from cutline.desk.text.names import keys_of, read
 from cutline.formats import credits
 from cutline.formats.records import Sample
+from cutline.metrics.mentions import sentences
 
-_NAMES_AND_NUMBERS = {"misspelt_name", "people", "unsupported_name", "title"}
-_NAMES_AND_NUMBERS |= {"age", "number", "unsupported_number"}
+CHECKS = (
+    names.misspelt_names,
+    people.wrong_people,
+    people.wrong_titles_and_ages,
+    dates.wrong_dates,
+    numbers.wrong_numbers,
+    names.names_spelt_two_ways,
+    names.unsupported_names,
+)
+"""Where two findings overlap and are as grave, the earlier check's is the one reported."""
 
 
 def problems_in(caption: str, sample: Sample, style: Style | None = None) -> tuple[Problem, ...]:
     """Errors first, then in the caption's order. The house style is checked only if it is given."""
     if not caption.strip():
         return (Problem("no_caption", "note", ""),)
-    text, offsets = _composed(caption)
+    text, offsets = _normalised(caption)
     body, credit = _without_credit(text, sample.credit)
     found: list[Finding] = []
     for finding in sorted(_findings(text, body, sample), key=lambda one: one.severity):
         if not any(map(finding.overlaps, found)):
             found.append(finding)
-    found = sorted(_each_stranger_once(found, text), key=lambda one: one.severity)
+    found = sorted(_each_unknown_name_once(found, text), key=lambda one: one.severity)
     placed = [replace(one, start=offsets[one.start], end=offsets[one.end]) for one in found]
     problems = [_problem(one, placed, caption) for one in placed]
     if not (credit or sample.credit):
@@ -46,47 +56,27 @@ def problems_in(caption: str, sample: Sample, style: Style | None = None) -> tup
     return tuple(dict.fromkeys(problems))
 
 
-def flags_of(problems: Iterable[Problem]) -> tuple[str, ...]:
-    """The names and numbers that the sources do not bear out."""
-    return tuple(dict.fromkeys(one.text for one in problems if one.kind in _NAMES_AND_NUMBERS))
-
-
 def _findings(whole: str, body: str, sample: Sample) -> Iterator[Finding]:
-    """Where two overlap and are as grave, the earlier is the one to report."""
     for placeholder in placeholders(whole):
         yield placeholder
-        body = _blanked(body, placeholder.start, placeholder.end)
+        start, end = placeholder.start, placeholder.end
+        body = body[:start] + "…" * len(body[start:end]) + body[end:]
     facts = tuple(filter(None, (sample.notes, sample.people, sample.place)))
     sources = sources_of((*sample.paragraphs, sample.headline), facts)
     independent = sources.without_copies_of(body)
     if sample.notes not in independent.facts:
         sample = replace(sample, notes=None)
-    is_scene = True
-    for start, reading in placed_readings(body):
-        found = _in_sentence(reading, sample, sources, independent, is_scene)
-        yield from (one.moved(start) for one in found)
-        is_scene &= len(reading.text.split()) < 3  # a kicker, such as "All smiles!", comes first
+    start, is_scene = 0, True
+    for text in filter(None, sentences(body)):
+        start = body.index(text, start)
+        sentence = Sentence(read(text), sample, sources, independent, is_scene)
+        for finding in (one for check in CHECKS for one in check(sentence)):
+            yield replace(finding, start=start + finding.start, end=start + finding.end)
+        start += len(text)
+        is_scene &= len(text.split()) < 3  # a kicker, such as "All smiles!", comes first
 
 
-def _in_sentence(
-    reading: Reading, sample: Sample, sources: Sources, independent: Sources, is_scene: bool
-) -> Iterator[Finding]:
-    yield from misspellings(reading, independent)
-    if is_scene and sample.people:
-        yield from misidentifications(reading, sample.people, sources)
-    yield from misdescriptions(reading, independent)
-    yield from misdatings(reading.text, sample, independent, is_scene=is_scene)
-    dated = dated_spans(reading.text, day_of(sample))
-    for finding in figures(reading, sources, is_scene=is_scene):
-        if not any(start <= finding.start < end for start, end in dated):
-            yield finding
-    if independent.facts:  # the photographer spells it one way, and the story another
-        for finding in misspellings(reading, sources_of(independent.story, ())):
-            yield replace(finding, severity="note")
-    yield from unsupported_names(reading, sources)
-
-
-def _each_stranger_once(found: list[Finding], text: str) -> Iterator[Finding]:
+def _each_unknown_name_once(found: list[Finding], text: str) -> Iterator[Finding]:
     """After "Jane Reid", whom no source names, "Reid" is neither news nor a slip for Reed."""
     unknown: set[str] = set()
     for one in sorted(found, key=lambda one: one.start):
@@ -97,7 +87,7 @@ def _each_stranger_once(found: list[Finding], text: str) -> Iterator[Finding]:
             unknown |= words
 
 
-def _composed(caption: str) -> tuple[str, list[int]]:
+def _normalised(caption: str) -> tuple[str, list[int]]:
     """With whole accented letters and plain spaces, and where each character came from."""
     text, offsets = "", []
     for letter in re.finditer(r"\s+|.[\u0300-\u036f]*", caption):
@@ -117,10 +107,6 @@ def _without_credit(text: str, known: str | None) -> tuple[str, str]:
         closing = re.search(rf"(?<=[.!?)”\"]) \W*(?:\w+:? ){{0,3}}{re.escape(name)}\W*$", text)
         text = text[: closing.start()] if closing else text
     return text, credit
-
-
-def _blanked(text: str, start: int, end: int) -> str:
-    return text[:start] + "…" * len(text[start:end]) + text[end:]
 
 
 def _problem(finding: Finding, found: list[Finding], caption: str) -> Problem:

@@ -6,10 +6,9 @@ from contextlib import suppress
 from datetime import date
 
 from cutline.desk.checks.problems import Finding
-from cutline.desk.checks.sources import Sources
+from cutline.desk.checks.sources import Sentence, Sources
 from cutline.desk.style import MONTHS, WEEKDAYS, day_of
 from cutline.desk.text.names import MONTH, WEEKDAY
-from cutline.formats.records import Sample
 
 _DAY_NAME = rf"(?:{WEEKDAY}|(?:Mon|Tues?|Wed|Thu(?:rs?)?|Fri|Sat|Sun)\b\.?)"
 _NTH = r"(?:st|nd|rd|th)?"
@@ -20,6 +19,7 @@ _WRITTEN = re.compile(
     r"|(?P<iso>\d{4}-\d\d-\d\d))",
     re.I,
 )
+_LONE_WEEKDAY = re.compile(rf"\b{WEEKDAY}\b(?! [A-Z][a-z]| school)")
 _ANOTHER_DAY = re.compile(
     r"(?i)\b(?:last|next|every|each|since|until|till|by|from|to|before|after|following|ahead of|for"
     r"|of|the|a|its|their|between|through|black|good|easter|palm|ash|super|bloody|cyber|shrove) $"
@@ -38,21 +38,20 @@ def dated_spans(sentence: str, taken: date | None) -> list[tuple[int, int]]:
     return [one.span() for one in (*written, *re.finditer(rf"\b{taken.year}\b", sentence))]
 
 
-def misdatings(
-    sentence: str, sample: Sample, sources: Sources, *, is_scene: bool
-) -> Iterator[Finding]:
+def wrong_dates(sentence: Sentence) -> Iterator[Finding]:
+    text, sample, sources = sentence.reading.text, sentence.sample, sentence.independent
     taken = day_of(sample)
     # A table's date is often the story's. From a photo's file, or beside its facts, it is its own.
     has_facts = bool(sample.notes or sample.people or sample.place)
     is_sure = has_facts or sample.id == sample.image_name or not sample.paragraphs
     said = f"The photo is dated {_in_words(taken)}." if taken else ""
-    written = [one for one in _WRITTEN.finditer(sentence) if not one["date"][0].islower()]
+    written = [one for one in _WRITTEN.finditer(text) if not one["date"][0].islower()]
     dates = [_date(one, taken) for one in written]
     for found, day in zip(written, dates, strict=True):
         if not day:
             continue
         weekday = (found["weekday"] or "")[:3].title()
-        is_photos = is_scene and taken not in dates and _is_when_taken(sentence, found)
+        is_photos = sentence.is_scene and taken not in dates and _is_when_taken(text, found)
         if taken and is_photos and (has_facts or not _is_in_story(day, sources)):
             is_close = (
                 abs((day - taken).days) < 366 or day.timetuple()[1:3] == taken.timetuple()[1:3]
@@ -69,25 +68,15 @@ def misdatings(
             evidence = f"{_in_words(day).partition(', ')[2]} is a {right}."
             right = _weekday_like(found["weekday"], day)
             yield Finding("weekday", "error", *found.span("weekday"), right, evidence)
-    if taken and is_scene and all(day == taken for day in dates):
-        yield from _lone_weekdays(sentence, written, taken, sources, is_sure, said)
-
-
-def _lone_weekdays(
-    sentence: str,
-    written: list[re.Match[str]],
-    taken: date,
-    sources: Sources,
-    is_sure: bool,
-    said: str,
-) -> Iterator[Finding]:
-    right = WEEKDAYS[taken.weekday()]
-    if right in sentence or any(one["weekday"] for one in written):
+    if not (taken and sentence.is_scene and all(day == taken for day in dates)):
         return
-    for found in re.finditer(rf"\b{WEEKDAY}\b(?! [A-Z][a-z]| school)", sentence):
-        if _is_when_taken(sentence, found):
+    right = WEEKDAYS[taken.weekday()]
+    if right in text or any(one["weekday"] for one in written):
+        return
+    for found in _LONE_WEEKDAY.finditer(text):
+        if _is_when_taken(text, found):
             is_storys = found[0].lower() in sources.places and right.lower() not in sources.places
-            is_wrong = is_sure or written or not is_storys
+            is_wrong = is_sure or bool(written) or not is_storys
             yield Finding("weekday", "error" if is_wrong else "note", *found.span(), right, said)
 
 

@@ -2,22 +2,16 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from cutline.desk.checks.problems import Finding
-from cutline.desk.checks.sources import Sources, spelling
+from cutline.desk.checks.sources import Sentence, Sources, sources_of, spelling
 from cutline.desk.style import STATES
-from cutline.desk.text.lexicon import (
-    FUNCTION_WORDS,
-    is_common,
-    is_plain,
-    is_proper,
-    is_title,
-    lemma,
-)
+from cutline.desk.text.lexicon import FUNCTION_WORDS, is_common, is_plain, is_proper, lemma
 from cutline.desk.text.names import (
     MONTH,
     SUFFIXES,
@@ -32,16 +26,29 @@ from cutline.desk.text.names import (
     opens,
     read,
 )
-
-# Names that are one slip away from how the sources spell them.
+from cutline.desk.text.titles import is_title
 
 _NEVER_MISSPELT = re.compile(rf".|[IVXL]+|[JS]n?r|{WEEKDAY}|Mon|Tues?|Wed|Thu|Fri|Sat|BCE?|CE|AD")
 _DATED = re.compile(rf"{MONTH}\.? \d")
 _SUBJECT = re.compile(r"['’]s |, (?:\d|an? |who |left|right)| (?:said|is|was|has|\w+[^s]s|\w+ed)\b")
 _REGIONAL = re.compile(r"(?<=\w\w)(?:ou?r|re|er|[cs]e|mme|m)$|[sz](?=ation|e[drs]?$)")
+_PEOPLE_OF = re.compile(r"(?:ians?|ans?|ns?|ese|ish|is?|ic|s|ia|a|e|y|o)$")
+_STATE_FORMS = {keys_of(form): list(map(keys_of, forms)) for forms in STATES for form in forms}
+_ACTS = re.compile(r"['’]s |, \d| (?:said|is|was|has|[a-z]+[^s]s)\b")
 
 
-def misspellings(reading: Reading, sources: Sources) -> Iterator[Finding]:
+def misspelt_names(sentence: Sentence) -> Iterator[Finding]:
+    return _misspellings(sentence.reading, sentence.independent)
+
+
+def names_spelt_two_ways(sentence: Sentence) -> Iterator[Finding]:
+    """The photographer spells it one way, and the story another."""
+    if sentence.independent.facts:
+        for finding in _misspellings(sentence.reading, sources_of(sentence.independent.story, ())):
+            yield replace(finding, severity="note")
+
+
+def _misspellings(reading: Reading, sources: Sources) -> Iterator[Finding]:
     """One finding a name, however many of its words are wrong."""
     for run in reading.runs:
         mended = {
@@ -117,21 +124,15 @@ def _near(word: str, sources: Sources) -> Iterator[tuple[int, str]]:
         for right in sources.name_keys[near]:
             # Wires drop accents, so a caption that has them is not wrong.
             is_plainer = not distance and right.isascii()
-            if (
-                right != spelling(word)
-                and not is_plainer
-                and not _NEVER_MISSPELT.fullmatch(sources.capitalised[right])
-            ):
+            is_name = not _NEVER_MISSPELT.fullmatch(sources.capitalised[right])
+            if is_name and right != spelling(word) and not is_plainer:
                 yield int(distance), right
 
 
 def _sides(run: Sequence[Word], at: int) -> tuple[list[str], list[str]]:
     """The keys on each side, nearest first, without initials."""
-    before, after = (reversed(run[:at]), run[at + 1 :])
-    return (
-        [key(word.text) for word in before if len(word.text) > 1],
-        [key(word.text) for word in after if len(word.text) > 1],
-    )
+    before = [key(word.text) for word in reversed(run[:at]) if len(word.text) > 1]
+    return before, [key(word.text) for word in run[at + 1 :] if len(word.text) > 1]
 
 
 def _anchors(run: Sequence[Word], at: int, other: Sequence[Word], place: int) -> list[str]:
@@ -241,19 +242,13 @@ def _is_derived(stem: str, word: str) -> bool:
     return word == f"{stem}s" or is_people
 
 
-# Names that no source holds.
-
-_PEOPLE_OF = re.compile(r"(?:ians?|ans?|ns?|ese|ish|is?|ic|s|ia|a|e|y|o)$")
-_STATE_FORMS = {keys_of(form): list(map(keys_of, forms)) for forms in STATES for form in forms}
-_ACTS = re.compile(r"['’]s |, \d| (?:said|is|was|has|[a-z]+[^s]s)\b")
-
-
-def unsupported_names(reading: Reading, sources: Sources) -> Iterator[Finding]:
+def unsupported_names(sentence: Sentence) -> Iterator[Finding]:
+    reading, sources = sentence.reading, sentence.sources
     for name in reading.names:
         is_maybe_word = name.is_opening and len(name.keys) == 1 and is_common(name.text)
         if is_maybe_word and not _ACTS.match(reading.text, name.end):
             continue
-        if _is_nationality_of_title(name, reading) or _is_abbreviation(name, reading, sources):
+        if _is_nationality_of_title(name, reading) or _is_abbreviation(name, sources):
             continue
         words = [word for word in name.keys if len(word) > 1 and word not in SUFFIXES]
         is_held = all(_is_held(word, name, sources) for word in words)
@@ -278,14 +273,10 @@ def _is_held(word: str, name: Name, sources: Sources) -> bool:
         return name.is_opening and word == name.keys[0] != "he" and len(name.keys) > 1
     stem = _PEOPLE_OF.sub("", word)  # Kenyans, of Kenya
     is_derived = re.search("(?:an|ese|ish|i|ic)s?$|s$", word) or len(name.keys) == 1
-    return (
-        bool(is_derived)
-        and len(stem) > 3
-        and any(
-            other.startswith(stem) and stem in (other, _PEOPLE_OF.sub("", other))
-            for other in sources.name_keys
-        )
-    )
+    if not is_derived or len(stem) < 4:
+        return False
+    alike = (other for other in sources.name_keys if other.startswith(stem))
+    return any(stem in (other, _PEOPLE_OF.sub("", other)) for other in alike)
 
 
 def _is_spliced(words: list[str], sources: Sources) -> bool:
@@ -311,7 +302,7 @@ def _is_nationality_of_title(name: Name, reading: Reading) -> bool:
     return bool(is_adjective) and any(0 < one.start - name.end <= 2 for one in reading.titles)
 
 
-def _is_abbreviation(name: Name, reading: Reading, sources: Sources) -> bool:
+def _is_abbreviation(name: Name, sources: Sources) -> bool:
     """Whether a source has the long form of this short one, or the reverse."""
     letters = "".join(name.keys)
     if any(_has_phrase(form, sources) for form in _STATE_FORMS.get(name.keys, ())):
@@ -321,13 +312,9 @@ def _is_abbreviation(name: Name, reading: Reading, sources: Sources) -> bool:
         pattern = re.compile(rf"{spelt_out}|\b{letters.upper()}\b")
         return any(map(pattern.search, sources.sentences))
     initials = "".join(word[0] for word in name.keys)
-    return (
-        len(initials) > 1
-        and name.is_thing
-        and (
-            sources.capitalised.get(initials, "").isupper() or _has_phrase(tuple(initials), sources)
-        )
-    )
+    if len(initials) < 2 or not name.is_thing:
+        return False
+    return sources.capitalised.get(initials, "").isupper() or _has_phrase(tuple(initials), sources)
 
 
 def _has_phrase(words: tuple[str, ...], sources: Sources) -> bool:

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import takewhile
 
+from cutline.desk.checks.dates import dated_spans
 from cutline.desk.checks.problems import Finding
-from cutline.desk.checks.sources import Sources
+from cutline.desk.checks.sources import Sentence, Sources
+from cutline.desk.style import day_of
 from cutline.desk.text.lexicon import FUNCTION_WORDS, lemma
-from cutline.desk.text.names import MONTH, Reading, key, keys_of, opens, read
+from cutline.desk.text.names import MONTH, key, keys_of, opens, read
 from cutline.metrics.mentions import TOKEN, value_of
-
-# The numbers of a sentence, each with what it counts and how exact it claims to be.
 
 _UNITS = "one|two|three|four|five|six|seven|eight|nine"
 _ORDINALS = "first|second|third|(?:four|fif|six|seven|eigh|nin|ten|eleven|twelf|[a-z]+teen)th"
@@ -34,9 +34,10 @@ _SYNONYMS = """person|people|others kilometre|kilometer|km metre|meter|m kilogra
 percent|per|pc foot|ft protester|protestor|demonstrator|marcher worker|employee|staff home|house
 child|kid student|pupil soldier|troop"""
 _THINGS = {form: forms.split("|")[0] for forms in _SYNONYMS.split() for form in forms.split("|")}
-_PEOPLE = """person protester worker student soldier child resident passenger fan supporter migrant
-refugee civilian villager tourist visitor spectator mourner runner voter victim man woman"""
-PEOPLE = frozenset(_PEOPLE.split())
+_KINDS_OF_PEOPLE = """person protester worker student soldier child resident passenger fan
+supporter migrant refugee civilian villager tourist visitor spectator mourner runner voter victim
+man woman"""
+_PEOPLE = frozenset(_KINDS_OF_PEOPLE.split())
 _FATE = re.compile(
     r"\b(?:(?P<dead>kill(?:s|ed|ing)?|die[sd]?|dead|deaths?|lives)|(?P<missing>missing)"
     r"|(?P<hurt>injur(?:e[sd]|ing)|wound(?:ed|ing)|hurt)|(?P<held>arrest(?:s|ed)?|detained)"
@@ -47,9 +48,31 @@ _DATING = re.compile(rf"(?i)(?:\b(?:in|the|this|since|from|by|its|his|her|{MONTH
 _PHRASE = re.compile(r"(?:[ -][^\W\d_]+){1,3}")
 YEAR, DAY, LABEL = "(year)", "(day of)", "(number of)"
 
+COUNTABLE_BY_EYE = 12
+"""So few may be what the photo shows, of the many that the story counts."""
+RARE = 3
+"""A word in more of the story's sentences than this is its topic, and counts for less."""
+SHORT = 60
+"""A story of so few sentences is about one matter, so its only count of a thing is the count."""
+FAR = 20
+"""Numbers that differ so many times over are unlikely to count the same thing."""
+_MEASURES = """percent dollar pound euro year month week day hour minute time year-old foot mile
+metre kilometre inch yard acre hectare tonne kilogram degree generation"""
+_NO_FIGURE = re.compile(r"(?i)one|first|second")
+_DATED_EVENT = re.compile(r"\b(?:built|opened|founded|born|completed|established|closed) in $")
+_PLACE_IN_ROW = re.compile(r"[ -](?:from |row\b|left\b|right\b|[LR]\b)")
+_HEDGED = {"above": (1 / FAR, 1), "below": (1, FAR), "about": (0.85, 1.15), "": (1, 1)}
+"""The ratios to the source's number that a caption's hedge allows."""
+_LOOSE = {"above": (1, 1.2), "below": (0.8, 1), "about": (0.9, 1.1), "": (1, 1)}
+"""And those that the source's own hedge allows."""
+_BOTH_HEDGED = {"above": (0.8, 1), "below": (1, 1.2), "about": (0.85, 1.15), "": (0.95, 1.05)}
+"""Where both have the same hedge, or none, the caption may only round."""
+
 
 @dataclass(frozen=True)
 class Quantity:
+    """A number in a sentence, with what it counts and how exact it claims to be."""
+
     text: str
     start: int
     end: int
@@ -66,13 +89,13 @@ class Quantity:
 
 
 @lru_cache(maxsize=20_000)
-def content_of(text: str) -> frozenset[str]:
+def _content_of(text: str) -> frozenset[str]:
     words = (lemma(word) for word in TOKEN.findall(text) if len(word) > 1 and word[0].isalpha())
     return frozenset(_THINGS.get(word, word) for word in words if word not in FUNCTION_WORDS)
 
 
 @lru_cache(maxsize=20_000)
-def quantities_in(sentence: str) -> tuple[Quantity, ...]:
+def _quantities_in(sentence: str) -> tuple[Quantity, ...]:
     found = (_quantity(match, sentence) for match in _NUMBER.finditer(sentence))
     return tuple(filter(None, found))
 
@@ -95,23 +118,15 @@ def _quantity(match: re.Match[str], sentence: str) -> Quantity | None:
     after = sentence[end : end + 60]
     hedge = _HEDGE.search(before)
     window = [*before.split()[-4:], *after.split()[:5]]
-    thing = _thing(
-        text, before, after, has_label=not opens(sentence, start - len(_last(before)) - 1)
-    )
+    has_label = not opens(sentence, start - len(_last(before)) - 1)
+    thing = _thing(text, before, after, has_label=has_label)
     fate = _fate(before[: hedge.start()] if hedge else before, after) if thing[:1] != "(" else ""
     if fate and (not thing or _FATE.fullmatch(thing)):
         thing = "person"
-    return Quantity(
-        text,
-        start,
-        end,
-        None if value is None else float(value),
-        thing,
-        (hedge.lastgroup or "") if hedge else "",
-        is_ordinal,
-        content_of(" ".join(window)) - {thing},
-        fate,
-    )
+    near = _content_of(" ".join(window)) - {thing}
+    number = None if value is None else float(value)
+    hedged = (hedge.lastgroup or "") if hedge else ""
+    return Quantity(text, start, end, number, thing, hedged, is_ordinal, near, fate)
 
 
 def _fate(before: str, after: str) -> str:
@@ -174,43 +189,22 @@ def _is_plural(word: str) -> bool:
     return is_irregular or (word.endswith("s") and lemma(word) not in (word, *FUNCTION_WORDS))
 
 
-COUNTABLE_BY_EYE = 12
-"""So few may be what the photo shows, of the many that the story counts."""
-RARE = 3
-"""A word in more of the story's sentences than this is its topic, and counts for less."""
-SHORT = 60
-"""A story of so few sentences is about one matter, so its only count of a thing is the count."""
-FAR = 20
-"""Numbers that differ so many times over are unlikely to count the same thing."""
-_MEASURES = """percent dollar pound euro year month week day hour minute time year-old foot mile
-metre kilometre inch yard acre hectare tonne kilogram degree generation"""
-_NO_FIGURE = re.compile(r"(?i)one|first|second")
-_DATED_EVENT = re.compile(r"\b(?:built|opened|founded|born|completed|established|closed) in $")
-_PLACE_IN_ROW = re.compile(r"[ -](?:from |row\b|left\b|right\b|[LR]\b)")
-_HEDGED = {"above": (1 / FAR, 1), "below": (1, FAR), "about": (0.85, 1.15), "": (1, 1)}
-"""The ratios to the source's number that a caption's hedge allows."""
-_LOOSE = {"above": (1, 1.2), "below": (0.8, 1), "about": (0.9, 1.1), "": (1, 1)}
-"""And those that the source's own hedge allows."""
-_BOTH_HEDGED = {"above": (0.8, 1), "below": (1, 1.2), "about": (0.85, 1.15), "": (0.95, 1.05)}
-"""Where both have the same hedge, or none, the caption may only round."""
-
 Stated = tuple[Quantity, str]
 
 
-def figures(reading: Reading, sources: Sources, *, is_scene: bool) -> Iterator[Finding]:
-    """`is_scene` is for the sentence that says what the photo shows."""
-    ages = {name.age.start for name in reading.names if name.age}  # those have a rule of their own
-    for figure in quantities_in(reading.text):
+def wrong_numbers(sentence: Sentence) -> Iterator[Finding]:
+    reading, sources = sentence.reading, sentence.sources
+    # Ages and the photo's date have checks of their own.
+    ages = {name.age.start for name in reading.names if name.age}
+    dated = dated_spans(reading.text, day_of(sentence.sample))
+    for figure in _quantities_in(reading.text):
         is_position = figure.is_ordinal and _PLACE_IN_ROW.match(reading.text, figure.end)
-        if is_position or _NO_FIGURE.fullmatch(figure.text):
+        is_dated = any(start <= figure.start < end for start, end in dated)
+        if is_position or is_dated or _NO_FIGURE.fullmatch(figure.text):
             continue
         support = [pair for pair in _stated(sources) if _supports(pair[0], figure)]
-        rival = (
-            None
-            if figure.start in ages
-            else _rival(figure, reading.text, sources, support, is_scene)
-        )
-        if rival:
+        rival = _rival(figure, reading.text, sources, support, sentence.is_scene)
+        if rival and figure.start not in ages:
             yield Finding("number", "error", figure.start, figure.end, rival[0].text, rival[1])
         elif not support:
             yield Finding("unsupported_number", "note", figure.start, figure.end)
@@ -218,19 +212,15 @@ def figures(reading: Reading, sources: Sources, *, is_scene: bool) -> Iterator[F
 
 @lru_cache(maxsize=64)
 def _stated(sources: Sources) -> list[Stated]:
-    return [(one, sentence) for sentence in sources.sentences for one in quantities_in(sentence)]
+    return [(one, sentence) for sentence in sources.sentences for one in _quantities_in(sentence)]
 
 
 def _count_alike(one: Quantity, other: Quantity) -> bool:
-    if one.fate and other.fate:
-        return one.fate == other.fate and (one.thing == other.thing or _are_people(one, other))
-    is_same = one.thing == other.thing or _are_people(one, other)
-    return is_same and one.is_ordinal == other.is_ordinal
-
-
-def _are_people(one: Quantity, other: Quantity) -> bool:
     things = {one.thing, other.thing}
-    return "person" in things and things <= PEOPLE
+    is_same = len(things) == 1 or ("person" in things and things <= _PEOPLE)
+    if one.fate and other.fate:
+        return is_same and one.fate == other.fate
+    return is_same and one.is_ordinal == other.is_ordinal
 
 
 def _supports(stated: Quantity, figure: Quantity) -> bool:
@@ -261,7 +251,7 @@ def _rival(
         if pair[0].value and _count_alike(figure, pair[0]) and not _NO_FIGURE.match(pair[0].text)
     ]
     # A number that the caption gives as well is another fact.
-    own = {one.value for one in quantities_in(sentence) if _count_alike(figure, one)}
+    own = {one.value for one in _quantities_in(sentence) if _count_alike(figure, one)}
     if any(one.thing == figure.thing for one, _ in alike):  # "people" is then another count
         alike = [pair for pair in alike if pair[0].thing == figure.thing or pair[0].fate]
     rivals = [pair for pair in alike if pair not in support and pair[0].value not in own]
@@ -276,7 +266,7 @@ def _rival(
         margin = 0 if is_of_another_thing or not stated.thing else 3
         if source != rival[1] and likeness[rival] <= likeness[stated, source] + margin:
             return None
-    events = content_of(" ".join(filter(str.islower, sentence.split()))) & content_of(rival[1])
+    events = _content_of(" ".join(filter(str.islower, sentence.split()))) & _content_of(rival[1])
     if figure.thing.startswith(YEAR) and not events:
         return None  # in "Ana Reyes in 2015" it is the photo's year
     is_short = len(sources.sentences) <= SHORT
@@ -294,7 +284,7 @@ def _likeness(
     figure: Quantity, sentence: str, stated: Quantity, source: str, sources: Sources
 ) -> float:
     """The words that the two sentences share, and again those beside both numbers."""
-    shared = content_of(sentence) & content_of(source) - {figure.thing} - content_of(figure.text)
+    shared = _content_of(sentence) & _content_of(source) - {figure.thing} - _content_of(figure.text)
     weights = {word: min(1, RARE / sources.lemmas.get(word, 1)) for word in shared}
     beside = sum(weights[word] for word in shared & figure.near & stated.near)
     before = _in_step(
@@ -325,7 +315,7 @@ def _needed(
     `is_clear` if no other number could be meant, and `is_sole` if a short story has no other.
     """
     ours, theirs = figure.value or 0, stated.value or 0
-    most_of_it = max(4, 0.45 * len(content_of(sentence)))
+    most_of_it = max(4, 0.45 * len(_content_of(sentence)))
     if figure.thing == YEAR and is_clear and _DATED_EVENT.search(sentence, 0, figure.start):
         return 3
     if figure.thing in (YEAR, "century", "") or figure.thing.startswith((DAY, LABEL)):

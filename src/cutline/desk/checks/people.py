@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations, pairwise
 
 from cutline.desk.checks.problems import Finding, Severity
-from cutline.desk.checks.sources import Sources
+from cutline.desk.checks.sources import Sentence, Sources
 from cutline.desk.notes.reading import listed_people
 from cutline.desk.text.lexicon import is_plain, is_sport
 from cutline.desk.text.names import POSITION, Name, Reading, is_same_person, keys_of, read
@@ -13,13 +13,26 @@ from cutline.desk.text.people import Mention, could_be_person, years
 from cutline.desk.text.titles import Title, are_same, conflict
 from cutline.metrics.mentions import value_of
 
-# Titles and ages that the sources give differently.
-
 _THE_AGED = re.compile(r"\b(?:[Tt]he (\d{1,3})-year-old|S?[Hh]e is (\d{1,3})(?=[.,]| years old))")
 _EARLIER = re.compile(r"\b(?:then|at the time|undated|file photo|years (?:ago|earlier))\b", re.I)
+_IN_ORDER = re.compile(
+    r"(?i)\b(?:from (?:the )?)?(?P<from>left|right|l|r)(?:[ -]to[ -]| ?[-–/] ?)(?:left|right|l|r)\b"
+    r"|(?<!second )(?<!third )(?<!fourth )(?<![dh] )\bfrom (?:the )?(?P<side>left|right|l|r)\b"
+    r"|\b(?:pictured|seated) from (?P<edge>left|right)\b"
+)
+_MARKED = re.compile(rf"(?:, \d+)?(?:, | \(| \[|, [^,]{{3,50}}, )({POSITION})(?=[,;.)\]]|$)")
+_ONLY_SPOKEN_OF = re.compile(
+    r"(?i)\b(?:of|for|by|against|about|after|before|from|over|honou?r(?:s|ing)?|support(?:s|ing)?"
+    r"|remember(?:s|ing)?|mourn(?:s|ing)?|showing|depicting|(?:tribute|memorial|letter) to)"
+    r" (?:the |late |former |[A-Z][\w.]* )*$"
+)
+_ABSENT = re.compile(r"(?i)[, (]+(?:not (?:pictured|seen|shown)|unseen|out of (?:the )?frame)")
+_ACTS = re.compile(r", | and [A-Z]| (?:is|[a-z]+s) (?![a-z]+ing\b)")
+_SIDES = {"l": 0, "c": 1, "m": 1, "r": 2}
 
 
-def misdescriptions(reading: Reading, sources: Sources) -> Iterator[Finding]:
+def wrong_titles_and_ages(sentence: Sentence) -> Iterator[Finding]:
+    reading, sources = sentence.reading, sentence.independent
     for name in reading.names:
         if (name.titles or name.age) and could_be_person(name):
             mentions = sources.mentions_of(name)
@@ -89,27 +102,11 @@ def _implied_ages(mentions: Sequence[Mention], sources: Sources) -> Iterator[tup
             yield int(found[1] or found[2]), following.text
 
 
-# Whom a caption says is pictured, against the photo's own list of people.
-
-_IN_ORDER = re.compile(
-    r"(?i)\b(?:from (?:the )?)?(?P<from>left|right|l|r)(?:[ -]to[ -]| ?[-–/] ?)(?:left|right|l|r)\b"
-    r"|(?<!second )(?<!third )(?<!fourth )(?<![dh] )\bfrom (?:the )?(?P<side>left|right|l|r)\b"
-    r"|\b(?:pictured|seated) from (?P<edge>left|right)\b"
-)
-_MARKED = re.compile(rf"(?:, \d+)?(?:, | \(| \[|, [^,]{{3,50}}, )({POSITION})(?=[,;.)\]]|$)")
-_ONLY_SPOKEN_OF = re.compile(
-    r"(?i)\b(?:of|for|by|against|about|after|before|from|over|honou?r(?:s|ing)?|support(?:s|ing)?"
-    r"|remember(?:s|ing)?|mourn(?:s|ing)?|showing|depicting|(?:tribute|memorial|letter) to)"
-    r" (?:the |late |former |[A-Z][\w.]* )*$"
-)
-_ABSENT = re.compile(r"(?i)[, (]+(?:not (?:pictured|seen|shown)|unseen|out of (?:the )?frame)")
-_ACTS = re.compile(r", | and [A-Z]| (?:is|[a-z]+s) (?![a-z]+ing\b)")
-_SIDES = {"l": 0, "c": 1, "m": 1, "r": 2}
-
-
-def misidentifications(reading: Reading, people: str, sources: Sources) -> Iterator[Finding]:
-    """`reading` is the caption's first sentence. The later ones may speak of anybody."""
-    listed = listed_people(people)
+def wrong_people(sentence: Sentence) -> Iterator[Finding]:
+    """Against the photo's own list. Sentences after the first may speak of anybody."""
+    if not (sentence.is_scene and sentence.sample.people):
+        return
+    reading, listed = sentence.reading, listed_people(sentence.sample.people)
     evidence = f"The photo lists{', from the left' * listed.is_ordered}: {'; '.join(listed.names)}."
     places: dict[Name, int] = {}
     strangers = []
@@ -117,7 +114,7 @@ def misidentifications(reading: Reading, people: str, sources: Sources) -> Itera
         fitting = [at for at, one in enumerate(listed.names) if _is_one(name.keys, keys_of(one))]
         if len(fitting) == 1 and fitting[0] not in places.values():
             places[name] = fitting[0]
-        elif not fitting and _is_said_to_be_pictured(name, reading.text, sources):
+        elif not fitting and _is_said_to_be_pictured(name, reading.text, sentence.sources):
             strangers.append(name)
     missing = [
         one
@@ -148,7 +145,7 @@ def _is_one(ours: Sequence[str], theirs: Sequence[str]) -> bool:
 
 
 def _is_said_to_be_pictured(name: Name, sentence: str, sources: Sources) -> bool:
-    after, start = sentence[name.end :], min([name.start, *(one.start for one in name.titles)])
+    after, start = sentence[name.end :], _with_title(name)[0]
     if not could_be_person(name) or re.match(r"['’](?:s| [A-Z])", after) or _ABSENT.match(after):
         return False
     if _MARKED.match(after) and not re.search(r"\b(?:of|in|at|from) $", sentence[:start]):

@@ -1,14 +1,9 @@
 """What the checker finds in a caption, and the placeholders that no caption may keep."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import Literal
-
-from cutline.desk.text.names import Reading, read
-from cutline.metrics.mentions import sentences
-
-# What the checker finds in a caption.
 
 Severity = Literal["error", "note"]
 LABELS = {
@@ -30,6 +25,8 @@ LABELS = {
     "style": "House style",
 }
 """Each kind of problem, in an editor's words."""
+_NAMES_AND_NUMBERS = {"misspelt_name", "people", "unsupported_name", "title"}
+_NAMES_AND_NUMBERS |= {"age", "number", "unsupported_number"}
 
 
 @dataclass(frozen=True)
@@ -56,11 +53,10 @@ class Problem:
         return self.label + f": “{words}”" * bool(words) + mend
 
 
-# A problem at its place in the caption, which is how the rules report.
-
-
 @dataclass(frozen=True)
 class Finding:
+    """A problem at its place in the text, which is how a check reports it."""
+
     kind: str
     severity: Severity
     start: int
@@ -68,23 +64,13 @@ class Finding:
     suggestion: str | None = None
     evidence: str | None = None
 
-    def moved(self, by: int) -> "Finding":
-        return replace(self, start=self.start + by, end=self.end + by)
-
     def overlaps(self, other: "Finding") -> bool:
         return self.start < other.end and other.start < self.end
 
 
-def placed_readings(text: str) -> Iterator[tuple[int, Reading]]:
-    """Each sentence, with where it starts."""
-    at = 0
-    for sentence in filter(None, sentences(text)):
-        at = text.index(sentence, at)
-        yield at, read(sentence)
-        at += len(sentence)
+def doubts_a_name_or_number(problems: Iterable[Problem]) -> bool:
+    return any(problem.kind in _NAMES_AND_NUMBERS for problem in problems)
 
-
-# What was typed to hold a place, and never replaced.
 
 _SLOT = (
     r"(?:(?:full|first|last|photo) )?(?:(?:sur)?names?|captions?|cutline|date|day|place|location"

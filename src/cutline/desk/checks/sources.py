@@ -4,11 +4,22 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from cutline.desk.text.lexicon import is_common, lemma
-from cutline.desk.text.names import GIVEN_TAIL, Name, Word, is_same_person, key, keys_of, read
+from cutline.desk.text.names import (
+    GIVEN_TAIL,
+    Name,
+    Reading,
+    Word,
+    is_same_person,
+    key,
+    keys_of,
+    read,
+)
 from cutline.desk.text.people import Mention, people_in, sentences_of
+from cutline.formats.records import Sample
 from cutline.metrics.mentions import TOKEN, sentences
 
 _TAIL = re.compile(rf" [A-Z][a-z]{{1,4}}{GIVEN_TAIL.pattern}")
@@ -107,6 +118,19 @@ class Sources:
             return tuple(text for text in texts if not _is_copy(text, wanted, opening))
 
         return sources_of(kept(self.story), kept(self.facts))
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """What a check is given: one sentence of a caption, and what to read it against."""
+
+    reading: Reading
+    sample: Sample
+    sources: Sources
+    independent: Sources
+    """The sources, less any copy of the caption."""
+    is_scene: bool
+    """It is the one that says what the photo shows."""
 
 
 def _with_capitals(fact: str) -> str:

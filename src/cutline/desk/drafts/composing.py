@@ -42,7 +42,7 @@ _NOT_FOR_A_CAPTION = re.compile(
 )
 
 
-def background(ranked: Iterable[str], lead: Lead, usage: Usage, most_words: int) -> str:
+def _context(ranked: Iterable[str], lead: Lead, usage: Usage, most_words: int) -> str:
     """One about the people pictured, else about what the lead says, else the story's first."""
     usable = [
         (number, sentence)
@@ -121,7 +121,7 @@ def _is_about_another(sentence: str, usage: Usage) -> bool:
     """A reader would take its subject for the person in the photo."""
     is_unnamed = re.search(r"\b(?:native|\d+-year-old)\b", sentence)
     return bool(is_unnamed) or any(
-        person in usage.cast
+        person in usage.people
         for name in read(sentence).names
         for person in usage.people_called(name.text.removesuffix("s"))
         + usage.people_called(name.text)
@@ -177,7 +177,7 @@ def compose(
     room = style.max_words - len(style.written(facts, **parts, context="").split())
     about = " ".join(filter(None, [sample.notes, *(one.name for one in lead.people)]))
     ranked = [one.text for one in ranked_sentences(sample, notes=about or scene.sentence)]
-    context = lead.more or background([*(preferred or ()), *ranked], lead, usage_of(sample), room)
+    context = lead.more or _context([*(preferred or ()), *ranked], lead, usage_of(sample), room)
     caption = _marked(sample, style.written(facts, **parts, context=context))
     rivals = [name for one in lead.people for name in one.rivals]
     return Composed(
@@ -207,7 +207,7 @@ def _marked(sample: Sample, caption: str) -> str:
 
 
 def _candidates(sample: Sample, lead: Lead, caption: str) -> tuple[str, ...]:
-    names = [one.name for one in usage_of(sample).cast if one.name not in lead.names]
+    names = [one.name for one in usage_of(sample).people if one.name not in lead.names]
     return tuple(names[:MOST_CANDIDATES]) if BLANK in caption else ()
 
 

@@ -25,8 +25,6 @@ class Draft:
     caption: str
     model: str
     """`rules` if the model gave nothing that could be used."""
-    flags: tuple[str, ...]
-    """Its names and numbers that its sources do not bear out."""
     is_cut_off: bool
     """The model's reply ran into its limit."""
     note: str = IDENTITY_NOTE
@@ -46,15 +44,15 @@ class Draft:
 
     def to_pandas(self) -> "DataFrame":
         """One row, so that the frames of many drafts can be concatenated."""
-        names = ("caption", "model", "flags", "is_cut_off", "note", "alt_text")
+        names = ("caption", "model", "is_cut_off", "note", "alt_text")
         return display.frame([{name: getattr(self, name) for name in names}], names)
 
     def _repr_html_(self) -> str:
-        warnings = list(map(str, self.problems or self.flags))
-        warnings += [f"Who is it? The story has {'; '.join(self.candidates)}"] * bool(
-            self.candidates
-        )
-        warnings += ["The model was cut off. Raise max_tokens."] * self.is_cut_off
+        warnings = list(map(str, self.problems))
+        if self.candidates:
+            warnings.append(f"Who is it? The story has {'; '.join(self.candidates)}")
+        if self.is_cut_off:
+            warnings.append("The model was cut off. Raise max_tokens.")
         tables = [
             display.Table(
                 (kind, "Its probability with the photo, against a blank one"),

@@ -5,7 +5,8 @@ from itertools import pairwise
 
 from cutline.desk.notes.usage import Usage
 from cutline.desk.text import lexicon
-from cutline.desk.text.lexicon import FUNCTION_WORDS, dictionary, is_common, is_title, lemma
+from cutline.desk.text.lexicon import FUNCTION_WORDS, dictionary, is_common, lemma
+from cutline.desk.text.titles import is_title
 
 # Noun phrases in telegraphic notes: their kind, their number, and the articles that they lack.
 

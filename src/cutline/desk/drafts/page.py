@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from cutline.core.html import data_url, environment, thumbnail
+from cutline.desk.checks.problems import doubts_a_name_or_number
 from cutline.desk.drafts.draft import Draft
 from cutline.models.occlusion import CENTRES, WINDOW, Effect, factor
 
@@ -16,11 +17,13 @@ HEAT_COLOUR = (255, 170, 0)
 
 def render_explanation(draft: Draft, photo: Image.Image) -> str:
     scale = max([FULL_SCALE, *(abs(word.change) for word in draft.words or ())])
+    has_error = any(problem.severity == "error" for problem in draft.problems)
     return (
         environment(__package__)
         .get_template("explanation.html")
         .render(
             draft=draft,
+            has_failed=has_error or draft.is_cut_off or doubts_a_name_or_number(draft.problems),
             photo=data_url("image/jpeg", thumbnail(photo.copy())),
             pieces=list(_pieces(draft)),
             scale=scale,

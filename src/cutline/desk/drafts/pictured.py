@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from cutline.desk.drafts import grammar
 from cutline.desk.notes.usage import Usage
 from cutline.desk.text import lexicon
-from cutline.desk.text.lexicon import FUNCTION_WORDS, is_common, is_plain, is_title
+from cutline.desk.text.lexicon import FUNCTION_WORDS, is_common, is_plain
 from cutline.desk.text.names import MONTH, THING_NOUNS, WEEKDAY, keys_of
 from cutline.desk.text.people import Person
-from cutline.desk.text.titles import conflict, titles_in
+from cutline.desk.text.titles import conflict, is_title, titles_in
 
 # Somebody in a photo, with the title, role, age and side that notes and the story give them.
 
@@ -47,7 +47,7 @@ class Pictured:
 
 
 def with_story_role(person: Pictured, usage: Usage) -> Pictured:
-    known = next((one for one in usage.cast if one.name == person.name), None)
+    known = next((one for one in usage.people if one.name == person.name), None)
     if person.title or person.role or not known or len(known.role.split()) > LONGEST_ROLE:
         return person
     return replace(person, role=known.role)
@@ -187,7 +187,7 @@ def with_story_names(text: str, usage: Usage, named: list[Pictured]) -> str:
         people = usage.people_called(found[0])
         is_new = len(people) == 1 and all(one.name != people[0].name for one in named)
         is_surname = is_new and people[0].name.endswith(found[0].split()[-1])
-        is_somebody = is_surname and (people[0] in usage.cast or "." in found[0])
+        is_somebody = is_surname and (people[0] in usage.people or "." in found[0])
         return people[0].name if is_somebody else found[0]
 
     alone = r"(?<![A-Z\w.-])(?:[A-Z]\. ?)*[^\W\d_a-z][\w-]+(?![\w-]| [A-Z])"

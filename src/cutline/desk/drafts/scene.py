@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from cutline.desk.drafts import grammar
 from cutline.desk.text import lexicon
-from cutline.desk.text.lexicon import is_common, is_title
+from cutline.desk.text.lexicon import is_common
+from cutline.desk.text.titles import is_title
 from cutline.metrics.mentions import NAME, TOKEN, mentions, sentences
 
 LONGEST_ALT_TEXT = 250

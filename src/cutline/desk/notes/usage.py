@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 
 from cutline.desk.text.lexicon import FUNCTION_WORDS, is_common, is_plain, is_proper, is_sport
 from cutline.desk.text.names import MONTH, SUFFIXES, WEEKDAY, is_same_person, keys_of, read
-from cutline.desk.text.people import Person, cast_of, could_be_person, sentences_of
+from cutline.desk.text.people import Person, could_be_person, people_in, sentences_of
 from cutline.desk.text.titles import is_title
 from cutline.formats.records import Sample
 
@@ -90,7 +90,7 @@ def usage_of(sample: Sample) -> "Usage":
 
 class Usage:
     def __init__(self, story: Sample) -> None:
-        self.cast = cast_of(story)
+        self.people = people_in(story.paragraphs)
         self._text = "\n".join(story.paragraphs)
         self._readings = [read(one) for text in story.paragraphs for one in sentences_of(text)]
         self.is_sport = is_sport(self._text)
@@ -104,20 +104,20 @@ class Usage:
         if not (keys := tuple(word for word in keys_of(name) if word not in SUFFIXES)):
             return []
         is_somebody |= len(keys) > 1 and len(keys[0]) == 1
-        for people in (self.cast, self._other_names, self._plain_names if is_somebody else ()):
+        for people in (self.people, self._other_names, self._plain_names if is_somebody else ()):
             same = [one for one in people if is_same_person(keys, keys_of(one.name))]
             same = [one for one in same if len(keys) < 2 or _is_as_full(keys, one)]
             by_surname = [one for one in same if keys[-1] in keys_of(one.name)[1:]]
-            if found := by_surname or (same if people is self.cast and len(keys) == 1 else []):
+            if found := by_surname or (same if people is self.people and len(keys) == 1 else []):
                 return found
         return []
 
     @property
     def anybody(self) -> list[Person]:
-        """The cast, and then other full names that may be people's."""
-        known = {one.name for one in self.cast}
+        """The story's people, and then other full names that may be people's."""
+        known = {one.name for one in self.people}
         others = (*self._other_names, *self._plain_names)
-        return [*self.cast, *(one for one in others if one.name not in known)]
+        return [*self.people, *(one for one in others if one.name not in known)]
 
     def calls_a_woman(self, person: Person) -> bool:
         """Whether the first pronoun or courtesy title from the person's name on is a woman's."""
@@ -192,7 +192,7 @@ class Usage:
             is_only_a_name = is_only_a_name and (len(words) > 1 or is_proper(typed))
             spelt = spelt if is_only_a_name and typed not in FUNCTION_WORDS else ""
             spelt = spelt or next(
-                (typed.title() for one in self.cast if one.name.endswith(f" {typed.title()}")), ""
+                (typed.title() for one in self.people if one.name.endswith(f" {typed.title()}")), ""
             ) * (not re.search(rf"\b{re.escape(typed)}\b", self._text))
         elif len(words) == 1 and not spelt and is_proper(typed):
             spelt = typed.capitalize()

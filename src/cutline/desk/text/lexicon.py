@@ -1,12 +1,13 @@
-"""What a dictionary knows of a word: whether it is a name, and a verb's tenses."""
+"""What a dictionary knows of a word: whether it is a name, and a verb's tenses.
+
+That is how a name is told from a sentence's first word, and how notes get the present tense.
+"""
 
 import re
 from collections.abc import Mapping
 from functools import cache, lru_cache
 
-from cutline.desk.text import titles
-
-# What a dictionary knows of a word, which is how a name is told from a sentence's first word.
+from cutline.desk.text.titles import is_title
 
 _FUNCTION_WORDS = """a an the this that these those some any each every both all no not and or but
 nor if as than then so of in on at to for from with by about after before during over under near
@@ -19,6 +20,28 @@ _SPORT = re.compile(
     r"\b(scor(?=e[ds]|ing)|coach|season|league|playoff|touchdown|inning|rebound|half-?time|striker"
     r"|goalkeeper|midfielder|quarterback|championship|tournament)"
 )
+_NOUNS = """hearing morning evening ceiling wedding thing something king ring wing spring string
+during clothing housing lightning awning railing screening sibling seedling dumpling pudding icing
+training funding flooding scaffolding upcoming ongoing outgoing incoming"""
+_VERBS_WITH_AN_OBJECT = frozenset(
+    {"building", "meeting", "gathering", "briefing", "landing", "crossing", "sailing", "lighting"}
+)
+_AFTER_A_MODIFIER = """session facility room group tour day machine lot area site station center
+centre point ceremony party class pool boat rod board table hall ground operation company place
+booth course lot plant line camp night remarks speech season event"""
+NOUNS_IN_ING = frozenset(_NOUNS.split()) | _VERBS_WITH_AN_OBJECT
+_WITH_EVENTS = ("leading", "hosting", "chairing", "attending", "giving", "making", "addressing")
+_MODIFIED = frozenset(_AFTER_A_MODIFIER.split())
+_USUAL = """address applaud arrive attend carry celebrate chant chat cheer climb cross dance deliver
+demonstrate discuss display embrace enter examine explain gather give greet hang hold hug inspect
+kneel laugh lead lean leave lie lift listen look march meet perform pose pray prepare present
+protest queue raise react read receive ride run serve shake show sing sit smile speak stand steer
+take talk teach testify visit wait walk watch wave wear welcome work accept announce argue
+collect compete confer distribute eat fight pour remove score sell throw unveil"""
+USUAL = frozenset(_USUAL.split())
+"""Taken for verbs even after a noun, where most words would be nouns themselves."""
+_IRREGULAR = {"be": "is", "have": "has", "do": "does", "go": "goes"}
+_AUXILIARIES = frozenset({"is", "are", "was", "were", "has", "have", "had", "will", "can"})
 
 
 @cache
@@ -37,7 +60,7 @@ def is_common(word: str) -> bool:
         return True
     if (listed := dictionary().get(lower)) is not None:
         return listed.islower()
-    return titles.is_title(lower) or ("-" in lower and all(map(is_common, lower.split("-"))))
+    return is_title(lower) or ("-" in lower and all(map(is_common, lower.split("-"))))
 
 
 @lru_cache(maxsize=100_000)
@@ -61,37 +84,6 @@ def lemma(word: str) -> str:
 def is_sport(story: str) -> bool:
     """Where it is, a number in brackets after a name is a shirt's, and no age."""
     return len(set(_SPORT.findall(story.lower()))) > 1
-
-
-def is_title(word: str) -> bool:
-    """Whether it is a job title, a rank or an honorific, abbreviated or not."""
-    return titles.is_title(word)
-
-
-# Verbs in notes and descriptions, and their present tense, in which captions are written.
-
-_NOUNS = """hearing morning evening ceiling wedding thing something king ring wing spring string
-during clothing housing lightning awning railing screening sibling seedling dumpling pudding icing
-training funding flooding scaffolding upcoming ongoing outgoing incoming"""
-_VERBS_WITH_AN_OBJECT = frozenset(
-    {"building", "meeting", "gathering", "briefing", "landing", "crossing", "sailing", "lighting"}
-)
-_AFTER_A_MODIFIER = """session facility room group tour day machine lot area site station center
-centre point ceremony party class pool boat rod board table hall ground operation company place
-booth course lot plant line camp night remarks speech season event"""
-NOUNS_IN_ING = frozenset(_NOUNS.split()) | _VERBS_WITH_AN_OBJECT
-_WITH_EVENTS = ("leading", "hosting", "chairing", "attending", "giving", "making", "addressing")
-_MODIFIED = frozenset(_AFTER_A_MODIFIER.split())
-_USUAL = """address applaud arrive attend carry celebrate chant chat cheer climb cross dance deliver
-demonstrate discuss display embrace enter examine explain gather give greet hang hold hug inspect
-kneel laugh lead lean leave lie lift listen look march meet perform pose pray prepare present
-protest queue raise react read receive ride run serve shake show sing sit smile speak stand steer
-take talk teach testify visit wait walk watch wave wear welcome work accept announce argue
-collect compete confer distribute eat fight pour remove score sell throw unveil"""
-USUAL = frozenset(_USUAL.split())
-"""Taken for verbs even after a noun, where most words would be nouns themselves."""
-_IRREGULAR = {"be": "is", "have": "has", "do": "does", "go": "goes"}
-_AUXILIARIES = frozenset({"is", "are", "was", "were", "has", "have", "had", "will", "can"})
 
 
 def present(stem: str, is_plural: bool) -> str:

@@ -46,7 +46,6 @@ class Person:
 
 
 def cast_of(sample: Sample) -> tuple[Person, ...]:
-    """The most mentioned first. Places and organisations are left out."""
     return people_in(sample.paragraphs)
 
 
@@ -69,6 +68,7 @@ def could_be_person(name: Name) -> bool:
 
 @lru_cache(maxsize=256)
 def people_in(paragraphs: tuple[str, ...]) -> tuple[Person, ...]:
+    """The most mentioned first. Places and organisations are left out."""
     readings = [read(sentence) for text in paragraphs for sentence in sentences_of(text)]
     found = [(name, one) for one in readings for name in one.names if could_be_person(name)]
     people = [group for group in _grouped(found) if _is_person(group)]

@@ -57,13 +57,7 @@ _LONGEST = max(map(len, _POSTS))
 _FIRST_WORDS = {form[0].lower() for form in _POSTS}
 _JUNIOR = {"vice", "deputy", "assistant", "asst", "associate", "lieutenant", "lt", "shadow"}
 _GRADES = {"acting", "interim", "senior", "executive", "managing", "head", "general", "crown"}
-_GRADES |= {
-    "chief",
-    "co",
-    "staff",
-    "rear",
-    "prime",
-}
+_GRADES |= {"chief", "co", "staff", "rear", "prime"}
 _PORTFOLIOS = """foreign|external|state finance|treasury|financial defence|defense interior|home
 health education justice transport|transportation energy environment agriculture labour|labor
 trade|commerce|business culture housing immigration police fire press tourism sports
@@ -108,6 +102,7 @@ class Title:
 
 
 def is_title(word: str) -> bool:
+    """Whether it is a job title, a rank or an honorific, abbreviated or not."""
     word = word.rstrip(".")
     return word.lower() in ("vice", "deputy") or _post((word,)) is not None
 
