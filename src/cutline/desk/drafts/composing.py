@@ -18,7 +18,6 @@ from cutline.formats import credits
 from cutline.formats.embargoes import FILE_PHOTO
 from cutline.formats.records import Sample
 from cutline.metrics.mentions import TOKEN
-from cutline.models.extractive import trimmed
 
 # A caption's second sentence: one from the story that can stand alone beside this photo.
 
@@ -69,6 +68,8 @@ def _is_namesake(person: Pictured, usage: Usage) -> bool:
 
 
 def _usable(text: str, lead: Lead, usage: Usage, most_words: int) -> str | None:
+    from cutline.models.extractive import trimmed  # with NumPy, as in `compose`
+
     text = " ".join(text.split())
     sentence = _as_second_mention(text[credits.opening(text) :], lead)
     sentence = trimmed(with_story_names(sentence, usage, list(lead.people)), most_words)
@@ -164,7 +165,7 @@ def compose(
     sample: Sample, scene: Scene, style: Style, preferred: Iterable[str] | None = None
 ) -> Composed:
     """The sentence of context is the first of `preferred` that will do, or else the story's."""
-    # These bring NumPy, for which the desk's contact sheet need not wait.
+    # It brings NumPy, for which the desk's contact sheet need not wait.
     from cutline.conditions.sentence_choice import ranked_sentences
 
     lead = lead_for(sample, scene, style)
