@@ -40,7 +40,7 @@ from cutline.models.encoders.runtime import Runtime
 from cutline.models.mixture import archive
 from cutline.models.training import cross_fitting
 from cutline.models.training.trainer import Trainer
-from cutline.study.evidence import Survey
+from cutline.study.evidence import EvidenceCollector
 from cutline.study.grid import fit_of
 from cutline.study.preflight import annotators_for
 from cutline.study.preset import load_preset
@@ -104,7 +104,9 @@ def summarise(name, tests, share_of_corpus=0.0):
 def shuffles(corpus, pool, group_of, runs):
     model, batches, reader = fitted(Subset.pooled(corpus), pool, ARGUMENTS.text)
     samples = [sample for batch in batches for sample in batch]
-    words = list(map(words_of, Survey(reader, PRESET.probes, (), None, False, False).evidence()))
+    words = list(
+        map(words_of, EvidenceCollector(reader, PRESET.probes, (), None, False, False).evidence())
+    )
     spans = [model.language.tokens(sample.caption)[1] for sample in samples]
     vectors = model.photo_vectors([sample._photo for sample in samples], model.vision)
     folds, groups = model.archive.folds, defaultdict(list)

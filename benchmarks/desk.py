@@ -35,6 +35,7 @@ from cutline.data.newsroom.assignments import write_assignments
 from cutline.desk.checks.checker import problems_in
 from cutline.desk.inputs import read_context
 from cutline.desk.record import ReviewStore
+from cutline.desk.web.board import DeskSettings
 from cutline.desk.web.server import serving
 from cutline.desk.web.session import opened
 
@@ -134,8 +135,8 @@ def forked_desk(photos: Path) -> tuple[int, str]:
     heard, told = os.pipe()
     if not (child := os.fork()):
         try:
-            with opened(photos, model="extractive") as session:
-                session.background.start = lambda: None
+            with opened(DeskSettings(photos, model="extractive")) as session:
+                session.scheduler.start = lambda: None
                 with serving(session) as address:
                     os.write(told, f"{address}\n".encode())
                     time.sleep(600)

@@ -1,15 +1,26 @@
+import gc
 import os
 from pathlib import Path
 
+import huggingface_hub.constants
 import pytest
 from hypothesis import settings
 from rendering import rendering
 
 pytest_plugins = ["sources"]
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+DOWNLOADS = {"tiny_vlm"}
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """What a bare machine lacks is left to CI, so that the quick tests skip nothing."""
+    for item in items:
+        if item.get_closest_marker("external") or DOWNLOADS.intersection(item.fixturenames):
+            item.add_marker("slow")
 
 
 def pytest_runtest_setup(item):
@@ -37,6 +48,21 @@ def no_rendering():
 def rendering_if_marked(request):
     with rendering(bool(request.node.get_closest_marker("renders"))):
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_hub_for_quick_tests(request, tmp_path_factory):
+    """So a quick test that needs a download fails on every machine."""
+    if request.config.getoption("markexpr") == "not slow":
+        empty = str(tmp_path_factory.mktemp("hub"))
+        os.environ.update(HF_HUB_CACHE=empty, HF_HUB_OFFLINE="1")
+        vars(huggingface_hub.constants).update(HF_HUB_CACHE=empty, HF_HUB_OFFLINE=True)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def frozen_heap():
+    """Training collects garbage after each fit, which would walk all of torch every time."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

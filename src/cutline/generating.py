@@ -17,7 +17,7 @@ from cutline.desk.batches import is_folder_of_photos, open_batch
 from cutline.desk.inputs import AnyStyle, read_style
 from cutline.formats.generations import Generation, are_own_records
 from cutline.formats.records import SPLITS
-from cutline.models.lookup import AnyModel, model_name, options_from, ready_from
+from cutline.models.lookup import AnyModel, Options, model_name, ready_from
 from cutline.study.generations import photos_to_caption, write_captions
 
 OTHER_TABLES = (".tsv", ".xlsx", ".parquet")
@@ -52,17 +52,15 @@ def generate(
     that a `module:factory` built is loaded only if `factory` names it again.
     """
     file = as_path(output, "The output")
-    options = options_from(
-        {
-            "beams": beams,
-            "prompt": prompt,
-            "selector": selector,
-            "context_tokens": context_tokens,
-            "max_tokens": max_tokens,
-            "concurrency": concurrency,
-            "factory": factory,
-            "device": device,
-        }
+    options = Options(
+        beams=beams,
+        prompt=prompt,
+        selector=selector,
+        context_tokens=context_tokens,
+        max_tokens=max_tokens,
+        concurrency=concurrency,
+        factory=factory,
+        device=device,
     )
     _check_output(file, as_path(model_name(model)), as_path(corpus, "The corpus"))
     limit = None if limit is None else whole_number("limit", limit)

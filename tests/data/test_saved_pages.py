@@ -163,6 +163,7 @@ def test_a_figure_without_its_image_is_a_counted_skip(saved, site, image, reason
     ("head", "encoding", "caption"),
     [
         ("<meta charset=iso-8859-1>", "cp1252", "“Zoë” – left."),
+        ("<meta charset=iso-8859-1>", "utf-8", "“Zoë” – left."),
         ("<meta charset=utf-8>", "utf-8", "Zo\ufffd left."),
         ('<meta http-equiv=Content-Type content="text/html; charset=KOI8-R">', "koi8-r", "Паром."),
         ("<meta charset='Shift_JIS'>", "cp932", "港の船①"),
@@ -177,13 +178,6 @@ def test_a_figure_without_its_image_is_a_counted_skip(saved, site, image, reason
 def test_declared_encodings(saved, head, encoding, caption):
     corpus = saved(page(FIGURE.replace(CAPTION, caption), head), encoding)
     assert samples(corpus)[0].caption == caption
-
-
-def test_a_page_that_declares_the_wrong_encoding_is_refused(tmp_path):
-    written = page(FIGURE.replace(CAPTION, "Zoë left."), "<meta charset=iso-8859-1>")
-    (tmp_path / "a.html").write_text(written, "utf-8")
-    with pytest.raises(InputError, match=r"not in cp1252\. Declare its true encoding"):
-        read_document(tmp_path / "a.html")
 
 
 def test_what_is_not_the_article_is_left_out_and_said(saved, site):

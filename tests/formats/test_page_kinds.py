@@ -150,7 +150,7 @@ def test_a_photo_in_two_sizes_counts_once(one, other, attributes, count):
 def test_boilerplate_is_left_out_and_counted(written):
     document = read(page(written))
     assert (document.paragraphs, document.figures) == (TEXT, ())
-    assert document.furniture
+    assert document.boilerplate
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from PIL import Image
 
 import cutline
 from cutline.core.errors import InputError
-from cutline.data.importing import open_source
+from cutline.data.importing import open_corpus
 from cutline.formats.records import Entity
 from cutline.metrics import taggers
 from cutline.metrics.entities import f1_statistics, rare_statistics
@@ -152,7 +152,7 @@ def plain_cosines(model, folder, pairs, **padding):
 
     network = transformers.AutoModel.from_pretrained(model).eval()
     processor = transformers.AutoProcessor.from_pretrained(model)
-    corpus, cosines = open_source(folder / "corpus.jsonl", None), []
+    corpus, cosines = open_corpus(folder / "corpus.jsonl", None), []
     for n, (_, text) in enumerate(pairs):
         inputs = processor(
             text=[f"A photo depicts {text}".strip()],
@@ -188,7 +188,7 @@ def test_clip_score_is_hessels(folder, clip, tmp_path):
 @pytest.mark.slow
 def test_siglip_is_padded_as_it_was_trained(folder):
     model, pairs = "google/siglip-base-patch16-224", PAIRS[:2]
-    matcher, corpus = Matcher(model), open_source(folder / "corpus.jsonl", None)
+    matcher, corpus = Matcher(model), open_corpus(folder / "corpus.jsonl", None)
     photos = matcher.photos({id: partial(corpus.image, id) for id in ("t0", "t1")})
     texts = matcher.texts([f"A photo depicts {text}" for _, text in pairs])
     expected = plain_cosines(model, folder, pairs, padding="max_length")

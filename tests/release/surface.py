@@ -255,7 +255,8 @@ def add_model_files(surface, newsroom):
     surface.offers["train: files"] = {path.name for path in Path("model").glob("[!.]*")}
     surface.add_file("generate: generations", cutline.generate("model", corpus, "model.jsonl"))
     cutline.generate("extractive", corpus, "copied.jsonl")
-    surface.add_file("generate: review sheet", cutline.generate("extractive", corpus, "sheet.csv"))
+    sheet = cutline.generate("extractive", corpus, "sheet.csv", split="test")
+    surface.add_file("generate: review sheet", sheet)
 
     Path("article.txt").write_text("Chen opened the library in Norwood.")
     Path("names_a_place.py").write_text(

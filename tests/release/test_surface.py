@@ -13,13 +13,19 @@ from rendering import rendering
 
 import cutline
 
-MENDED = {
+GIVEN_UP = {
     "corpus_stats(): lost preset = 'cpu'",
     '$ cutline stats: lost --preset = "cpu"',
     "train(): lost preset = 'cpu'",
     '$ cutline train: lost --preset = "cpu"',
+    "StudyResult: lost attribute other_findings",
+    "StudyResult: lost field other_findings",
+    "Draft: lost attribute flags",
+    "Draft: lost field flags",
+    "caption --json: lost flags",
+    "generate: review sheet: lost flags",
 }
-"""Defaults that gave wrong results. The changelog has each."""
+"""Defaults that gave wrong results, and names that served only old programs. The changelog has each."""
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +42,7 @@ def test_there_is_a_release_to_keep_to():
 @pytest.mark.parametrize("release", RELEASES)
 def test_nothing_is_lost(release, current):
     lost = surface.losses(json.loads((HERE / release / SURFACE).read_bytes()), current)
-    lost = [one for one in lost if one not in MENDED]
+    lost = [one for one in lost if one not in GIVEN_UP]
     assert not lost, "\n".join(lost)
 
 

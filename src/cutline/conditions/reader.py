@@ -17,7 +17,7 @@ from cutline.core.arguments import AnyPath
 from cutline.core.errors import InputError
 from cutline.core.files import digest
 from cutline.data.corpus import Corpus, Entry
-from cutline.data.importing import open_source
+from cutline.data.importing import open_corpus
 from cutline.data.leaks import FEWEST_WORDS
 from cutline.formats.records import SPLITS, Annotation, Box, Entity, Sample
 from cutline.metrics.taggers import Tagged
@@ -234,6 +234,6 @@ def open_subset(
     corpus: AnyPath, images: AnyPath | None, limit: int | None, splits: Iterable[str]
 ) -> Subset:
     """The photos that a job will use. None of `splits` may be empty."""
-    subset = Subset(open_source(corpus, images), limit)
+    subset = Subset(open_corpus(corpus, images), limit)
     subset.require(splits)
     return subset

@@ -104,9 +104,6 @@ def open_corpus(
     return corpus
 
 
-open_source = open_corpus
-
-
 def _cached_import(job: "_Import", total: int, cached: Path) -> Corpus:
     """One process imports while the others wait. One that is stopped keeps its photos."""
     photos, has_waited = cached.with_suffix(".photos"), False

@@ -23,7 +23,7 @@ from cutline.formats.embargoes import passages, terms_in
 from cutline.formats.images import ImageFolder
 from cutline.formats.metadata.description import DAMAGED, Describer
 from cutline.formats.metadata.fields import FACTS, Fields
-from cutline.formats.pages.layout import Reading, repeats_caption
+from cutline.formats.pages.layout import Document, repeats_caption
 from cutline.formats.pages.markup import comparable
 from cutline.formats.photo_folder import PhotoFolder, Story
 from cutline.formats.plain import Source
@@ -39,7 +39,7 @@ from cutline.formats.records import (
 )
 
 _NO_STORY = "Photos with no story, for which only their own facts are used"
-_NOTHING = Reading("", ())
+_NOTHING = Document("", ())
 _FROM_RECORD = ("id", "caption", "image_position", "boxes", "date", "credit", "notes", "people")
 
 
@@ -114,7 +114,7 @@ class FolderBatch(Batch):
         for note in remarks.notes():
             notice(note.message)
 
-    def _read_story(self, story: Story) -> Reading:
+    def _read_story(self, story: Story) -> Document:
         reading = story.read()
         if sum(map(len, reading.paragraphs)) > MAX_ARTICLE_CHARACTERS:
             raise InputError(f"{story.id}: {Reason.LONG_ARTICLE}")
@@ -172,9 +172,9 @@ class TableBatch(Batch):
 class CorpusBatch(Batch):
     def __init__(self, path: Path, images: AnyPath | None) -> None:
         from cutline.conditions.reader import Subset
-        from cutline.data.importing import open_source
+        from cutline.data.importing import open_corpus
 
-        self._subset = Subset(open_source(path, images, needs_captions=False), tested=())
+        self._subset = Subset(open_corpus(path, images, needs_captions=False), tested=())
         entries = self._subset.corpus.entries()
         self.ids = [entry.id for entry in entries]
         self.uncaptioned = [entry.id for entry in entries if not entry.caption_length]
@@ -243,7 +243,7 @@ def as_notes(sample: Sample, fields: Fields) -> Sample:
     return replace(noted, terms="; ".join(dict.fromkeys(terms)) or None)
 
 
-def folder_sample(id: str, story: str, reading: Reading, fields: Fields) -> Sample:
+def folder_sample(id: str, story: str, reading: Document, fields: Fields) -> Sample:
     """A story's copy of the caption is left out, or the caption would be checked against itself."""
     captions = {comparable(fields.caption)} - {""}
     sample = Sample(

@@ -31,7 +31,6 @@ from cutline.desk.inputs import (
 )
 from cutline.formats.generations import CUT_OFF, EMPTY, ERROR, REFUSED
 from cutline.formats.metadata.description import DAMAGED, Describer
-from cutline.formats.metadata.fields import Fields
 from cutline.formats.records import Sample
 from cutline.models import occlusion
 from cutline.models.captioning import Asker
@@ -42,7 +41,6 @@ from cutline.models.lookup import (
     Options,
     default_model,
     model_name,
-    options_from,
     turn_with,
 )
 from cutline.models.model import CutOff, Refusal
@@ -132,15 +130,13 @@ def caption(
     file. `position` counts the paragraphs before the photo. `page` is an HTML file for the
     explanation. A local model stays loaded for the next call, until its files or options change.
     """
-    options = options_from(
-        {
-            "prompt": prompt,
-            "selector": selector,
-            "context_tokens": context_tokens,
-            "max_tokens": max_tokens,
-            "factory": factory,
-            "device": device,
-        }
+    options = Options(
+        prompt=prompt,
+        selector=selector,
+        context_tokens=context_tokens,
+        max_tokens=max_tokens,
+        factory=factory,
+        device=device,
     )
     file = None if page is None else as_path(page, "page")
     if file and file.suffix.lower() not in (".html", ".htm"):
@@ -160,9 +156,7 @@ def caption(
                 "gives log-probabilities. Name another with --model, or drop --explain and --page."
             )
         if isinstance(photo, str | PathLike):
-            # A captioner built or trained for the job is left to it, unless told otherwise.
-            wants_facts = bool(ready.drafts != "own" or story.notes or house)
-            story = _with_metadata(story, photo, wants_facts)
+            story = _with_metadata(story, photo)
         draft = _draft(Drafter(ready, house), story, image)
         draft = _explained(draft, ready, story, image) if explains else draft
     if file:
@@ -186,17 +180,15 @@ def load_model(
 
     `name` is anything that `caption` takes, and by default one that suits this machine.
     """
-    options = options_from(
-        {
-            "prompt": prompt,
-            "selector": selector,
-            "context_tokens": context_tokens,
-            "max_tokens": max_tokens,
-            "beams": beams,
-            "concurrency": concurrency,
-            "factory": factory,
-            "device": device,
-        }
+    options = Options(
+        prompt=prompt,
+        selector=selector,
+        context_tokens=context_tokens,
+        max_tokens=max_tokens,
+        beams=beams,
+        concurrency=concurrency,
+        factory=factory,
+        device=device,
     )
     return LoadedModel(default_model(device) if name is None else model_name(name), options)
 
@@ -221,11 +213,11 @@ def _failure(asker: Asker, which: str = "") -> CutlineError:
     )
 
 
-def _with_metadata(story: Sample, photo: AnyPath, wants_facts: bool) -> Sample:
+def _with_metadata(story: Sample, photo: AnyPath) -> Sample:
     fields = Describer()(as_path(photo))
     if DAMAGED in fields.remarks:
         notice(f"{photo}: some of its metadata is damaged, and was passed over.")
-    return require_short(as_notes(story, fields if wants_facts else Fields(terms=fields.terms)))
+    return require_short(as_notes(story, fields))
 
 
 def _draft(drafter: Drafter, story: Sample, image: Image.Image) -> Draft:

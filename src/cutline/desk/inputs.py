@@ -26,7 +26,7 @@ from cutline.formats import credits, story_text, values
 from cutline.formats.images import UPRIGHT, pixel_limit, prepare
 from cutline.formats.metadata.description import Describer
 from cutline.formats.metadata.fields import Fields
-from cutline.formats.pages.layout import Reading
+from cutline.formats.pages.layout import Document
 from cutline.formats.records import MAX_ARTICLE_CHARACTERS, Sample, UnusableImage
 from cutline.formats.stories import documents
 
@@ -94,7 +94,7 @@ def _story(name: str, headline: str, paragraphs: Sequence[str], position: int) -
     )
 
 
-def _read(article: AnyArticle) -> Reading:
+def _read(article: AnyArticle) -> Document:
     if isinstance(article, str) and not is_file(article):
         if article.strip() and not _is_a_story(article.strip()):
             raise InputError(
@@ -109,7 +109,7 @@ def _read(article: AnyArticle) -> Reading:
             if not isinstance(paragraph, str):
                 raise wrong_type(f"Paragraph {number} of the article", paragraph, "a string")
         try:
-            return Reading("", tuple(story_text.article(list(article))))
+            return Document("", tuple(story_text.article(list(article))))
         except ValueError as error:
             raise InputError(f"The article: {error}") from None
     if hasattr(article, "read") and hasattr(article, "encoding"):

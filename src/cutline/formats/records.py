@@ -19,7 +19,7 @@ MAX_PIXELS = 200_000_000
 MAX_ARTICLE_CHARACTERS = 2_000_000
 MAX_CAPTION_CHARACTERS = 10_000
 MAX_RECORD_CHARACTERS = 32_000_000  # as written in the file, with escapes and unused fields
-FURNITURE = "Adverts, prompts and links to other stories, left out of articles"
+BOILERPLATE = "Adverts, prompts and links to other stories, left out of articles"
 ANNOTATIONS = "Footnote marks and ruby readings, left out"
 
 T = TypeVar("T")
@@ -202,7 +202,7 @@ class Vectors:
     kind: str
     count: int
     values: bytes
-    """(count, width), as `vector_tables.STORED_AS`."""
+    """(count, width), as `storage.VECTOR_DTYPE`."""
 
     def __repr__(self) -> str:
         content = hashlib.sha256(self.values).hexdigest()

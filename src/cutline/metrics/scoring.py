@@ -186,7 +186,7 @@ def _further_metrics(
     names: list[str], items: list[Generation], tagger: Tagger | None, settings: ScoreSettings
 ) -> "FurtherMetrics":
     # Slow to import, and the seven metrics need none of it.
-    from cutline.data.importing import open_source
+    from cutline.data.importing import open_corpus
     from cutline.metrics.optional import FurtherMetrics
 
     return FurtherMetrics(
@@ -195,7 +195,7 @@ def _further_metrics(
         tagger=tagger,
         matching=settings.matching,
         cleaning=settings.cleaning,
-        corpus=None if settings.corpus is None else open_source(settings.corpus, settings.images),
+        corpus=None if settings.corpus is None else open_corpus(settings.corpus, settings.images),
         ids=[item.id or "" for item in items],
         clip_model=settings.clip_model,
     )

@@ -2,9 +2,9 @@
 
 import gc
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from os import PathLike, fspath
 from pathlib import Path
 from threading import Lock
@@ -109,10 +109,6 @@ AnyModel = AnyPath | HeldModel
 _last_loaded: dict[tuple[str, Options], ReadyFit] = {}
 """The model cache: at most one, by the revision of its weights and its options."""
 _last_loaded_lock = Lock()
-
-
-def options_from(given: Mapping[str, Any]) -> Options:
-    return Options(**{field.name: given.get(field.name) for field in fields(Options)})
 
 
 def model_name(model: AnyModel) -> str:

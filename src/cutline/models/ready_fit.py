@@ -80,7 +80,7 @@ class ReadyFit:
         own = conditions_named([*sources, description.condition])[description.condition]
         for name, revision in (own.plugins | context.plugins).items():
             if revision != blueprint.plugins.get(name):
-                notice(f"{name} has been edited since {folder} was trained with it.")
+                notice(f"{name} may have been edited since {folder} was trained with it.")
 
     @classmethod
     def load(cls, folder: Path, description: Description, pool: "EncoderPool") -> "ReadyFit":

@@ -22,18 +22,18 @@ from cutline.core.errors import InputError
 from cutline.core.files import digest, file_digest
 from cutline.core.progress import notice
 from cutline.data.corpus import Corpus
-from cutline.data.importing import open_source
+from cutline.data.importing import open_corpus
 from cutline.formats.caption_sources import Given, Source, sources_of
 from cutline.formats.generations import Generation
 from cutline.formats.records import SPLITS, Sample
 from cutline.models.encoders.subwords import token_counter
-from cutline.study.evidence import Survey
+from cutline.study.evidence import EvidenceCollector
 from cutline.study.grid import file_stem
 from cutline.study.outside_captions import Outside, copied, samples_of
 from cutline.study.preflight import annotators_for
 from cutline.study.preset import TEXT_ONLY, Preset, preset_for, slug
-from cutline.study.provenance import of_the_data, shareable
-from cutline.study.runner import Study, carry_out
+from cutline.study.provenance import data_provenance, shareable
+from cutline.study.runner import Study, run_and_report
 
 Systems = Mapping[str, Given] | Sequence[str | tuple[str, Given]]
 Files = dict[str, tuple[Outside, list[Generation]]]
@@ -206,7 +206,7 @@ def _study(
     corpus, context = subset.corpus, preset.context
     if people and not corpus.supplies_boxes:
         hub.fetch(preset.detector.name, remedy="Check the network, or give --no-people.")
-    data = of_the_data(subset, annotators, preset, people)
+    data = data_provenance(subset, annotators, preset, people)
     reader = Reader(subset, context, token_counter(preset.text_encoder), annotators)
     details = {"Context, where a system gives none": context.in_words} | {
         stem: f"made elsewhere: {shareable(str(one.source))}, matched by {one.matched_by}"
@@ -244,7 +244,9 @@ def _study(
         key=digest(provenance.record(), contents, kept_as, preset.scoring.model_dump()),
         files=paths,
         write=lambda: None,
-        survey=Survey(reader, preset.probes, rated, crop, people, key=kept_as, samples=samples),
+        collector=EvidenceCollector(
+            reader, preset.probes, rated, crop, people, key=kept_as, samples=samples
+        ),
         design=Design(is_outside=True, scoring=preset.scoring),
     )
 
@@ -275,7 +277,7 @@ def analyse(
     cells, folder = cells_named(systems), as_path(output)
     refuse_writing_to_input(folder, as_path(corpus))
     refuse_other_runs(folder, "systems")
-    opened = open_source(corpus, images)
+    opened = open_corpus(corpus, images)
     name, settings = preset_for(opened, preset)
     settings = settings.scored_with(
         tagger=tagger, metrics=metrics, matching=matching, clip_model=clip_model
@@ -287,9 +289,7 @@ def analyse(
     # What part of the frame a model sees is known only from a preset that its user names.
     crop = None if preset is None and not opened.is_generated else settings.crop
     with RunFolder.open(folder) as run:
-        from cutline.report.views import write_views
-
         study = _study(
             files, subset, samples, name, settings, annotators, run, crop=crop, people=people
         )
-        return carry_out(study, run, lambda result: write_views(result, opened, run.path))
+        return run_and_report(study, run)

@@ -72,7 +72,7 @@ def _spaced(text: str) -> str:
 
 
 @dataclass(frozen=True)
-class Survey:
+class EvidenceCollector:
     """What to find out about each sample."""
 
     reader: Reader

@@ -23,7 +23,7 @@ from cutline.models.journal import Journal
 from cutline.models.ready_fit import ReadyFit
 from cutline.models.training.trainee import Diverged
 from cutline.models.training.trainer import Trainer
-from cutline.study.evidence import Survey
+from cutline.study.evidence import EvidenceCollector
 from cutline.study.grid import Grid, Trial, fit_key, sharing_sets
 from cutline.study.migrations import draft_to_journal
 from cutline.study.preset import Preset
@@ -52,15 +52,15 @@ def grid_study(grid: Grid, imported: Generations, trainer: Trainer, run: RunFold
         key=digest(preset.outcome_key, readers.subset.key, made_with),
         files=files,
         write=partial(_run_trials, grid.assigned, preset, trainer, run),
-        survey=survey_of(preset, trials, trainer),
+        collector=collector_for(preset, trials, trainer),
         design=Design(folds=preset.folds, scoring=preset.scoring),
         fits=fits,
     )
 
 
-def survey_of(preset: Preset, trials: Sequence[Trial], trainer: Trainer) -> Survey:
+def collector_for(preset: Preset, trials: Sequence[Trial], trainer: Trainer) -> EvidenceCollector:
     reader, tested = trainer.reader(preset), dict.fromkeys(t.cell.condition for t in trials)
-    return Survey(reader, preset.probes, tested, preset.crop, preset.covers_people)
+    return EvidenceCollector(reader, preset.probes, tested, preset.crop, preset.covers_people)
 
 
 def _run_trials(

@@ -7,7 +7,7 @@ from cutline.core import distributed
 from cutline.core.arguments import AnyPath
 from cutline.core.errors import InputError
 from cutline.core.progress import notice
-from cutline.data.importing import open_source
+from cutline.data.importing import open_corpus
 from cutline.formats.generations import write_generations
 from cutline.models.captioning import Asker, Task, caption_all
 from cutline.models.journal import Journal
@@ -18,7 +18,7 @@ def photos_to_caption(
     source: AnyPath, images: AnyPath | None, split: str | None, limit: int | None
 ) -> Subset:
     """A subset whose test split is those photos."""
-    corpus = open_source(source, images, needs_captions=False)
+    corpus = open_corpus(source, images, needs_captions=False)
     everything = corpus.entries()
     new = [entry for entry in everything if not entry.caption_length]
     if split is None and len(new) == len(everything):
@@ -30,7 +30,7 @@ def photos_to_caption(
         return Subset(corpus, limit, tested=new if split == "new" else everything)
     if new:  # a split is for scoring, which takes references
         notice(f"Photos with no caption are left out: {len(new):,}. --split new captions them.")
-        corpus = open_source(source, images)
+        corpus = open_corpus(source, images)
     Subset(corpus).require([split := split or "test"])
     return Subset(corpus, limit, tested=corpus.index(split))
 

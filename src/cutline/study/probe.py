@@ -17,17 +17,17 @@ from cutline.core.errors import InputError
 from cutline.core.files import digest
 from cutline.core.progress import notice
 from cutline.data.corpus import Corpus
-from cutline.data.importing import open_source
+from cutline.data.importing import open_corpus
 from cutline.formats.generations import Generation, write_generations
 from cutline.models.captioning import Asker, Task, caption_all
 from cutline.models.journal import UNWRITTEN, Journal
-from cutline.models.lookup import AnyModel, options_from, ready_from, with_selector
+from cutline.models.lookup import AnyModel, Options, ready_from, with_selector
 from cutline.models.ready_fit import ReadyFit
-from cutline.study.evidence import Survey
+from cutline.study.evidence import EvidenceCollector
 from cutline.study.preflight import annotators_for
 from cutline.study.preset import TEXT_ONLY, Preset, load_preset
-from cutline.study.provenance import of_the_data
-from cutline.study.runner import Study, carry_out
+from cutline.study.provenance import data_provenance
+from cutline.study.runner import Study, run_and_report
 
 RELIANCE = (
     "These are test-time probes. They measure how much this model relies on the photo, and not "
@@ -133,7 +133,9 @@ def _study(
         if error := asker.first_error():
             notice(f"The first error was {error}. Running again retries those samples.")
 
-    survey = Survey(reader, preset.probes, tested, fit.wants.crop, probes.covers_people, writes)
+    collector = EvidenceCollector(
+        reader, preset.probes, tested, fit.wants.crop, probes.covers_people, writes
+    )
     design = Design(sizes, is_probe=True, has_captions=writes, scoring=preset.scoring)
     return Study(
         provenance=provenance,
@@ -141,7 +143,7 @@ def _study(
         key=digest(key, scored) if (scored := preset.scoring.changed) else key,
         files=files,
         write=write,
-        survey=survey,
+        collector=collector,
         design=design,
     )
 
@@ -172,7 +174,7 @@ def _views(
 
 def _provenance(fit: ReadyFit, reader: Reader, preset: Preset, probes: Probes) -> Provenance:
     subset, context = reader.subset, fit.context
-    data = of_the_data(subset, reader.annotators, preset, probes.covers_people)
+    data = data_provenance(subset, reader.annotators, preset, probes.covers_people)
     details = {**fit.details, "Context": f"{context.selection}, at most {context.span} tokens"}
     details |= context.plugins | context.revisions() | CONDITIONS[fit.condition].plugins
     if fit.wants.stored and subset.corpus.vectors_fingerprint:
@@ -224,16 +226,14 @@ def probe(
     selector = selector or next(iter(settings.context.plugins), None)
     selection = selector_named(selector) if selector else None
     refuse_writing_to_input(as_path(output), as_path(corpus))
-    opened = open_source(corpus, images)
-    options = options_from(  # without the selector, which a loaded model may be given too
-        {
-            "prompt": prompt,
-            "context_tokens": context_tokens,
-            "max_tokens": max_tokens,
-            "concurrency": concurrency,
-            "factory": factory,
-            "device": device,
-        }
+    opened = open_corpus(corpus, images)
+    options = Options(  # without the selector, which a loaded model may be given too
+        prompt=prompt,
+        context_tokens=context_tokens,
+        max_tokens=max_tokens,
+        concurrency=concurrency,
+        factory=factory,
+        device=device,
     )
     Subset(opened, limit).require(["test"] if opened.states_splits else [])
     ready = ready_from(model, options)
@@ -251,10 +251,8 @@ def probe(
     annotators = annotators_for(settings, opened, device)
     reader = ready.reader(_tested(opened, limit, ready), annotators)
     with RunFolder.open(as_path(output)) as run:
-        from cutline.report.views import write_views
-
         study = _study(ready, reader, settings, probes, run, writes=not likelihood_only)
-        return carry_out(study, run, lambda result: write_views(result, opened, run.path))
+        return run_and_report(study, run)
 
 
 def _tested(corpus: Corpus, limit: int | None, fit: ReadyFit) -> Subset:

@@ -85,7 +85,9 @@ def _flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[
             yield prefix + name, value
 
 
-def of_the_data(subset: Subset, annotators: Annotators, preset: Preset, covers: bool) -> Provenance:
+def data_provenance(
+    subset: Subset, annotators: Annotators, preset: Preset, covers: bool
+) -> Provenance:
     """What holds whichever models are tested."""
     corpus = subset.corpus
     details = {"cutline": __version__, "Corpus fingerprint": corpus.fingerprint}
@@ -109,7 +111,7 @@ def provenance_of(
     preset_name: str, preset: Preset, trials: Sequence[Trial], readers: Readers, device: str
 ) -> Provenance:
     subset = readers.subset
-    data = of_the_data(subset, readers.annotators, preset, preset.covers_people)
+    data = data_provenance(subset, readers.annotators, preset, preset.covers_people)
     details = {**data.details, "Python": platform.python_version(), "Device": device}
     details |= {library: version(library) for library in LIBRARIES}
     for trial in trials:

@@ -9,6 +9,7 @@ from typing import Any
 from cutline.analysis.analyse import analyse
 from cutline.analysis.cell_scores import references_of
 from cutline.analysis.cells import FLOOR, Cell, Curves, Design, Evidence, Generations, Provenance
+from cutline.analysis.labels import fit_label
 from cutline.analysis.result import StudyResult
 from cutline.analysis.run_folder import VIEWS, RunFolder
 from cutline.conditions.reader import Subset
@@ -21,7 +22,8 @@ from cutline.models.description import is_finished, read_description
 from cutline.models.extractive import floor_caption
 from cutline.models.training.job import Pacing
 from cutline.models.training.settings import Fit
-from cutline.study.evidence import Survey
+from cutline.report.views import write_views
+from cutline.study.evidence import EvidenceCollector
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,25 +36,20 @@ class Study:
     """Every cell's, whether or not it is written yet."""
     write: Callable[[], CutlineError | None]
     """Writes this job's share of them. What it gives back is raised after the report."""
-    survey: Survey
+    collector: EvidenceCollector
     design: Design
     fits: Sequence[Fit] = ()
 
 
-def carry_out(
-    study: Study,
-    run: RunFolder,
-    publish: Callable[[StudyResult], None],
-    pacing: Pacing | None = None,
-) -> StudyResult:
+def run_and_report(study: Study, run: RunFolder, pacing: Pacing | None = None) -> StudyResult:
     """Do this job's work, then analyse whichever cells any job has finished."""
-    reader, corpus = study.survey.reader, study.survey.reader.subset.corpus
+    reader, corpus = study.collector.reader, study.collector.reader.subset.corpus
     pacing = pacing or Pacing()
     for view in VIEWS:  # an unfinished run must not show the results of other settings
         run.claim(view, study.key)
     run.describe(study.provenance.record() | study.configuration)
     # First, so that a tagger or detector that cannot work fails before hours of training.
-    evidence = study.survey.evidence(pacing=pacing)
+    evidence = study.collector.evidence(pacing=pacing)
     if study.design.folds:  # every photo is a test photo, so all their boxes are now cached
         reader.annotators.detector.unload()
     further = _further_metrics(study, evidence)
@@ -78,14 +75,14 @@ def carry_out(
         if further:
             further.close()
         result = replace(result, _curves=_curves(study.fits, run.path))
-        distributed.led(lambda: publish(result))
+        distributed.led(lambda: write_views(result, corpus, run.path))
     if failure:
         raise failure
     return result
 
 
 def _further_metrics(study: Study, evidence: Sequence[Evidence]) -> FurtherMetrics | None:
-    settings, reader = study.design.scoring, study.survey.reader
+    settings, reader = study.design.scoring, study.collector.reader
     if not (settings.metrics and study.design.has_captions):
         return None
     references, cleaning = references_of(evidence)
@@ -124,7 +121,7 @@ def _curves(fits: Sequence[Fit], run: Path) -> tuple[Curves, ...]:
         if is_finished(run / fit.folder):  # checkpoints may be deleted once captions are written
             if not (losses := read_description(run / fit.folder).training.get("losses")):
                 continue  # a mixture takes no steps
-            name = ", ".join(dict.fromkeys([fit.model, fit.vision, fit.condition]))
+            name = fit_label(fit.model, fit.vision, fit.condition)
             found[name][fit.seed] = tuple(
                 (record["step"], record["train_loss"], record["val_loss"]) for record in losses
             )

@@ -13,7 +13,7 @@ from cutline.core.progress import notice
 from cutline.data.leaks import find_leaks
 from cutline.metrics.uncertainty import Estimate
 from cutline.models.encoders.subwords import Subwords
-from cutline.study.evidence import Survey
+from cutline.study.evidence import EvidenceCollector
 from cutline.study.preflight import annotators_for
 from cutline.study.preset import Preset, preset_for
 from cutline.study.provenance import shareable
@@ -152,7 +152,9 @@ def measure_corpus(
             notice(f"People are not counted. {error}")
             finds_people = False
     reader = Reader(subset, preset.context, count_tokens, annotators)
-    evidence = Survey(reader, preset.probes, (), preset.crop, finds_people).evidence(split)
+    evidence = EvidenceCollector(reader, preset.probes, (), preset.crop, finds_people).evidence(
+        split
+    )
     measures = {
         MEASURE_NAMES.get(key, key[1]): Estimate(found.value, found.low, found.high)
         for key, found in describe(evidence).items()

@@ -16,7 +16,7 @@ from cutline.core.errors import InputError
 from cutline.core.files import digest
 from cutline.core.progress import notice
 from cutline.data.corpus import Corpus
-from cutline.data.importing import import_source, open_source
+from cutline.data.importing import import_source, open_corpus
 from cutline.data.newsroom.writer import write_newsroom
 from cutline.formats.records import SPLITS
 from cutline.metrics.taggers import NEWSROOM
@@ -147,7 +147,7 @@ def train(
     job = Job.starting_now(settings, folder, max_hours, trackers)
     refuse_writing_to_input(folder, as_path(corpus))
     with job.pacing.interruptible():
-        subset = Subset(open_source(corpus, images), limit)
+        subset = Subset(open_corpus(corpus, images), limit)
     name, settings = preset_for(subset.corpus, preset, "cpu")
     if not preset:
         notice(f"Using the preset {name}. --preset names another.")
@@ -184,7 +184,7 @@ def download_models(preset: AnyPath) -> list[str]:
 def _open(
     source: AnyPath, images: AnyPath | None, limit: int | None, preset: AnyPath | None
 ) -> tuple[str, Preset, Subset]:
-    corpus = open_source(source, images)
+    corpus = open_corpus(source, images)
     name, settings = preset_for(corpus, preset, SMALL)
     if settings.folds:
         subset = Subset.pooled(corpus, limit)
@@ -204,18 +204,15 @@ def _run_grid(
     imported = import_cells(preset.generations, subset, run, {trial.name for trial in grid.trials})
     fetch_for_study(preset, grid.trials, grid.readers.annotators, subset.corpus)
 
-    from cutline.report.views import write_views
     from cutline.study.dry_run.projection import expected_time
     from cutline.study.fitting import grid_study
-    from cutline.study.runner import carry_out
+    from cutline.study.runner import run_and_report
 
     trainer = _trainer(preset, grid.readers, job, device)
     study = grid_study(grid, imported, trainer, run)
     if is_timed and distributed.size() == 1:
         notice(expected_time(preset, grid.assigned, trainer, run))
-    return carry_out(
-        study, run, lambda result: write_views(result, subset.corpus, run.path), job.pacing
-    )
+    return run_and_report(study, run, job.pacing)
 
 
 def _trainer(preset: Preset, readers: Readers, job: Job, device: str | None) -> "Trainer":

@@ -132,11 +132,8 @@ def records(
     with _opened(file) as (stream, opening):
         if opening != expected:
             raise Place(file).error(f"not {kind} in JSON. Name the dataset's own file, in UTF-8.")
-        read, prefix = (ijson.kvitems, "") if container is dict else (ijson.items, "item")
-        # Without use_float, an integer of thousands of digits crashes ijson's C parser.
-        found = read(stream, prefix, use_float=True)
         try:
-            for number, value in enumerate(found, 1):
+            for number, value in enumerate(_members(stream), 1):
                 advance(0, share=share_read(stream))
                 yield Place(file, number, unit), value
         except (ijson.JSONError, ValueError) as error:
@@ -146,6 +143,21 @@ def records(
                 f"not valid JSON ({cause.splitlines()[0].rstrip('.')}). The file may be cut "
                 "short, or not in UTF-8: download it again."
             ) from None
+
+
+def _members(stream: BinaryIO) -> Iterator[Any]:
+    """As `ijson.items` and `kvitems`, whose memory grows with the square of the nesting."""
+    depth, key, builder = 0, None, ijson.ObjectBuilder()
+    # Without use_float, an integer of thousands of digits crashes ijson's C parser.
+    for event, value in islice(ijson.basic_parse(stream, use_float=True), 1, None):
+        depth += event.startswith("start_") - event.startswith("end_")
+        if not depth and event == "map_key":
+            key = value
+        elif depth >= 0:
+            builder.event(event, value)
+            if not depth:
+                yield builder.value if key is None else (key, builder.value)
+                builder = ijson.ObjectBuilder()
 
 
 @contextmanager

@@ -113,7 +113,7 @@ def _remarks(document: Document) -> Iterator[str]:
         yield NO_PHOTO
     yield from [ELSEWHERE] * document.figures_elsewhere
     yield from [REPEATED] * document.figures_repeated
-    yield from [records.FURNITURE] * document.furniture
+    yield from [records.BOILERPLATE] * document.boilerplate
     yield from [records.ANNOTATIONS] * document.annotations
     for figure in document.figures:
         if figure.caption and not figure.is_photo:

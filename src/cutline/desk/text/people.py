@@ -9,7 +9,6 @@ from functools import lru_cache
 from cutline.desk.text.lexicon import FUNCTION_WORDS, is_common, is_plain, lemma
 from cutline.desk.text.names import SUFFIXES, Name, Reading, is_same_person, opens, read
 from cutline.desk.text.titles import Title
-from cutline.formats.records import Sample
 from cutline.metrics.mentions import sentences, value_of
 
 Mention = tuple[Name, Reading]
@@ -43,10 +42,6 @@ class Person:
     age: int | None
     sentence: str
     """Where the story introduces them."""
-
-
-def cast_of(sample: Sample) -> tuple[Person, ...]:
-    return people_in(sample.paragraphs)
 
 
 def sentences_of(paragraph: str) -> list[str]:

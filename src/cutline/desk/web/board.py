@@ -18,7 +18,7 @@ from cutline.desk.notes.reading import listed_people
 from cutline.desk.notes.usage import usage_of
 from cutline.desk.record import FACTS_TO_SET, MOST_PEOPLE, Crowd, Review, ReviewStore, Seen, Sight
 from cutline.desk.style import AP_MONTHS, MONTHS, WEEKDAYS, Style
-from cutline.desk.text.people import cast_of, sentences_of
+from cutline.desk.text.people import people_in, sentences_of
 from cutline.desk.web.cards import Card
 from cutline.desk.web.folder import DeskFolder
 from cutline.formats.records import Sample
@@ -198,12 +198,12 @@ def _facts(card: Card) -> list[_Fact]:
 
 def _people(caption: str, sample: Sample, list_source: str) -> Iterator[_Fact]:
     listed = listed_people(sample.people).names
-    cast = {one.name: one.sentence for one in cast_of(sample)}
+    people_known = {one.name: one.sentence for one in people_in(sample.paragraphs)}
     first = "".join(sentences(caption)[:1])
-    for name in dict.fromkeys([*listed, *(name for name in cast if _has(first, name))]):
+    for name in dict.fromkeys([*listed, *(name for name in people_known if _has(first, name))]):
         is_noted = _has((sample.notes or "").casefold(), name.split()[-1].casefold())
         source = list_source if name in listed else NOTES if is_noted else STORY
-        yield _Fact("person", name, source, cast.get(name))
+        yield _Fact("person", name, source, people_known.get(name))
 
 
 def _sentence_with(text: str, story: Sequence[str]) -> str | None:

@@ -18,12 +18,12 @@ from cutline.desk.record import Edits
 from cutline.formats.folders import OTHER_PHOTOS
 from cutline.formats.images import for_screen
 from cutline.formats.metadata.fields import Fields
-from cutline.formats.pages.layout import Reading
+from cutline.formats.pages.layout import Document
 from cutline.formats.photo_folder import Story
 from cutline.formats.records import Reason, Sample, Skip, UnusableImage
 from cutline.formats.stories import documents
 
-NO_STORY = Reading("", ())
+NO_STORY = Document("", ())
 LONGER_SIDES = {"small": 480, "large": 1500}
 CACHE_BYTES = 1_000_000_000
 
@@ -88,7 +88,7 @@ class DeskFolder:
             kept.write_bytes(content)
         return content
 
-    def read(self, story: Story) -> Reading:
+    def read(self, story: Story) -> Document:
         if not isinstance(file := story.content, Path):
             return file
         if not any(map(file.resolve().is_relative_to, self._roots)):
@@ -97,7 +97,7 @@ class DeskFolder:
             )
         return self._reading(story, _stamp(file))
 
-    def _story(self, file: Path, edits: Edits) -> tuple[str, Reading]:
+    def _story(self, file: Path, edits: Edits) -> tuple[str, Document]:
         if edits.pasted:
             return "pasted", _pasted(edits.pasted)
         story = self.stories.get(edits.story) if edits.story else self._batch.photos.story_of(file)
@@ -124,7 +124,7 @@ def _previews() -> Path:
 
 
 @lru_cache(16)
-def _pasted(text: str) -> Reading:
+def _pasted(text: str) -> Document:
     return documents.read_stream(io.StringIO(text))
 
 

@@ -28,7 +28,7 @@ from cutline.formats.pages.markup import (
     names,
     text_of,
 )
-from cutline.formats.records import ANNOTATIONS, FURNITURE
+from cutline.formats.records import ANNOTATIONS, BOILERPLATE
 
 LONGEST_TITLE = 1000
 _TITLE_PARTS = re.compile(r" [·•»«–—/-] | ?[|｜] ?| :: ")
@@ -53,16 +53,13 @@ class Document:
     figures_elsewhere: int = 0
     """Captioned photos outside the article, as in a sidebar."""
     figures_repeated: int = 0
-    furniture: int = 0
+    boilerplate: int = 0
     """Lines that were left out from among the paragraphs."""
     annotations: int = 0
     is_front: bool = False
     """It lists stories, and is none itself."""
     left_out: tuple[str, ...] = ()
     """A remark for each piece of the file's text that is not in the paragraphs."""
-
-
-Reading = Document
 
 
 def lay_out(root: HtmlElement, *, is_all_article: bool = False) -> Document:
@@ -110,10 +107,10 @@ def lay_out(root: HtmlElement, *, is_all_article: bool = False) -> Document:
         date,
         figures_elsewhere=elsewhere,
         figures_repeated=repeated,
-        furniture=left_out,
+        boilerplate=left_out,
         annotations=annotations,
         is_front=is_front(texts, article, heading, boilerplate),
-        left_out=(FURNITURE,) * left_out + (ANNOTATIONS,) * annotations,
+        left_out=(BOILERPLATE,) * left_out + (ANNOTATIONS,) * annotations,
     )
 
 

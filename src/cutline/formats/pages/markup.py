@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
@@ -37,17 +38,18 @@ _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def decode(page: bytes) -> str:
-    """By its byte-order mark or declaration, or else as UTF-8. Or ValueError with a remedy."""
-    encoding = read_bom(page)[0] or html_body_declared_encoding(page) or "utf-8"
-    text = to_unicode(page, encoding).removeprefix("\N{BYTE ORDER MARK}")
-    is_undecodable = text.count("\ufffd") > page.count("\ufffd".encode())
+    """The page's text, or ValueError with a remedy."""
     # Editors save as UTF-8 and leave the old declaration. Other text is seldom valid UTF-8.
-    is_utf8 = not page.isascii() and page.decode(errors="ignore").encode() == page
-    if is_undecodable or (is_utf8 and encoding != "utf-8"):
+    with suppress(UnicodeError):
+        if b"\x1b$" not in page:  # ISO-2022 is the exception
+            return page.decode("utf-8-sig")
+    encoding = read_bom(page)[0] or html_body_declared_encoding(page) or "utf-8"
+    if "\N{REPLACEMENT CHARACTER}" in (text := to_unicode(page, encoding)):
         raise ValueError(
-            f"the text is not in {encoding}. Declare its true encoding with <meta charset>."
+            f"the text cannot be read as {encoding}. Save it as UTF-8, or declare its encoding "
+            "with <meta charset>."
         )
-    return text
+    return text.removeprefix("\N{BYTE ORDER MARK}")
 
 
 def parse(text: str) -> HtmlElement:

@@ -31,7 +31,7 @@ from cutline.study.dry_run.timing import (
     seconds_to_annotate,
     timed,
 )
-from cutline.study.fitting import survey_of
+from cutline.study.fitting import collector_for
 from cutline.study.grid import Trial, fit_key, sharing_sets
 from cutline.study.preset import Preset
 
@@ -52,7 +52,7 @@ def expected_time(preset: Preset, trials: Sequence[Trial], trainer: Trainer, run
     if not left:
         return "Every cell is done, so only the report is made."
     if preset.folds:  # with the study's own models, which then need not be loaded twice
-        seconds = _mixture_seconds(preset, left, trainer)
+        seconds = _mixture_seconds(preset, left, trainer, seed=0)
     else:
         seconds = plan(preset, left, trainer.readers, str(trainer.pool.runtime.device), run).seconds
     return f"It should take about {duration(sum(seconds.values()))} on this machine."
@@ -78,7 +78,7 @@ def plan(
     fits = {trial.fit.name: trial.fit for trial in left}.values()
     untrained = {fit.name for fit in fits if not is_trained(fit)}
     mixtures = [trial for trial in left if trial.fit.blueprint.captioner.mixture]
-    mixing = _mixture_seconds(preset, mixtures, trainer) if mixtures else {}
+    mixing = _mixture_seconds(preset, mixtures, trainer, seed=1) if mixtures else {}
     stepped = [fit for fit in fits if not fit.blueprint.captioner.mixture]
     to_train = [fit for fit in stepped if fit.name in untrained]
     annotation, annotated = _annotation(preset, trials, to_train, trainer)
@@ -122,15 +122,16 @@ def plan(
 
 
 def _mixture_seconds(
-    preset: Preset, trials: Sequence[Trial], trainer: Trainer
+    preset: Preset, trials: Sequence[Trial], trainer: Trainer, seed: int
 ) -> Mapping[str, float]:
     """By stage. What is timed stays in the caches, and what they hold already costs nothing."""
     fit = max((trial.fit for trial in trials), key=lambda one: bool(one.blueprint.image_encoder))
     model, _, view = trainer.mixture(fit)
-    entries, survey = list(view.entries), survey_of(preset, trials, trainer)
+    entries, collector = list(view.entries), collector_for(preset, trials, trainer)
     # Whole articles, whose photos share sentences. The first photo only loads the models.
     articles = sorted({entry.article_id for entry in entries})
-    chosen = random.sample(articles, min(ARTICLES, len(articles)))
+    # Their vectors are cached, so the study depends on them, and a dry run must time others.
+    chosen = random.Random(seed).sample(articles, min(ARTICLES, len(articles)))
     rows = [row for row, entry in enumerate(entries) if entry.article_id in chosen][: 4 * ARTICLES]
 
     def for_all(work: Callable[[list[int]], object]) -> float:
@@ -140,14 +141,14 @@ def _mixture_seconds(
     def photos(some: list[int]) -> object:
         return model.photo_vectors([s._photo for s in view.batch(some)], model.settings.copy_finder)
 
-    annotation = for_all(lambda some: list(survey.of([entries[row] for row in some])))
+    annotation = for_all(lambda some: list(collector.of([entries[row] for row in some])))
     language = for_all(lambda some: model.language.states([s.caption for s in view.batch(some)]))
     sentences = (
         for_all(lambda some: model.sentence_vectors(view.batch(some))) if model.vision else 0
     )
     tested = Counter(trial.cell.condition for trial in trials)
     changed = sum(CONDITIONS[name].changes == "photo" for name in tested)
-    peopled = [bool(one.boxes) for one in survey.of([entries[row] for row in rows])]
+    peopled = [bool(one.boxes) for one in collector.of([entries[row] for row in rows])]
     fits = len({trial.fit.name for trial in trials}) * min(1, GATE_CAPTIONS / len(entries))
     return {
         "annotation": annotation,
@@ -165,7 +166,7 @@ def _annotation(
     """Its seconds, and how many samples it is for."""
     subset, reader = trainer.readers.subset, trainer.reader(preset)
     tested, trained = subset.entries["test"], subset.entries["train"]
-    survey = survey_of(preset, trials, trainer)
+    collector = collector_for(preset, trials, trainer)
 
     def entities(of: Reader, indices: list[int]) -> object:
         return of.context_entities([trained[index].id for index in indices])
@@ -182,7 +183,7 @@ def _annotation(
     samples = len(trained) + len(subset.entries["val"])
     with progress("Timing annotation", 1 + len(jobs)) as advance:
         seconds = seconds_to_annotate(
-            lambda rows: [*survey.of([tested[n] for n in rows])], len(tested)
+            lambda rows: [*collector.of([tested[n] for n in rows])], len(tested)
         )
         advance()
         for job in jobs.values():
