@@ -25,7 +25,7 @@ GIVEN_UP = {
     "caption --json: lost flags",
     "generate: review sheet: lost flags",
 }
-"""Defaults that gave wrong results, and names that served only old programs. The changelog has each."""
+"""Wrong defaults, and names that served only old programs. The changelog has each."""
 
 
 @pytest.fixture(scope="module")
