@@ -22,6 +22,7 @@ from .desk.check import CheckResult as CheckResult
 from .desk.check import check as check
 from .desk.checks.problems import Problem as Problem
 from .desk.drafts.draft import Draft as Draft
+from .desk.notes.sorting import HeldBack as HeldBack
 from .desk.web.server import open_desk as open_desk
 from .generating import generate as generate
 from .metrics.result import Comparison as Comparison

@@ -56,7 +56,12 @@ def caption_command(
         print(json.dumps(asdict(draft), indent=2))
         return
     print(one_line(draft.caption), flush=True)
-    notice(f"Alt text: {draft.alt_text}")
+    if draft.alt_text:
+        notice(f"Alt text: {draft.alt_text}")
+    for aside in draft.held_back:
+        notice(f"Held back ({aside.kind}): {aside.text}")
+    for sentence in draft.context:
+        notice(f"Context on offer: {sentence}")
     for problem in draft.problems:
         notice(f"{problem.severity.capitalize()}. {problem}")
     if draft.candidates:

@@ -12,7 +12,7 @@ from cutline.core.files import write_text
 from cutline.core.progress import notice, progress
 from cutline.desk.batches import Batch, BatchPhoto, FolderBatch, as_notes
 from cutline.desk.drafts.draft import RULES
-from cutline.desk.drafts.drafter import Drafter
+from cutline.desk.drafts.drafter import Drafter, Replies
 from cutline.desk.inputs import require_short
 from cutline.desk.notes.reading import is_finished
 from cutline.desk.sheets import Row, render_review
@@ -97,9 +97,9 @@ def _drafted(photos: Sequence[BatchPhoto], drafter: Drafter) -> Iterator[Row]:
     replies = dict(zip(pairs, drafter.replies(list(pairs.values())), strict=True)) if pairs else {}
     for sample, photo in zip(samples, photos, strict=True):
         if sample.id in replies:
-            draft, problem = drafter.outcome(sample, *replies[sample.id])
+            draft, problem = drafter.outcome(sample, replies[sample.id])
         else:
-            draft, problem = drafter.from_facts(sample), UNREADABLE
+            draft, problem = drafter.outcome(sample, Replies())[0], UNREADABLE
         yield Row(replace(sample, caption=photo.sample.caption), photo.file, draft, problem)
 
 

@@ -3,7 +3,6 @@
 A corpus's libraries are slow to load, so only the functions that may meet one import them.
 """
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
@@ -17,9 +16,8 @@ from cutline.core.errors import InputError
 from cutline.core.progress import notice
 from cutline.data.screening import Tally, screen
 from cutline.desk.inputs import description_as_notes, read_photo
-from cutline.desk.notes.reading import is_finished
 from cutline.formats import folders, plain
-from cutline.formats.embargoes import passages, terms_in
+from cutline.formats.embargoes import terms_in
 from cutline.formats.images import ImageFolder
 from cutline.formats.metadata.description import DAMAGED, Describer
 from cutline.formats.metadata.fields import FACTS, Fields
@@ -235,9 +233,6 @@ def as_notes(sample: Sample, fields: Fields) -> Sample:
     )
     notes = "; ".join(filter(None, [fields.caption, fields.notes]))
     terms = terms_in(fields.original)
-    if not is_finished(notes):
-        for term in passages(fields.original):
-            notes = re.sub(rf"(?:^|[;,]? ){re.escape(term)}\.?(?=[;,]|$)", "", notes).lstrip(";, ")
     terms += filter(None, (sample.terms or fields.terms).split("; "))
     noted = _with_fields(sample, replace(fields, notes=notes))
     return replace(noted, terms="; ".join(dict.fromkeys(terms)) or None)

@@ -36,10 +36,11 @@ from cutline.models import occlusion
 from cutline.models.captioning import Asker
 from cutline.models.journal import Journal
 from cutline.models.lookup import (
+    DEFAULT,
+    SMALL_MODEL,
     AnyModel,
     HeldModel,
     Options,
-    default_model,
     model_name,
     turn_with,
 )
@@ -150,7 +151,11 @@ def caption(
         refuse_replacing(file, "--page", lambda html: PAGE_TITLE in html.read(2000))
     with turn_with(model, options) as ready:  # only now, since it may load the model
         explains = explain or page is not None
-        if explains and not (ready.model.can_score and ready.wants.photo):
+        if (
+            explains
+            and ready.drafts != "reads"
+            and not (ready.model.can_score and ready.wants.photo)
+        ):
             raise InputError(
                 f"{ready.name} cannot be explained: that takes a model that sees the photo and "
                 "gives log-probabilities. Name another with --model, or drop --explain and --page."
@@ -158,7 +163,12 @@ def caption(
         if isinstance(photo, str | PathLike):
             story = _with_metadata(story, photo)
         draft = _draft(Drafter(ready, house), story, image)
-        draft = _explained(draft, ready, story, image) if explains else draft
+        if explains and ready.drafts != "reads":
+            draft = _explained(draft, ready, story, image)
+    if explains and ready.drafts == "reads":
+        notice(f"{ready.name} does not see the photo, so {SMALL_MODEL} explains its caption.")
+        with turn_with(SMALL_MODEL, Options(device=device)) as seeing:
+            draft = _explained(draft, seeing, story, image)
     if file:
         write_text(file, render_explanation(draft, image))
     return draft
@@ -190,7 +200,7 @@ def load_model(
         factory=factory,
         device=device,
     )
-    return LoadedModel(default_model(device) if name is None else model_name(name), options)
+    return LoadedModel(model_name(DEFAULT if name is None else name), options)
 
 
 def _listed(what: str, items: object) -> list[Any]:
@@ -201,7 +211,7 @@ def _listed(what: str, items: object) -> list[Any]:
 
 def _captions(ready: ReadyFit, pairs: Pairs) -> list[str]:
     asker = Asker(ready, Journal())
-    replies = [reply for [reply] in asker.replies(ready.inputs(pairs))]
+    replies = asker.replies(ready.inputs(pairs))
     if failed := sum(reply.problem == ERROR for reply in replies):
         raise _failure(asker, f" for {failed:,} of {len(pairs):,} photos" * (len(pairs) > 1))
     return [_MARKED.get(reply.problem, str)(reply.text) for reply in replies]
@@ -223,8 +233,10 @@ def _with_metadata(story: Sample, photo: AnyPath) -> Sample:
 def _draft(drafter: Drafter, story: Sample, image: Image.Image) -> Draft:
     name = drafter.ready.name
     with distributed.alone():
-        [(reply, *more)] = drafter.replies([(story, image)])
-        draft, problem = drafter.outcome(story, reply, *more)
+        [replies] = drafter.replies([(story, image)])
+        draft, problem = drafter.outcome(story, replies)
+        if not (reply := replies.main):
+            return draft
         if problem == ERROR:
             raise _failure(drafter.asker)
     if problem == EMPTY:
@@ -238,7 +250,7 @@ def _draft(drafter: Drafter, story: Sample, image: Image.Image) -> Draft:
 
 def _explained(draft: Draft, ready: ReadyFit, story: Sample, image: Image.Image) -> Draft:
     """By how likely the model finds the caption as its own, whoever put it together."""
-    [sample] = ready.inputs([(story, image)])
+    [sample] = ready.inputs([(replace(story, notes=None), image)])
     assert sample._photo
     written = replace(sample, caption=draft.caption)
     try:

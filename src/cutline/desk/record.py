@@ -18,7 +18,6 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from cutline.core.errors import CutlineError, InputError
 from cutline.core.files import atomic_path, digest
-from cutline.desk.drafts.scene import Scene
 from cutline.desk.writing.changes import stands
 from cutline.formats.records import MAX_ARTICLE_CHARACTERS, MAX_CAPTION_CHARACTERS, Box
 
@@ -91,14 +90,18 @@ class Review(_Stored):
 class Sight(_Stored):
     """The model's part in a draft."""
 
+    model_config = ConfigDict(extra="ignore")  # what an earlier release asked is asked again
+
     key: str
     """Of the model that was asked for and the photo's file."""
     model: str = ""
-    scene: Scene = Scene()
     facts: str | None = None
-    """A digest of what the model was told, if it wrote `caption`. None if it only described."""
+    """A digest of what the model was told. With any other, it is asked again."""
+    sentence: str = ""
+    """From the notes. It is verified whenever it is used."""
+    description: str = ""
     caption: str = ""
-    people: tuple[str, ...] = ()
+    """A captioner's own, for a photo with no notes."""
     problem: str | None = None
 
 

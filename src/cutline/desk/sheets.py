@@ -24,7 +24,7 @@ FORMAT_VERSION = 1
 COLUMNS = (
     *("photo", "headline", "generation", "problem", "reference", "note", "id", "is_generated"),
     *("format_version", "alt_text", "approved", "check", "candidates", "people", "folder"),
-    *("photo_digest", "credit", "terms", "author"),
+    *("photo_digest", "credit", "terms", "author", "held_back", "context"),
 )
 DIGEST = "sha256:"
 """Before the digits, or a spreadsheet might take them for a number."""
@@ -63,6 +63,7 @@ def render_review(rows: Iterable[Row], folder: Path | None, sheet: Path) -> str:
             folder and _from(sheet, folder),
             row.file and DIGEST + fingerprint(row.file, describe),
             *(sample.credit, sample.terms, draft.author),
+            *("\n".join(map(str, items)) for items in (draft.held_back, draft.context)),
         )
 
     ordered = sorted(rows, key=lambda row: row.sample.image_name or "")

@@ -81,22 +81,18 @@ class Asker:
                 self._count(sample, reply)
         return keys
 
-    def replies(self, *questions: Samples) -> list[list[Reply]]:
-        """Each photo's reply to each question. They take turns, so that it is encoded once."""
-        for samples in questions:
-            self.spot_check(samples)
+    def replies(self, samples: Samples) -> list[Reply]:
+        """For samples that belong to no corpus."""
+        self.spot_check(samples)
         pool, batches = self.fit.model.pool, []
-        for rows in distributed.my_batches(len(questions[0]), self.fit.batch_size):
-            keys = [self.ask(samples[rows.start : rows.stop]) for samples in questions]
-            batches.append(list(zip(*keys, strict=True)))
+        for rows in distributed.my_batches(len(samples), self.fit.batch_size):
+            batches.append(self.ask(samples[rows.start : rows.stop]))
             if pool:
                 pool.cache.end_step()
         self.wait()
         if pool:
             pool.report()
-        return distributed.in_order(
-            [[self.journal.replies[key] for key in keys] for keys in batch] for batch in batches
-        )
+        return distributed.in_order([self.journal.replies[key] for key in keys] for keys in batches)
 
     def knows(self, id: str) -> bool:
         """Without looking at the sample, which only a journal of one cell can."""

@@ -14,7 +14,8 @@ from cutline.formats.generations import TokenLogProb
 from cutline.models.encoders.pool import EncoderPool
 from cutline.models.encoders.subwords import MASK
 from cutline.models.model import CutOff, Samples, photos_of
-from cutline.models.pretrained import PretrainedGenerator, special_token_escaper
+from cutline.models.pretrained import PretrainedGenerator
+from cutline.models.prompts import special_token_escaper
 from cutline.models.settings import Blueprint, PretrainedSettings
 
 MAX_CAPTION_TOKENS = 256

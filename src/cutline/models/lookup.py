@@ -29,16 +29,19 @@ from cutline.models.released.finding import cached_folder, converted, find_relea
 from cutline.models.settings import DecodingSettings, PretrainedSettings, decoding_marks
 from cutline.models.user_models import factory_revision, load_captioner
 
-EXTRACTIVE = "extractive"
+EXTRACTIVE, DEFAULT = "extractive", "default"
+WRITER = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+WRITER_DOWNLOAD = "3.4 GB, once; a 4-bit copy of 1.1 GB is then made in the cache"
 SMALL_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 LARGER_MODEL = "Qwen/Qwen3-VL-4B-Instruct"
 LARGER_MODEL_BYTES = 15e9
 STRONG_PARAMETERS = 1.5e9
-"""A smaller model cannot be told facts: it copies the headline, or misplaces a name."""
+"""What a smaller model says of a photo is too often false to be its alt text."""
 CPU_TOKENS, TOKENS = 256, 1024
 """Of an article, unless the user says otherwise."""
 PROMPTS_AT_ONCE = 32
 """Every step of a batch's longest caption reads all the weights, however few rows are left."""
+_IS_LLAMA = re.compile(r'"architectures":\s*\[\s*"LlamaForCausalLM"')
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
@@ -135,7 +138,7 @@ def turn_with(model: AnyModel | None, options: Options) -> Iterator[ReadyFit]:
         with model._lock:
             yield ready_from(model, options)
         return
-    name = default_model(options.device) if model is None else model_name(model)
+    name = _resolved(DEFAULT if model is None else model_name(model), options.device)
     fresh = None
     if (revision := _weights_revision(name)) is None:
         fresh = make_ready(name, options)
@@ -151,8 +154,10 @@ def turn_with(model: AnyModel | None, options: Options) -> Iterator[ReadyFit]:
         yield _on_this_thread(_last_loaded[revision, options])
 
 
-def default_model(device: str | None) -> str:
-    """The best that answers in seconds on this machine."""
+def _resolved(model: str, device: str | None) -> str:
+    """The default is the best that answers in seconds on this machine."""
+    if model.lower() != DEFAULT:
+        return model
     import torch
 
     from cutline.models.encoders.runtime import Runtime
@@ -160,11 +165,12 @@ def default_model(device: str | None) -> str:
     runtime = Runtime.choose(device)
     if runtime.device.type == "cuda" and runtime.uses_bf16:
         memory = torch.cuda.get_device_properties(runtime.device).total_memory
-        return LARGER_MODEL if memory >= LARGER_MODEL_BYTES else SMALL_MODEL
-    return SMALL_MODEL
+        return LARGER_MODEL if memory >= LARGER_MODEL_BYTES else WRITER
+    return WRITER
 
 
 def make_ready(model: str, options: Options) -> ReadyFit:
+    model = _resolved(model, options.device)
     if options.selector:
         usual = make_ready(model, replace(options, selector=None))
         return with_selector(usual, str(options.selector), options.device)
@@ -185,7 +191,7 @@ def make_ready(model: str, options: Options) -> ReadyFit:
     if names_code(model):
         return _from_factory(model, options)
     raise InputError(
-        f"Unknown model {model!r}. Give a trained model's folder, {EXTRACTIVE}, a Hugging Face id "
+        f"Unknown model {model!r}. Give {DEFAULT}, {EXTRACTIVE}, a trained model's folder, a Hugging Face id "
         f"such as {SMALL_MODEL}, an OpenAI-compatible URL, or module:factory."
     )
 
@@ -279,14 +285,20 @@ def _served(address: str, options: Options) -> ReadyFit:
         details={"Server": served.url, "Prompt": prompt},
         may_change_unseen=True,
         is_served=True,
-        drafts="own" if options.prompt else "whole",
+        drafts="own" if options.prompt else "looks",
     )
 
 
 def _prompted(name: str, options: Options) -> ReadyFit:
     options.allow(name, "prompt", "context_tokens", "max_tokens", "beams")
     settings = PretrainedSettings(name=name, kind="vision_language", prompt=options.checked_prompt)
-    hub.fetch(name, remedy=f"Check the name and the network, or use the model {EXTRACTIVE}.")
+    if name == WRITER and not hub.local_folder(name):
+        notice(f"The default model is a download of {WRITER_DOWNLOAD}. {EXTRACTIVE} needs none.")
+    folder = hub.fetch(
+        name, remedy=f"Check the name and the network, or use the model {EXTRACTIVE}."
+    )
+    if _IS_LLAMA.search((folder / hub.CONFIG).read_text("utf-8")):
+        return _text_only(name, options)
 
     from cutline.models.encoders.pool import EncoderPool
     from cutline.models.encoders.runtime import Runtime
@@ -305,7 +317,24 @@ def _prompted(name: str, options: Options) -> ReadyFit:
         count_tokens=model.chat.count_tokens,
         batch_size=PROMPTS_AT_ONCE if model.is_batched else 1,
         details={short: revision, "Prompt": settings.prompt, "Device": str(runtime)},
-        drafts="own" if options.prompt else "whole" if is_strong else "describes",
+        drafts="own" if options.prompt else "looks" if is_strong else "writes",
+    )
+
+
+def _text_only(name: str, options: Options) -> ReadyFit:
+    from cutline.models.quantised import VERSION, QuantisedLlama
+
+    options.allow(name, "prompt", "context_tokens", "max_tokens")
+    prompt, limit = options.checked_prompt, options.decoding(DecodingSettings()).max_tokens
+    model, revision = QuantisedLlama(name, prompt, limit), hub.revision(name)
+    return ReadyFit(
+        model=model,
+        name=(short := Path(name).resolve().name),
+        key=digest(revision, VERSION, prompt, limit),
+        wants=Wants(model.mask, photo=False),
+        context=_nearest(options.context_tokens or CPU_TOKENS),
+        details={short: revision, "Prompt": prompt, "Device": "cpu, 4 bits"},
+        drafts="own" if options.prompt else "reads",
     )
 
 

@@ -1,7 +1,5 @@
 """What the two kinds of pretrained Hugging Face generator share."""
 
-import re
-from collections.abc import Callable
 from typing import Any
 
 from torch import Tensor, nn
@@ -11,7 +9,6 @@ from cutline.models.model import Model
 from cutline.models.settings import DecodingSettings
 
 TOKEN_ROLES = ("bos", "eos", "pad", "decoder_start", "forced_bos", "forced_eos")
-WORD_JOINER = "\u2060"
 
 
 class PretrainedGenerator(nn.Module, Model):
@@ -37,14 +34,6 @@ class PretrainedGenerator(nn.Module, Model):
             length_penalty=self._decoding.length_penalty,
             max_new_tokens=self._decoding.max_tokens,
         )
-
-
-def special_token_escaper(tokenizer: Any) -> Callable[[str], str]:
-    """It splits `<image>` and its kin invisibly, so that a user's text holds no special token."""
-    added = tokenizer.added_tokens_decoder.values()
-    names = [str(token) for token in added if token.special or str(token).startswith("<")]
-    pattern = re.compile("|".join(map(re.escape, names)) or "(?!)")
-    return lambda text: pattern.sub(lambda m: m[0][0] + WORD_JOINER + m[0][1:], text)
 
 
 def _trained(model: nn.Module) -> set[str]:

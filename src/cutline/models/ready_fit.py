@@ -54,8 +54,9 @@ class ReadyFit:
     is_served: bool = False
     """Its replies may cost money, and vary with the server's load."""
     needs_photo: bool = False
-    drafts: Literal["own", "describes", "whole"] = "own"
-    """For an editor, it writes its own kind of caption, says what it sees, or is told the facts."""
+    drafts: Literal["own", "reads", "writes", "looks"] = "own"
+    """For an editor it writes its own kind of caption, or else a sentence from the notes. Then it
+    only reads text, or could see the photo too, or sees well enough to give alt text."""
     trained_on: str | None = None
     """A corpus's fingerprint."""
     condition: str = "original"

@@ -17,8 +17,8 @@ from cutline.formats.replies import without_thinking
 from cutline.models.encoders.pool import EncoderPool
 from cutline.models.model import CutOff, Samples
 from cutline.models.prefill import ImageFeatureCache, Prefill, PromptState, greedy
-from cutline.models.pretrained import PretrainedGenerator, special_token_escaper
-from cutline.models.prompts import asked
+from cutline.models.pretrained import PretrainedGenerator
+from cutline.models.prompts import asked, special_token_escaper
 from cutline.models.settings import DecodingSettings, PretrainedSettings
 
 LONGEST_SIDE = 1024

@@ -19,9 +19,8 @@ LABELS = {
     "unsupported_number": "Number in no source",
     "no_credit": "No credit",
     "no_caption": "No caption",
-    "unused_notes": "Notes that the draft leaves out",
     "terms": "Embargo or terms",
-    "no_description": "The model described nothing, so the alt text needs writing",
+    "no_description": "No source says what is shown, so the alt text needs writing",
     "style": "House style",
 }
 """Each kind of problem, in an editor's words."""
@@ -49,7 +48,7 @@ class Problem:
 
     def __str__(self) -> str:
         mend = "" if self.suggestion is None else f" → “{self.suggestion}”"
-        words = self.evidence if self.kind in ("unused_notes", "terms") else self.text
+        words = self.evidence if self.kind == "terms" else self.text
         return self.label + f": “{words}”" * bool(words) + mend
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from cutline.core import display
 from cutline.desk.checks.problems import Problem
+from cutline.desk.notes.sorting import HeldBack
 from cutline.models.occlusion import Effect, factor
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ class Draft:
 
     caption: str
     model: str
-    """`rules` if the model gave nothing that could be used."""
+    """`rules` if no model wrote any of it."""
     is_cut_off: bool
     """The model's reply ran into its limit."""
     note: str = IDENTITY_NOTE
@@ -32,7 +33,7 @@ class Draft:
     """None unless it was explained."""
     entities: tuple[Effect, ...] | None = None
     alt_text: str = ""
-    """What is visible, in at most 250 characters."""
+    """What is visible, in at most 250 characters. Empty if no source says."""
     problems: tuple[Problem, ...] = ()
     """As `check` finds them."""
     people: tuple[str, ...] = ()
@@ -41,6 +42,10 @@ class Draft:
     """The story's people, for a `[NAME?]` or a name that fits several."""
     author: str = ""
     """Who or what made the caption, as a sentence."""
+    held_back: tuple[HeldBack, ...] = ()
+    """What the notes hold besides the picture. No model read it, and it is never written."""
+    context: tuple[str, ...] = ()
+    """The story's sentences that could follow the caption, the best first."""
 
     def to_pandas(self) -> "DataFrame":
         """One row, so that the frames of many drafts can be concatenated."""
@@ -53,6 +58,7 @@ class Draft:
             warnings.append(f"Who is it? The story has {'; '.join(self.candidates)}")
         if self.is_cut_off:
             warnings.append("The model was cut off. Raise max_tokens.")
+        warnings += [f"Held back ({one.kind}): {one.text}" for one in self.held_back]
         tables = [
             display.Table(
                 (kind, "Its probability with the photo, against a blank one"),
@@ -62,6 +68,7 @@ class Draft:
             if effects
         ]
         notes = [f"Alt text: {self.alt_text}"] * bool(self.alt_text)
+        notes += [f"Context on offer: {sentence}" for sentence in self.context]
         return display.html(
             self.caption, tables, warnings, [*notes, f"{self.author or self.model} {self.note}"]
         )

@@ -1,4 +1,4 @@
-"""A photographer's notes and list of people, taken apart."""
+"""Telling a finished caption from notes, and reading a list of people and its order."""
 
 import re
 from typing import NamedTuple
@@ -17,19 +17,11 @@ ORDER = re.compile(
 )
 
 
-_PARTS = re.compile(r"\s*(?:;|\||\s[-–—]+\s|—|(?<=[a-z]{4})\. (?!\d))\s*(?![^()]*\))")
 _PROSE = frozenset({"a", "an", "the", "his", "her", "their", "is", "are"})
 _STOPPED = re.compile(r"[.!?][\"'”’)]*$")
 _DATED = re.compile(rf"(?:\bon|,) (?:{WEEKDAY}|{MONTH}\.? \d\d?, \d{{4}}|\d\d? {MONTH} \d{{4}})\b")
+_SIDE = re.compile("left|right|center|centre")
 SHORTEST_CAPTION = 7
-
-
-class Notes(NamedTuple):
-    parts: tuple[str, ...]
-    order: str
-    """Such as "from left" or "front row, from left", or empty."""
-    list_starts: int | None
-    """The part that the order stands before, which is a list of people."""
 
 
 def is_finished(text: str) -> bool:
@@ -47,29 +39,19 @@ def _lacks_articles(text: str) -> bool:
     if not _PROSE.isdisjoint(text.lower().split()):
         return False
     small = re.findall(r"(?<!\S)[a-z]+\b", text)
-    has_verb = any(lexicon.is_present(one) or one in lexicon.USUAL for one in small)
-    known = FUNCTION_WORDS | lexicon.USUAL | {"left", "right", "center", "centre"}
-    is_bare = any(one not in known and lemma(one) == one for one in small)
-    return not has_verb or (is_bare and not _DATED.search(text))
+    bare = [one for one in small if one not in FUNCTION_WORDS and not _SIDE.fullmatch(one)]
+    verb = next(filter(lexicon.is_verb, bare), None)
+    has_bare_noun = any(one is not verb and lemma(one) == one for one in bare)
+    return not verb or (has_bare_noun and not _DATED.search(text))
 
 
-def read_notes(text: str) -> Notes:
-    order = ORDER.search(text)
-    # In "Reyes, second from left", it is one person's place.
-    if not order or re.search(r"(?i)(?:second|third|2nd|3rd|th) $", text[: order.start()]):
-        return Notes(_parts(text), "", None)
-    before, after = _parts(text[: order.start()]), _parts(text[order.end() :])
-    rows = re.match(
-        r"(?i)(?:clockwise|front|back|top|bottom|middle|from (?:top|bottom)).*", order["words"]
-    )
-    words = "from right" if _is_from_right(order) else "from left"
-    if rows:
-        words = re.sub(r"(?i),? l ?\W+ ?r$", ", from left", rows[0].lower())
-    follows_its_list = before and (not after or text[order.end() :].lstrip().startswith(";"))
-    follows_its_list = follows_its_list or (
-        before and order[0].startswith("(") and ":" not in order[0]
-    )
-    return Notes(before + after, words, len(before) - bool(follows_its_list))
+def order_in(order: re.Match[str]) -> str:
+    """In a caption's words, such as "back row, from left"."""
+    side = "from right" if _is_from_right(order) else "from left"
+    row = re.match(r"(?i)(?:front|back|top|bottom|middle)(?: row)?", order["words"])
+    if re.match(r"(?i)clockwise|from (?:top|bottom)", order["words"]):
+        return order["words"].lower()
+    return f"{row[0].lower()}, {side}" if row else side
 
 
 class Listed(NamedTuple):
@@ -87,11 +69,6 @@ def listed_people(people: str | None) -> Listed:
     names = [re.sub(r"^\s*([^,]+), (?![JS]r\b)([^,]+?)\s*$", r"\2 \1", part) for part in parts]
     names = [name.strip() for name in names if name.strip()]
     return Listed(tuple(names[:: -1 if order and _is_from_right(order) else 1]), bool(order))
-
-
-def _parts(text: str) -> tuple[str, ...]:
-    parts = (re.sub(r"(?<=[a-z]{3})\.$", "", part.strip(" ,:")) for part in _PARTS.split(text))
-    return tuple(part for part in parts if any(map(str.isalnum, part)) or "?" in part)
 
 
 def _is_from_right(order: re.Match[str]) -> bool:

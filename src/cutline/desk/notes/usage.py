@@ -1,9 +1,12 @@
 """How a story writes things, which is how the shorthand of notes about it is spelt out."""
 
 import re
+import string
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
+
+from rapidfuzz.distance import OSA
 
 from cutline.desk.text.lexicon import FUNCTION_WORDS, is_common, is_plain, is_proper, is_sport
 from cutline.desk.text.names import MONTH, SUFFIXES, WEEKDAY, is_same_person, keys_of, read
@@ -19,6 +22,8 @@ conf=conference presser=news_conference ctr=center hq=headquarters ppl=people mg
 asst=assistant dir=director cttee=committee natl=national intl=international yr=year yrs=years
 qtr=quarter stn=station bd=board exec=executive elem=elementary hosp=hospital ff=firefighter
 ffs=firefighters deft=defendant qb=quarterback prez=president ex=former
+incl=including svcs=services wkshop=workshop pic=photo foto=photo uni=university orgs=organizations
+b&w=black_and_white pano=panorama grp=group aud=audience w/e=weekend hs=high_school
 womens=women's mens=men's"""
 _IN_FULL = {
     short: full.replace("_", " ") for short, full in (pair.split("=") for pair in _PAIRS.split())
@@ -72,8 +77,8 @@ _TAKES_THE = re.compile(
     r"(?:Committee|Council|Department|Office|Capitol|House|Court|Commission|Board|Ministry|Senate"
     r"|Assembly|Museum|Library|River|Institute|Association|Agency|Authority|Ordinance|Act|Party)$"
 )
-_REGION = re.compile(r"(?:County|Parish|City|Province|Valley|District|Park|Square)$")
 LONGEST_NAME = 6
+LONGEST_ACRONYM = 6
 
 
 @lru_cache(64)
@@ -94,7 +99,6 @@ class Usage:
         self._text = "\n".join(story.paragraphs)
         self._readings = [read(one) for text in story.paragraphs for one in sentences_of(text)]
         self.is_sport = is_sport(self._text)
-        self.opening = [reading.text for reading in self._readings[:1]]
 
     def people_called(self, name: str, *, is_somebody: bool = False) -> list[Person]:
         """Those whom it could mean: by surname before first name, and known people first.
@@ -127,8 +131,9 @@ class Usage:
         is_she = pronoun is not None and pronoun[1].lower() in ("she", "her")
         return is_she or bool(re.search(titled, self._text))
 
-    def names_a_thing(self, name: str) -> bool:
-        return keys_of(name) in self._spellings and not self.people_called(name)
+    def spells(self, name: str) -> bool:
+        """Whether the story has it as a name."""
+        return keys_of(name) in self._spellings
 
     def spelt_out(self, notes: str) -> str:
         """With shorthand in full, and names in the story's own capitals."""
@@ -140,60 +145,54 @@ class Usage:
                     words[at : at + count] = capitals
                     break
             at += count
+        for at, word in enumerate(words):
+            words[at] = self._mended(words[at - 1] if at else "", word)
         return " ".join(words)
 
-    def takes_the(self, name: str, following: str = "") -> bool:
+    def takes_the(self, name: str) -> bool:
         before = re.findall(rf"(\S+) {re.escape(name)}(?![\w’']| [A-Z])", self._text)
-        if before and following != "of":
+        if before:
             return 2 * sum(word.lower() == "the" for word in before) > len(before)
-        is_institution = (following == "of" or " of " in name) and is_common(name.split()[0])
-        return is_institution or bool(_TAKES_THE.search(name))
-
-    def is_a_region(self, name: str) -> bool:
-        """Whether things happen in it, as in a town, and not at it, as at a school."""
-        is_town = " " not in name and name.istitle() and not is_common(name)
-        return (self.word_before(name) or "in" * bool(is_town or _REGION.search(name))) == "in"
-
-    def capitalises(self, word: str) -> bool:
-        """Whether it has the word with a capital, and never without."""
-        has = [
-            re.search(rf"\b{re.escape(one)}\b", self._text) for one in (word.title(), word.lower())
-        ]
-        return bool(has[0]) and not has[1]
-
-    def joins(self, first: str, second: str) -> bool:
-        """Whether a comma stands between them, as in "Fairbanks, Alaska"."""
-        return f"{first}, {second}" in self._text
+        return bool(_TAKES_THE.search(name))
 
     def word_before(self, name: str) -> str:
         """Whichever of "in" and "at" the story puts before it more often, if either."""
         found = re.findall(rf"\b(in|at) (?:the )?{re.escape(name)}(?![\w’']| [A-Z])", self._text)
         return max(found, key=found.count, default="")
 
-    def is_definite(self, phrase: str) -> bool:
-        """Whether the story is about one such thing, as "the ferry"."""
-        articles = Counter(re.findall(rf"(?i)\b(the|an?) {re.escape(phrase)}\b", self._text))
-        times = articles["the"] + articles["The"]
-        return times > 1 and times > 2 * (articles.total() - times)
+    def _mended(self, previous: str, word: str) -> str:
+        """A word that neither a dictionary nor the story has is a name, or else a slip."""
+        typed = word.strip(",;:.()")
+        if not (typed.isalpha() and typed.islower()) or typed in FUNCTION_WORDS:
+            return word
+        follows_a_name = previous[:1].isupper() and previous[-1] not in ",;:"
+        is_first_name = follows_a_name and not (is_common(previous) or self.spells(previous))
+        if (is_first_name or (is_title(previous) and follows_a_name)) and not is_plain(typed):
+            return word.replace(typed, typed.capitalize())
+        if len(typed) < 4 or is_common(typed) or is_proper(typed) or typed in self._words:
+            return word
+        alike = (one for one in self._words if len(one) > 5 and OSA.distance(one, typed) < 2)
+        slips = sorted(filter(is_plain, {*_slips(typed), *alike}))
+        slips.sort(key=lambda one: -self._words[one])
+        is_certain = slips and (len(typed) > 4 or self._words[slips[0]])
+        return word.replace(typed, slips[0]) if is_certain else word
 
-    def is_uncounted(self, noun: str) -> bool:
-        """Whether the story uses it bare, as "of marijuana.", and never in the plural."""
-        word = re.escape(noun)
-        bare = rf"\b(?:of|with|for|use[sd]?) {word}(?:[,.]| (?:and|in|to|is|for|that|from)\b)"
-        return bool(re.search(bare, self._text)) and not re.search(rf"\b{word}s\b", self._text)
+    @cached_property
+    def _words(self) -> Counter[str]:
+        return Counter(re.findall(r"[a-z]+", self._text.lower()))
 
     def _capitals(self, words: list[str]) -> list[str] | None:
         found = re.fullmatch(r"([(\"“]?)([^,;:()]+?)((?:['’]s?)?[,;:.)\"”!]*)", " ".join(words))
         if not found or not (typed := found[2]).islower():
             return None
         spelt = self._spellings.get(keys_of(typed), "")
+        spelt = spelt.title() if spelt.isupper() and len(spelt) > LONGEST_ACRONYM else spelt
         if all(map(is_common, typed.split())):
-            is_only_a_name = spelt and not re.search(rf"\b{re.escape(typed)}\b", self._text)
-            is_only_a_name = is_only_a_name and (len(words) > 1 or is_proper(typed))
-            spelt = spelt if is_only_a_name and typed not in FUNCTION_WORDS else ""
-            spelt = spelt or next(
-                (typed.title() for one in self.people if one.name.endswith(f" {typed.title()}")), ""
-            ) * (not re.search(rf"\b{re.escape(typed)}\b", self._text))
+            is_only_a_name = not re.search(rf"\b{re.escape(typed)}\b", self._text)
+            is_somebody = typed not in FUNCTION_WORDS and self.people_called(
+                typed, is_somebody=True
+            )
+            spelt = spelt if is_only_a_name and (len(words) > 1 or is_somebody) else ""
         elif len(words) == 1 and not spelt and is_proper(typed):
             spelt = typed.capitalize()
         if re.fullmatch(f"{WEEKDAY}|{MONTH}", typed.title()) and typed not in (
@@ -209,7 +208,7 @@ class Usage:
     def _spellings(self) -> dict[tuple[str, ...], str]:
         """Every stretch of capitalised words, but a sentence's first word alone."""
         spellings: dict[tuple[str, ...], str] = {}
-        for reading in self._readings:
+        for reading in (one for one in self._readings if not one.text.istitle()):  # no heading
             for run in (run[:20] for run in reading.runs):
                 for start, first in enumerate(run):
                     for last in run[start : start + LONGEST_NAME]:
@@ -236,6 +235,18 @@ class Usage:
             if 1 < len(name.keys) < 4 and could_be_person(name) and fits(name.keys)
         }
         return list(people.values())
+
+
+def _slips(typed: str) -> Iterator[str]:
+    """What it was before two letters were swapped, or one was lost or doubled.
+
+    A wrong letter is left, since that would turn Marrack into a barrack.
+    """
+    for at in range(1, len(typed)):
+        head, tail = typed[:at], typed[at:]
+        yield head + tail[1:2] + tail[0] + tail[2:]
+        yield from [head + tail[1:]] * (head[-1] == tail[0])
+        yield from (head + letter + tail for letter in string.ascii_lowercase)
 
 
 def _is_uncommon(keys: tuple[str, ...]) -> bool:

@@ -13,7 +13,8 @@ from rapidfuzz import fuzz, process
 
 from cutline.core.errors import InputError
 from cutline.core.files import digest
-from cutline.desk.drafts.pictured import BLANK
+from cutline.desk.drafts.composing import contexts
+from cutline.desk.notes.brief import BLANK
 from cutline.desk.notes.reading import listed_people
 from cutline.desk.notes.usage import usage_of
 from cutline.desk.record import FACTS_TO_SET, MOST_PEOPLE, Crowd, Review, ReviewStore, Seen, Sight
@@ -111,7 +112,8 @@ def detail_of(card: Card, crowd: Crowd | None) -> View:
         "has_blank": bool(card.blank),
         "is_edited": edits.caption is not None or edits.alt_text is not None,
         "model": sight and sight.model,
-        "scene": sight and sight.scene.alt_text,
+        "held_back": list(map(asdict, card.draft.held_back)),
+        "context": contexts(sample),
         "model_problem": sight and sight.problem,
         "remarks": card.sources.remarks,
         "notes": sample.notes,

@@ -18,11 +18,9 @@ from cutline.core.files import digest
 from cutline.desk.batches import as_notes
 from cutline.desk.checks.checker import problems_in
 from cutline.desk.checks.problems import Problem, placeholders
-from cutline.desk.drafts.composing import Composed, compose, remarks
-from cutline.desk.drafts.lead import UNSEEN
-from cutline.desk.drafts.pictured import BLANK
-from cutline.desk.drafts.scene import LONGEST_ALT_TEXT, Scene
+from cutline.desk.drafts.composing import LONGEST_ALT_TEXT, UNSEEN, Composed, compose, remarks
 from cutline.desk.inputs import require_short
+from cutline.desk.notes.brief import BLANK, brief_of
 from cutline.desk.notes.reading import is_finished, listed_people
 from cutline.desk.record import FACTS_TO_SET, Approval, Edits, Review, Sight
 from cutline.desk.style import Style, style_named
@@ -40,7 +38,6 @@ from cutline.formats.metadata.fields import LEFT_TO_RIGHT
 from cutline.formats.records import Sample
 
 PLAIN = style_named("plain")
-NOTHING = Composed("", "", (), ())
 _TEXTS = ("caption", "alt_text")
 # A card is made for every keystroke, and its draft is the same each time.
 _composed = lru_cache(256)(compose)
@@ -91,25 +88,21 @@ class Card:
     def needs_model(self) -> bool:
         if self.review.approval or (self.own_caption and self.sources.fields.alt_text):
             return False
-        return not self.sight or self.sight.facts not in (None, self.facts_key)
+        return not self.sight or self.sight.facts != self.facts_key
 
     @cached_property
     def draft(self) -> Composed:
-        """Until the model has looked there is one only if the photo has facts to make it from."""
-        sight, told, style = self.sight, self.unnamed, self.style or PLAIN
-        scene = sight.scene if sight else Scene()
+        """Until the model has written, it is the photographer's own words."""
+        sight, style = self.sight or Sight(key=""), self.style or PLAIN
+        draft = _composed(self.unnamed, style, sight.sentence, sight.description)
         if self.own_caption:
-            return replace(NOTHING, alt_text=scene.alt_text)
-        if not (sight or self.sample.notes or self.sample.people):
-            return NOTHING
-        draft = _composed(told, scene, style)
-        if sight and sight.caption and sight.facts == self.facts_key:
-            draft = replace(draft, caption=sight.caption, people=sight.people)
-        if draft.caption.rstrip(".") == UNSEEN:
-            return NOTHING
-        if self.chosen and len(self.chosen) >= draft.caption.count(BLANK):
-            return _composed(self.sample, scene, style)
-        return replace(draft, caption=with_names(draft.caption, (), self.review.edits.names or ()))
+            return replace(draft, caption="", people=(), candidates=())
+        if sight.caption and sight.facts == self.facts_key:
+            return replace(draft, caption=sight.caption)
+        if self.chosen and len(self.chosen) > draft.caption.count(BLANK):
+            draft = _composed(self.sample, style, sight.sentence, sight.description)
+        caption = with_names(draft.caption, (), self.review.edits.names or ())
+        return replace(draft, caption="" if caption.rstrip(".") == UNSEEN else caption)
 
     @cached_property
     def caption(self) -> str:
@@ -134,7 +127,9 @@ class Card:
         """The names that the photo's caption or the draft had, and that the editor took out."""
         had = self.own_caption or self.draft.caption
         names = (*listed_people(self.unnamed.people).names, *self.chosen, *self.draft.people)
-        return tuple(name for name in names if stands(name, had) and taken_out(name, self.caption))
+        shown = [name for name in names if stands(name, had)]
+        forbidden = brief_of(self.unnamed).restriction.names
+        return tuple(name for name in (*shown, *forbidden) if taken_out(name, self.caption))
 
     @cached_property
     def people(self) -> tuple[str, ...]:
@@ -155,8 +150,8 @@ class Card:
     def problems(self) -> tuple[Problem, ...]:
         if not self.caption.strip():
             return ()
-        unused = self.draft.unused if self.origin == "draft" and not self.review.approval else ()
-        return (*problems_in(self.caption, self.sample, self.style), *remarks(self.sample, unused))
+        found = problems_in(self.caption, self.sample, self.style)
+        return (*found, *remarks(self.sample, self.alt_text))
 
     @property
     def blank(self) -> str | None:

@@ -3,19 +3,19 @@
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from cutline.conditions.detector import Detector, DetectorSettings
 from cutline.conditions.sample import Photo
 from cutline.core.errors import CutlineError, InputError
 from cutline.desk.batch_drafts import UNREADABLE
-from cutline.desk.drafts.drafter import Drafter, scene_of
+from cutline.desk.drafts.draft import RULES
+from cutline.desk.drafts.drafter import Drafter, Replies, finished
 from cutline.desk.inputs import read_photo
 from cutline.desk.record import MOST_PEOPLE, Crowd, Sight
 from cutline.desk.web.board import DeskSettings
 from cutline.formats.generations import ERROR
 from cutline.formats.records import Box, Sample
-from cutline.models.lookup import Options, default_model, make_ready
+from cutline.models.lookup import DEFAULT, Options, make_ready
 from cutline.models.ready_fit import ReadyFit
 
 PEOPLE = DetectorSettings(threshold=0.8, size=480)
@@ -26,7 +26,7 @@ SMALLEST_SHARE = 0.15
 
 @cache
 def _ready(model: str | None, device: str | None) -> ReadyFit:
-    return make_ready(model or default_model(device), Options(device=device))
+    return make_ready(model or DEFAULT, Options(device=device))
 
 
 @cache
@@ -40,22 +40,25 @@ def load(settings: DeskSettings) -> str:
 
 def look(settings: DeskSettings, file: Path, key: str, told: Sample, facts: str) -> str:
     """A `Sight`, as JSON."""
-    ready = _ready(settings.model, settings.device)
+    ready, image, problem = _ready(settings.model, settings.device), None, None
     try:
         image = read_photo(file)
     except InputError:
-        return Sight(key=key, model=ready.name, problem=UNREADABLE).model_dump_json()
+        problem = UNREADABLE
     drafter = Drafter(ready, settings.style)
-    [replies] = drafter.replies([(told, image)])
-    draft, problem = drafter.outcome(told, *replies)
-    if problem == ERROR:
+    [replies] = drafter.replies([(told, image)]) if image else [Replies()]
+    draft, failure = drafter.outcome(told, replies)
+    if failure == ERROR:
         raise CutlineError(f"{ready.name} failed ({drafter.asker.first_error()}).")
-    sight: dict[str, Any] = {"model": ready.name, "problem": problem}
-    if ready.drafts != "own":
-        sight["scene"] = scene_of(replies[-1])
-    if ready.drafts != "describes":
-        sight |= {"facts": facts, "caption": draft.caption, "people": draft.people}
-    return Sight(key=key, **sight).model_dump_json()
+    return Sight(
+        key=key,
+        model=ready.name,
+        facts=facts,
+        sentence=finished(replies.sentence),
+        description=finished(replies.description),
+        caption=draft.caption if replies.caption and draft.model != RULES else "",
+        problem=problem or failure,
+    ).model_dump_json()
 
 
 def find_people(settings: DeskSettings, file: Path, key: str) -> str:

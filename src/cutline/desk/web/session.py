@@ -14,7 +14,6 @@ from cutline.core.errors import InputError
 from cutline.core.files import digest
 from cutline.core.progress import notice
 from cutline.data.newsroom.assignments import write_assignments
-from cutline.desk.drafts.scene import scene_in
 from cutline.desk.record import Conflict, Crowd, Review, ReviewStore, Sight
 from cutline.desk.style import style_named
 from cutline.desk.web import cards, exports
@@ -236,6 +235,7 @@ def _demo_board(scratch: Path, settings: DeskSettings) -> Board:
     for id, (description, boxes) in drawn.items():
         board.store.keep(id, Crowd(key=board.key(id, Crowd), boxes=boxes))
         if settings.model is None:
-            scene = scene_in(description)
-            board.store.keep(id, Sight(key=board.key(id, Sight), model=DEMO_MODEL, scene=scene))
+            facts = board.card(id).facts_key
+            sight = Sight(key=board.key(id, Sight), model=DEMO_MODEL, facts=facts)
+            board.store.keep(id, sight.model_copy(update={"description": description}))
     return board

@@ -1,0 +1,263 @@
+"""All that may be said of a photo: its notes' kept words, with their people found in the story.
+
+A model is given only `words`, in which each person is a bare name. Titles, ages, sides and the
+order from the left are put back afterwards, so that no model can move one to another person.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from cutline.desk.notes.reading import ORDER, is_finished, listed_people, order_in
+from cutline.desk.notes.restrictions import CHILD, Restriction, corrected, restriction_in
+from cutline.desk.notes.sorting import ABSENT, HeldBack, sort_notes
+from cutline.desk.notes.usage import Usage, in_full, usage_of
+from cutline.desk.text import lexicon
+from cutline.desk.text.names import POSITION, Name, is_name_like, is_same_person, keys_of, read
+from cutline.desk.text.people import Person, could_be_person
+from cutline.desk.text.titles import conflict, is_title, titles_in
+from cutline.formats.records import Sample
+
+BLANK, SOMEONE = "[NAME?]", "Someone"
+"""A person whom no source names: in a caption, and for a model."""
+_SIDES = {"l": "left", "r": "right", "c": "center"}
+_DETAIL = re.compile(
+    rf"(?i:,? ?\(?\b(?P<side>{POSITION})\)?(?=$|[,;.]| and | with | \w+ing\b)|\s?\((?P<mark>{POSITION})\))"
+    r"|(?:, | \()(?:aged? )?(?P<age>\d\d?)\)?(?=$|[,;.]| [a-z])| \((?P<role>(?!not )[^()]{3,40})\)"
+)
+_GUESS = re.compile(r"(?i)\b(?:possibly|poss\.?|probably|prob\.?|maybe|perhaps) $")
+_UNKNOWN = re.compile(r"\[NAME\?]|(?<![\w)])\?+|(?i:\b(?:unknown|unidentified|unid)\b(?! [a-z]))")
+_ABSENT = re.compile(
+    rf"(?i)(?:^|[;,.] )(?:{ABSENT}:? ([^;.]+)|([^;,.()]+?)(?: is)? {ABSENT}(?=[;,.]|$))"
+)
+_ITEM = re.compile(
+    r" ?(?P<name>[^,;:()/]+?)(?P<details> ?\([^()]*\)|, \d\d?\b)?(?:(?:,|,? and|/) ?|(?=[;:]|$))"
+)
+_ONLY_MENTIONS = re.compile(r"(?i)\b(?:by|for|about|from|re) (?:[\w.]+ )?$")
+_WHERE = re.compile(r"(?i)\b(?:in|at|the|near|outside|on|of|from) $")
+
+
+@dataclass(frozen=True)
+class Subject:
+    """Somebody whom the sources place in the photo."""
+
+    name: str
+    title: str = ""
+    age: str = ""
+    role: str = ""
+    side: str = ""
+    rivals: tuple[str, ...] = ()
+    """The story's people whom the notes may mean."""
+
+    @property
+    def bare(self) -> str:
+        return SOMEONE if self.name == BLANK else self.name
+
+    def __str__(self) -> str:
+        parts = f"{self.title} {self.name}".strip(), self.age, self.role, self.side
+        return ", ".join(filter(None, parts))
+
+
+@dataclass(frozen=True)
+class Lineup:
+    people: tuple[Subject, ...]
+    order: str
+    """Such as "from left" or "back row, from left". Empty if none is known."""
+    is_subject: bool = False
+    """`words` begins with them. Any other lineup is a sentence of its own."""
+
+
+@dataclass(frozen=True)
+class Brief:
+    words: str
+    mentioned: tuple[Subject, ...]
+    """Those in `words`, in its order, but for a lineup's."""
+    lineups: tuple[Lineup, ...]
+    absent: tuple[str, ...]
+    held_back: tuple[HeldBack, ...]
+    restriction: Restriction
+    is_finished: bool
+    """The photographer wrote whole sentences, which no model need rewrite."""
+
+    @property
+    def people(self) -> tuple[Subject, ...]:
+        return (*self.mentioned, *(one for lineup in self.lineups for one in lineup.people))
+
+
+@lru_cache(256)
+def brief_of(sample: Sample) -> Brief:
+    usage, (pictured, held_back) = (
+        usage_of(sample),
+        sort_notes(sample.notes or "", sample.paragraphs),
+    )
+    listed = listed_people(sample.people)
+    is_whole = is_finished(pictured)
+    text = in_full(pictured) if is_whole else usage.spelt_out(pictured)
+    text, names = corrected(text, listed.names, held_back, usage)
+    restriction = restriction_in(held_back, text, names, usage)
+    text = restriction.anonymised(text)
+    absent = tuple(_named(a or b, usage).name for a, b in _ABSENT.findall(text))
+    text, lineups = (text, []) if is_whole else _lineups(_ABSENT.sub("", text), usage)
+    text, mentioned = _with_bare_names(text, usage, is_whole)
+    noted = [*mentioned, *(one for lineup in lineups for one in lineup.people)]
+    others = [_named(name, usage) for name in names if not restriction.covers(name)]
+    unnoted = [one for one in others if not any(_is_same(one, other) for other in noted)]
+    for one in others:  # the photo's own list may have the fuller name
+        for at, other in enumerate(mentioned):
+            if _is_same(one, other) and len(one.name) > len(other.name):
+                text = text.replace(other.name, one.name, 1)
+                mentioned[at] = replace(other, name=one.name, rivals=())
+    if unnoted:
+        is_ordered = listed.is_ordered and len(others) == len(names)
+        order = "from left" * is_ordered
+        lineups.append(
+            Lineup(tuple(others if is_ordered else unnoted), order, not (noted or is_whole))
+        )
+    text = re.sub(r" ?([,;:])(?: *[,;:])* +", r"\1 ", text).strip(" ,;:-")
+    first = "".join(text.split()[:1])
+    goes_on = not text or first in lexicon.PREPOSITIONS or lexicon.is_acting(first)
+    if len(lineups) == 1 and lineups[0].is_subject and (goes_on or not unnoted):
+        text = (
+            f"{' and '.join(one.bare for one in lineups[0].people)}{' ' if goes_on else ', '}{text}"
+        )
+    else:
+        lineups = [replace(one, is_subject=False) for one in lineups]
+        if lexicon.is_acting(first) and not noted:
+            text, mentioned = f"{SOMEONE} {text}", [Subject(BLANK)]
+    return Brief(
+        text.strip(), tuple(mentioned), tuple(lineups), absent, held_back, restriction, is_whole
+    )
+
+
+def _is_same(one: Subject, other: Subject) -> bool:
+    return is_same_person(keys_of(one.name), keys_of(other.name))
+
+
+def _lineups(text: str, usage: Usage) -> tuple[str, list[Lineup]]:
+    """Each list of names that has an order, and the text without them."""
+    lineups: list[Lineup] = []
+    at = 0
+    while order := ORDER.search(text, at):
+        at, start = order.end(), order.start()
+        if re.search(r"(?i)(?:second|third|\d\w\w|th) $", text[:start]):  # one person's place
+            continue
+        people, end = _listed(text, at, usage)
+        if len(people) < 2:  # then it follows its list
+            start = text.rfind(";", 0, start) + 1
+            people, stop = _listed(text[: order.start()].rstrip(" ,"), start, usage)
+            people, end = people * (stop >= len(text[: order.start()].rstrip(" ,"))), order.end()
+        if len(people) > 1:
+            lineups.append(Lineup(tuple(people), order_in(order), is_subject=not start))
+            text, at = f"{text[:start]}; {text[end:]}", start
+    return text, lineups
+
+
+def _listed(text: str, at: int, usage: Usage) -> tuple[list[Subject], int]:
+    """The names that begin here, and where they end. In a list any short item may be a name."""
+    people: list[Subject] = []
+    while not ORDER.match(text, at) and (item := _ITEM.match(text, at)):
+        words = item["name"].split()
+        is_name = [
+            is_title(word) or is_name_like(word.strip(".?")) or word[0].isupper() for word in words
+        ]
+        count = [*is_name, False].index(False)
+        if len(words) == 1 and usage.people_called(words[0], is_somebody=True):
+            count = 1
+        if not count:
+            break
+        person = _named(" ".join(words[:count]), usage)
+        if count < len(words):  # the sentence goes on
+            return [*people, person], item.start("name") + len(" ".join(words[:count]))
+        people.append(_detailed(person, item["details"] or "", usage)[0])
+        at = item.end()
+    return people, at
+
+
+def _named(typed: str, usage: Usage) -> Subject:
+    """From words that are known to be a name, perhaps after a title."""
+    typed = " ".join(word[0].upper() + word[1:] for word in typed.split())
+    title = next((one for one in titles_in(typed) if one.end < len(typed.rstrip("."))), None)
+    name = typed[title.end if title else 0 :].lstrip(". ")
+    known = usage.people_called(name.rstrip("?"), is_somebody=True)
+    if _UNKNOWN.fullmatch(name) or name.endswith("?"):
+        return Subject(BLANK, rivals=tuple(one.name for one in known))
+    person = _completed(name, typed.removesuffix(name).strip(), known, usage)
+    return replace(person, title=typed.removesuffix(name).strip() or person.title)
+
+
+def _completed(name: str, title: str, known: Sequence[Person], usage: Usage) -> Subject:
+    """Mrs Reyes, Reyes Jr. and Sgt. Reyes need not be the story's Mayor Tom Reyes."""
+    if len(known) == 1:
+        pairs = ((a, b) for a in titles_in(title) for b in titles_in(known[0].title))
+        is_other = any(conflict(*pair) for pair in pairs)
+        is_other |= keys_of(name)[-1] in {"jr", "sr"} - {*keys_of(known[0].name)}
+        if keys_of(title) in (("mrs",), ("ms",), ("miss",)):
+            is_other = not usage.calls_a_woman(known[0])
+        if not is_other:
+            return Subject(max(known[0].name, name, key=len), known[0].title * (not title))
+    return Subject(name, rivals=tuple(one.name for one in known))
+
+
+def _detailed(person: Subject, rest: str, usage: Usage) -> tuple[Subject, str]:
+    """With the side, age and role that stand after the name."""
+    while found := _DETAIL.match(rest):
+        if side := (found["side"] or found["mark"] or "").lower():
+            person = replace(person, side=_SIDES.get(side, side.removeprefix("at ")))
+        elif found["age"] and usage.is_sport and found[0].endswith(")"):
+            break  # a shirt's number
+        elif found["age"]:
+            person = replace(person, age=found["age"])
+        elif keys_of(found["role"])[-1:] != keys_of(person.title)[-1:]:
+            person = replace(person, role=found["role"])
+        rest = rest[found.end() :]
+    return person, rest
+
+
+def _with_bare_names(text: str, usage: Usage, is_whole: bool) -> tuple[str, list[Subject]]:
+    people: list[Subject] = []
+    text = _UNKNOWN.sub(SOMEONE, text)
+    for name, known in reversed(list(_people_in(text, usage))):
+        before, rest = text[: name.start], text[name.end :]
+        title = " ".join(one.text for one in name.titles if one.end <= name.start)
+        person = _completed(name.text, title, known, usage)
+        if name.text == SOMEONE or _GUESS.search(before) or re.match(r" ?\(?\?", rest):
+            rivals = person.rivals or (person.name,) * (name.text != SOMEONE)
+            before, rest = _GUESS.sub("", before), re.sub(r"^ ?\(?\?+\)?", "", rest)
+            person = Subject(BLANK, rivals=rivals)
+        starts_a_phrase = re.search(r"(?:^|[,;] |\b(?:and|with) )$", before)
+        has_role = name.role or any(map(is_title, re.findall(r"\w+", rest)[:3]))
+        if is_whole or (has_role and not rest.startswith(" (")) or not starts_a_phrase:
+            person = replace(person, title="")
+        if not is_whole:
+            person, rest = _detailed(person, rest, usage)
+            rest = (
+                re.sub(r"^,(?= \w+(?:ing|s)\b)", "", rest) if str(person) != person.name else rest
+            )
+        text = before + person.bare + rest
+        if not (_ONLY_MENTIONS.search(before) or re.match(rf"['’]s|,? \(?{ABSENT}", rest)):
+            people.insert(0, person)
+    return text, people
+
+
+def _looks_personal(words: Sequence[str]) -> bool:
+    """As "Toby Renner" and "Rose Kidd" do, and "Pure Analytics" does not."""
+    is_first_name = not lexicon.is_common(words[0]) or lexicon.is_proper(words[0])
+    is_acronym = any(word.isupper() and len(word) > 2 for word in words)
+    return is_first_name and not is_acronym and not all(map(lexicon.is_common, words))
+
+
+def _people_in(text: str, usage: Usage) -> Iterator[tuple[Name, list[Person]]]:
+    """The names that are people's, each with those of the story whom it could mean."""
+    for found in re.finditer(rf"^{SOMEONE}\b", text):
+        yield Name(SOMEONE, *found.span(), keys_of(SOMEONE), True), []
+    for name in filter(could_be_person, read(text).names):
+        before, detail = text[: name.start], _DETAIL.match(text, name.end)
+        is_marked = bool(name.titles or (detail and not detail["role"]) or CHILD.search(before))
+        known = usage.people_called(name.text, is_somebody=is_marked)
+        is_a_place = bool(_WHERE.search(before)) or (not known and usage.spells(name.text))
+        is_full = 1 < len(name.keys) < 4 and _looks_personal(name.text.split())
+        if name.text == SOMEONE and not name.start:
+            continue
+        if is_marked or name.text == SOMEONE or ((known or is_full) and not is_a_place):
+            yield name, known

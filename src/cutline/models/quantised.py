@@ -1,0 +1,240 @@
+"""An instruction-tuned Llama model with 4-bit weights, on ONNX Runtime. It reads only text.
+
+PyTorch has no fast 4-bit kernels for a CPU, and the exporters hold the whole model in 32 bits,
+which a laptop cannot. So the graph is built here, one tensor at a time, and cached.
+"""
+
+import os
+import re
+from collections.abc import Callable
+from functools import cached_property
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from onnx import TensorProto, helper, numpy_helper
+from safetensors import safe_open
+
+from cutline.core import hub
+from cutline.core.errors import CutlineError, InputError
+from cutline.core.files import atomic_path, cache_folder, digest
+from cutline.core.progress import progress
+from cutline.core.resources import cores
+from cutline.models.model import CutOff, Model, Samples
+from cutline.models.prompts import asked, special_token_escaper
+
+VERSION = 1
+BLOCK = 32
+"""Weights that share a scale. Activations are rounded in such blocks too, which tames outliers."""
+WINDOW = 2048
+CHUNK = 128
+"""Tokens of a prompt that are read at once, which bounds the memory for attention."""
+CANDIDATES = 2000
+"""Tokens that are tried at each step, for one that keeps to a vocabulary."""
+EMBEDDINGS = "model.embed_tokens.weight"
+_CONTRIB = "com.microsoft"
+
+
+class QuantisedLlama(Model):
+    """Greedy. What a prompt shares with the last one, such as its examples, is not read again."""
+
+    def __init__(self, name: str, prompt: str, max_tokens: int) -> None:
+        import transformers
+
+        self._name, self._prompt, self._max_tokens = name, prompt, max_tokens
+        self._config = config = transformers.AutoConfig.from_pretrained(hub.fetch(name))
+        self._tokenizer = hub.load_tokenizer(name)
+        self._escape = special_token_escaper(self._tokenizer)
+        is_plain = config.rope_parameters["rope_type"] == "default" and config.hidden_act == "silu"
+        has_bias = config.attention_bias or config.mlp_bias
+        if has_bias or not (is_plain and self._tokenizer.chat_template):
+            raise InputError(f"{name} is not built as SmolLM2 is. Serve it, and give its URL.")
+        self._cached: list[int] = []  # the tokens whose keys and values are in the cache
+
+    def generate(self, samples: Samples) -> list[str]:
+        return [self._reply(asked(self._prompt, sample), sample._vocabulary) for sample in samples]
+
+    def _reply(self, question: str, vocabulary: frozenset[str] | None) -> str:
+        chat = [{"role": "user", "content": self._escape(question)}]
+        tokens = self._tokenizer.apply_chat_template(chat, add_generation_prompt=True).input_ids
+        if len(tokens) + self._max_tokens > WINDOW:
+            raise ValueError(f"its prompt and reply may take only {WINDOW:,} tokens")
+        written: list[int] = []
+        while len(written) < self._max_tokens:
+            likeliest = np.argsort(-self.logits([*tokens, *written]))[:CANDIDATES].tolist()
+            allowed = (
+                t for t in likeliest if _keeps_to(vocabulary, self._tokenizer.decode([*written, t]))
+            )
+            token = next(allowed, self._tokenizer.eos_token_id)
+            if token == self._tokenizer.eos_token_id:
+                return self._tokenizer.decode(written).strip()
+            written.append(token)
+        return CutOff(self._tokenizer.decode(written).strip())
+
+    def logits(self, tokens: list[int]) -> np.ndarray:
+        """(vocabulary,), for the token after these."""
+        session, binding, _ = self._runtime
+        pairs = zip(self._cached, tokens[:-1], strict=False)
+        shared = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
+        for start in range(shared, len(tokens), CHUNK):
+            self._cached, end = tokens[:start], min(start + CHUNK, len(tokens))
+            rows = [self._embeddings[token : token + 1] for token in tokens[start:end]]
+            binding.bind_cpu_input("hidden", np.concatenate(rows)[None].astype(np.float32))
+            binding.bind_cpu_input("last", np.array([end - 1], np.int32))
+            binding.bind_cpu_input("length", np.array(end, np.int32))
+            session.run_with_iobinding(binding)
+        self._cached = list(tokens)
+        return binding.get_outputs()[0].numpy()[0, 0]
+
+    @cached_property
+    def _embeddings(self) -> Any:
+        return self._stored(EMBEDDINGS)
+
+    def _stored(self, key: str) -> Any:
+        """A tensor that is read only as far as it is sliced."""
+        files = (safe_open(file, "numpy") for file in hub.fetch(self._name).glob("*.safetensors"))
+        return next(file for file in files if key in list(file.keys())).get_slice(key)
+
+    @cached_property
+    def _runtime(self) -> tuple[Any, Any, list[np.ndarray]]:
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or its builds report to their maker
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        config, options = self._config, onnxruntime.SessionOptions()
+        options.intra_op_num_threads = cores()
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        session = onnxruntime.InferenceSession(self._graph(), options, ["CPUExecutionProvider"])
+        binding, caches = session.io_binding(), []
+        binding.bind_output("logits")
+        for past, present in zip(session.get_inputs()[3:], session.get_outputs()[1:], strict=True):
+            # One buffer for both, so that a step copies nothing. Unused pages take no memory.
+            shape = (1, config.num_key_value_heads, WINDOW, config.head_dim)
+            caches.append(np.zeros(shape, np.float32))
+            value = onnxruntime.OrtValue.ortvalue_from_numpy(caches[-1])
+            binding.bind_ortvalue_input(past.name, value)
+            binding.bind_ortvalue_output(present.name, value)
+        return session, binding, caches
+
+    def _graph(self) -> Path:
+        file = (
+            cache_folder() / "quantised" / digest(VERSION, hub.revision(self._name)) / "model.onnx"
+        )
+        try:
+            if not file.is_file():
+                with atomic_path(file) as graph, atomic_path(file.with_name("weights")) as weights:
+                    graph.write_bytes(_Builder(self._stored, weights).llama(self._config))
+        except OSError as error:
+            raise CutlineError(
+                f"{file} cannot be written ({error.strerror}). Set CUTLINE_CACHE to a folder with "
+                "2 GB free."
+            ) from error
+        return file
+
+
+def _keeps_to(vocabulary: frozenset[str] | None, text: str) -> bool:
+    """Whether it holds no other word, though its last may be unfinished."""
+    if vocabulary is None:
+        return True
+    *words, last = re.split(r"[\W_]+", re.sub(r"<\S+>$", " ", text.lower()))  # the end token
+    is_begun = not last or any(word.startswith(last) for word in vocabulary)
+    return is_begun and vocabulary.issuperset(filter(None, words))
+
+
+class _Builder:
+    """An ONNX graph, whose weights go into their own file as they are rounded."""
+
+    def __init__(self, stored: Callable[[str], Any], weights: Path) -> None:
+        self._stored, self._weights = stored, weights
+        self._nodes: list[Any] = []
+        self._tensors: list[Any] = []
+
+    def llama(self, config: Any) -> bytes:
+        exponents = np.arange(0, config.head_dim, 2) / config.head_dim
+        angles = np.outer(np.arange(WINDOW), config.rope_parameters["rope_theta"] ** -exponents)
+        rotary = [self._constant(turn(angles).astype(np.float32)) for turn in (np.cos, np.sin)]
+        heads = {
+            "num_heads": config.num_attention_heads,
+            "kv_num_heads": config.num_key_value_heads,
+        }
+        hidden, caches = "hidden", []  # (1, tokens, width)
+        with progress("Quantising the model, once", config.num_hidden_layers) as advance:
+            for layer in (f"model.layers.{n}" for n in range(config.num_hidden_layers)):
+                normed = self._norm(hidden, f"{layer}.input_layernorm", config)
+                qkv = [self._linear(normed, f"{layer}.self_attn.{n}_proj.weight") for n in "qkv"]
+                caches += (past := [f"{layer}.keys", f"{layer}.values"])
+                attended = self._node(
+                    "GroupQueryAttention",
+                    *(*qkv, *past, "last", "length", *rotary),
+                    more=[f"{name}.new" for name in past],
+                    domain=_CONTRIB,
+                    do_rotary=1,
+                    **heads,
+                )
+                attended = self._linear(attended, f"{layer}.self_attn.o_proj.weight")
+                hidden = self._node("Add", hidden, attended)
+                normed = self._norm(hidden, f"{layer}.post_attention_layernorm", config)
+                gate = self._linear(normed, f"{layer}.mlp.gate_proj.weight")
+                gate = self._node("Mul", gate, self._node("Sigmoid", gate))
+                fed = self._node("Mul", gate, self._linear(normed, f"{layer}.mlp.up_proj.weight"))
+                fed = self._linear(fed, f"{layer}.mlp.down_proj.weight")
+                hidden = self._node("Add", hidden, fed)
+                advance(1)
+        final = self._node("Gather", hidden, self._constant(np.array([-1])), axis=1)
+        head = EMBEDDINGS if config.tie_word_embeddings else "lm_head.weight"
+        logits = self._linear(self._norm(final, "model.norm", config), head)
+        self._nodes.append(helper.make_node("Identity", [logits], ["logits"]))
+
+        def values(*names: str, kind: int = TensorProto.FLOAT) -> list[Any]:
+            return [helper.make_tensor_value_info(name, kind, None) for name in names]
+
+        inputs = values("hidden") + values("last", "length", kind=TensorProto.INT32)
+        outputs = values("logits", *(f"{name}.new" for name in caches))
+        graph = helper.make_graph(
+            self._nodes, "llama", inputs + values(*caches), outputs, self._tensors
+        )
+        opsets = [helper.make_opsetid("", 21), helper.make_opsetid(_CONTRIB, 1)]
+        return helper.make_model(graph, ir_version=10, opset_imports=opsets).SerializeToString()
+
+    def _norm(self, hidden: str, name: str, config: Any) -> str:
+        scale = self._constant(self._stored(f"{name}.weight")[:].astype(np.float32))
+        return self._node(
+            "SimplifiedLayerNormalization", hidden, scale, epsilon=config.rms_norm_eps
+        )
+
+    def _linear(self, hidden: str, key: str) -> str:
+        weight = self._stored(key)[:].astype(np.float32)  # (outputs, inputs)
+        blocks = weight.reshape(len(weight), -1, BLOCK)
+        # The largest magnitude becomes -8, so that all sixteen levels are of use.
+        scales = np.take_along_axis(blocks, np.abs(blocks).argmax(-1)[..., None], -1) / -8
+        levels = (np.rint(blocks / np.where(scales, scales, 1)).clip(-8, 7) + 8).astype(np.uint8)
+        packed = levels[..., ::2] | levels[..., 1::2] << 4
+        return self._node(
+            "MatMulNBits",
+            *(hidden, self._constant(packed), self._constant(scales[..., 0])),
+            domain=_CONTRIB,
+            N=weight.shape[0],
+            K=weight.shape[1],
+            bits=4,
+            block_size=BLOCK,
+            accuracy_level=4,  # sums in 8-bit integers
+        )
+
+    def _node(self, kind: str, *inputs: str, more: list[str] | None = None, **settings: Any) -> str:
+        name = f"value{len(self._nodes)}"
+        self._nodes.append(helper.make_node(kind, inputs, [name, *(more or ())], **settings))
+        return name
+
+    def _constant(self, array: np.ndarray) -> str:
+        tensor = numpy_helper.from_array(array, f"constant{len(self._tensors)}")
+        if array.size > 1:
+            with self._weights.open("ab") as file:
+                place = {"location": "weights", "offset": file.tell()}
+                place["length"] = file.write(array.tobytes())
+            tensor = TensorProto(name=tensor.name, dims=tensor.dims, data_type=tensor.data_type)
+            tensor.data_location = TensorProto.EXTERNAL
+            for key, value in place.items():
+                tensor.external_data.add(key=key, value=str(value))
+        self._tensors.append(tensor)
+        return tensor.name
