@@ -1,29 +1,30 @@
-"""Whether drafts could be published: this code's from a desk's folder, against the first release's.
+"""Whether drafts could be published, and whether anything private gets into one.
 
-    python benchmarks/drafts.py write CORPUS.jsonl WORK    # WORK/blind.csv, to label by the rubric
-    python benchmarks/drafts.py count WORK/blind.csv WORK/key.json
+    python benchmarks/drafts.py write NOTES.jsonl --corpus samples.jsonl --work DIR [--model NAME]
     python benchmarks/drafts.py count benchmarks/drafts/sheet.csv
+    python benchmarks/drafts.py leaks NOTES.jsonl
 
-The first release takes no notes, and is told each photo's place in its story. A folder is not.
+`write` drafts a desk's folder and leaves DIR/sheet.csv, to be labelled by drafts/rubric.md. It
+needs ExifTool. `leaks` needs no model: it compares the kept words with each note's `private`.
 """
 
 import argparse
 import csv
 import json
-import random
 import re
+import resource
 import shutil
 import subprocess
 import sys
-from collections import defaultdict
 from pathlib import Path
 
 from rapidfuzz.distance import Levenshtein
-from released import timed, versions
 
-from cutline.models.lookup import SMALL_MODEL
+from cutline.desk.notes.brief import brief_of
+from cutline.desk.text.lexicon import content_words
+from cutline.formats.records import Sample
 
-LABELS = ("edited", "unsourced_name", "reason")
+LABELS = ("edited", "is_false", "is_private", "alt_text_is_false", "reason")
 
 
 def read(file):
@@ -32,65 +33,77 @@ def read(file):
 
 
 def lay_out(corpus, notes, work):
-    samples, table = {sample["id"]: sample for sample in read(corpus)}, []
+    samples = {sample["id"]: sample for sample in read(corpus)}
     for folder in ("photos", "stories"):
         (work / folder).mkdir(parents=True)
     for noted in notes:
         sample, photo = samples[noted["id"]], work / "photos" / f"{noted['id']}.jpg"
         shutil.copyfile(corpus.parent / sample["image"], photo)
         facts = {"Description": "notes", "City": "place", "DateCreated": "date"}
-        tags = [f"-XMP:{tag}={noted[name]}" for tag, name in facts.items() if noted[name]]
+        tags = [f"-XMP:{tag}={noted[name] or ''}" for tag, name in facts.items()]
         subprocess.run(["exiftool", "-q", "-overwrite_original", *tags, photo], check=True)
         story = "\n\n".join([sample["headline"], *sample["paragraphs"]])
         (work / "stories" / f"{noted['id']}.txt").write_text(story, encoding="utf-8")
-        kept = {name: sample[name] for name in ("id", "headline", "paragraphs", "image_position")}
-        table.append(json.dumps(kept | {"image": f"photos/{photo.name}"}))
-    (work / "table.jsonl").write_text("\n".join(table), encoding="utf-8")
 
 
-def write(corpus, notes, work):
-    lay_out(corpus, notes, work)
-    drafts, n = [], len(notes)
-    sources = {"now": [work / "photos", "--articles", work / "stories"]}
-    with versions() as found:
-        for system, code in found.items():
-            source, sheet = sources.get(system, [work / "table.jsonl"]), work / f"{system}.csv"
-            took = timed(code, "-m", "cutline", "generate", SMALL_MODEL, *source, "-o", sheet)
-            print(f"{system}: {took.clock / n:.1f} s a photo, CPU {took.cpu / n:.1f}")
-            for row in read(sheet):
-                drafts.append((Path(row["photo"]).stem, random.random(), system, row["generation"]))
-    drafts.sort()
-    with (work / "blind.csv").open("w", encoding="utf-8", newline="") as file:
-        rows = [(id, draft) for id, _, _, draft in drafts]
-        csv.writer(file).writerows([("id", "draft", *LABELS), *rows])
-    (work / "key.json").write_text(json.dumps([system for *_, system, _ in drafts]))
+def write(given):
+    work, notes = given.work, read(given.file)
+    lay_out(given.corpus, notes, work)
+    command = ["generate", given.model, "photos", "--articles", "stories", "-o", "review.csv"]
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    subprocess.run([sys.executable, "-m", "cutline", *command], cwd=work, check=True)
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    seconds = (sum(used[:2]) - before) / len(notes)
+    print(
+        f"{seconds:.1f} CPU seconds a photo, with start-up; {used.ru_maxrss / 1e6:.1f} GB at most"
+    )
+    with (work / "sheet.csv").open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerow(("id", "draft", "alt_text", *LABELS))
+        for row in read(work / "review.csv"):
+            csv.writer(file).writerow((Path(row["photo"]).stem, row["generation"], row["alt_text"]))
 
 
-def count(sheet, key):
-    rows, changes, unsourced = read(sheet), defaultdict(list), defaultdict(int)
-    systems = json.loads(key.read_bytes()) if key else [row["system"] for row in rows]
-    for system, row in zip(systems, rows, strict=True):
+def count(given):
+    rows, changes = read(given.file), []
+    for row in rows:
         draft, edited = (re.findall(r"[\w'’]+", row[name].lower()) for name in ("draft", "edited"))
-        changes[system].append(Levenshtein.distance(draft, edited) if edited else sys.maxsize)
-        unsourced[system] += row["unsourced_name"].lower() == "yes"
-    for system, counts in changes.items():
-        print(
-            f"{system}: of {len(counts)}, {counts.count(0)} need no word changed, "
-            f"{sum(n <= 3 for n in counts)} at most three; {unsourced[system]} unsourced"
+        changes.append(Levenshtein.distance(draft, edited) if edited else sys.maxsize)
+    print(f"Of {len(rows)}, {changes.count(0)} need no word changed")
+    print(f"At most three: {sum(n <= 3 for n in changes)}")
+    for label in LABELS[1:-1]:
+        print(f"{label}: {sum(row[label] == 'yes' for row in rows)}")
+
+
+def leaks(given):
+    """A leak is any kept content word that only an aside has, however harmless."""
+    leaking = lost = total = 0
+    for noted in (notes := read(given.file)):
+        story = Sample(
+            id="", article_id="", split="", caption="", paragraphs=(), notes=noted["notes"]
         )
+        brief, public = brief_of(story), noted["notes"]
+        for aside in noted["private"]:
+            public = public.replace(aside, " ")
+        kept = content_words(" ".join([brief.words, *map(str, brief.people)]))
+        if kept & content_words(" ".join(noted["private"])) - content_words(public):
+            leaking += 1
+            print(f"{brief.words}\n    from: {noted['notes']}")
+        lost += len(content_words(public) - kept)
+        total += len(content_words(public))
+    print(
+        f"{leaking} of {len(notes)} keep a word of an aside; {lost / total:.0%} of the rest is lost"
+    )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("step", choices=["write", "count"])
+    parser.add_argument("step", choices=["write", "count", "leaks"])
     parser.add_argument("file", type=Path)
-    parser.add_argument("other", type=Path, nargs="?")
-    parser.add_argument("--notes", type=Path, default=Path(__file__).parent / "drafts/notes.jsonl")
-    arguments = parser.parse_args()
-    if arguments.step == "write":
-        write(arguments.file, read(arguments.notes), arguments.other.resolve())
-    else:
-        count(arguments.file, arguments.other)
+    parser.add_argument("--corpus", type=Path)
+    parser.add_argument("--work", type=Path)
+    parser.add_argument("--model", default="default")
+    given = parser.parse_args()
+    {"write": write, "count": count, "leaks": leaks}[given.step](given)
 
 
 if __name__ == "__main__":

@@ -1,16 +1,14 @@
-import re
 from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cutline.desk.drafts.composing import compose
-from cutline.desk.drafts.scene import Scene, scene_in
+from cutline.desk.drafts.composing import compose, contexts
+from cutline.desk.notes.brief import brief_of
 from cutline.desk.notes.reading import is_finished
 from cutline.desk.style import style_named
 from cutline.formats.records import Sample
-from cutline.metrics.mentions import NAME, TOKEN, mentions
 
 PLAIN = style_named("plain")
 STORY = Sample(
@@ -28,13 +26,12 @@ STORY = Sample(
 )
 
 
-def composed(notes=None, seen="", **facts):
-    return compose(replace(STORY, notes=notes, **facts), scene_in(seen), PLAIN)
+def composed(notes=None, reply="", description="", **facts):
+    return compose(replace(STORY, notes=notes, **facts), PLAIN, reply, description)
 
 
-def lead(notes=None, seen="", **facts):
-    style = PLAIN.model_copy(update={"caption": "{{ lead }}"})
-    return compose(replace(STORY, notes=notes, **facts), scene_in(seen), style).caption
+def caption(*given, **facts):
+    return composed(*given, **facts).caption
 
 
 @pytest.mark.parametrize(
@@ -42,105 +39,81 @@ def lead(notes=None, seen="", **facts):
     [
         (
             "L-R: marrack, T. Oyelaran (harbourmaster); first sailing",
-            "Captain Odile Marrack, left, and Harbourmaster Tunde Oyelaran stand during the first "
-            "sailing",
+            "Captain Odile Marrack, left, and Tunde Oyelaran, harbourmaster, first sailing.",
         ),
         (
             "marrack (r) & oyelaran (l) cutting ribbon",
-            "Captain Odile Marrack, right, and Tunde Oyelaran, left, cut a ribbon",
+            "Captain Odile Marrack, right, and Tunde Oyelaran, left, cutting ribbon.",
         ),
-        ("marrack throwing rope", "Captain Odile Marrack throws a rope"),
-        (
-            "crew members, from left: marrack, oyelaran, Tarn",
-            "From left, Captain Odile Marrack, Tunde Oyelaran and Tarn, crew members, are pictured",
-        ),
-        ("MARRACK steering ferry", "Captain Odile Marrack steers the ferry"),
-        ("marrack w/ logbook", "Captain Odile Marrack is pictured with a logbook"),
-        ("Ivo Tarn (deckhand), coiling rope", "Ivo Tarn, a deckhand, coils a rope"),
-        ("passengers waiting on quay; skerrow", "Passengers wait on the quay in Skerrow"),
-        ("crowd outside town hall", "A crowd gathers outside a town hall"),
-        ("loading mail onto ferry", "[NAME?] and [NAME?] load mail onto the ferry"),
+        ("MARRACK STEERING FERRY", "Captain Odile Marrack steering ferry."),
+        ("marrack w/ logbook", "Captain Odile Marrack with logbook."),
+        ("Ivo Tarn (deckhand), coiling rope", "Ivo Tarn, deckhand, coiling rope."),
+        ("goign over plans w/ studnets", "[NAME?] going over plans with students."),
         (
             "r-l: oyelaran, ?, marrack",
-            "From right, Tunde Oyelaran, [NAME?] and Captain Odile Marrack are pictured",
+            "From right, Tunde Oyelaran, [NAME?] and Captain Odile Marrack.",
         ),
+        (
+            "new crew, front row L-R: Ann Berg, Carl Berg; back row L-R: oyelaran, marrack",
+            "New crew. Front row, from left: Ann Berg and Carl Berg. Back row, from left: Tunde "
+            "Oyelaran and Captain Odile Marrack.",
+        ),
+        ("crew on deck; not pictured marrack", "Crew on deck. Not pictured: Odile Marrack."),
         (
             "Marrack waves from the bridge as the ferry leaves the harbour.",
-            "Odile Marrack waves from the bridge as the ferry leaves the harbour",
+            "Odile Marrack waves from the bridge as the ferry leaves the harbour.",
         ),
+        ("", "[WHAT IS SHOWN?]."),
+        ("can crop tighter", "[WHAT IS SHOWN?]."),
     ],
 )
-def test_terse_notes_become_who_does_what(notes, expected):
-    assert lead(notes, "Two people are standing on a boat.") == expected
+def test_with_no_model_it_is_the_photographers_words_with_names_completed(notes, expected):
+    assert caption(notes) == expected
 
 
-@pytest.mark.parametrize(
-    ("notes", "expected", "unused"),
-    [
-        (
-            "CAPT MARRACK SPEAKS TO PRESS, OYELARAN FAR RIGHT - NO ID",
-            "Captain Odile Marrack speaks to the press, with Tunde Oyelaran, far right.",
-            (),
-        ),
-        (
-            "man pushes car thru floodwater; river burst banks overnight",
-            "A man pushes a car through floodwater.",
-            ("river burst banks overnight",),
-        ),
-        ("crew on deck; not pictured marrack", "The crew gathers on deck. Not pictured: Odile", ()),
-    ],
-)
-def test_shorthand_is_spelt_out_and_what_cannot_be_joined_is_told(notes, expected, unused):
-    draft = composed(notes)
-    assert (draft.caption[: len(expected)], draft.unused) == (expected, unused)
-    assert ("Odile Marrack" in draft.people) == ("MARRACK" in notes)
+def test_a_model_is_given_bare_names_and_the_rest_is_put_back():
+    notes = "L-R marrack, 52, oyelaran; cutting ribbon"
+    assert brief_of(replace(STORY, notes=notes)).words == (
+        "Odile Marrack and Tunde Oyelaran cutting ribbon"
+    )
+    draft = composed(notes, "Odile Marrack and Tunde Oyelaran cut a ribbon.", place="Skerrow")
+    assert draft.caption == (
+        "Captain Odile Marrack, 52, left, and Tunde Oyelaran cut a ribbon in Skerrow."
+    )
+    assert draft.alt_text == "Odile Marrack and Tunde Oyelaran cut a ribbon."
+    assert (draft.people, draft.is_rewritten) == (("Odile Marrack", "Tunde Oyelaran"), True)
 
 
 def test_the_photos_list_of_people_gives_who_and_their_order():
-    both = "Tunde Oyelaran, left, and Captain Odile Marrack inspect an engine"
-    assert lead("inspecting engine", people="L-R: Oyelaran; Marrack") == both
-    assert lead("marrack and oyelaran inspecting engine", people="L-R: Oyelaran; Marrack") == both
-    assert "left" not in lead("inspecting engine", people="Oyelaran; Marrack")
-
-
-def test_nobody_is_named_whom_no_source_places_in_the_photo():
-    draft = composed(seen="A woman in a cap is steering a boat, and she is wearing a coat.")
-    assert draft.caption.startswith("[NAME?] steers a boat. The ferry between Skerrow")
-    assert {"Odile Marrack", "Tunde Oyelaran"} <= set(draft.candidates)
-    assert draft.people == ()
+    ordered = "Tunde Oyelaran, left, and Captain Odile Marrack inspecting engine."
+    assert caption("inspecting engine", people="L-R: Oyelaran; Marrack") == ordered
+    assert "left" not in caption("inspecting engine", people="Oyelaran; Marrack")
+    assert caption("crew on deck", people="Marrack, Odile") == (
+        "Crew on deck. Pictured: Captain Odile Marrack."
+    )
 
 
 def test_two_names_that_the_story_runs_together_stay_apart():
-    story = replace(STORY, paragraphs=("Thanks to Ida Ruiz Tom Okafor, who said so.",))
-    draft = compose(replace(story, notes="Tom Okafor waving"), Scene(), PLAIN)
-    assert draft.people == ("Tom Okafor",)
-
-
-def test_a_surname_that_fits_two_people_is_not_completed():
-    draft = composed("berg boarding ferry")
-    assert draft.caption.startswith("Berg boards the ferry.")
-    assert set(draft.candidates) == {"Ann Berg", "Carl Berg"}
+    said = "Thanks to Ida Ruiz Tom Okafor, who said so."
+    assert composed("Tom Okafor waving", paragraphs=(said,)).people == ("Tom Okafor",)
 
 
 @pytest.mark.parametrize(
-    ("notes", "begins", "offered"),
+    ("notes", "expected", "offered"),
     [
-        ("Mrs Oyelaran serving tea", "Mrs Oyelaran serves tea.", "Tunde Oyelaran"),
-        ("Oyelaran Jr. waving", "Oyelaran Jr. waves.", "Tunde Oyelaran"),
-        ("Sgt. Marrack waving", "Sgt. Marrack waves.", "Odile Marrack"),
-        ("possibly marrack waving", "[NAME?] waves.", "Odile Marrack"),
-        ("Marrack? pls check; waving", "[NAME?] waves.", "Odile Marrack"),
-        ("Ida Oyelaran waving", "Ida Oyelaran waves.", None),
+        ("berg waving", "Berg waving.", {"Ann Berg", "Carl Berg"}),
+        ("Mrs Oyelaran waving", "Mrs Oyelaran waving.", {"Tunde Oyelaran"}),
+        ("Oyelaran Jr. waving", "Oyelaran Jr. waving.", {"Tunde Oyelaran"}),
+        ("Sgt. Marrack waving", "Sgt. Marrack waving.", {"Odile Marrack"}),
+        ("possibly marrack waving", "[NAME?] waving.", {"Odile Marrack"}),
+        ("Marrack? waving", "[NAME?] waving.", {"Odile Marrack"}),
+        ("Ida Oyelaran waving", "Ida Oyelaran waving.", set()),
+        ("Mrs Marrack waving", "Mrs Odile Marrack waving.", set()),
     ],
 )
-def test_a_namesake_or_a_guess_is_not_taken_for_the_storys_person(notes, begins, offered):
+def test_a_namesake_or_a_guess_is_not_taken_for_the_storys_person(notes, expected, offered):
     draft = composed(notes)
-    assert draft.caption.startswith(f"{begins} The ferry between")
-    assert draft.candidates == (offered,) * bool(offered)
-
-
-def test_a_courtesy_title_that_the_story_bears_out_is_completed():
-    assert composed("Mrs Marrack waving").people == ("Odile Marrack",)
+    assert (draft.caption, set(draft.candidates)) == (expected, offered)
 
 
 @pytest.mark.parametrize(
@@ -148,98 +121,113 @@ def test_a_courtesy_title_that_the_story_bears_out_is_completed():
 )
 def test_somebody_who_is_elsewhere_is_not_pictured(absence):
     draft = composed(f"crowd on quay; {absence}")
-    assert (draft.caption[:28], draft.people) == ("A crowd gathers on the quay.", ())
-    assert draft.unused or draft.caption.endswith("Not pictured: Odile Marrack.")
-
-
-def test_each_row_of_a_group_has_its_own_order():
-    assert lead("front row L-R: Ann Berg, Carl Berg; back row L-R: oyelaran, marrack") == (
-        "Front row, from left, Ann Berg and Carl Berg; and back row, from left, Tunde Oyelaran "
-        "and Captain Odile Marrack, are pictured"
-    )
-
-
-def test_a_person_listed_surname_first_is_one_person():
-    assert composed("waving", people="Marrack, Odile").people == ("Odile Marrack",)
-
-
-def test_a_finished_description_is_kept_and_what_it_lacks_is_told():
-    written = "A passenger waves from the deck on the first day of spring."
-    draft = composed(f"{written}; shot from pier", people="Ann Berg")
-    assert draft.caption.startswith(written)
-    assert draft.unused == ("shot from pier", "Ann Berg")
-
-
-@pytest.mark.parametrize(("day", "ends"), [("Tuesday", "March 3, 2026"), ("Friday", "Friday")])
-def test_the_day_is_given_once_and_a_wrong_one_is_left_for_the_check(day, ends):
-    caption = composed(f"marrack waving; {day}", date="2026-03-03").caption
-    assert caption.startswith(f"Captain Odile Marrack waves on {ends}. ")
-
-
-def test_a_second_mention_leaves_no_half_of_a_title():
-    said = "Former county treasurer Walter Okoye was jailed for stealing from a pension fund."
-    assert composed("okoye leaving court", paragraphs=(said,)).caption.endswith(said)
-
-
-def test_in_sport_a_number_in_brackets_is_a_shirt():
-    said = "Striker Kofi Amankwah, 23, scored twice. Red Cross volunteer Ann Berg said so."
-    assert lead("berg and amankwah (9) hugging", paragraphs=(said,)) == (
-        "Volunteer Ann Berg and striker Kofi Amankwah (9) hug"
-    )
-    assert "Red Cross" not in composed("?", paragraphs=(said,)).candidates
-
-
-def test_the_context_is_about_the_person_pictured_and_names_them_once():
-    assert composed("oyelaran on quay", place="Skerrow", date="2026-03-03").caption == (
-        "Tunde Oyelaran, the harbourmaster, is pictured on the quay in Skerrow on March 3, 2026. "
-        "Oyelaran said that the ferry would run twice a day."
-    )
-
-
-def test_a_place_or_date_that_the_notes_give_is_not_repeated():
-    caption = composed("marrack in Skerrow, March 3", place="Skerrow", date="2026-03-03").caption
-    first = caption.partition(". ")[0]
-    assert (first.count("Skerrow"), first.count("March")) == (1, 1)
+    assert (draft.caption[:13], draft.people) == ("Crowd on quay", ())
 
 
 @pytest.mark.parametrize(
-    ("seen", "alt_text"),
+    ("notes", "people"),
     [
-        ("In this image we can see a boat at a pier.", "A boat at a pier."),
-        ("Barack Obama is speaking at a podium.", "A person is speaking at a podium."),
-        ("A man stands on a pier in Boston.", "A man stands on a pier."),
-        ('A man stands by a sign that says "Vote 4 Bo".', "A man stands by a sign."),
+        ("oyelaran waving. Please note this is Ana Reyes, not Oyelaran", None),
+        ("waving. Please note this is Ana Reyes, not Oyelaran", "Tunde Oyelaran"),
+        ("Anna Reyes waving, sorry Ana not Anna", None),
+        ("ANA RAYES WAVING CORRECTION REYES NOT RAYES", None),
+        ("Ana Rayes waving; not Rayes, it's Reyes", None),
     ],
 )
-def test_alt_text_says_what_is_visible_and_names_nobody(seen, alt_text):
-    assert composed("marrack", seen).alt_text == alt_text
+def test_a_correction_is_applied_and_told(notes, people):
+    draft = composed(notes, people=people)
+    assert (draft.caption, draft.people) == ("Ana Reyes waving.", ("Ana Reyes",))
+    assert draft.held_back
 
 
-def test_alt_text_fits_its_limit_at_a_whole_phrase():
-    alt_text = scene_in("A man stands " + "beside a very long wall " * 30 + "today.").alt_text
-    assert 200 < len(alt_text) <= 250
-    assert alt_text.endswith("wall.")
-    assert compose(STORY, Scene(), PLAIN).alt_text == "A photo for the story “Ferry returns”."
+FAMILY = (
+    "Mayor Tom Reyes opened the playground on Tuesday after a long wait.",
+    "His daughter Mia Reyes, 7, tried the slide. Mia said that the slide was very fast indeed.",
+    "Bo Lind, 44, said that the playground would help the whole town.",
+)
 
 
-SEEN = "a A two Two 3 12 man woman people is are standing holding with in of and that says"
+@pytest.mark.parametrize(
+    ("notes", "forbidden", "allowed"),
+    [
+        ("Tom Reyes w/ daughter Mia, 7. DO NOT NAME THE CHILD", "Mia", "Tom Reyes"),
+        ("tom reyes and mia reyes on slide pls don't name the girl", "Mia", "Tom Reyes"),
+        ("Tom Reyes with girl on slide; no names for kids", "Mia", "Tom Reyes"),
+        ("Lind and Tom Reyes by slide. don’t name Lind", "Lind", "Tom Reyes"),
+        ("Lind by slide, asked not to be identified", "Lind", "by slide"),
+        ("woman by slide (anonymous)", "Reyes", "by slide"),
+    ],
+)
+def test_a_restricted_name_is_used_nowhere(notes, forbidden, allowed):
+    sample = replace(STORY, paragraphs=FAMILY, notes=notes, people="Tom Reyes; Mia Reyes; Bo Lind")
+    draft = compose(sample, PLAIN, description=f"A child.\n{forbidden} smiles.")
+    shown = [brief_of(sample).words, draft.caption, draft.alt_text, *contexts(sample)]
+    assert forbidden not in " ".join([*shown, *draft.people, *draft.candidates])
+    assert allowed in draft.caption
+    assert "restriction" in [one.kind for one in draft.held_back]
+
+
+@pytest.mark.parametrize(("day", "ends"), [("Tuesday", "March 3, 2026."), ("Friday", "Friday.")])
+def test_the_day_is_given_once_and_a_wrong_one_is_left_for_the_check(day, ends):
+    expected = f"Captain Odile Marrack waving on {ends}"
+    assert caption(f"marrack waving on {day}", date="2026-03-03") == expected
+
+
+def test_a_place_or_date_that_the_notes_give_is_not_repeated():
+    written = caption("marrack in Skerrow, March 3", place="Skerrow", date="2026-03-03")
+    assert (written.count("Skerrow"), written.count("March")) == (1, 1)
+
+
+def test_in_sport_a_number_in_brackets_is_a_shirt():
+    said = "Striker Kofi Amankwah, 23, scored twice."
+    assert caption("amankwah (9) jumping", paragraphs=(said,)) == (
+        "Striker Kofi Amankwah (9) jumping."
+    )
+
+
+def test_context_is_offered_and_not_inserted():
+    sample = replace(STORY, notes="oyelaran on quay")
+    assert compose(sample, PLAIN).caption == "Tunde Oyelaran on quay."
+    assert len(contexts(sample)) == 3
+    assert contexts(sample)[0] == STORY.paragraphs[2]
+
+
+@pytest.mark.parametrize(
+    ("notes", "description", "expected"),
+    [
+        (None, "", ""),
+        ("ferry at pier", "", "Ferry at pier."),
+        (
+            "ferry at pier",
+            "A white boat lies at a pier.",
+            "Ferry at pier. A white boat lies at a pier.",
+        ),
+        (None, "Barack Obama speaks. A crowd listens.", "A crowd listens."),
+        (None, 'A sign says "Vote".', ""),
+        ("ferry at pier", "A boat lies " + "beside a wall " * 20 + "today.", "Ferry at pier."),
+    ],
+)
+def test_alt_text_is_the_notes_and_what_a_large_model_saw(notes, description, expected):
+    draft = composed(notes, description=description)
+    assert draft.alt_text == expected
+    assert draft.caption == caption(notes)
+
+
 NOTED = (
-    "L-R: marrack T. oyelaran berg (l) (harbourmaster) ; , - w/ ? first sailing on ferry holding"
+    "L-R: marrack T. oyelaran berg (l) (cook) ; , - w/ ? first on ferry holding ( ) 's : {{7*7}}"
 )
+MORE = "not pictured no names sorry pls 7 . \\1 É [NAME?] CQ Someone"
 
 
-@settings(max_examples=150, derandomize=True, deadline=None)
+@settings(max_examples=300)
 @given(
-    st.lists(st.sampled_from([*SEEN.split(), "Obama", "Paris", '"Stop"', ",", "."]), max_size=12),
-    st.lists(st.sampled_from([*NOTED.split(), "(", ")", "'s", ":", "{{7*7}}"]), max_size=9),
+    st.lists(st.sampled_from(f"{NOTED} {MORE}".split()), max_size=9),
+    st.lists(st.sampled_from(["Obama", "12", "stabs", "a", "ferry", "Odile Marrack"]), max_size=6),
 )
-def test_no_name_or_number_comes_from_the_model(seen, noted):
-    notes = " ".join(noted)
-    caption = composed(notes, " ".join(seen)).caption.replace("[NAME?]", "somebody")
-    sources = set(TOKEN.findall(" ".join([notes, *STORY.paragraphs]).lower()))
-    assert not re.search("Obama|Paris|Stop|49", caption)
-    for found in mentions(caption):
-        assert found.label == NAME or set(TOKEN.findall(found.text.lower())) <= sources
+def test_whatever_the_notes_nothing_comes_from_the_model(noted, reply):
+    written = caption(" ".join(noted), " ".join(reply) + ".")
+    assert written
+    assert not [word for word in ("Obama", "12", "stabs", "49") if word in written]
 
 
 @pytest.mark.parametrize(
@@ -248,24 +236,22 @@ def test_no_name_or_number_comes_from_the_model(seen, noted):
         ("Reyes and Sato", "and pilot Kenji Sato"),
         ("Reyes and nurse Imre Halasz", "and nurse Imre Halasz"),
         ("Reyes and Novak", "and site manager Tomas Novak"),
-        ("Reyes and Lindt", "and head coach Bo Lindt"),
-        ("Novak and Okafor", "and manager Al Okafor"),
         ("Novak and Reyes", "and Mayor Ana Reyes"),
         ("B. Sugar (l), Reyes (r)", "Benjamin Sugar, left"),
         ("Sugar (l), Reyes (r)", "Benjamin Sugar, left"),
-        ("Reyes talking to B. Sugar", "talks to Benjamin Sugar"),
-        ("Reyes pouring sugar", "sugar"),
-        ("Reyes with unidentified man", "an unidentified man"),
+        ("Reyes talking to B. Sugar", "talking to Benjamin Sugar"),
+        ("Reyes pouring sugar", "pouring sugar"),
+        ("Reyes with unidentified man", "unidentified man"),
         ("Reyes at pier on Monday, March 30, 2015", "pier on Monday, March 30, 2015"),
     ],
 )
 def test_titles_surnames_and_dates_come_through_whole(notes, expected):
     paragraphs = (
         "SKERROW (AP) — Pilot Kenji Sato said so. Site manager Tomas Novak said that it was late.",
-        "Yesterday Mayor Ana Reyes said no. Head coach Bo Lindt said yes.",
+        "Yesterday Mayor Ana Reyes said no.",
         "They met manager Al Okafor, who left, and Benjamin Sugar from Public Lab.",
     )
-    assert expected in lead(notes, paragraphs=paragraphs)
+    assert expected in caption(notes, paragraphs=paragraphs)
 
 
 @pytest.mark.parametrize(

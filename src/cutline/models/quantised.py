@@ -5,7 +5,6 @@ which a laptop cannot. So the graph is built here, one tensor at a time, and cac
 """
 
 import os
-import re
 from collections.abc import Callable
 from functools import cached_property
 from itertools import takewhile
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import regex
 from onnx import TensorProto, helper, numpy_helper
 from safetensors import safe_open
 
@@ -30,8 +30,6 @@ BLOCK = 32
 WINDOW = 2048
 CHUNK = 128
 """Tokens of a prompt that are read at once, which bounds the memory for attention."""
-CANDIDATES = 2000
-"""Tokens that are tried at each step, for one that keeps to a vocabulary."""
 EMBEDDINGS = "model.embed_tokens.weight"
 _CONTRIB = "com.microsoft"
 
@@ -53,24 +51,33 @@ class QuantisedLlama(Model):
         self._cached: list[int] = []  # the tokens whose keys and values are in the cache
 
     def generate(self, samples: Samples) -> list[str]:
-        return [self._reply(asked(self._prompt, sample), sample._vocabulary) for sample in samples]
+        return [self._reply(asked(self._prompt, sample), sample._pattern) for sample in samples]
 
-    def _reply(self, question: str, vocabulary: frozenset[str] | None) -> str:
-        chat = [{"role": "user", "content": self._escape(question)}]
-        tokens = self._tokenizer.apply_chat_template(chat, add_generation_prompt=True).input_ids
+    def _reply(self, question: str, pattern: str | None) -> str:
+        """With a pattern it continues the question, as a chat would have it repeat an example."""
+        text, tokenizer = self._escape(question), self._tokenizer
+        if not pattern:
+            chat = [{"role": "user", "content": text}]
+            text = tokenizer.apply_chat_template(chat, add_generation_prompt=True, tokenize=False)
+        tokens = tokenizer(text, add_special_tokens=bool(pattern)).input_ids
         if len(tokens) + self._max_tokens > WINDOW:
             raise ValueError(f"its prompt and reply may take only {WINDOW:,} tokens")
         written: list[int] = []
+        form = regex.compile(pattern or "(?s).*")
+        # A rare letter takes several tokens, none of which is text by itself.
+        rare = (gap + one for one in set(pattern or "") if not one.isascii() for gap in ("", " "))
+        spelt = sorted(tokenizer(one, add_special_tokens=False).input_ids for one in rare)
         while len(written) < self._max_tokens:
-            likeliest = np.argsort(-self.logits([*tokens, *written]))[:CANDIDATES].tolist()
-            allowed = (
-                t for t in likeliest if _keeps_to(vocabulary, self._tokenizer.decode([*written, t]))
-            )
-            token = next(allowed, self._tokenizer.eos_token_id)
-            if token == self._tokenizer.eos_token_id:
-                return self._tokenizer.decode(written).strip()
-            written.append(token)
-        return CutOff(self._tokenizer.decode(written).strip())
+            likeliest = np.argsort(-self.logits([*tokens, *written])).tolist()
+            steps = (step for t in likeliest for step in ([t], *(s for s in spelt if s[0] == t)))
+            replies = ((step, tokenizer.decode([*written, *step])) for step in steps)
+            step, reply = next(one for one in replies if form.fullmatch(one[1], partial=True))
+            if step == [tokenizer.eos_token_id]:
+                return tokenizer.decode(written).strip()
+            if pattern and form.fullmatch(reply):
+                return reply.strip()
+            written += step
+        return CutOff(tokenizer.decode(written).strip())
 
     def logits(self, tokens: list[int]) -> np.ndarray:
         """(vocabulary,), for the token after these."""
@@ -85,7 +92,7 @@ class QuantisedLlama(Model):
             binding.bind_cpu_input("length", np.array(end, np.int32))
             session.run_with_iobinding(binding)
         self._cached = list(tokens)
-        return binding.get_outputs()[0].numpy()[0, 0]
+        return binding.get_outputs()[0].numpy()[0, 0].copy()  # the buffer is used again
 
     @cached_property
     def _embeddings(self) -> Any:
@@ -133,15 +140,6 @@ class QuantisedLlama(Model):
         return file
 
 
-def _keeps_to(vocabulary: frozenset[str] | None, text: str) -> bool:
-    """Whether it holds no other word, though its last may be unfinished."""
-    if vocabulary is None:
-        return True
-    *words, last = re.split(r"[\W_]+", re.sub(r"<\S+>$", " ", text.lower()))  # the end token
-    is_begun = not last or any(word.startswith(last) for word in vocabulary)
-    return is_begun and vocabulary.issuperset(filter(None, words))
-
-
 class _Builder:
     """An ONNX graph, whose weights go into their own file as they are rounded."""
 
@@ -183,7 +181,7 @@ class _Builder:
                 advance(1)
         final = self._node("Gather", hidden, self._constant(np.array([-1])), axis=1)
         head = EMBEDDINGS if config.tie_word_embeddings else "lm_head.weight"
-        logits = self._linear(self._norm(final, "model.norm", config), head)
+        logits = self._linear(self._norm(final, "model.norm", config), head, bits=8)
         self._nodes.append(helper.make_node("Identity", [logits], ["logits"]))
 
         def values(*names: str, kind: int = TensorProto.FLOAT) -> list[Any]:
@@ -203,20 +201,22 @@ class _Builder:
             "SimplifiedLayerNormalization", hidden, scale, epsilon=config.rms_norm_eps
         )
 
-    def _linear(self, hidden: str, key: str) -> str:
+    def _linear(self, hidden: str, key: str, bits: int = 4) -> str:
         weight = self._stored(key)[:].astype(np.float32)  # (outputs, inputs)
         blocks = weight.reshape(len(weight), -1, BLOCK)
-        # The largest magnitude becomes -8, so that all sixteen levels are of use.
-        scales = np.take_along_axis(blocks, np.abs(blocks).argmax(-1)[..., None], -1) / -8
-        levels = (np.rint(blocks / np.where(scales, scales, 1)).clip(-8, 7) + 8).astype(np.uint8)
-        packed = levels[..., ::2] | levels[..., 1::2] << 4
+        half = 2 ** (bits - 1)
+        # The largest magnitude becomes the lowest level, so that every level is of use.
+        scales = np.take_along_axis(blocks, np.abs(blocks).argmax(-1)[..., None], -1) / -half
+        levels = np.rint(blocks / np.where(scales, scales, 1)).clip(-half, half - 1)
+        levels = (levels + half).astype(np.uint8)
+        packed = levels[..., ::2] | levels[..., 1::2] << 4 if bits == 4 else levels
         return self._node(
             "MatMulNBits",
             *(hidden, self._constant(packed), self._constant(scales[..., 0])),
             domain=_CONTRIB,
             N=weight.shape[0],
             K=weight.shape[1],
-            bits=4,
+            bits=bits,
             block_size=BLOCK,
             accuracy_level=4,  # sums in 8-bit integers
         )

@@ -62,7 +62,7 @@ class Drafter:
             if kind != "own" and needs_rewriting(brief):
                 asked[row, "sentence"] = replace(
                     _question(rewriting.question(brief.words)),
-                    _vocabulary=rewriting.vocabulary(brief.words),
+                    _pattern=rewriting.pattern(brief.words),
                 )
             if kind == "looks" and image:
                 asked[row, "description"] = _question(rewriting.ALT_TEXT, image)

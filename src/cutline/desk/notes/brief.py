@@ -13,6 +13,7 @@ from cutline.desk.notes.reading import ORDER, is_finished, listed_people, order_
 from cutline.desk.notes.restrictions import CHILD, Restriction, corrected, restriction_in
 from cutline.desk.notes.sorting import ABSENT, HeldBack, sort_notes
 from cutline.desk.notes.usage import Usage, in_full, usage_of
+from cutline.desk.style import listed as joined
 from cutline.desk.text import lexicon
 from cutline.desk.text.names import POSITION, Name, is_name_like, is_same_person, keys_of, read
 from cutline.desk.text.people import Person, could_be_person
@@ -101,7 +102,7 @@ def brief_of(sample: Sample) -> Brief:
     text, lineups = (text, []) if is_whole else _lineups(_ABSENT.sub("", text), usage)
     text, mentioned = _with_bare_names(text, usage, is_whole)
     noted = [*mentioned, *(one for lineup in lineups for one in lineup.people)]
-    others = [_named(name, usage) for name in names if not restriction.covers(name)]
+    others = list(dict.fromkeys(_named(n, usage) for n in names if not restriction.covers(n)))
     unnoted = [one for one in others if not any(_is_same(one, other) for other in noted)]
     for one in others:  # the photo's own list may have the fuller name
         for at, other in enumerate(mentioned):
@@ -118,9 +119,7 @@ def brief_of(sample: Sample) -> Brief:
     first = "".join(text.split()[:1])
     goes_on = not text or first in lexicon.PREPOSITIONS or lexicon.is_acting(first)
     if len(lineups) == 1 and lineups[0].is_subject and (goes_on or not unnoted):
-        text = (
-            f"{' and '.join(one.bare for one in lineups[0].people)}{' ' if goes_on else ', '}{text}"
-        )
+        text = f"{joined([one.bare for one in lineups[0].people])}{' ' if goes_on else ', '}{text}"
     else:
         lineups = [replace(one, is_subject=False) for one in lineups]
         if lexicon.is_acting(first) and not noted:
@@ -249,15 +248,18 @@ def _looks_personal(words: Sequence[str]) -> bool:
 
 def _people_in(text: str, usage: Usage) -> Iterator[tuple[Name, list[Person]]]:
     """The names that are people's, each with those of the story whom it could mean."""
-    for found in re.finditer(rf"^{SOMEONE}\b", text):
-        yield Name(SOMEONE, *found.span(), keys_of(SOMEONE), True), []
-    for name in filter(could_be_person, read(text).names):
+    names = list(filter(could_be_person, read(text).names))
+    # A first word's capital proves nothing, so an ordinary word there is not read as a name.
+    if (first := re.match(r"[A-Z]\w+(?![\w'’-]| [A-Z])", text)) and not (
+        names and not names[0].start
+    ):
+        names.insert(0, Name(first[0], *first.span(), keys_of(first[0]), True))
+    for name in names:
         before, detail = text[: name.start], _DETAIL.match(text, name.end)
         is_marked = bool(name.titles or (detail and not detail["role"]) or CHILD.search(before))
         known = usage.people_called(name.text, is_somebody=is_marked)
         is_a_place = bool(_WHERE.search(before)) or (not known and usage.spells(name.text))
         is_full = 1 < len(name.keys) < 4 and _looks_personal(name.text.split())
-        if name.text == SOMEONE and not name.start:
-            continue
+        is_marked &= bool(known) or not lexicon.is_plain(name.text)
         if is_marked or name.text == SOMEONE or ((known or is_full) and not is_a_place):
             yield name, known

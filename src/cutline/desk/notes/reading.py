@@ -40,9 +40,9 @@ def _lacks_articles(text: str) -> bool:
         return False
     small = re.findall(r"(?<!\S)[a-z]+\b", text)
     bare = [one for one in small if one not in FUNCTION_WORDS and not _SIDE.fullmatch(one)]
-    verb = next(filter(lexicon.is_verb, bare), None)
+    verb = next((one for one in bare if lexicon.is_verb(one) and not lexicon.is_acting(one)), None)
     has_bare_noun = any(one is not verb and lemma(one) == one for one in bare)
-    return not verb or (has_bare_noun and not _DATED.search(text))
+    return not verb or lexicon.is_acting(bare[0]) or (has_bare_noun and not _DATED.search(text))
 
 
 def order_in(order: re.Match[str]) -> str:

@@ -96,7 +96,7 @@ class _Cue(NamedTuple):
 def sort_notes(notes: str, story: tuple[str, ...] = ()) -> Sorted:
     """What one of the `story`'s paragraphs says is public, and so is not in doubt."""
     marks = [HeldBack(mark[0].strip(" ,()[]"), "message") for mark in _MARK.finditer(notes)]
-    notes = _MARK.sub("", notes)
+    notes = _MARK.sub("", notes).strip()
     spans = sorted(_asides(notes, _Public(story)))
     kept, at = "", 0
     for start, end, _ in spans:
@@ -226,9 +226,7 @@ def _words(text: str) -> list[re.Match[str]]:
 def _listed_cues(text: str, public: _Public) -> Iterator[_Cue]:
     for found, table, opens in cues_in(text, *KINDS, "sensitive"):
         typed = text[found.start() : found.end()]
-        is_a_name = (
-            typed.istitle() and len(typed) > 2 and re.search(r"[A-Z]\w+ $", text[: found.start()])
-        )
+        is_a_name = typed.istitle() and len(typed) > 2 and _is_in_a_name(text, *found.span())
         if table == "sensitive" and content_words(typed) <= public.words:
             continue
         if not (is_a_name and " " not in typed) and not re.match(
@@ -238,6 +236,13 @@ def _listed_cues(text: str, public: _Public) -> Iterator[_Cue]:
             yield _Cue(found.start(), kind, opens or found[0] in ("i", "im", "ive", "we", "my"))
     for term in passages(text):
         yield _Cue(max(text.find(term), 0), "restriction", True)
+
+
+def _is_in_a_name(text: str, start: int, end: int) -> bool:
+    """As in "Sue Frame", where each word is a cue."""
+    return bool(
+        re.search(r"[A-Z]\w+ $", text[:start]) or re.match(r" [A-Z][a-z]", text[end:]) and start
+    )
 
 
 def _grammar_cues(text: str, is_later: bool) -> Iterator[_Cue]:
@@ -325,4 +330,4 @@ def _closed_up(kept: str) -> str:
     kept = re.sub(r"[(\[][\s\0,;.?]*\0[\s,;.?]*[)\]]", "", kept)
     gap = r"[\s,;:|/~*<>!?–—…(\[-]*\.*\s*\0(?:[\s\0,;:.|/~*<>!?–—…)\]-])*"
     pieces = [piece for piece in re.split(gap, kept) if piece.strip()]
-    return " ".join(", ".join(pieces).replace("\n", "; ").split()).lstrip(" ,;:-")
+    return " ".join(", ".join(pieces).replace("\n", "; ").split()).strip(" ,;:-…")

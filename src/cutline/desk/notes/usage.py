@@ -141,7 +141,7 @@ class Usage:
         at = 0
         while at < len(words):
             for count in range(min(LONGEST_NAME, len(words) - at), 0, -1):
-                if capitals := self._capitals(words[at : at + count]):
+                if capitals := self._capitals(words[at : at + count], is_first=not at):
                     words[at : at + count] = capitals
                     break
             at += count
@@ -181,7 +181,7 @@ class Usage:
     def _words(self) -> Counter[str]:
         return Counter(re.findall(r"[a-z]+", self._text.lower()))
 
-    def _capitals(self, words: list[str]) -> list[str] | None:
+    def _capitals(self, words: list[str], is_first: bool) -> list[str] | None:
         found = re.fullmatch(r"([(\"“]?)([^,;:()]+?)((?:['’]s?)?[,;:.)\"”!]*)", " ".join(words))
         if not found or not (typed := found[2]).islower():
             return None
@@ -189,9 +189,8 @@ class Usage:
         spelt = spelt.title() if spelt.isupper() and len(spelt) > LONGEST_ACRONYM else spelt
         if all(map(is_common, typed.split())):
             is_only_a_name = not re.search(rf"\b{re.escape(typed)}\b", self._text)
-            is_somebody = typed not in FUNCTION_WORDS and self.people_called(
-                typed, is_somebody=True
-            )
+            people = self.people_called(typed, is_somebody=is_first)
+            is_somebody = typed not in FUNCTION_WORDS and bool(people)
             spelt = spelt if is_only_a_name and (len(words) > 1 or is_somebody) else ""
         elif len(words) == 1 and not spelt and is_proper(typed):
             spelt = typed.capitalize()

@@ -1,0 +1,81 @@
+"""What is pictured, and what is held back."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cutline.desk.notes.sorting import sort_notes
+
+PICTURED = "Reyes checking new wall"
+ASIDES = {
+    "message": ["can crop tighter", "best frame of the set", "pls tone it down", "CQ"],
+    "restriction": [
+        "off the record he's thinking of suing",
+        "DO NOT NAME THE CHILD",
+        "don’t use before Friday",
+        "embargoed til noon",
+    ],
+    "contact": ["555-0142", "ana@example.org", "her cell is (312) 555 0148"],
+    "doubt": ["he was drunk", "apparently leaving in May", "she hates the mayor"],
+}
+
+
+@pytest.mark.parametrize("form", ["{} {}", "{}, {}", "{}. {}", "{} ({})", "{} - {}", "{}…. {}"])
+@pytest.mark.parametrize(
+    ("kind", "aside"), [(kind, one) for kind, some in ASIDES.items() for one in some]
+)
+def test_an_aside_is_held_back_however_it_is_set_off(form, kind, aside):
+    pictured, held_back = sort_notes(form.format(PICTURED, aside))
+    assert pictured.rstrip(". ") == PICTURED
+    assert {one.kind for one in held_back} == {kind}
+
+
+@pytest.mark.parametrize(
+    ("notes", "pictured"),
+    [
+        ("Reyes CQ, can crop tighter, checking new wall", "Reyes, checking new wall"),
+        ("Best of the set. Reyes checking new wall", PICTURED),
+        ("embargoed 9am tues mayor reyes opens new pool", "mayor reyes opens new pool"),
+        ("Jan - these are for Sunday. Reyes checking new wall", PICTURED),
+        ("Reyes; can crop tighter", "Reyes"),
+        # With nothing to show where it starts, all after the last preposition goes.
+        ("crews hose barn on county road chief thinks the son set it", "crews hose barn"),
+        ("Reyes at pier; money trouble (off the record)", "Reyes at pier"),
+        ("Reyes at pier; off the record; money trouble", "Reyes at pier"),
+        ("Reyes at pier; messy divorce", "Reyes at pier"),
+    ],
+)
+def test_where_an_aside_begins_and_ends(notes, pictured):
+    assert sort_notes(notes).pictured == pictured
+
+
+@pytest.mark.parametrize(
+    "notes",
+    [
+        "L-R: Reyes (mayor), T. Lind, 52; first sailing",
+        "Sgt. Reyes salutes on St. Mark's Day, 2026-03-03",
+        "U.S. troops on I-80, Lind (not pictured) driving",
+        "students plant trees as their teacher watches",
+        "Reyes, who was elected in May, thanks voters at a rally on Tuesday.",
+        "Tom Young and Sue Frame at corn harvest",
+    ],
+)
+def test_a_description_is_kept_whole(notes):
+    assert sort_notes(notes) == (notes, ())
+
+
+def test_what_the_story_prints_is_not_private():
+    notes = "Reyes leaving court after fraud trial"
+    assert sort_notes(notes).held_back
+    assert sort_notes(notes, ("Reyes is on trial for fraud.",)) == (notes, ())
+
+
+@given(
+    st.lists(
+        st.sampled_from([*"ab ,.;()'-?\nİ", "pls ", " he ", " at ", "555-0142"]), max_size=30
+    ).map("".join)
+)
+def test_nothing_is_dropped_unreported(notes):
+    pictured, held_back = sort_notes(notes)
+    shown = pictured + "".join(one.text for one in held_back)
+    assert sorted(filter(str.isalnum, shown)) == sorted(filter(str.isalnum, notes))
