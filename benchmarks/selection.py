@@ -19,12 +19,13 @@ from scipy.special import log_softmax
 
 from cutline.conditions.builtin import wrong_photos
 from cutline.conditions.reader import Subset
-from cutline.conditions.sentence_choice import fits_with, ranked_sentences
 from cutline.conditions.sentence_ranking import (
     SHORTLIST,
     WEIGHTS,
     candidates,
+    fits_with,
     is_placed,
+    ranked_sentences,
     stored_weights,
 )
 from cutline.data.importing import open_corpus

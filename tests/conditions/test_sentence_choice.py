@@ -5,11 +5,16 @@ import pytest
 from PIL import Image
 
 import cutline
-from cutline.conditions import sentence_choice, sentence_ranking
+from cutline.conditions import sentence_ranking
 from cutline.conditions.sample import Photo
 from cutline.conditions.selectors import SELECTORS, ContextSettings, Reading
-from cutline.conditions.sentence_choice import fits_with, ranked_sentences
-from cutline.conditions.sentence_ranking import MATCHER, SHORTLIST, ranking
+from cutline.conditions.sentence_ranking import (
+    MATCHER,
+    SHORTLIST,
+    fits_with,
+    ranked_sentences,
+    ranking,
+)
 from cutline.core import hub
 from cutline.formats.records import Sample
 from cutline.models.encoders.settings import ImageEncoderSettings
@@ -53,7 +58,7 @@ class Colours:
 @pytest.fixture
 def matcher(monkeypatch):
     colours, fetch_all, revision = Colours(), hub.fetch_all, hub.revision
-    monkeypatch.setattr(sentence_choice, "_matcher", lambda device: colours)
+    monkeypatch.setattr(sentence_ranking, "_matcher", lambda device: colours)
     monkeypatch.setattr(hub, "fetch_all", lambda names: fetch_all(set(names) - {MATCHER}))
     monkeypatch.setattr(hub, "revision", lambda name: "r1" if name == MATCHER else revision(name))
     return colours

@@ -13,8 +13,9 @@ from cutline.models.description import read_description
 from cutline.models.encoders.pool import EncoderPool
 from cutline.models.encoders.runtime import Runtime
 from cutline.models.lookup import Options, make_ready
+from cutline.models.migrations import decoding_marks
 from cutline.models.model import CutOff
-from cutline.models.settings import DecodingSettings, PretrainedSettings, decoding_marks
+from cutline.models.settings import DecodingSettings, PretrainedSettings
 from cutline.models.vision_language import VisionLanguageModel
 
 of = ConditionedSample.of

@@ -28,6 +28,7 @@ from cutline.analysis.file_scores import (
 from cutline.analysis.measures import BUCKETS, Measure
 from cutline.analysis.result import Line, Quantity
 from cutline.core.progress import progress
+from cutline.core.wording import listed
 from cutline.formats.cleaning import cleaning_for, without_special_tokens
 from cutline.formats.generations import ERROR
 from cutline.metrics import pitfalls
@@ -105,11 +106,15 @@ class CellScores:
             return []
         own = " and ".join(self.with_context)
         written = (item.sample.caption for item in self._evidence)
+        models_of: dict[str, list[str]] = {}
+        for model, notes in self._pitfalls.items():
+            for note in notes:
+                models_of.setdefault(note, []).append(model)
         return [
             *pitfalls.about_references(self._references, self._cleaning, is_tagged=True),
             *(f"The corpus: {n}" for n in pitfalls.about_special_tokens(written, "references")),
             *[f"For {own}, “in context” means in the `context` that its file gives."] * bool(own),
-            *(f"{model}: {note}" for model, notes in self._pitfalls.items() for note in notes),
+            *(f"{listed(models)}: {note}" for note, models in models_of.items()),
         ]
 
     def writes(self, cell: Cell) -> bool:

@@ -1,10 +1,10 @@
 """Metrics, subsets and figures, in the vocabulary of `results.csv` and in words."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 from cutline.metrics.names import FURTHER_METRICS
+from cutline.metrics.result import SMALLEST_P, p_figure
 
 METRIC_NAMES = {
     "bleu4": "BLEU-4",
@@ -129,34 +129,13 @@ def points(value: float | None, *, signed: bool = False) -> str:
     return format(value, f"{'+' if signed else ''}.{decimals}f").replace("-", "−")
 
 
-def interval(quantity: Bounded, *, signed: bool = False) -> str:
+def interval(quantity: Bounded, *, signed: bool = False, between: str = " to ") -> str:
     if quantity.low is None or quantity.high is None:
         return ""
-    return f"{points(quantity.low, signed=signed)} to {points(quantity.high, signed=signed)}"
+    return points(quantity.low, signed=signed) + between + points(quantity.high, signed=signed)
 
 
 def p_value(p: float | None) -> str:
     if p is None:
         return ""
-    # A thousand resamples cannot resolve anything smaller.
-    return "p ≤ 0.002" if p <= 0.002 else f"p = {p:.3f}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def listed(items: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
-
-
-def capitalised(text: str) -> str:
-    """Unlike `str.capitalize`, leaves "CIDEr" alone."""
-    return text[:1].upper() + text[1:]
-
-
-def duration(seconds: float) -> str:
-    for unit, length in (("days", 86_400), ("h", 3600), ("min", 60)):
-        if seconds >= 2 * length:
-            return f"{seconds / length:,.1f} {unit}"
-    return f"{seconds:.0f} s"
+    return f"p {'= ' * (p > SMALLEST_P)}{p_figure(p)}"

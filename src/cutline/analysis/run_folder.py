@@ -43,7 +43,9 @@ def refuse_other_runs(folder: Path, own_field: str) -> None:
 
 
 @contextmanager
-def _own(folder: Path, marker: str, kind: str, shared_as: str | None = None) -> Iterator[None]:
+def own_folder(
+    folder: Path, marker: str, kind: str, shared_as: str | None = None
+) -> Iterator[None]:
     """Hold a folder that is new or has `marker`."""
     if folder.is_file():
         raise InputError(f"{folder} is a file. Give -o a new folder.")
@@ -68,7 +70,7 @@ def model_folder(folder: Path, key: str) -> Iterator[None]:
         write_text(folder / FIT_KEY, key)
         remove_scratch(folder)
 
-    with _own(folder, FIT_KEY, "a model that `cutline train` began"):
+    with own_folder(folder, FIT_KEY, "a model that `cutline train` began"):
         distributed.led(stamp)
         yield
 
@@ -82,7 +84,7 @@ class RunFolder:
     @contextmanager
     def open(cls, path: Path, shared_as: str | None = None) -> Iterator["RunFolder"]:
         """Jobs may have a run open together if they share it as the same study."""
-        with _own(path, CONFIGURATION, "a cutline run", shared_as):
+        with own_folder(path, CONFIGURATION, "a cutline run", shared_as):
             run = cls(path)
             if distributed.led((path / CONFIGURATION).is_file):
                 run._check_version()

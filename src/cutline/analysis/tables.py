@@ -7,10 +7,11 @@ from cutline.analysis.cell_scores import CellScores
 from cutline.analysis.cells import FLOOR, Cell, Design, Provenance
 from cutline.analysis.file_scores import ABOUT_PEOPLE
 from cutline.analysis.labels import cell_label, model_label
-from cutline.analysis.measures import BUCKETS, Measure, capitalised, listed
+from cutline.analysis.measures import BUCKETS, Measure
 from cutline.analysis.result import Absent, Line, Row, Table
 from cutline.analysis.table_specs import SECOND_SEED, Baseline, TableSpec
 from cutline.conditions.registry import CONDITIONS
+from cutline.core.wording import capitalised, listed
 
 SAME_ENTITY = {
     "tell": "the same text with the same label",
@@ -103,7 +104,7 @@ def _on_training(cells: Sequence[Cell], design: Design) -> str:
         return "The model was not retrained for the changed inputs."
     trained, untrained = (
         dict.fromkeys(
-            capitalised(CONDITIONS[cell.condition].label).partition(" (")[0]
+            capitalised(CONDITIONS[cell.condition].short_label or CONDITIONS[cell.condition].label)
             for cell in changed
             if (cell.train_condition == cell.condition) == is_trained
         )

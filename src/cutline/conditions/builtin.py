@@ -155,12 +155,17 @@ def incongruent(entries: Entries, whole: Entries, seed: int) -> tuple[Entries, E
     return entries, [listed[donor] for donor in wrong_photos(listed, seed)]
 
 
-@control("pairing", "Blind (trained on wrong photos)", "with wrong photos throughout (Blind)")
+@control(
+    "pairing",
+    "Blind (trained on wrong photos)",
+    "with wrong photos throughout (Blind)",
+    short_label="Blind",
+)
 def blind(entries: Entries, whole: Entries, seed: int) -> tuple[Entries, Entries]:
     return incongruent(entries, whole, seed)
 
 
-@control("photo", "Blank (one plain image)", "with a blank image")
+@control("photo", "Blank (one plain image)", "with a blank image", short_label="Blank")
 def blank(image: None, given: Given) -> Image.Image:
     return Image.new("RGB", BLANK_SIZE, given.probes.colour)
 
@@ -172,6 +177,7 @@ def rd_resnet() -> None: ...
 @text(
     "entities masked (EM)",
     "with the article's entities masked",
+    short_label="entities masked",
     as_probe="default",
     only_masks=True,
     hides_entities=True,
@@ -184,6 +190,7 @@ def em(text: str, given: Given) -> str:
 @text(
     "other words masked (NEM)",
     "with as many other words masked",
+    short_label="other words masked",
     as_probe="default",
     only_masks=True,
     took=partial(_mask_rate, _other_words),
@@ -192,7 +199,7 @@ def nem(text: str, given: Given) -> str:
     return _masked(text, _other_words(text, given), given.mask)
 
 
-@text("entities only (EO)", took=_non_entity_rate)
+@text("entities only (EO)", short_label="entities only", took=_non_entity_rate)
 def eo(text: str, given: Given) -> str:
     return ", ".join(entity.text for entity in given.entities)
 

@@ -12,7 +12,7 @@ from PIL import Image
 from cutline.conditions.detector import Annotators
 from cutline.conditions.sample import IS_CROPPED, Photo
 from cutline.conditions.selectors import SELECTORS, Context, ContextSettings, Reading, entities_in
-from cutline.conditions.sentence_choice import fits_with
+from cutline.conditions.sentence_ranking import fits_with
 from cutline.core.arguments import AnyPath
 from cutline.core.errors import InputError
 from cutline.core.files import digest

@@ -1,6 +1,7 @@
 """What a condition declares about itself. The grid, probes and report read nothing else."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import astuple, dataclass, field
 from typing import Any, Literal, TypeVar
 
@@ -56,6 +57,8 @@ class Condition:
     """In a table."""
     phrase: str
     """In a sentence, after a score."""
+    short_label: str = ""
+    """In a note or a glossary, where `label` has more in brackets."""
     needs: tuple[Literal["photo", "boxes", "entities", "seed"], ...] = ()
     retrains: bool = True
     """Whether a study trains under it too, or only tests."""
@@ -136,3 +139,15 @@ def condition(
 
 def built_in_conditions() -> dict[str, Condition]:
     return {name: one for name, one in CONDITIONS.items() if one.is_built_in}
+
+
+@contextmanager
+def temporary_conditions() -> Iterator[None]:
+    """Those that the block registers are unknown after it, and any that they replaced are back."""
+    before = dict(CONDITIONS)
+    try:
+        yield
+    finally:
+        for name in CONDITIONS.keys() - before.keys():
+            del CONDITIONS[name]
+        CONDITIONS.update(before)

@@ -1,4 +1,4 @@
-"""Ranking an article's sentences, by weights that benchmarks/selection.py fits."""
+"""Which sentences say most about a photo, by weights that benchmarks/selection.py fits."""
 
 import json
 import math
@@ -10,11 +10,13 @@ from functools import cache, lru_cache
 from heapq import nlargest
 from itertools import islice
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
-from cutline.conditions.sample import photo_position
+from cutline.conditions.sample import Photo, photo_position
 from cutline.core.files import digest
 from cutline.formats.records import Sample
+from cutline.metrics.matcher import Matcher
 from cutline.metrics.mentions import NAME, mentions, sentences
 
 MATCHER = "google/siglip-base-patch16-224"
@@ -53,6 +55,7 @@ _PATTERNS = {
     "is_fragment": r"[^.!?…。！？।؟\"'”’»)\]]$",
 }
 _SIGNS = {name: re.compile(pattern) for name, pattern in _PATTERNS.items()}
+_ONE_MATCH = Lock()  # or each of a loader's threads would load the model
 
 PhotoFits = Callable[[list[str]], list[float]]
 """From texts to each one's cosine with a photo."""
@@ -97,6 +100,28 @@ def ranking(sample: Sample, notes: str, photo_fits: PhotoFits | None) -> list[Ra
     gains = [stored_weights()["photo"] * (fit - min(fits)) for fit in fits]
     raised = [replace(one, merit=one.merit + n) for one, n in zip(ranked, gains, strict=False)]
     return sorted(raised, key=lambda one: -one.merit) + ranked[SHORTLIST:]
+
+
+def ranked_sentences(sample: Sample, *, notes: str = "") -> list[RankedSentence]:
+    """By their text and place alone."""
+    return ranking(sample, notes, None)
+
+
+def fits_with(photo: Photo, device: str | None = None) -> PhotoFits:
+    """Nothing is fetched or loaded until it is called."""
+
+    def fits(texts: list[str]) -> list[float]:
+        with _ONE_MATCH:
+            matcher = _matcher(device)
+            cosines = matcher.texts(texts) @ matcher.photos({photo.key: photo.load})[0]
+        return list(map(float, cosines))
+
+    return fits
+
+
+@cache
+def _matcher(device: str | None) -> Matcher:
+    return Matcher(MATCHER, device)
 
 
 def ranker_revision() -> str:

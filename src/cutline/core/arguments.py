@@ -38,7 +38,3 @@ def whole_number(what: str, value: Any) -> int:
         return operator.index(value)
     except TypeError:
         raise wrong_type(what, value, "a whole number") from None
-
-
-def shortened(text: str, most: int = 200) -> str:
-    return text if len(text) <= most else f"{text[: most // 2]}…{text[-most // 2 :]}"

@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
 
 from cutline.core.files import digest
 from cutline.core.progress import progress
@@ -12,37 +11,15 @@ from cutline.formats.records import SPLITS
 FEWEST_WORDS = 4
 """A shorter caption, such as a bare name, is expected in its article."""
 EXAMPLES = 3
+_COPIED_REMEDY = "A model can copy them, so take them out of the article's text"
 _WORD = re.compile(r"\w+")
 
 
-@dataclass(frozen=True)
-class Leaks:
-    """Sample ids: for a photo or article, the first in each split that holds it."""
+def find_leaks(corpus: Corpus) -> list[str]:
+    """A warning for each kind of leak, with some samples' ids.
 
-    photos: list[tuple[str, ...]]
-    articles: list[tuple[str, ...]]
-    captions: list[tuple[str, ...]]
-
-    def warnings(self) -> list[str]:
-        kinds = (
-            (self.photos, "Photos in more than one split", "Keep each in one split"),
-            (self.articles, "Articles in more than one split", "Keep each in one split"),
-            (
-                self.captions,
-                "Captions found word for word in their article",
-                "A model can copy them, so take them out of the article's text",
-            ),
-        )
-        return [
-            f"{what}: {len(found):,} (see {'; '.join(map(' and '.join, found[:EXAMPLES]))}). "
-            f"{remedy}."
-            for found, what, remedy in kinds
-            if found
-        ]
-
-
-def find_leaks(corpus: Corpus) -> Leaks:
-    """Photos are compared by their pixels, and texts by their words, in any letter case."""
+    Photos are compared by their pixels, and texts by their words, in any letter case.
+    """
     photos: dict[str, dict[str, str]] = defaultdict(dict)
     articles: dict[str, dict[str, str]] = defaultdict(dict)
     captions: list[tuple[str, ...]] = []
@@ -60,7 +37,16 @@ def find_leaks(corpus: Corpus) -> Leaks:
                 if is_copied and len(caption.split()) >= FEWEST_WORDS:
                     captions.append((sample.id,))
                 advance()
-    return Leaks(_in_several(photos), _in_several(articles), captions)
+    kinds = (
+        (_in_several(photos), "Photos in more than one split", "Keep each in one split"),
+        (_in_several(articles), "Articles in more than one split", "Keep each in one split"),
+        (captions, "Captions found word for word in their article", _COPIED_REMEDY),
+    )
+    return [
+        f"{what}: {len(found):,} (see {'; '.join(map(' and '.join, found[:EXAMPLES]))}). {remedy}."
+        for found, what, remedy in kinds
+        if found
+    ]
 
 
 def _words(*texts: str) -> str:

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from cutline.core.files import derive_seed, write_json
+from cutline.core.files import content_digest, derive_seed, write_json
 from cutline.core.progress import Advance, note_saved
 from cutline.core.resources import cores
 from cutline.data import storage
@@ -53,7 +53,7 @@ class PhotoCheckpoint:
     def keep(self, number: int, photo: Photo) -> None:
         if self._next is None and number > self._last_read:
             line = [number, len(photo.encoded), photo.width, photo.height, photo.pixel_hash]
-            self._file.write(json.dumps([*line, _checksum(photo.encoded)]).encode() + b"\n")
+            self._file.write(json.dumps([*line, content_digest(photo.encoded)]).encode() + b"\n")
             self._file.write(photo.encoded)
             note_saved()
 
@@ -65,16 +65,12 @@ class PhotoCheckpoint:
         with suppress(ValueError, TypeError):  # the end, where a killed process may have left half
             while True:
                 number, size, *described, checksum = json.loads(self._file.readline())
-                if _checksum(encoded := self._file.read(size)) != checksum:
+                if content_digest(encoded := self._file.read(size)) != checksum:
                     break
                 end = self._file.tell()
                 yield number, Photo(encoded, *described)
         self._file.truncate(end)
         self._file.seek(0, os.SEEK_END)
-
-
-def _checksum(encoded: bytes) -> str:
-    return hashlib.sha256(encoded).hexdigest()[:16]
 
 
 def write_corpus(

@@ -14,9 +14,10 @@ from typing import BinaryIO, TextIO
 
 from PIL import ExifTags, Image
 
-from cutline.core.arguments import AnyPath, as_path, is_file, shortened, whole_number, wrong_type
+from cutline.core.arguments import AnyPath, as_path, is_file, whole_number, wrong_type
 from cutline.core.errors import InputError, described
 from cutline.core.progress import notice
+from cutline.core.wording import shortened
 from cutline.desk.notes.reading import is_finished
 from cutline.desk.notes.usage import usage_of
 from cutline.desk.style import Style, style_named
@@ -98,8 +99,8 @@ def _read(article: AnyArticle) -> Document:
     if isinstance(article, str) and not is_file(article):
         if article.strip() and not _is_a_story(article.strip()):
             raise InputError(
-                f"{shortened(article)}: there is no such file. Check the path. In Python, a text "
-                "that could be a file's name goes in a list: [text]."
+                f"{shortened(article, LONGEST_NAME)}: there is no such file. Check the path. In "
+                "Python, a text that could be a file's name goes in a list: [text]."
             )
         return documents.read_stream(io.StringIO(article))
     if isinstance(article, str | PathLike):
@@ -136,7 +137,9 @@ def read_photo(photo: AnyPhoto) -> Image.Image:
     source: Path | bytes
     if isinstance(photo, str | PathLike):
         if not is_file(photo):
-            raise InputError(f"{shortened(str(photo))}: there is no such photo. Check the path.")
+            raise InputError(
+                f"{shortened(str(photo), LONGEST_NAME)}: there is no such photo. Check the path."
+            )
         source = as_path(photo)
         name, orientation = str(source), Describer().orientation(source)
     else:

@@ -13,7 +13,7 @@ from cutline.core.errors import InputError
 from cutline.formats.records import Place
 from cutline.formats.text_files import Row, json_lines, json_values, read_text
 
-Given = str | PathLike[str] | Iterable[Any]
+AnyCaptions = str | PathLike[str] | Iterable[Any]
 """A path; a list of captions or of records; a mapping from ids to captions; a data frame."""
 LINE_SUFFIXES = (".jsonl", ".ndjson")
 JSON_SUFFIXES = (".json", *LINE_SUFFIXES)
@@ -52,14 +52,14 @@ class InMemory:
 Source = Path | InMemory
 
 
-def source_of(given: Given, name: str) -> Source:
+def source_of(given: AnyCaptions, name: str) -> Source:
     [source, *others] = sources_of(given, name) or [InMemory(name, [])]
     if others:
         raise InputError(f"{name} is a list of files. Give one file, or a list of captions.")
     return source
 
 
-def sources_of(given: Given | None, name: str) -> list[Source]:
+def sources_of(given: AnyCaptions | None, name: str) -> list[Source]:
     """One, unless it is a list of files or of data frames."""
     if given is None:
         return []

@@ -1,7 +1,8 @@
 """The list of metrics, and where to add one.
 
 A metric is a `Statistic`: a row of numbers for each sample, and a formula over their sums. From
-that alone it gets its intervals, paired tests and subsets. For a mean, `statistic.ratio` makes one.
+that alone it gets its intervals, paired tests and subsets. For a mean, `statistic.ratio` makes one,
+and multiplies it by 100 as every score is.
 
     overlap.py    BLEU-4, ROUGE-L and CIDEr, which are always computed
     entities.py   the formulas of every precision, recall and F1 of names
@@ -12,7 +13,10 @@ To add a metric to `score`, `compare`, `analyse` and studies:
 
 1. Give its name and its label in `FURTHER_METRICS`, below.
 2. Write its scorer in `optional.py`, and list that in `SCORERS` there.
-3. Say what it means in `report/glossary.py` and in `docs/scoring.md`.
+3. Say what it means in `report/glossary.py`, in `docs/scoring.md` and in the help of `--metric`
+   (`cli/scores.py`). A citation, or a setting for the signature, goes in `report/paper/folder.py`.
+
+Higher is taken to be better.
 """
 
 import re

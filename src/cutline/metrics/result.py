@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from cutline.core import display
 from cutline.core.display import bounds, figure
@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 """Of scores and comparisons in files."""
+SMALLEST_P = 0.002
+"""A thousand resamples cannot resolve anything smaller."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,13 +33,7 @@ class Scores:
 
     def to_pandas(self) -> "DataFrame":
         """A row a metric. What is undefined is NaN."""
-        shared = {"samples": self.samples, "signature": self.signature}
-        return display.frame(
-            [
-                {"file": self.file, "metric": name, **asdict(estimate), **shared}
-                for name, estimate in self.metrics.items()
-            ]
-        )
+        return display.frame(records_of(self))
 
     def _repr_html_(self) -> str:
         rows = [
@@ -66,23 +62,7 @@ class Comparison:
 
     def to_pandas(self) -> "DataFrame":
         """A row for each metric of each system but the baseline. What is undefined is NaN."""
-        return display.frame(
-            [
-                {
-                    "file": contrast.scores.file,
-                    "baseline": self.baseline.file,
-                    "metric": name,
-                    "value": contrast.scores.metrics[name].value,
-                    "baseline_value": self.baseline.metrics[name].value,
-                    **asdict(change),
-                    "unadjusted_p": contrast.unadjusted_p[name],
-                    "samples": self.baseline.samples,
-                    "signature": self.signature,
-                }
-                for contrast in self.comparisons
-                for name, change in contrast.metrics.items()
-            ]
-        )
+        return display.frame(records_of(self))
 
     def _repr_html_(self) -> str:
         systems = [self.baseline, *(contrast.scores for contrast in self.comparisons)]
@@ -94,6 +74,31 @@ class Comparison:
         return display.html(f"Against {self.baseline.file}", tables, notices, notes)
 
 
+def records_of(result: Scores | Comparison) -> list[dict[str, Any]]:
+    """One for each metric of each system, as a data frame and a CSV file hold them."""
+    if isinstance(result, Scores):
+        shared = {"samples": result.samples, "signature": result.signature}
+        return [
+            {"file": result.file, "metric": name, **asdict(estimate), **shared}
+            for name, estimate in result.metrics.items()
+        ]
+    return [
+        {
+            "file": contrast.scores.file,
+            "baseline": result.baseline.file,
+            "metric": name,
+            "value": contrast.scores.metrics[name].value,
+            "baseline_value": result.baseline.metrics[name].value,
+            **asdict(change),
+            "unadjusted_p": contrast.unadjusted_p[name],
+            "samples": result.baseline.samples,
+            "signature": result.signature,
+        }
+        for contrast in result.comparisons
+        for name, change in contrast.metrics.items()
+    ]
+
+
 def _against(baseline: Scores, contrast: Contrast) -> display.Table:
     rows = [
         (
@@ -102,7 +107,7 @@ def _against(baseline: Scores, contrast: Contrast) -> display.Table:
             figure(contrast.scores.metrics[name].value),
             figure(change.difference, signed=True),
             bounds(change.low, change.high, signed=True),
-            _p(change.p),
+            p_figure(change.p),
         )
         for name, change in contrast.metrics.items()
     ]
@@ -110,9 +115,8 @@ def _against(baseline: Scores, contrast: Contrast) -> display.Table:
     return display.Table(header, rows, title=contrast.scores.file)
 
 
-def _p(p: float | None) -> str:
-    """A thousand resamples cannot resolve anything under 0.002."""
-    return "" if p is None else "≤ 0.002" if p <= 0.002 else f"{p:.3f}"
+def p_figure(p: float | None) -> str:
+    return "" if p is None else f"≤ {SMALLEST_P}" if p <= SMALLEST_P else f"{p:.3f}"
 
 
 def _scale(scores: Scores) -> str:

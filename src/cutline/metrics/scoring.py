@@ -14,7 +14,7 @@ from cutline.core.errors import InputError
 from cutline.core.files import refuse_replacing, write_text
 from cutline.core.progress import notice
 from cutline.formats.caption_files import holds_references, read_captions
-from cutline.formats.caption_sources import Given, Source, source_of, sources_of
+from cutline.formats.caption_sources import AnyCaptions, Source, source_of, sources_of
 from cutline.formats.cleaning import cleaning_for, without_special_tokens
 from cutline.formats.generations import NUMBERED_REFERENCES, Generation, are_own_records
 from cutline.formats.spreadsheets import csv_text
@@ -38,9 +38,9 @@ if TYPE_CHECKING:
 
 
 def score(
-    file: Given,
+    file: AnyCaptions,
     *,
-    references: Given = (),
+    references: AnyCaptions = (),
     tagger: str | None = None,
     stored_entities: bool = False,
     matching: str = "tell",
@@ -88,9 +88,9 @@ def score(
 
 
 def compare(
-    baseline: Given,
-    *others: Given,
-    references: Given = (),
+    baseline: AnyCaptions,
+    *others: AnyCaptions,
+    references: AnyCaptions = (),
     tagger: str | None = None,
     stored_entities: bool = False,
     matching: str = "tell",

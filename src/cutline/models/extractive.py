@@ -7,8 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from cutline.conditions.sentence_choice import ranked_sentences
-from cutline.conditions.sentence_ranking import ranker_revision
+from cutline.conditions.sentence_ranking import ranked_sentences, ranker_revision
 from cutline.core.display import printable
 from cutline.formats.records import Sample
 from cutline.metrics.mentions import sentences

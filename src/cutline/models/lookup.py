@@ -23,10 +23,11 @@ from cutline.core.user_code import names_code
 from cutline.models import prompts
 from cutline.models.description import DESCRIPTION, WEIGHTS, is_finished, read_description
 from cutline.models.extractive import Extractive
+from cutline.models.migrations import decoding_marks
 from cutline.models.model import Model
 from cutline.models.ready_fit import ReadyFit
 from cutline.models.released.finding import cached_folder, converted, find_release
-from cutline.models.settings import DecodingSettings, PretrainedSettings, decoding_marks
+from cutline.models.settings import DecodingSettings, PretrainedSettings
 from cutline.models.user_models import factory_revision, load_captioner
 
 EXTRACTIVE = "extractive"

@@ -15,15 +15,15 @@ from cutline.conditions.reader import Reader, Subset, template_flags
 from cutline.conditions.registry import CONDITIONS, Condition, ProbeSettings
 from cutline.conditions.sample import ConditionedSample, Photo
 from cutline.conditions.selectors import SELECTORS, Context, ContextSettings, Reading, entities_in
-from cutline.conditions.sentence_choice import fits_with
+from cutline.conditions.sentence_ranking import fits_with
 from cutline.conditions.view import NO_FACES, Step, View, Wants
 from cutline.core.errors import InputError
 from cutline.core.files import digest, file_digest
 from cutline.core.progress import notice
 from cutline.formats.records import FACES, Sample
 from cutline.models.description import DESCRIPTION, WEIGHTS, Description
+from cutline.models.migrations import decoding_marks
 from cutline.models.model import Model
-from cutline.models.settings import decoding_marks
 
 if TYPE_CHECKING:
     from cutline.models.encoders.pool import EncoderPool

@@ -1,8 +1,6 @@
 """What a trained captioner is made of. The defaults are the paper's Tell(full)."""
 
-import json
 from collections.abc import Collection
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, PositiveInt, field_validator, model_validator
@@ -249,46 +247,3 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "Mixture": {"mixture": {}},
 }
 """Likewise, those that the study lacks: Tell's and JoGANIC's further forms, and our own."""
-
-
-_NEUTRAL = {
-    **dict.fromkeys(("repetition_penalty", "encoder_repetition_penalty", "guidance_scale"), 1),
-    **dict.fromkeys(("bad_words_ids", "suppress_tokens", "begin_suppress_tokens", "sequence_bias")),
-    **dict.fromkeys(("min_new_tokens", "exponential_decay_length_penalty", "max_time")),
-    **dict.fromkeys(("encoder_no_repeat_ngram_size", "watermarking_config")),
-}
-"""Each setting that a publisher may ship, at the value that changes no caption."""
-_TEMPLATES = ("chat_template.jinja", "chat_template.json", "processor_config.json")
-
-
-def thinking_marks(pretrained: PretrainedSettings | None) -> list[str]:
-    """For keys. The first release left a thinking model's prompt open for its thoughts."""
-    if pretrained is None or pretrained.kind != "vision_language":
-        return []
-    files = [hub.fetch(pretrained.name, weights=False) / name for name in _TEMPLATES]
-    return ["no thinking"] * any(b"think" in f.read_bytes() for f in files if f.is_file())
-
-
-def decoding_marks(pretrained: PretrainedSettings | None, decoding: DecodingSettings) -> list[str]:
-    """For keys. The first release followed shipped settings, so such captions are made again."""
-    if pretrained is None:
-        return []
-    neutral, shipped = dict(_NEUTRAL), _shipped(hub.fetch(pretrained.name, weights=False))
-    if decoding.beams > 1:
-        neutral["early_stopping"] = None
-    if pretrained.kind == "vision_language":  # the other kind has always been told these
-        neutral |= {"no_repeat_ngram_size": None, "min_length": None}
-        if decoding.beams > 1:
-            shipped.setdefault("length_penalty", 1)
-            neutral["length_penalty"] = decoding.length_penalty
-    leaked = [name for name, value in neutral.items() if (shipped.get(name) or value) != value]
-    return [*leaked, *thinking_marks(pretrained)]
-
-
-def _shipped(folder: Path) -> dict[str, Any]:
-    for name in ("generation_config.json", "config.json"):
-        try:
-            return json.loads((folder / name).read_bytes())
-        except (OSError, ValueError):  # transformers falls back on the next, too
-            continue
-    return {}

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from cutline.analysis.cells import FLOOR, PAPERS_MODELS, Cell, Provenance
 from cutline.analysis.labels import AS_GIVEN, encoder, encoder_name, encoders_vary
-from cutline.analysis.measures import LABEL, STUDY_METRIC_NAMES, Measure, capitalised
+from cutline.analysis.measures import LABEL, STUDY_METRIC_NAMES, Measure
 from cutline.analysis.result import Table
 from cutline.conditions.registry import CONDITIONS
+from cutline.core.wording import capitalised
 
 Term = tuple[str, str]
 """As a table prints it, and what it means."""
@@ -185,9 +186,9 @@ def _inputs(cell: Cell, provenance: Provenance, names_encoders: bool) -> Iterato
 
 def _condition(name: str) -> Term:
     known = CONDITIONS.get(name)
-    label = capitalised(known.label if known else name.replace("_", " "))
+    label = capitalised((known.short_label or known.label) if known else name.replace("_", " "))
     if name in INPUTS:
-        return label.partition(" (")[0], INPUTS[name]
+        return label, INPUTS[name]
     if known and known.source:
         return label, f"The {known.changes} as changed by the plug-in {known.source}."
     return label, "A condition that this run's author defined."

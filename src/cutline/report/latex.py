@@ -14,10 +14,10 @@ from statistics import fmean
 
 from anyascii import anyascii
 
-from cutline.analysis.measures import capitalised
 from cutline.analysis.result import Table
 from cutline.core.display import printable
-from cutline.report.layout import in_even_groups, shortened
+from cutline.core.wording import capitalised, shortened
+from cutline.report.layout import in_even_groups
 
 Lines = Sequence[str]
 """One cell of a table, as lines of LaTeX."""

@@ -10,11 +10,19 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
-from cutline.analysis.measures import METRIC_NAMES, capitalised, counted, interval, p_value, points
+from cutline.analysis.measures import METRIC_NAMES, interval, points
+from cutline.core.wording import capitalised, counted
 from cutline.formats.spreadsheets import csv_text
 from cutline.metrics.names import FURTHER_METRICS
 from cutline.metrics.overlap import TEXT_METRICS
-from cutline.metrics.result import FORMAT_VERSION, Comparison, Contrast, Scores
+from cutline.metrics.result import (
+    FORMAT_VERSION,
+    Comparison,
+    Contrast,
+    Scores,
+    p_figure,
+    records_of,
+)
 from cutline.report.latex import booktabs, commented, escape
 
 
@@ -56,7 +64,7 @@ def _compared(name: str, baseline: Scores, contrast: Contrast) -> list[str]:
         points(contrast.scores.metrics[name].value),
         points(change.difference, signed=True),
         interval(change, signed=True),
-        p_value(change.p).removeprefix("p ").removeprefix("= "),
+        p_figure(change.p),
     ]
 
 
@@ -96,30 +104,8 @@ def render_json(result: Scores | Comparison) -> str:
 
 
 def render_csv(result: Scores | Comparison) -> str:
-    """One metric of one system a line."""
-    if isinstance(result, Scores):
-        rows = [
-            {"file": result.file, "metric": name, **asdict(estimate), "samples": result.samples}
-            for name, estimate in result.metrics.items()
-        ]
-    else:
-        rows = [
-            {
-                "file": contrast.scores.file,
-                "baseline": result.baseline.file,
-                "metric": name,
-                "value": contrast.scores.metrics[name].value,
-                "baseline_value": result.baseline.metrics[name].value,
-                **change,
-                "samples": result.baseline.samples,
-            }
-            for contrast in result.comparisons
-            for name, change in _changes(contrast).items()
-        ]
-    return csv_text(
-        [*rows[0], "signature", "format_version"],
-        ([*row.values(), result.signature, FORMAT_VERSION] for row in rows),
-    )
+    records = [record | {"format_version": FORMAT_VERSION} for record in records_of(result)]
+    return csv_text(list(records[0]), (record.values() for record in records))
 
 
 def render_latex(result: Scores | Comparison) -> str:

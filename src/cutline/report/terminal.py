@@ -8,9 +8,10 @@ from rich.padding import Padding
 from rich.table import Table as Grid
 from rich.text import Text
 
-from cutline.analysis.measures import Measure, capitalised, interval, points
+from cutline.analysis.measures import Measure, interval, points
 from cutline.analysis.result import Finding, Quantity, StudyResult, Table
 from cutline.core.display import one_line
+from cutline.core.wording import capitalised
 from cutline.report.preamble import by_model, caveats, miniature, numbered, scope
 from cutline.report.published import Published, comparable
 
@@ -100,6 +101,6 @@ def _grid(table: Table, published: Published | None) -> Grid:
 
 def _figure(quantity: Quantity | None) -> Text:
     figure = Text(points(quantity.value if quantity else None))
-    if quantity and (bounds := interval(quantity)):
-        figure.append(f" ({bounds.replace(' to ', '–')})", "dim")
+    if quantity and (bounds := interval(quantity, between="–")):
+        figure.append(f" ({bounds})", "dim")
     return figure

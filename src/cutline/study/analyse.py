@@ -9,21 +9,26 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from cutline.analysis.cells import FLOOR, OWN_VISION, RANDOM, REPEAT, Cell, Design
-from cutline.analysis.measures import listed
 from cutline.analysis.result import StudyResult
 from cutline.analysis.run_folder import RunFolder, refuse_other_runs, refuse_writing_to_input
 from cutline.conditions.detector import Annotators
 from cutline.conditions.plugins import condition_named
 from cutline.conditions.reader import Reader, Subset
-from cutline.conditions.registry import CONDITIONS, Condition, built_in_conditions
+from cutline.conditions.registry import (
+    CONDITIONS,
+    Condition,
+    built_in_conditions,
+    temporary_conditions,
+)
 from cutline.core import hub
 from cutline.core.arguments import AnyPath, as_path
 from cutline.core.errors import InputError
 from cutline.core.files import digest, file_digest
 from cutline.core.progress import notice
+from cutline.core.wording import listed
 from cutline.data.corpus import Corpus
 from cutline.data.importing import open_corpus
-from cutline.formats.caption_sources import Given, Source, sources_of
+from cutline.formats.caption_sources import AnyCaptions, Source, sources_of
 from cutline.formats.generations import Generation
 from cutline.formats.records import SPLITS, Sample
 from cutline.models.encoders.subwords import token_counter
@@ -35,7 +40,7 @@ from cutline.study.preset import TEXT_ONLY, Preset, preset_for, slug
 from cutline.study.provenance import data_provenance, shareable
 from cutline.study.runner import Study, run_and_report
 
-Systems = Mapping[str, Given] | Sequence[str | tuple[str, Given]]
+Systems = Mapping[str, AnyCaptions] | Sequence[str | tuple[str, AnyCaptions]]
 Files = dict[str, tuple[Outside, list[Generation]]]
 """By their stems in the run."""
 MANY_PHOTOS = 500
@@ -83,7 +88,7 @@ def cells_named(systems: Systems) -> list[tuple[Cell, int, Source]]:
     return cells
 
 
-def _pairs(systems: Systems) -> Iterator[tuple[str, Given]]:
+def _pairs(systems: Systems) -> Iterator[tuple[str, AnyCaptions]]:
     if isinstance(systems, Mapping):
         yield from systems.items()
         return
@@ -96,7 +101,7 @@ def _pairs(systems: Systems) -> Iterator[tuple[str, Given]]:
         yield pair[0], pair[1]
 
 
-def _parsed(label: str, given: Given) -> Iterator[_Named]:
+def _parsed(label: str, given: AnyCaptions) -> Iterator[_Named]:
     system, _, typed = (part.strip() for part in str(label).partition(":"))
     if not re.search(r"\w", system) or not system.isprintable():
         raise InputError(f"--system {label!r} has no name. Write {FORM}.")
@@ -237,20 +242,21 @@ def _study(
     tested = {cell.condition for cell in paths}
     rated = [name for name, one in CONDITIONS.items() if name in tested and one.took]
     selecting = context.plugins | context.revisions()
-    kept_as = digest(about, selecting, data.tagger, rated, preset.probes.model_dump())
+    evidence_key = digest(about, selecting, data.tagger, rated, preset.probes.model_dump())
     return Study(
         provenance=provenance,
         configuration={"systems": list(dict.fromkeys(cell.model for cell in paths))},
-        key=digest(provenance.record(), contents, kept_as, preset.scoring.model_dump()),
+        key=digest(provenance.record(), contents, evidence_key, preset.scoring.model_dump()),
         files=paths,
         write=lambda: None,
         collector=EvidenceCollector(
-            reader, preset.probes, rated, crop, people, key=kept_as, samples=samples
+            reader, preset.probes, rated, crop, people, key=evidence_key, samples=samples
         ),
         design=Design(is_outside=True, scoring=preset.scoring),
     )
 
 
+@temporary_conditions()
 def analyse(
     corpus: AnyPath,
     output: AnyPath,

@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from cutline.analysis.run_folder import refuse_writing_to_input
+from cutline.analysis.run_folder import own_folder, refuse_writing_to_input
 from cutline.conditions.plugins import Named, conditions_named
 from cutline.conditions.reader import Reader, Subset, open_subset
 from cutline.conditions.registry import Condition
@@ -16,7 +16,6 @@ from cutline.conditions.view import Step, View, Wants
 from cutline.core.arguments import AnyPath, as_path
 from cutline.core.errors import InputError
 from cutline.core.files import atomic_path, digest, remove_scratch, write_json
-from cutline.core.locks import at_work
 from cutline.core.progress import progress
 from cutline.core.resources import cores
 from cutline.models.encoders.subwords import Subwords
@@ -113,12 +112,6 @@ def _view(
 
 def _write_inputs(view: View, folder: Path, settings: dict[str, Any], *, captions: bool) -> Path:
     """`settings` hold all that decides the files. The same ones resume."""
-    if folder.is_file():
-        raise InputError(f"{folder} is a file. Give -o a new folder.")
-    folder.mkdir(parents=True, exist_ok=True)
-    has_files = any(not path.name.startswith(".") for path in folder.iterdir())
-    if has_files and not (folder / MANIFEST).is_file():
-        raise InputError(f"{folder} holds other files and is not an export. Give -o a new folder.")
 
     def line(number: int, sample: ConditionedSample) -> str:
         # By number alone: an id may be no file name, and a photo's own would give a swap away.
@@ -130,7 +123,7 @@ def _write_inputs(view: View, folder: Path, settings: dict[str, Any], *, caption
         record = {"id": sample.id, "image": name, "context": sample.text}
         return json.dumps(record | ({"caption": sample.caption} if captions else {})) + "\n"
 
-    with at_work(folder, None):
+    with own_folder(folder, MANIFEST, "an export"):
         _claim(folder, {"format_version": FORMAT_VERSION, **settings})
         with (
             atomic_path(folder / INPUTS) as scratch,

@@ -20,12 +20,12 @@ from cutline.formats.generations import write_generations
 from cutline.models.captioning import Asker, Task, caption_all
 from cutline.models.description import is_finished, read_description, refresh
 from cutline.models.journal import Journal
+from cutline.models.migrations import draft_to_journal
 from cutline.models.ready_fit import ReadyFit
 from cutline.models.training.trainee import Diverged
 from cutline.models.training.trainer import Trainer
 from cutline.study.evidence import EvidenceCollector
 from cutline.study.grid import Grid, Trial, fit_key, sharing_sets
-from cutline.study.migrations import draft_to_journal
 from cutline.study.preset import Preset
 from cutline.study.provenance import provenance_of
 from cutline.study.runner import Study

@@ -13,7 +13,8 @@ from cutline.conditions.reader import Readers
 from cutline.conditions.registry import CONDITIONS, ProbeSettings
 from cutline.core.errors import InputError
 from cutline.core.files import digest
-from cutline.models.settings import Blueprint, decoding_marks, thinking_marks
+from cutline.models.migrations import decoding_marks, thinking_marks
+from cutline.models.settings import Blueprint
 from cutline.models.training.settings import Fit
 from cutline.study.preset import TEXT_ONLY, Preset, slug
 

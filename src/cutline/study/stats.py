@@ -124,17 +124,15 @@ def corpus_stats(
     if counts_only:
         return counted
     split = "test" if counts["test"] else max(counts, key=counts.__getitem__)
-    measures, tagger = measure_corpus(subset, split, settings)
+    measures, tagger = _measure(subset, split, settings)
     if measures:
         context = f"{settings.context.in_words}, as in the preset {shareable(name)}"
         measured = {split: len(subset.entries[split])}
         counted = replace(counted, measures=measures, measured=measured, context=context)
-    return replace(counted, tagger=tagger, warnings=tuple(find_leaks(opened).warnings()))
+    return replace(counted, tagger=tagger, warnings=tuple(find_leaks(opened)))
 
 
-def measure_corpus(
-    subset: Subset, split: str, preset: Preset
-) -> tuple[dict[str, Estimate], str | None]:
+def _measure(subset: Subset, split: str, preset: Preset) -> tuple[dict[str, Estimate], str | None]:
     """The measures by name, and the tagger's signature. What lacks its model is left out."""
     annotators = annotators_for(preset, subset.corpus)
     tagger = annotators.tagger
@@ -152,11 +150,9 @@ def measure_corpus(
             notice(f"People are not counted. {error}")
             finds_people = False
     reader = Reader(subset, preset.context, count_tokens, annotators)
-    evidence = EvidenceCollector(reader, preset.probes, (), preset.crop, finds_people).evidence(
-        split
-    )
+    collector = EvidenceCollector(reader, preset.probes, (), preset.crop, finds_people)
     measures = {
         MEASURE_NAMES.get(key, key[1]): Estimate(found.value, found.low, found.high)
-        for key, found in describe(evidence).items()
+        for key, found in describe(collector.evidence(split)).items()
     }
     return measures, tagger.signature

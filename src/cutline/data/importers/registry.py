@@ -1,8 +1,10 @@
 """The kinds of source that `import` reads. To add an importer:
 
 1. Write a module in this folder with `recognises(path)`, and with `read(source)`, which yields a
-   `Record` for each photo and a `Skip` for each one left out. `saved_pages` is a short example.
-2. Add a line to `FORMATS`. Its key is the name that `--format` takes.
+   `Record` for each photo and a `Skip` for each one left out. Both are in `formats/records.py`.
+   `source.images.locate` finds a photo by its name. `photo_archive` is a short example.
+2. Add a line to `FORMATS`, above any format that would take the same files. Its key is the name
+   that `--format` takes.
 
 Limits, id checks, image work, splits and storage are then done for it.
 """

@@ -166,7 +166,7 @@ def compose(
 ) -> Composed:
     """The sentence of context is the first of `preferred` that will do, or else the story's."""
     # It brings NumPy, for which the desk's contact sheet need not wait.
-    from cutline.conditions.sentence_choice import ranked_sentences
+    from cutline.conditions.sentence_ranking import ranked_sentences
 
     lead = lead_for(sample, scene, style)
     parts = {"lead": lead.sentence, "who": lead.who, "action": lead.action}

@@ -5,13 +5,14 @@ from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 
-from cutline.analysis.measures import counted
 from cutline.analysis.result import StudyResult
 from cutline.analysis.run_folder import SUPERSEDED, move
 from cutline.analysis.tables import SAME_ENTITY
 from cutline.core.files import atomic_path, content_digest, file_digest, write_text
 from cutline.core.progress import notice
 from cutline.core.version import __version__
+from cutline.core.wording import counted
+from cutline.metrics.names import FURTHER_METRICS
 from cutline.report.exports import named_parts
 from cutline.report.glossary import MIXTURE
 from cutline.report.latex import commented, prose
@@ -147,7 +148,10 @@ def _sentences(result: StudyResult, settings: dict[str, str]) -> Iterator[str]:
     )
     yield rf"whose analyses follow \citet{{{PAPER}}}."
     if exhibits.has_captions:
-        *first, last = (text for metric, text in METRICS.items() if metric in used)
+        uncited = {
+            name: prose(label) for name, label in FURTHER_METRICS.items() if name not in METRICS
+        }
+        *first, last = (text for metric, text in (METRICS | uncited).items() if metric in used)
         yield f"We report {', '.join(first)}{' and ' * bool(first)}{last}, all times 100."
         if cleaning := CLEANINGS.get(settings.get("cleaning", "")):
             yield cleaning

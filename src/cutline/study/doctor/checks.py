@@ -83,10 +83,10 @@ def _in_own_process(device: str | None) -> Findings:
 
 
 def _run(folder: Path, device: str | None) -> None:
-    Trial(folder).run(device)
+    _ModelChecks(folder).run(device)
 
 
-class Trial:
+class _ModelChecks:
     """Its findings are saved before each check, so that they outlive a crash."""
 
     def __init__(self, folder: Path) -> None:
