@@ -45,8 +45,9 @@ def main() -> None:
                     peaks.append(is_inside(entity.peak, people[entity.text]))
                     centres.append(is_inside((0.5, 0.5), people[entity.text]))
     print(f"Correctly named people: {len(peaks)}")
-    print(f"Peak inside their box: {sum(peaks) / len(peaks):.1%}")
-    print(f"Centre inside their box: {sum(centres) / len(centres):.1%}")
+    if peaks:
+        print(f"Peak inside their box: {sum(peaks) / len(peaks):.1%}")
+        print(f"Centre inside their box: {sum(centres) / len(centres):.1%}")
 
 
 if __name__ == "__main__":

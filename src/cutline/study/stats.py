@@ -124,7 +124,7 @@ def corpus_stats(
     if counts_only:
         return counted
     split = "test" if counts["test"] else max(counts, key=counts.__getitem__)
-    measures, tagger = _measure(subset, split, settings)
+    measures, tagger = measure_corpus(subset, split, settings)
     if measures:
         context = f"{settings.context.in_words}, as in the preset {shareable(name)}"
         measured = {split: len(subset.entries[split])}
@@ -132,7 +132,9 @@ def corpus_stats(
     return replace(counted, tagger=tagger, warnings=tuple(find_leaks(opened)))
 
 
-def _measure(subset: Subset, split: str, preset: Preset) -> tuple[dict[str, Estimate], str | None]:
+def measure_corpus(
+    subset: Subset, split: str, preset: Preset
+) -> tuple[dict[str, Estimate], str | None]:
     """The measures by name, and the tagger's signature. What lacks its model is left out."""
     annotators = annotators_for(preset, subset.corpus)
     tagger = annotators.tagger
