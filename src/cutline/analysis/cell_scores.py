@@ -25,10 +25,9 @@ from cutline.analysis.file_scores import (
     lined_up,
     words_of,
 )
-from cutline.analysis.measures import BUCKETS, Measure
+from cutline.analysis.measures import BUCKETS, Measure, listed
 from cutline.analysis.result import Line, Quantity
 from cutline.core.progress import progress
-from cutline.core.wording import listed
 from cutline.formats.cleaning import cleaning_for, without_special_tokens
 from cutline.formats.generations import ERROR
 from cutline.metrics import pitfalls

@@ -1,5 +1,6 @@
 """Metrics, subsets and figures, in the vocabulary of `results.csv` and in words."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -139,3 +140,23 @@ def p_value(p: float | None) -> str:
     if p is None:
         return ""
     return f"p {'= ' * (p > SMALLEST_P)}{p_figure(p)}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, leaves "CIDEr" alone."""
+    return text[:1].upper() + text[1:]
+
+
+def duration(seconds: float) -> str:
+    for unit, length in (("days", 86_400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:,.1f} {unit}"
+    return f"{seconds:.0f} s"

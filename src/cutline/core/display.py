@@ -39,6 +39,12 @@ def one_line(text: str) -> str:
     return printable(text).replace("\n", " ")
 
 
+def shortened(name: str, most: int = 60) -> str:
+    """It loses its middle, since names that begin alike differ at the end."""
+    name, half = name.strip(), most // 2
+    return name if len(name) <= most + 1 else f"{name[:half]}…{name[-half:]}"
+
+
 @dataclass(frozen=True)
 class Table:
     header: Sequence[str]

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Literal
 
 from cutline.core.arguments import AnyPath, as_path
+from cutline.core.display import shortened
 from cutline.core.errors import InputError
 from cutline.core.progress import progress
-from cutline.core.wording import shortened
 from cutline.desk.record import removed_names
 from cutline.desk.sheets import DIGEST, SheetRow, read_sheet
 from cutline.desk.writing import changes, migrations

@@ -15,9 +15,9 @@ from typing import BinaryIO, TextIO
 from PIL import ExifTags, Image
 
 from cutline.core.arguments import AnyPath, as_path, is_file, whole_number, wrong_type
+from cutline.core.display import shortened
 from cutline.core.errors import InputError, described
 from cutline.core.progress import notice
-from cutline.core.wording import shortened
 from cutline.desk.notes.reading import is_finished
 from cutline.desk.notes.usage import usage_of
 from cutline.desk.style import Style, style_named

@@ -16,7 +16,6 @@ from cutline.analysis.result import StudyResult, Table
 from cutline.analysis.verdicts import verdict
 from cutline.conditions.sample import filled
 from cutline.core import html
-from cutline.core.wording import capitalised
 from cutline.data.corpus import Corpus
 from cutline.formats.records import Box
 from cutline.report import plots, preamble
@@ -47,7 +46,7 @@ def render_page(result: StudyResult, corpus: Corpus) -> str:
         points=points,
         interval=measures.interval,
         p_value=measures.p_value,
-        capitalised=capitalised,
+        capitalised=measures.capitalised,
         verdict=verdict,
         measure=lambda finding: Measure(finding.metric, finding.subset).name,
         photo=photo,

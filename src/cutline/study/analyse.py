@@ -9,6 +9,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from cutline.analysis.cells import FLOOR, OWN_VISION, RANDOM, REPEAT, Cell, Design
+from cutline.analysis.measures import listed
 from cutline.analysis.result import StudyResult
 from cutline.analysis.run_folder import RunFolder, refuse_other_runs, refuse_writing_to_input
 from cutline.conditions.detector import Annotators
@@ -25,7 +26,6 @@ from cutline.core.arguments import AnyPath, as_path
 from cutline.core.errors import InputError
 from cutline.core.files import digest, file_digest
 from cutline.core.progress import notice
-from cutline.core.wording import listed
 from cutline.data.corpus import Corpus
 from cutline.data.importing import open_corpus
 from cutline.formats.caption_sources import AnyCaptions, Source, sources_of

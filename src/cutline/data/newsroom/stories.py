@@ -14,8 +14,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from random import Random
 
-from cutline.core.wording import capitalised
-
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Topic:
@@ -289,7 +287,7 @@ def _write_paragraphs(facts: _Facts, rng: Random) -> tuple[str, ...]:
         rng.choice(wordings).format(a=a, b=b, c=c, x=x, y=y, day=facts.day, event=facts.event)
         for wordings in facts.topic.paragraphs
     )
-    return tuple(map(capitalised, paragraphs))
+    return tuple(text[0].upper() + text[1:] for text in paragraphs)
 
 
 def _invent_photo(facts: _Facts, position: int, rng: Random) -> Photo:

@@ -16,7 +16,6 @@ from torch import Tensor
 from cutline.core.errors import InputError
 from cutline.core.files import file_digest
 from cutline.core.progress import notice, progress
-from cutline.core.wording import capitalised
 from cutline.metrics.taggers import package_folder
 from cutline.models.encoders.base import FeatureCache, FrozenEncoder
 from cutline.models.encoders.runtime import Runtime
@@ -203,7 +202,7 @@ class EntityVectors(FrozenEncoder[tuple[str, ...]]):
         """As written, and then with no leading "the" and no possessive."""
         written = " ".join(mention.split())
         for name in (written, _AROUND_A_NAME.sub("", written)):
-            title = capitalised(name).replace(" ", "_").encode(errors="replace")
+            title = (name[:1].upper() + name[1:]).replace(" ", "_").encode(errors="replace")
             first, last = (np.searchsorted(self._hashes, hash(title), s) for s in ("left", "right"))
             for offset in self._offsets[first:last].tolist():
                 with self._path.open("rb") as file:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from cutline.core.wording import counted, duration
+from cutline.analysis.measures import counted, duration
 
 
 @dataclass(frozen=True, kw_only=True)

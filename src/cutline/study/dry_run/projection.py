@@ -8,12 +8,12 @@ from functools import partial
 
 import torch
 
+from cutline.analysis.measures import duration
 from cutline.analysis.run_folder import RunFolder
 from cutline.conditions.reader import Reader, Readers
 from cutline.conditions.registry import CONDITIONS
 from cutline.core.progress import progress
 from cutline.core.resources import memory_remedy, peak_bytes
-from cutline.core.wording import duration
 from cutline.formats.records import SPLITS
 from cutline.models.description import is_finished
 from cutline.models.encoders.pool import EncoderPool
