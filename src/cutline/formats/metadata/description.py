@@ -59,7 +59,9 @@ def keep_notes(root: Path, id: str, notes: KeptNotes) -> None:
 class Describer:
     """Gives a photo's fields, each from the first place that has it."""
 
-    def __init__(self) -> None:
+    def __init__(self, story: Path | None = None) -> None:
+        """`story` is no sidecar, even if it is named as one is."""
+        self._story = story and story.resolve()
         self.faults: list[str] = []
         """What could not be read for the latest photo."""
         self._listing = lru_cache(64)(_files_by_name)
@@ -127,7 +129,8 @@ class Describer:
         return False
 
     def _texts(self, photo: Path) -> list[Path]:
-        return self.sidecars(photo, ".txt") + self._named(photo, *_takeout_names(photo))[:1]
+        texts = self.sidecars(photo, ".txt") + self._named(photo, *_takeout_names(photo))[:1]
+        return [text for text in texts if text.resolve() != self._story]
 
     def _named(self, photo: Path, *names: str) -> list[Path]:
         listing = self._listing(photo.parent)
