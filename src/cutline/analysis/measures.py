@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from cutline.metrics.names import FURTHER_METRICS
+from cutline.metrics.result import SMALLEST_P, p_figure
 
 METRIC_NAMES = {
     "bleu4": "BLEU-4",
@@ -129,17 +130,16 @@ def points(value: float | None, *, signed: bool = False) -> str:
     return format(value, f"{'+' if signed else ''}.{decimals}f").replace("-", "−")
 
 
-def interval(quantity: Bounded, *, signed: bool = False) -> str:
+def interval(quantity: Bounded, *, signed: bool = False, between: str = " to ") -> str:
     if quantity.low is None or quantity.high is None:
         return ""
-    return f"{points(quantity.low, signed=signed)} to {points(quantity.high, signed=signed)}"
+    return points(quantity.low, signed=signed) + between + points(quantity.high, signed=signed)
 
 
 def p_value(p: float | None) -> str:
     if p is None:
         return ""
-    # A thousand resamples cannot resolve anything smaller.
-    return "p ≤ 0.002" if p <= 0.002 else f"p = {p:.3f}"
+    return f"p {'= ' * (p > SMALLEST_P)}{p_figure(p)}"
 
 
 def counted(count: int, noun: str) -> str:

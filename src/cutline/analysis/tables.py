@@ -103,7 +103,7 @@ def _on_training(cells: Sequence[Cell], design: Design) -> str:
         return "The model was not retrained for the changed inputs."
     trained, untrained = (
         dict.fromkeys(
-            capitalised(CONDITIONS[cell.condition].label).partition(" (")[0]
+            capitalised(CONDITIONS[cell.condition].short_label or CONDITIONS[cell.condition].label)
             for cell in changed
             if (cell.train_condition == cell.condition) == is_trained
         )

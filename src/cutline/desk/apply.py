@@ -6,7 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from cutline.core.arguments import AnyPath, as_path, shortened
+from cutline.core.arguments import AnyPath, as_path
+from cutline.core.display import shortened
 from cutline.core.errors import InputError
 from cutline.core.progress import progress
 from cutline.desk.record import removed_names

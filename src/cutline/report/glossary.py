@@ -185,9 +185,9 @@ def _inputs(cell: Cell, provenance: Provenance, names_encoders: bool) -> Iterato
 
 def _condition(name: str) -> Term:
     known = CONDITIONS.get(name)
-    label = capitalised(known.label if known else name.replace("_", " "))
+    label = capitalised((known.short_label or known.label) if known else name.replace("_", " "))
     if name in INPUTS:
-        return label.partition(" (")[0], INPUTS[name]
+        return label, INPUTS[name]
     if known and known.source:
         return label, f"The {known.changes} as changed by the plug-in {known.source}."
     return label, "A condition that this run's author defined."

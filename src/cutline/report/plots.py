@@ -19,9 +19,8 @@ from cutline.analysis.measures import PART_NAMES, Measure, capitalised, points
 from cutline.analysis.result import Exhibits, Finding, Line, Quantity, Table
 from cutline.analysis.verdicts import verdict
 from cutline.conditions.registry import CONDITIONS
-from cutline.core.display import one_line
+from cutline.core.display import one_line, shortened
 from cutline.report.glossary import entity_kind
-from cutline.report.layout import shortened
 from cutline.report.preamble import numbered
 
 INK, MUTED, RULE, BLUE, RED = "#1c1b19", "#67635c", "#e0dcd3", "#17629b", "#b5401f"

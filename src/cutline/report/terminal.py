@@ -100,6 +100,6 @@ def _grid(table: Table, published: Published | None) -> Grid:
 
 def _figure(quantity: Quantity | None) -> Text:
     figure = Text(points(quantity.value if quantity else None))
-    if quantity and (bounds := interval(quantity)):
-        figure.append(f" ({bounds.replace(' to ', '–')})", "dim")
+    if quantity and (bounds := interval(quantity, between="–")):
+        figure.append(f" ({bounds})", "dim")
     return figure

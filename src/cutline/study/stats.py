@@ -129,7 +129,7 @@ def corpus_stats(
         context = f"{settings.context.in_words}, as in the preset {shareable(name)}"
         measured = {split: len(subset.entries[split])}
         counted = replace(counted, measures=measures, measured=measured, context=context)
-    return replace(counted, tagger=tagger, warnings=tuple(find_leaks(opened).warnings()))
+    return replace(counted, tagger=tagger, warnings=tuple(find_leaks(opened)))
 
 
 def measure_corpus(
@@ -152,11 +152,9 @@ def measure_corpus(
             notice(f"People are not counted. {error}")
             finds_people = False
     reader = Reader(subset, preset.context, count_tokens, annotators)
-    evidence = EvidenceCollector(reader, preset.probes, (), preset.crop, finds_people).evidence(
-        split
-    )
+    collector = EvidenceCollector(reader, preset.probes, (), preset.crop, finds_people)
     measures = {
         MEASURE_NAMES.get(key, key[1]): Estimate(found.value, found.low, found.high)
-        for key, found in describe(evidence).items()
+        for key, found in describe(collector.evidence(split)).items()
     }
     return measures, tagger.signature

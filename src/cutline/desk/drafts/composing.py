@@ -93,7 +93,7 @@ def remarks(sample: Sample, alt_text: str) -> Iterator[Problem]:
 def contexts(sample: Sample) -> tuple[str, ...]:
     """The story's best sentences for this photo, those about its people first."""
     # It brings NumPy, for which the desk's contact sheet need not wait.
-    from cutline.conditions.sentence_choice import ranked_sentences
+    from cutline.conditions.sentence_ranking import ranked_sentences
 
     brief, usage = brief_of(sample), usage_of(sample)
     names = [one.name for one in brief.people if one.name != BLANK]
