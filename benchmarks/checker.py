@@ -1,9 +1,10 @@
 """`cutline check` on published captions, on planted errors, and against the clock.
 
-    python benchmarks/checker.py samples.jsonl [--splits train val] [--show] [--timed]
+    python benchmarks/checker.py samples.jsonl [--splits train val] [--show] [--timed] [--growth]
 
 It needs spaCy's en_core_web_sm, to choose where to plant. `--show` prints each error in a
-published caption and each planted one that was missed.
+published caption and each planted one that was missed. The captions in `captions/` are
+model-written, for the photos whose ids they give.
 """
 
 import argparse
@@ -15,15 +16,20 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
-from planted_errors import IN_PUBLISHED, tagger
+from long_stories import CAPTION, SHAPES
+from planted_errors import IN_PUBLISHED, Planted, tagger
 from wire_captions import generated
 
 from cutline.desk.batches import open_batch
 from cutline.desk.checks.checker import problems_in
+from cutline.desk.text.people import people_in
+from cutline.formats.records import Sample
 
 TIMED = 1000
+ROWS = 2000
 
 
 def errors_in(sample):
@@ -78,6 +84,50 @@ def wire_style(samples, seed, show):
         share(f"generated, {kind}", caught[kind], count)
 
 
+def written(samples, show):
+    """Captions as an editor would write them, sound or with one mistake."""
+    by_id, counts, tried = {one.id: one for one in samples}, Counter(), Counter()
+    files = sorted(Path(__file__).with_name("captions").glob("*.jsonl"))
+    rows = [json.loads(line) for file in files for line in file.read_text("utf-8").splitlines()]
+    for row in (row for row in rows if row["id"] in by_id):
+        sample = replace(by_id[row["id"]], caption=row["caption"], **row.get("facts", {}))
+        problems = problems_in(sample.caption, sample)
+        if "planted" in row:
+            is_right = is_caught(Planted(sample, row["wrong"]))
+            found = {f"caught, {row['planted']}": is_right, "caught in all": is_right}
+        else:
+            is_right, severities = not problems, [one.severity for one in problems]
+            found = {"sound, with an error": "error" in severities}
+            found["sound, notes"] = severities.count("note")
+        tried.update(found.keys())
+        counts.update({kind: int(count) for kind, count in found.items()})
+        if show and not is_right:
+            print("WRITTEN", row.get("planted", "sound"), sample.caption, *problems, sep="\n    ")
+    for kind, count in sorted(tried.items()):
+        share(f"written, {kind}", counts[kind], count)
+
+
+def _with_story(paragraphs):
+    return Sample(id="", article_id="", split="test", caption="", paragraphs=paragraphs)
+
+
+def growth():
+    """Checking a caption and listing the story's people. A linear reader's ratio is 4."""
+    problems_in(CAPTION, _with_story(("The dictionary is loaded first.",)))
+    for shape in SHAPES:
+        seconds = []
+        # No sentence is in both stories, since the reader remembers them.
+        for count, word in ((ROWS, "runners"), (4 * ROWS, "walkers")):
+            story = tuple(text.replace("said", f"told {word}") for text in shape(count))
+            story = tuple(text.replace(", 2:", f", {word} 2:") for text in story)
+            started = time.process_time()
+            problems_in(CAPTION, _with_story(story))
+            people_in(story)
+            seconds.append(time.process_time() - started)
+        small, large = seconds
+        print(f"{shape.__name__}: {small:.1f} s of CPU, and {large / small:.1f} times that for 4")
+
+
 def timed(table):
     rows = table.read_text("utf-8").splitlines()
     rows = [rows[at] for at in sorted(random.Random(0).sample(range(len(rows)), TIMED))]
@@ -99,6 +149,7 @@ def main():
     parser.add_argument("--splits", nargs="*", default=["train", "val"])
     parser.add_argument("--show", action="store_true")
     parser.add_argument("--timed", action="store_true")
+    parser.add_argument("--growth", action="store_true")
     given = parser.parse_args()
     if given.splits:
         samples = [
@@ -106,6 +157,9 @@ def main():
         ]
         published(samples, given.show)
         wire_style(samples, " ".join(given.splits), given.show)
+        written(samples, given.show)
+    if given.growth:
+        growth()
     if given.timed:
         timed(given.table)
 

@@ -51,8 +51,8 @@ def test_the_terminal_shows_errors_first_and_a_summary(desk, run_command):
     arguments = "check", desk / "photos", "--articles", desk / "stories"
     out = run_command(*arguments)[1]
     assert out.startswith("library-2.jpg") and "“Mara Quil” → “Mara Quill”" in out
-    assert out.endswith("3 photos checked: 1 error in 1 of them, and 2 notes.\n")
-    assert "No credit" in out and "No credit" not in run_command(*arguments, "--errors-only")[1]
+    assert out.endswith("3 photos checked: 1 error in 1 of them, and 1 note.\n")
+    assert "No caption" in out and "No caption" not in run_command(*arguments, "--errors-only")[1]
 
 
 def test_one_photo_with_its_story_and_notes_do_not_fail(desk, run_command):
@@ -66,7 +66,7 @@ def test_a_table_is_checked_though_its_photos_are_not_there(tmp_path):
     rows = [("gone.jpg", WRONG, STORY), ("", RIGHT, STORY)]
     named = table(tmp_path / "a.csv", ("image", "caption", "article"), *rows)
     bare = table(tmp_path / "b.csv", ("caption", "article"), *(row[1:] for row in rows))
-    assert kinds(cutline.check(named)) == [["misspelt_name", "no_credit"], []]
+    assert kinds(cutline.check(named)) == [["misspelt_name"], []]
     assert kinds(cutline.check(bare)) == kinds(cutline.check(named))
 
 
@@ -89,7 +89,7 @@ def test_a_review_sheet_is_checked_by_its_drafts(desk):
 def test_in_a_notebook(desk):
     photo = desk / "photos/library-3.jpg"
     result = cutline.check(photo, articles=desk / "stories", caption="<name> and Mara Quil.")
-    assert list(result.to_pandas()["kind"]) == ["placeholder", "misspelt_name", "no_credit"]
+    assert list(result.to_pandas()["kind"]) == ["placeholder", "misspelt_name"]
     assert "&lt;name&gt;" in result._repr_html_()
 
 

@@ -1,4 +1,6 @@
+import cProfile
 import unicodedata
+from itertools import product
 
 import pytest
 from hypothesis import given
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 from cutline.desk.checks.checker import problems_in
 from cutline.desk.checks.problems import doubts_a_name_or_number
 from cutline.desk.style import style_named
+from cutline.desk.text.people import people_in
 from cutline.formats.records import Sample
 
 STORY = (
@@ -20,7 +23,6 @@ STORY = (
     "The prime minister, Keir Starmer, spoke later. Reed said he would stay.",
     "Ban Ki-moon and Hassan al-Mansour wrote to Siobhán O’Neill. Quill became governor in May.",
 )
-NOTES = {"unsupported_name", "unsupported_number"}
 
 
 def doubted(problems):
@@ -64,7 +66,10 @@ def both(template):
         ("misspelt_name", "Boats at {Dunmre|Dunmore}, Scotland."),
         ("misspelt_name", "Minister Fu {Yin|Ying} waves."),
         ("misspelt_name", "Serena {William|Williams} waves."),
-        ("misspelt_name", "{Jon|John} Reed waves."),
+        ("wrong_name", "{Jon|John} Reed waves."),
+        ("wrong_name", "{Helen|Mara} Quill cuts a ribbon."),
+        ("wrong_name", "A gull watches Harbourmaster {Serena|Tom} Oyelaran."),
+        ("wrong_name", "Tom {Hale|Oyelaran}, the harbourmaster, waves."),
         ("misspelt_name", "A gull watches {Reid|Reed}."),
         ("misspelt_name", "Annika van der {Burg|Berg} waves."),
         ("misspelt_name", "Ban Ki-{mon|moon} waves."),
@@ -113,6 +118,10 @@ def test_an_error_is_found_and_its_suggestion_mends_it(kind, template):
         "Boats at Dunmore. Image source, PA Media",
         "An Iranian boat leaves Dunmore in January.",
         "Mara Quill's terminal. Volunteer Tom Oyelaran waves.",
+        "Thomas Oyelaran and Johnny Reed wave.",
+        "Two of them sail to Iraq in 1999, with 3 dogs and an iPhone.",
+        "Former Mayor Mara Quill, then 30, at the Royal Opera House.",
+        "Sen. Mara Quill, a judge, waves.",
         unicodedata.normalize("NFD", "José\u00a0Núñez  waves."),
     ],
 )
@@ -123,47 +132,120 @@ def test_a_sound_caption_has_no_problem(caption):
 @pytest.mark.parametrize(
     ("caption", "noted"),
     [
-        ("A boat from Iraq.", ("Iraq",)),
-        ("Jane Reid waves. Reid sails.", ("Jane Reid",)),
-        ("Two protesters hold a sign.", ("Two",)),
-        ("Three passengers wait.", ("Three",)),
-        ("Former Mayor Mara Quill, then 30, in 1999.", ("30", "1999")),
+        ("Jane Reid waves. Reid sails.", "Jane Reid"),
+        ("Ada Okafor at the terminal.", "Ada Okafor"),
+        ("Obama waves.", "Obama"),
+        ("Mara Quill sails with Ivo Tarn.", "Ivo Tarn"),
+        ("A gull watches Mayor Ada Okafor.", "Ada Okafor"),
+        ("Ada Dunmore waves.", "Ada Dunmore"),
+        ("Tom Oyelaran and Ada Oyelaran wave.", "Ada Oyelaran"),
+        ("The harbourmaster's wife, Ada Oyelaran, waves.", "Ada Oyelaran"),
+        ("Ada Oyelaran, 12, waves.", "Ada Oyelaran"),
     ],
 )
-def test_silence_is_only_a_note(caption, noted):
+def test_somebody_pictured_whom_no_source_names_is_a_note(caption, noted):
     problems = problems_in(caption, story())
-    assert {one.kind for one in problems} <= NOTES
-    assert doubted(problems) == noted
-
-
-LIBRARY = (
-    "Mara Quill and José van Dijk met John Doe in Dunmore on Friday, by a bush.",
-    "Two of the 1,200 protesters work for the U.S. Navy. It cost $3.5 million.",
-    "Twenty-five thanked Anna. Berg, the first to meet Wu Jiankui, ran 15 km past a hundred.",
-)
+    assert [(one.kind, one.severity) for one in problems] == [("unsupported_name", "note")]
+    assert doubted(problems) == (noted,)
 
 
 @pytest.mark.parametrize(
-    ("caption", "words"),
+    "facts",
     [
-        ("Mara Quill's library in Dunmore on Friday.", ()),
-        ("Protesters, 1200 of them, with 2 from the U.S. Navy.", ()),
-        ("The visit of Jose\u0301 van Dijk cost 3.5 million. She waved.", ()),
-        ("John Quill in Dunmore.", ("John Quill",)),
-        ("Mara Quill with Bush and Ann in 2019.", ("Bush", "Ann", "2019")),
-        ("Three of 200 met for 3 billion.", ("Three", "200", "3 billion")),
-        ("In Paris. Obama waved an iPhone.", ("Paris", "Obama", "iPhone")),
-        ("Bush waves.", ("Bush",)),
-        ("The 25 paid $3.5m, or 3,500,000, on the 1st.", ()),
-        (
-            "For $3.5bn, two hundred of 5 ran 1,5 km, third.",
-            ("3.5bn", "two hundred", "5", "1,5", "third"),
-        ),
-        ("He Jiankui and Anna Berg. He waved.", ("He Jiankui", "Anna Berg")),
+        {"notes": "ada oyelaran mending nets"},
+        {"notes": "oyelaran w/ son john"},
+        {"people": "Ada Oyelaran; John Oyelaran"},
     ],
 )
-def test_names_and_numbers_that_no_source_holds_are_doubted(caption, words):
-    assert doubted(problems_in(caption, story(*LIBRARY))) == words
+def test_a_relative_whom_the_photo_names_is_no_wrong_name(facts):
+    caption = f"{'Ada' if 'ada' in str(facts) else 'John'} Oyelaran waves."
+    assert [one.kind for one in errors(caption, story())] == ["wrong_name"]
+    assert problems_in(caption, story(**facts)) == ()
+
+
+def test_notes_that_are_the_caption_leave_a_first_name_in_doubt():
+    caption = "Ada Oyelaran waves at the ferry."
+    (problem,) = problems_in(caption, story(notes=caption))
+    assert (problem.severity, problem.suggestion) == ("note", "Tom Oyelaran")
+
+
+@pytest.mark.parametrize(
+    ("source", "template"),
+    [
+        ("Mara Quill sued Tom Hale.", "{Tom Hale sues Mara Quill|Mara Quill sues Tom Hale}."),
+        ("Al Ray was saved by Jo Li.", "{Al Ray saves Jo Li|Jo Li saves Al Ray}."),
+        ("Mara Quill defeated Tom Hale.", "Tom Hale {defeats|is defeated by} Mara Quill."),
+    ],
+)
+def test_who_did_what_to_whom(source, template):
+    wrong, right = both(template)
+    assert [one.kind for one in errors(wrong, story(source))] == ["roles"]
+    assert errors(right, story(source)) == []
+
+
+def test_two_peoples_titles_may_not_change_places():
+    sample = story("The author Mara Quill met the poet Tom Hale.")
+    assert errors("Poet Mara Quill waves.", sample) == []
+    swapped = errors("Poet Mara Quill greets author Tom Hale.", sample)
+    assert [one.suggestion for one in swapped] == ["Author", "poet"]
+
+
+@pytest.mark.parametrize(
+    ("source", "template"),
+    [
+        ("Mara Quill has a shop in Oakland, Calif.", "Mara Quill in Oakland, {Oregon|California}."),
+        ("Mara Quill has a shop in Oakland.", "Mara Quill at her shop in {Fresno|Oakland}."),
+    ],
+)
+def test_a_place_must_be_the_storys(source, template):
+    wrong, right = both(template)
+    assert mended(wrong, story(source)) == right
+    assert problems_in(right, story(source)) == ()
+
+
+@pytest.mark.parametrize(
+    ("caption", "severities"),
+    [
+        ("Boats in Leith.", ["error"]),
+        ("Boats in Dunmore.", ["note"]),
+        ("Boats in Leith, near Oban.", []),
+        ("A boat that was built in Leith.", []),
+    ],
+)
+def test_a_place_must_be_the_photos(caption, severities):
+    problems = problems_in(caption, story(place="Oban, Scotland"))
+    assert [one.severity for one in problems] == severities
+
+
+def calls_to_read(paragraphs):
+    with cProfile.Profile() as profile:
+        caption = "Mayor Zed Smith, 41, thanks Ann Smith and Smyth in Oban, after 300 runners came."
+        problems_in(caption, story(*paragraphs))
+        people_in(paragraphs)
+    return sum(entry.callcount for entry in profile.getstats())
+
+
+@pytest.mark.parametrize(
+    ("row", "between"),
+    [
+        ("{at} {name} {name}son, 40, 2:15", "; "),
+        ("and Mayor {name} Smith said that {at} runners came", " "),
+        ("Coach {name} Smith, 40, said that {at} runners came.", "\n"),
+    ],
+)
+def test_work_grows_with_the_story_and_no_faster(row, between):
+    names = ("".join(letters).title() for letters in product("bdfgkl", "aeiou", repeat=2))
+
+    def rows(count):  # of new names each time, since sentences are remembered
+        return (between.join(row.format(at=at, name=next(names)) for at in range(count)),)
+
+    calls_to_read(rows(20))
+    assert calls_to_read(rows(600)) < 4.6 * calls_to_read(rows(150))
+
+
+def test_a_story_with_no_full_stop_is_quoted_in_pieces():
+    (error,) = errors("Mara Quil waves.", story("and so on " * 5000 + "said Mara Quill"))
+    assert error.evidence.endswith("said Mara Quill") and len(error.evidence) <= 1000
 
 
 @pytest.mark.parametrize(
@@ -214,6 +296,11 @@ def test_a_year_conflicts_only_where_it_dates_the_same_event():
         ("It has stood for more than 225 years.", "It has stood for more than 200 years."),
         ("The Rockefellers gave money.", "A bust of Rockefeller."),
         ("It is on Avalon Boulevard.", "Avalos bakes bread."),
+        ("Mara Quill met Tom Hale.", "Tom Hale meets Mara Quill."),
+        ("Microbiologist Ada Okafor spoke.", "Biologist Ada Okafor."),
+        ("Sen. Ada Okafor spoke.", "Economist Ada Okafor."),
+        ("Donn Moyer said so.", "A shop in Uncasville, Conn."),
+        ("President Wilson fell ill. Edith Wilson said little.", "Woodrow Wilson waves."),
         ("Mrs Hollis spoke.", "Mr Hollis at home."),
     ],
 )
@@ -228,6 +315,9 @@ def test_a_likeness_is_not_a_conflict(paragraph, caption):
         ("The levee, built in 1962, runs for 14 miles.", "Water tops the {12|14}-mile levee."),
         ("The levee, built in 1962, is low.", "A levee, which was built in {1972|1962}."),
         ("Over 900 soldiers were wounded or killed.", "Over {400|900} were killed or wounded."),
+        ("Tom Hale, a lawyer, spoke.", "Tom Hale, a {lobbyist|lawyer}, waves."),
+        ("Tom Hale, a neurologist, spoke.", "{Cardiologist|Neurologist} Tom Hale waves."),
+        ("Capt. Tom Hale spoke.", "{Police Chief|Capt.} Tom Hale waves."),
         ("Goalkeeper Tom Hale made a save.", "A dive by {defender|goalkeeper} Tom Hale."),
     ],
 )
@@ -239,7 +329,7 @@ def test_a_conflict_in_other_words_is_found(paragraph, template):
 def test_a_shirts_number_is_no_age_and_a_team_is_no_person():
     sample = story("Striker Kofi Amankwah, 23, scored for Harwick Rovers.", people="Kofi Amankwah")
     found = problems_in("Harwick Rovers' Kofi Amankwah (9) shoots.", sample)
-    assert [one.kind for one in found] == ["unsupported_number"]
+    assert found == ()
     assert [one.kind for one in errors("Tom Oyelaran (48) waves.", story())] == ["age"]
 
 
@@ -253,9 +343,7 @@ def test_a_written_date_needs_no_other_source():
 
 def test_a_date_that_may_be_the_storys_does_not_overrule_the_story():
     sample = story(date="2026-03-04")
-    assert [(one.kind, one.severity) for one in problems_in("Boats on Tuesday.", sample)] == [
-        ("weekday", "note")
-    ]
+    assert problems_in("Boats on Tuesday.", sample) == ()
     assert errors("Boats on Feb. 20, 2026.", sample) == []
 
 
@@ -336,11 +424,11 @@ def test_sources_that_disagree_on_a_spelling_give_a_note():
     assert (problem.severity, problem.suggestion) == ("note", "Mara Quill")
 
 
-def test_notes_on_credit_caption_and_style_come_after_errors():
+def test_notes_on_caption_and_style_come_after_errors():
     caption = "Boats on 3 March 2026. Mara Quil waves."
     sample = story(credit=None, date="2026-03-03")
     kinds = [one.kind for one in problems_in(caption, sample, style_named("ap"))]
-    assert kinds == ["misspelt_name", "no_credit", "style"]
+    assert kinds == ["misspelt_name", "style"]
     assert "style" not in [one.kind for one in problems_in(caption, sample)]
     assert [one.kind for one in problems_in(" ", sample)] == ["no_caption"]
 

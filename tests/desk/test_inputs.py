@@ -177,7 +177,6 @@ def test_a_model_is_loaded_once_for_every_use(echo):
     Path("new.csv").write_text(f"id,image,article\n1,photo.png,{STORY}\n")
     draft = echo(PHOTO, STORY)
     assert draft.caption == f"{STORY}|40"
-    assert [one.text for one in draft.problems if one.text] == ["40"]
     assert cutline.caption(PHOTO, STORY, model=echo) == draft
     written = cutline.generate(echo, "new.csv", "new.jsonl")
     assert json.loads(written.read_text())["generation"] == draft.caption

@@ -1,6 +1,9 @@
+import cProfile
+
 import pytest
 
 from cutline.desk.text import lexicon
+from cutline.desk.text.names import read
 from cutline.desk.text.people import Person, people_in
 
 STORY = (
@@ -39,3 +42,14 @@ def test_the_lexicon(word, is_common, is_title):
 
 def test_lemmas():
     assert list(map(lexicon.lemma, ["Hoses", "spoke", "Oyelaran"])) == ["hose", "speak", "oyelaran"]
+
+
+def test_reading_one_sentence_takes_work_in_proportion_to_it():
+    def calls(count):
+        with cProfile.Profile() as profile:
+            names = read("and Mayor Mara Quill, 40, said so " * count).names
+        assert [one.titles[0].end for one in names] == [one.start - 1 for one in names]
+        return sum(entry.callcount for entry in profile.getstats())
+
+    calls(1)
+    assert calls(800) < 4.6 * calls(200)

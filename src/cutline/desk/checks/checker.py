@@ -9,11 +9,11 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import replace
 
-from cutline.desk.checks import dates, names, numbers, people
+from cutline.desk.checks import dates, names, numbers, people, places
 from cutline.desk.checks.problems import Finding, Problem, placeholders
 from cutline.desk.checks.sources import Sentence, sources_of
 from cutline.desk.style import Style
-from cutline.desk.text.names import keys_of, read
+from cutline.desk.text.names import read
 from cutline.formats import credits
 from cutline.formats.records import Sample
 from cutline.metrics.mentions import sentences
@@ -21,11 +21,13 @@ from cutline.metrics.mentions import sentences
 CHECKS = (
     names.misspelt_names,
     people.wrong_people,
+    people.wrong_names,
     people.wrong_titles_and_ages,
+    people.reversed_roles,
+    places.wrong_places,
     dates.wrong_dates,
     numbers.wrong_numbers,
     names.names_spelt_two_ways,
-    names.unsupported_names,
 )
 """Where two findings overlap and are as grave, the earlier check's is the one reported."""
 
@@ -35,16 +37,14 @@ def problems_in(caption: str, sample: Sample, style: Style | None = None) -> tup
     if not caption.strip():
         return (Problem("no_caption", "note", ""),)
     text, offsets = _normalised(caption)
-    body, credit = _without_credit(text, sample.credit)
+    body = _without_credit(text, sample.credit)
     found: list[Finding] = []
     for finding in sorted(_findings(text, body, sample), key=lambda one: one.severity):
-        if not any(map(finding.overlaps, found)):
+        if not (any(map(finding.overlaps, found)) or _follows_a_sound_name(finding, found, text)):
             found.append(finding)
-    found = sorted(_each_unknown_name_once(found, text), key=lambda one: one.severity)
+    found.sort(key=lambda one: (one.severity, one.start))
     placed = [replace(one, start=offsets[one.start], end=offsets[one.end]) for one in found]
     problems = [_problem(one, placed, caption) for one in placed]
-    if not (credit or sample.credit):
-        problems.append(Problem("no_credit", "note", ""))
     if style:
         errors = [one for one in placed if one.severity == "error"]
         for words, suggestion, rule in style.breaches(caption, sample):
@@ -76,15 +76,11 @@ def _findings(whole: str, body: str, sample: Sample) -> Iterator[Finding]:
         is_scene &= len(text.split()) < 3  # a kicker, such as "All smiles!", comes first
 
 
-def _each_unknown_name_once(found: list[Finding], text: str) -> Iterator[Finding]:
-    """After "Jane Reid", whom no source names, "Reid" is neither news nor a slip for Reed."""
-    unknown: set[str] = set()
-    for one in sorted(found, key=lambda one: one.start):
-        words = set(keys_of(text[one.start : one.end]))
-        if not (one.kind in ("unsupported_name", "misspelt_name") and words <= unknown):
-            yield one
-        if one.kind == "unsupported_name":
-            unknown |= words
+def _follows_a_sound_name(finding: Finding, found: list[Finding], text: str) -> bool:
+    """After "Jane Reid", who is nobody misspelt, "Reid" is no slip for Reed either."""
+    at = text.find(text[finding.start : finding.end])
+    is_mended = any(one.suggestion and one.start <= at < one.end for one in found)
+    return finding.kind == "misspelt_name" and at < finding.start and not is_mended
 
 
 def _normalised(caption: str) -> tuple[str, list[int]]:
@@ -97,7 +93,7 @@ def _normalised(caption: str) -> tuple[str, list[int]]:
     return text, [*offsets, len(caption)]
 
 
-def _without_credit(text: str, known: str | None) -> tuple[str, str]:
+def _without_credit(text: str, known: str | None) -> str:
     """With spaces for the credit and a wire's slugs, so that the rest keeps its place."""
     body, credit = credits.part(text.replace("Image source,", "Image credit:"))
     if body and (start := text.find(body)) >= 0:
@@ -106,7 +102,7 @@ def _without_credit(text: str, known: str | None) -> tuple[str, str]:
         # A photographer may be pictured too, so only a closing credit is taken out.
         closing = re.search(rf"(?<=[.!?)”\"]) \W*(?:\w+:? ){{0,3}}{re.escape(name)}\W*$", text)
         text = text[: closing.start()] if closing else text
-    return text, credit
+    return text
 
 
 def _problem(finding: Finding, found: list[Finding], caption: str) -> Problem:

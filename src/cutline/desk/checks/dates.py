@@ -24,18 +24,10 @@ _ANOTHER_DAY = re.compile(
     r"(?i)\b(?:last|next|every|each|since|until|till|by|from|to|before|after|following|ahead of|for"
     r"|of|the|a|its|their|between|through|black|good|easter|palm|ash|super|bloody|cyber|shrove) $"
 )
-_ANOTHER_EVENT = re.compile(
+ANOTHER_EVENT = re.compile(
     r"(?i)\b(?:will|due|scheduled|planned|set to|expected|who|which|that|after|before|ahead of"
     r"|was|were|had)\b[^,]*$"
 )
-
-
-def dated_spans(sentence: str, taken: date | None) -> list[tuple[int, int]]:
-    """Where it writes the photo's own date, or that date's year."""
-    if not taken:
-        return []
-    written = [one for one in _WRITTEN.finditer(sentence) if _date(one, taken) == taken]
-    return [one.span() for one in (*written, *re.finditer(rf"\b{taken.year}\b", sentence))]
 
 
 def wrong_dates(sentence: Sentence) -> Iterator[Finding]:
@@ -57,11 +49,8 @@ def wrong_dates(sentence: Sentence) -> Iterator[Finding]:
                 abs((day - taken).days) < 366 or day.timetuple()[1:3] == taken.timetuple()[1:3]
             )
             fits_photo = weekday == WEEKDAYS[taken.weekday()][:3] != WEEKDAYS[day.weekday()][:3]
-            is_wrong = is_close and (is_sure or fits_photo or (day - taken).days > 1)
-            if is_wrong or abs((day - taken).days) <= 1:
-                right = _written_like(found, taken)
-                yield Finding("date", "error" if is_wrong else "note", *found.span(), right, said)
-            if is_wrong:
+            if is_close and (is_sure or fits_photo or (day - taken).days > 1):
+                yield Finding("date", "error", *found.span(), _written_like(found, taken), said)
                 continue
         is_year_known = found["year"] or found["iso"] or (taken and abs((day - taken).days) < 120)
         if weekday and is_year_known and weekday != (right := WEEKDAYS[day.weekday()])[:3]:
@@ -74,10 +63,9 @@ def wrong_dates(sentence: Sentence) -> Iterator[Finding]:
     if right in text or any(one["weekday"] for one in written):
         return
     for found in _LONE_WEEKDAY.finditer(text):
-        if _is_when_taken(text, found):
-            is_storys = found[0].lower() in sources.places and right.lower() not in sources.places
-            is_wrong = is_sure or bool(written) or not is_storys
-            yield Finding("weekday", "error" if is_wrong else "note", *found.span(), right, said)
+        is_storys = found[0].lower() in sources.places and right.lower() not in sources.places
+        if _is_when_taken(text, found) and (is_sure or written or not is_storys):
+            yield Finding("weekday", "error", *found.span(), right, said)
 
 
 def _is_when_taken(sentence: str, found: re.Match[str]) -> bool:
@@ -85,7 +73,7 @@ def _is_when_taken(sentence: str, found: re.Match[str]) -> bool:
     before, after = sentence[: found.start()], sentence[found.end() :]
     is_range = re.match(r"['’]s|\s?[-–]\s?\d| (?:and|to|through) [A-Z\d]", after)
     is_file_photo = re.search(r"(?i)\b(?:this|taken|photo(?:graph)? from) $", before)
-    is_other = _ANOTHER_DAY.search(before) or _ANOTHER_EVENT.search(before)
+    is_other = _ANOTHER_DAY.search(before) or ANOTHER_EVENT.search(before)
     return not is_range and bool(is_file_photo or not is_other)
 
 

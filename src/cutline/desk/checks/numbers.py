@@ -1,4 +1,4 @@
-"""Numbers that the sources give differently, or not at all."""
+"""Numbers that the sources give differently."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,12 +6,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import takewhile
 
-from cutline.desk.checks.dates import dated_spans
 from cutline.desk.checks.problems import Finding
 from cutline.desk.checks.sources import Sentence, Sources
-from cutline.desk.style import day_of
 from cutline.desk.text.lexicon import FUNCTION_WORDS, lemma
-from cutline.desk.text.names import MONTH, key, keys_of, opens, read
+from cutline.desk.text.names import MONTH, keys_of, opens, read
 from cutline.metrics.mentions import TOKEN, value_of
 
 _UNITS = "one|two|three|four|five|six|seven|eight|nine"
@@ -46,7 +44,7 @@ _FATE = re.compile(
 _EITHER_FATE = re.compile(r"(?:killed|dead) or (?:wound|injur)ed|(?:wound|injur)ed or killed")
 _DATING = re.compile(rf"(?i)(?:\b(?:in|the|this|since|from|by|its|his|her|{MONTH})|\d,) $")
 _PHRASE = re.compile(r"(?:[ -][^\W\d_]+){1,3}")
-YEAR, DAY, LABEL = "(year)", "(day of)", "(number of)"
+YEAR, LABEL = "(year)", "(label)"
 
 COUNTABLE_BY_EYE = 12
 """So few may be what the photo shows, of the many that the story counts."""
@@ -60,7 +58,6 @@ _MEASURES = """percent dollar pound euro year month week day hour minute time ye
 metre kilometre inch yard acre hectare tonne kilogram degree generation"""
 _NO_FIGURE = re.compile(r"(?i)one|first|second")
 _DATED_EVENT = re.compile(r"\b(?:built|opened|founded|born|completed|established|closed) in $")
-_PLACE_IN_ROW = re.compile(r"[ -](?:from |row\b|left\b|right\b|[LR]\b)")
 _HEDGED = {"above": (1 / FAR, 1), "below": (1, FAR), "about": (0.85, 1.15), "": (1, 1)}
 """The ratios to the source's number that a caption's hedge allows."""
 _LOOSE = {"above": (1, 1.2), "below": (0.8, 1), "about": (0.9, 1.1), "": (1, 1)}
@@ -76,7 +73,7 @@ class Quantity:
     text: str
     start: int
     end: int
-    value: float | None
+    value: float
     thing: str
     """What is counted, as a lemma. Empty if the sentence does not say."""
     hedge: str
@@ -89,7 +86,7 @@ class Quantity:
 
 
 @lru_cache(maxsize=20_000)
-def _content_of(text: str) -> frozenset[str]:
+def content_of(text: str) -> frozenset[str]:
     words = (lemma(word) for word in TOKEN.findall(text) if len(word) > 1 and word[0].isalpha())
     return frozenset(_THINGS.get(word, word) for word in words if word not in FUNCTION_WORDS)
 
@@ -108,12 +105,12 @@ def _quantity(match: re.Match[str], sentence: str) -> Quantity | None:
         return None  # Air Force One
     is_scaled = tail in ("bn", "mn", "tn", "k") or (tail == "m" and before[-1:] in _CURRENCIES)
     if tail and not is_scaled and tail.lower() not in _THINGS and not is_ordinal:
-        return Quantity(match[0], start, end, None, "", "", False, frozenset())  # 1960s, 18F
+        return None  # 1960s, 18F
     if tail.lower() in _THINGS and not is_scaled:
         end = match.end("digits")
     text = sentence[start:end]
     value = value_of(match["digits"] if is_ordinal and tail else text.lower())
-    if value is None and not match["digits"]:
+    if value is None:
         return None
     after = sentence[end : end + 60]
     hedge = _HEDGE.search(before)
@@ -123,10 +120,9 @@ def _quantity(match: re.Match[str], sentence: str) -> Quantity | None:
     fate = _fate(before[: hedge.start()] if hedge else before, after) if thing[:1] != "(" else ""
     if fate and (not thing or _FATE.fullmatch(thing)):
         thing = "person"
-    near = _content_of(" ".join(window)) - {thing}
-    number = None if value is None else float(value)
+    near = content_of(" ".join(window)) - {thing}
     hedged = (hedge.lastgroup or "") if hedge else ""
-    return Quantity(text, start, end, number, thing, hedged, is_ordinal, near, fate)
+    return Quantity(text, start, end, float(value), thing, hedged, is_ordinal, near, fate)
 
 
 def _fate(before: str, after: str) -> str:
@@ -148,14 +144,15 @@ def _thing(number: str, before: str, after: str, *, has_label: bool) -> str:
         return _CURRENCIES[before[-1]]
     if after.lstrip().startswith("%"):
         return "percent"
-    if re.fullmatch(r"\d\d?(?:st|nd|rd|th)?", number):
-        month = re.search(rf"\b({MONTH})\.? $", before) or re.match(rf" (?:of )?({MONTH})\b", after)
-        if month:
-            return f"{DAY} {month[1][:3]}"
+    month = re.search(rf"\b{MONTH}\.? $", before) or re.match(rf" (?:of )?{MONTH}\b", after)
+    if month and re.fullmatch(r"\d\d?(?:st|nd|rd|th)?", number):
+        return LABEL
     phrase = _PHRASE.match(f" {after}" if after[:1].isalpha() else after)
     words = re.findall(r"\w+", phrase[0].lower()) if phrase else []
+    rest = words[words[:1] in (["other"], ["more"]) :]
+    telling = list(takewhile(lambda word: lemma(word) not in FUNCTION_WORDS, rest))
     if re.fullmatch(r"1\d{3}|20\d\d", number):
-        is_count = any(map(_is_plural, _noun_phrase(words)[:2])) and not _DATING.search(before)
+        is_count = any(map(_is_plural, telling[:2])) and not _DATING.search(before)
         if not (is_count or (after[:1] == "-" and words) or _FATE.fullmatch(_last(before))):
             day = re.search(rf"(?:(\d\d?) )?\b({MONTH})\.?(?: (\d\d?))?,? $", before)
             return f"{YEAR} {day[2][:3]}{day[1] or day[3] or ''}" if day else YEAR
@@ -167,21 +164,15 @@ def _thing(number: str, before: str, after: str, *, has_label: bool) -> str:
         return " ".join(map(lemma, words[:2]))
     if words[:1] == ["per"] and words[:2] != ["per", "cent"]:
         return ""
-    telling = _noun_phrase(words)
     is_unit = after[:1] == "-" or (telling[:1] and telling[0] in _THINGS)
     counted = telling[:1] if is_unit else [word for word in telling if _is_plural(word)]
     if not counted and telling and _FATE.fullmatch(telling[0]):
         return ""
     has_label = has_label and words[:1] not in (["year"], ["month"], ["day"], ["hour"], ["mile"])
-    if not counted and has_label and re.fullmatch(r"[A-Z]\w+\.?", label := _last(before)):
-        return f"{LABEL} {label.lower().rstrip('.')}"  # Route 66
+    if not counted and has_label and re.fullmatch(r"[A-Z]\w+\.?", _last(before)):
+        return LABEL  # Route 66
     word = lemma(next(iter(counted or telling), ""))
     return _THINGS.get(word, word)
-
-
-def _noun_phrase(words: list[str]) -> list[str]:
-    rest = words[words[:1] in (["other"], ["more"]) :]
-    return list(takewhile(lambda word: lemma(word) not in FUNCTION_WORDS, rest))
 
 
 def _is_plural(word: str) -> bool:
@@ -196,18 +187,12 @@ def wrong_numbers(sentence: Sentence) -> Iterator[Finding]:
     reading, sources = sentence.reading, sentence.sources
     # Ages and the photo's date have checks of their own.
     ages = {name.age.start for name in reading.names if name.age}
-    dated = dated_spans(reading.text, day_of(sentence.sample))
     for figure in _quantities_in(reading.text):
-        is_position = figure.is_ordinal and _PLACE_IN_ROW.match(reading.text, figure.end)
-        is_dated = any(start <= figure.start < end for start, end in dated)
-        if is_position or is_dated or _NO_FIGURE.fullmatch(figure.text):
+        is_dated = figure.thing == LABEL or figure.text == (sentence.sample.date or "")[:4]
+        if is_dated or figure.start in ages or _NO_FIGURE.fullmatch(figure.text):
             continue
-        support = [pair for pair in _stated(sources) if _supports(pair[0], figure)]
-        rival = _rival(figure, reading.text, sources, support, sentence.is_scene)
-        if rival and figure.start not in ages:
+        if rival := _rival(figure, reading.text, sources, sentence.is_scene):
             yield Finding("number", "error", figure.start, figure.end, rival[0].text, rival[1])
-        elif not support:
-            yield Finding("unsupported_number", "note", figure.start, figure.end)
 
 
 @lru_cache(maxsize=64)
@@ -224,8 +209,6 @@ def _count_alike(one: Quantity, other: Quantity) -> bool:
 
 
 def _supports(stated: Quantity, figure: Quantity) -> bool:
-    if figure.value is None or stated.value is None:
-        return key(figure.text) == key(stated.text)
     if figure.value == stated.value:
         return True
     if not _count_alike(figure, stated):
@@ -241,9 +224,7 @@ def _supports(stated: Quantity, figure: Quantity) -> bool:
     return low * least <= ratio <= high * most
 
 
-def _rival(
-    figure: Quantity, sentence: str, sources: Sources, support: list[Stated], is_scene: bool
-) -> Stated | None:
+def _rival(figure: Quantity, sentence: str, sources: Sources, is_scene: bool) -> Stated | None:
     """The source's other number for the same thing, where the two are plainly about one matter."""
     alike = [
         pair
@@ -254,9 +235,10 @@ def _rival(
     own = {one.value for one in _quantities_in(sentence) if _count_alike(figure, one)}
     if any(one.thing == figure.thing for one, _ in alike):  # "people" is then another count
         alike = [pair for pair in alike if pair[0].thing == figure.thing or pair[0].fate]
-    rivals = [pair for pair in alike if pair not in support and pair[0].value not in own]
-    if figure.value is None or not rivals:
+    rivals = [pair for pair in alike if not (pair[0].value in own or _supports(pair[0], figure))]
+    if not rivals:
         return None
+    support = [pair for pair in _stated(sources) if _supports(pair[0], figure)]
     likeness = {pair: _likeness(figure, sentence, *pair, sources) for pair in (*rivals, *support)}
     rival = max(rivals, key=likeness.__getitem__)
     for stated, source in support:
@@ -266,7 +248,7 @@ def _rival(
         margin = 0 if is_of_another_thing or not stated.thing else 3
         if source != rival[1] and likeness[rival] <= likeness[stated, source] + margin:
             return None
-    events = _content_of(" ".join(filter(str.islower, sentence.split()))) & _content_of(rival[1])
+    events = content_of(" ".join(filter(str.islower, sentence.split()))) & content_of(rival[1])
     if figure.thing.startswith(YEAR) and not events:
         return None  # in "Ana Reyes in 2015" it is the photo's year
     is_short = len(sources.sentences) <= SHORT
@@ -276,7 +258,9 @@ def _rival(
     needed = _needed(
         figure, rival[0], sentence, is_only or stands_out, is_only and is_short, is_scene
     )
-    needed += not (is_short and is_only) and _is_about_another(sentence, sources)
+    # A caption that names what the story never does is likely to bring its own numbers.
+    is_new = any(sources.places.keys().isdisjoint(name.keys) for name in read(sentence).names)
+    needed += is_new and not (is_short and is_only)
     return rival if likeness[rival] >= needed else None
 
 
@@ -284,7 +268,7 @@ def _likeness(
     figure: Quantity, sentence: str, stated: Quantity, source: str, sources: Sources
 ) -> float:
     """The words that the two sentences share, and again those beside both numbers."""
-    shared = _content_of(sentence) & _content_of(source) - {figure.thing} - _content_of(figure.text)
+    shared = content_of(sentence) & content_of(source) - {figure.thing} - content_of(figure.text)
     weights = {word: min(1, RARE / sources.lemmas.get(word, 1)) for word in shared}
     beside = sum(weights[word] for word in shared & figure.near & stated.near)
     before = _in_step(
@@ -301,12 +285,6 @@ def _in_step(ours: Sequence[str], theirs: Sequence[str]) -> int:
     return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
 
 
-def _is_about_another(sentence: str, sources: Sources) -> bool:
-    """A caption that names what the story never does is likely to bring its own numbers."""
-    names = read(sentence).names
-    return any(all(word not in sources.places for word in name.keys) for name in names)
-
-
 def _needed(
     figure: Quantity, stated: Quantity, sentence: str, is_clear: bool, is_sole: bool, is_scene: bool
 ) -> float:
@@ -314,14 +292,12 @@ def _needed(
 
     `is_clear` if no other number could be meant, and `is_sole` if a short story has no other.
     """
-    ours, theirs = figure.value or 0, stated.value or 0
-    most_of_it = max(4, 0.45 * len(_content_of(sentence)))
+    ours, theirs = figure.value, stated.value
+    most_of_it = max(4, 0.45 * len(content_of(sentence)))
     if figure.thing == YEAR and is_clear and _DATED_EVENT.search(sentence, 0, figure.start):
         return 3
-    if figure.thing in (YEAR, "century", "") or figure.thing.startswith((DAY, LABEL)):
-        return most_of_it
-    if figure.thing.startswith(YEAR):
-        return 2 if figure.thing[-1].isdigit() else most_of_it
+    if figure.thing in ("century", "") or figure.thing.startswith(YEAR):
+        return 2 if figure.thing[-1:].isdigit() else most_of_it
     is_measure = figure.thing in _MEASURES.split()
     is_seen = is_scene and not (is_measure or figure.fate or figure.hedge == "below")
     if is_seen and ours <= COUNTABLE_BY_EYE and ours < theirs:

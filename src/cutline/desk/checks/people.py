@@ -1,18 +1,20 @@
-"""Whom a caption says is pictured, and their titles and ages, against the sources."""
+"""Whom a caption says is pictured, and their names, titles, ages and parts, against the sources."""
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import combinations, pairwise
+from itertools import combinations, pairwise, permutations, product, starmap
 
+from cutline.desk.checks.numbers import content_of
 from cutline.desk.checks.problems import Finding, Severity
 from cutline.desk.checks.sources import Sentence, Sources
 from cutline.desk.notes.reading import listed_people
-from cutline.desk.text.lexicon import is_plain, is_sport
-from cutline.desk.text.names import POSITION, Name, Reading, is_same_person, keys_of, read
-from cutline.desk.text.people import Mention, could_be_person, years
+from cutline.desk.text.lexicon import FUNCTION_WORDS, is_plain, is_sport, lemma
+from cutline.desk.text.names import POSITION, Name, Reading, bare, is_same_person, keys_of, read
+from cutline.desk.text.people import Mention, Person, could_be_person, years
 from cutline.desk.text.titles import Title, are_same, conflict
 from cutline.metrics.mentions import value_of
 
+Titles = dict[Title, str]  # each with its sentence
 _THE_AGED = re.compile(r"\b(?:[Tt]he (\d{1,3})-year-old|S?[Hh]e is (\d{1,3})(?=[.,]| years old))")
 _EARLIER = re.compile(r"\b(?:then|at the time|undated|file photo|years (?:ago|earlier))\b", re.I)
 _IN_ORDER = re.compile(
@@ -28,44 +30,143 @@ _ONLY_SPOKEN_OF = re.compile(
 )
 _ABSENT = re.compile(r"(?i)[, (]+(?:not (?:pictured|seen|shown)|unseen|out of (?:the )?frame)")
 _ACTS = re.compile(r", | and [A-Z]| (?:is|[a-z]+s) (?![a-z]+ing\b)")
+_DOES = re.compile(r" (?!was|has)[a-z]+[^s]s\b")
 _SIDES = {"l": 0, "c": 1, "m": 1, "r": 2}
+_KIN = re.compile(
+    r"(?i)\b(?:(?:grand|step)?(?:son|daughter|child|mother|father|parent)s?|wife|husband|widow(?:er)?"
+    r"|brothers?|sisters?|twins?|cousins?|aunt|uncle|niece|nephew|mom|mum|dad|first lady|family)\b"
+)
+_SHORT_NAMES = """william|bill|billy|liam robert|bob|bobby richard|dick|rick john|jack thomas|tom
+james|jim|jimmy michael|mike|mick joseph|joe edward|theodore|ted|teddy anthony|tony henry|hank|harry
+charles|chuck margaret|peggy|maggie|meg elizabeth|liz|beth|betty|betsy susan|sue nicholas|nick
+katherine|catherine|kathryn|kate|katie|kathy|cathy stephen|steve lawrence|larry jacob|jake"""
+_ONE_NAME = {pair for forms in _SHORT_NAMES.split() for pair in permutations(keys_of(forms), 2)}
+_MUTUAL = "meet marry join face debate fight play greet hug embrace kiss see talk speak battle know"
+_NO_DEEDS = FUNCTION_WORDS | set(_MUTUAL.split())
+_ANOTHER_CLAUSE = re.compile(r"^['’]|[;:“”]|\b(?:and|as|while|when|after|before|but|with|whom)\b")
+
+
+def wrong_names(sentence: Sentence) -> Iterator[Finding]:
+    """Half of a name that the sources hold, or somebody pictured whom none of them names."""
+    reading, sources = sentence.reading, sentence.independent
+    for name in filter(could_be_person, reading.names):
+        if _is_vouched_for(bare(name.keys), sources):
+            continue
+        is_copied = _is_vouched_for(bare(name.keys), sentence.sources)  # by notes that say the same
+        meant = _by_surname(name, reading, sources) or _by_first_name(name, sources)
+        if meant and not any(_is_one(one.keys, keys_of(meant.name)) for one in reading.names):
+            severity: Severity = "note" if is_copied else "error"
+            yield Finding("wrong_name", severity, name.start, name.end, meant.name, meant.sentence)
+        elif sentence.is_scene and not is_copied and _may_be_pictured(name, reading.text, sources):
+            yield Finding("unsupported_name", "note", name.start, name.end)
+
+
+def _is_vouched_for(words: Sequence[str], sources: Sources) -> bool:
+    """A lone "Mario" in the sources vouches for any Mario, and "Mario Reed" for no other."""
+    names = (one.keys for reading in sources.readings(words[:1]) for one in reading.names)
+    owners = {word for keys in names if words[0] in keys[:-1] for word in keys} - {words[0]}
+    is_noted = words[0] in sources.noted and sources.noted.isdisjoint(owners)
+    is_free = is_noted or words[-1] in owners or (words[0] in sources.name_keys and not owners)
+    is_named = any(_is_one(words, keys) for keys in sources.people_with(words[-1]))
+    return words[-1] in sources.name_keys and (is_free or is_named or not words[1:])
+
+
+def _by_surname(name: Name, reading: Reading, sources: Sources) -> Person | None:
+    """The story's one bearer of the surname, unless this may be a relative."""
+    last = bare(name.keys)[-1]
+    bearers = {keys[0]: one for keys, one in sources.people_with(last).items() if last in keys[1:]}
+    if len(bearers) != 1 or _KIN.search(reading.text) or is_plain(name.keys[0]):
+        return None
+    (bearer,) = bearers.values()
+    # Where "President Wilson" comes before "Edith Wilson", the story has two of them.
+    is_only = bearer.sentence == sources.sentences[sources.places[last][0]]
+    return bearer if is_only and not (name.age and bearer.age not in (None, years(name))) else None
+
+
+def _by_first_name(name: Name, sources: Sources) -> Person | None:
+    """A first name alone proves nothing, so the post or the age must be theirs too."""
+    ours = content_of(" ".join([name.role, *(title.text for title in name.titles)]))
+    for keys, one in sources.people_with(name.keys[0]).items():
+        is_alike = ours & content_of(f"{one.title} {one.role}") or years(name) == (one.age or 0)
+        if is_alike and name.keys[0] in keys[:-1]:
+            return one
+    return None
+
+
+def reversed_roles(sentence: Sentence) -> Iterator[Finding]:
+    """One does to the other what the sources have only the other do."""
+    sources = sentence.independent
+
+    def told(agent: Name, verb: str, patient: Name) -> Iterator[str]:
+        for reading in sources.readings(agent.keys):
+            for a, deed, b in _deeds(reading):
+                if deed == verb and _is_one(a.keys, agent.keys) and _is_one(b.keys, patient.keys):
+                    yield reading.text
+
+    for one, verb, other in _deeds(sentence.reading):
+        opposite = next(told(other, verb, one), None)
+        are_people = all(n.keys[1:] or sources.people_with(n.keys[0]) for n in (one, other))
+        if opposite and are_people and not any(told(one, verb, other)):
+            start, end = min(one.start, other.start), max(one.end, other.end)
+            yield Finding("roles", "error", start, end, None, opposite)
+
+
+def _deeds(reading: Reading) -> Iterator[tuple[Name, str, Name]]:
+    """Who does what to whom. Any inflected word between two names is taken for the verb."""
+    for one, other in pairwise(filter(could_be_person, reading.names)):
+        between = reading.text[one.end : _with_title(other)[0]]
+        words = re.findall(r"\b[a-z]+\b", between)
+        if len(words) < 12 and not _ANOTHER_CLAUSE.search(between):
+            for verb in sorted({lemma(word) for word in words} - {*words, *_NO_DEEDS}):
+                yield (other, verb, one) if "by" in words else (one, verb, other)
 
 
 def wrong_titles_and_ages(sentence: Sentence) -> Iterator[Finding]:
     reading, sources = sentence.reading, sentence.independent
-    for name in reading.names:
-        if (name.titles or name.age) and could_be_person(name):
-            mentions = sources.mentions_of(name)
-            yield from _titles(name, mentions, sources)
-            if not (_EARLIER.search(reading.text) or _has_a_shirt(name, reading, sources)):
-                yield from _age(name, mentions, sources)
+    described = (one for one in reading.names if (one.titles or one.age) and could_be_person(one))
+    mentions = {name: _mentions_of(name, sources) for name in described}
+    unused = {name: _unused_titles(name, mentions[name]) for name in mentions if name.titles}
+    for name in mentions:
+        yield from _titles(name, unused, sources)
+        yield from _age(name, mentions[name], reading.text, sources)
 
 
-def _has_a_shirt(name: Name, reading: Reading, sources: Sources) -> bool:
-    is_bracketed = name.age and reading.text[: name.age.start].endswith("(")
-    return bool(is_bracketed) and is_sport(" ".join(sources.story))
+def _mentions_of(name: Name, sources: Sources) -> list[Mention]:
+    """A lone surname in the caption may be any of those who bear it."""
+    readings = sources.readings(name.keys)
+    sharing = [(other, one) for one in readings for other in one.names if not other.is_thing]
+    found = [pair for pair in sharing if is_same_person(pair[0].keys, name.keys)]
+    if len(name.keys) == 1:
+        return found
+    others = [other.keys for other, _ in sharing if not is_same_person(other.keys, name.keys)]
+    shared = {word for keys in others if len(keys) > 1 for word in keys}
+    return [pair for pair in found if len(pair[0].keys) > 1 or pair[0].keys[0] not in shared]
 
 
-def _titles(name: Name, mentions: Sequence[Mention], sources: Sources) -> Iterator[Finding]:
-    stated = [(title, one.text) for other, one in mentions for title in other.titles]
-    naming = [sources.sentences[at] for at in sources.holding(name.keys[-1:])]
+def _unused_titles(name: Name, mentions: Sequence[Mention]) -> Titles:
+    """The story's for this person, unless the caption gives one of them."""
+    stated = {title: one.text for other, one in mentions for title in other.titles}
+    return {} if any(starmap(are_same, product(name.titles, stated))) else stated
+
+
+def _titles(name: Name, unused: dict[Name, Titles], sources: Sources) -> Iterator[Finding]:
     for title in name.titles:
-        rivals = [(other, sentence) for other, sentence in stated if conflict(title, other)]
-        is_spouse = title.group == "courtesy" and len(name.keys) == 1
-        if not rivals or is_spouse or any(are_same(title, other) for other, _ in stated):
+        is_swapped = any(are_same(title, other) for theirs in unused.values() for other in theirs)
+        rivals = [other for other in unused[name] if is_swapped or conflict(title, other)]
+        if not rivals or (title.group == "courtesy" and len(name.keys) == 1):  # a spouse
             continue
-        nearby = (text for one in naming for text in (one, sources.after(one)))
-        if any(are_same(title, other) for text in nearby for other in _unclaimed(read(text))):
+        if any(are_same(title, other) for other in _unclaimed(name, sources)):
             continue
-        right, sentence = min(rivals, key=lambda rival: rival[0].is_plural)
+        right = min(rivals, key=lambda rival: rival.is_plural)
         suggestion = _written_like(right, title, is_before=title.end <= name.start)
-        yield Finding("title", "error", title.start, title.end, suggestion, sentence)
+        yield Finding("title", "error", title.start, title.end, suggestion, unused[name][right])
 
 
-def _unclaimed(reading: Reading) -> list[Title]:
+def _unclaimed(name: Name, sources: Sources) -> Iterator[Title]:
     """As in "She became governor in 2019", which may well be said of the person at hand."""
-    claimed = {title for name in reading.names for title in name.titles}
-    return [title for title in reading.titles if title not in claimed]
+    for naming in sources.readings(name.keys[-1:]):
+        for reading in (naming, read(sources.after[naming.text])):
+            yield from set(reading.titles).difference(*(one.titles for one in reading.names))
 
 
 def _written_like(right: Title, wrong: Title, *, is_before: bool) -> str | None:
@@ -82,9 +183,11 @@ def _written_like(right: Title, wrong: Title, *, is_before: bool) -> str | None:
     return text
 
 
-def _age(name: Name, mentions: Sequence[Mention], sources: Sources) -> Iterator[Finding]:
-    if not name.age:
+def _age(name: Name, mentions: list[Mention], text: str, sources: Sources) -> Iterator[Finding]:
+    if not name.age or _EARLIER.search(text):
         return
+    if text.endswith("(", 0, name.age.start) and is_sport(" ".join(sources.story)):
+        return  # a shirt's number
     stated = [(years(other), one.text) for other, one in mentions if other.age]
     stated = stated or list(_implied_ages(mentions, sources))
     if stated and all(age != value_of(name.age.text.lower()) for age, _ in stated):
@@ -95,8 +198,8 @@ def _age(name: Name, mentions: Sequence[Mention], sources: Sources) -> Iterator[
 def _implied_ages(mentions: Sequence[Mention], sources: Sources) -> Iterator[tuple[int, str]]:
     """From "The 45-year-old said", after a sentence that names nobody else."""
     for name, reading in mentions:
-        people = [one for one in reading.names if sources.is_person(one.keys[-1])]
-        following = read(sources.after(reading.text))
+        people = [one for one in reading.names if sources.people_with(one.keys[-1])]
+        following = read(sources.after[reading.text])
         found = _THE_AGED.match(following.text)
         if found and set(people) <= {name} and not any(other.age for other in following.names):
             yield int(found[1] or found[2]), following.text
@@ -114,54 +217,48 @@ def wrong_people(sentence: Sentence) -> Iterator[Finding]:
         fitting = [at for at, one in enumerate(listed.names) if _is_one(name.keys, keys_of(one))]
         if len(fitting) == 1 and fitting[0] not in places.values():
             places[name] = fitting[0]
-        elif not fitting and _is_said_to_be_pictured(name, reading.text, sentence.sources):
+        elif not fitting and _is_pictured(name, reading.text, sentence.sources):
             strangers.append(name)
-    missing = [
-        one
-        for one in listed.names
-        if not any(_is_one(name.keys, keys_of(one)) for name in reading.names)
-    ]
+    named = [name.keys for name in reading.names]
+    missing = [one for one in listed.names if not any(_is_one(k, keys_of(one)) for k in named)]
     for at, name in enumerate(strangers if listed.names else ()):
         # A list may be incomplete, so one more name is wrong only if it is given a place.
         is_placed = _MARKED.match(reading.text, name.end) or _IN_ORDER.search(reading.text)
-        severity: Severity = "error" if missing or (is_placed and listed.is_ordered) else "note"
-        right = missing[at] if len(missing) == len(strangers) else None
-        yield Finding("people", severity, name.start, name.end, right, evidence)
+        if missing or (is_placed and listed.is_ordered):
+            right = missing[at] if len(missing) == len(strangers) else None
+            yield Finding("people", "error", name.start, name.end, right, evidence)
     if listed.is_ordered and (wrong := _out_of_order(reading.text, places, len(listed.names))):
         yield Finding("people", "error", *wrong, evidence)
 
 
 def _is_one(ours: Sequence[str], theirs: Sequence[str]) -> bool:
     """Or Tom for Thomas, with the same surname."""
-    is_familiar = (
-        len(ours) > 1 < len(theirs)
-        and ours[-1] == theirs[-1]
-        and (
-            (ours[0][0] == theirs[0][0] and min(len(ours[0]), len(theirs[0])) <= 4)
-            or theirs[0].startswith(ours[0])
-        )
-    )
-    return bool(theirs) and (is_same_person(ours, theirs) or is_familiar)
+    if not (len(ours) > 1 < len(theirs) and ours[-1] == theirs[-1]):
+        return bool(theirs) and is_same_person(ours, theirs)
+    short, full = sorted((ours[0], theirs[0]), key=len)
+    is_clipped = full.startswith(re.sub(r"(?<=...)(?:(?<=(.))\1)?(?:ie|e?y|e)$", "", short))
+    return is_clipped or (short, full) in _ONE_NAME or is_same_person(ours, theirs)
 
 
-def _is_said_to_be_pictured(name: Name, sentence: str, sources: Sources) -> bool:
+def _may_be_pictured(name: Name, sentence: str, sources: Sources) -> bool:
+    """Enough for a note, though it may be a team or a place."""
+    leads = name.is_opening or sentence.endswith((" with ", " and "), 0, name.start)
+    is_name = not is_plain(name.keys[0]) and (name.keys[1:] or _DOES.match(sentence, name.end))
+    return bool(leads and is_name) or _is_pictured(name, sentence, sources)
+
+
+def _is_pictured(name: Name, sentence: str, sources: Sources) -> bool:
     after, start = sentence[name.end :], _with_title(name)[0]
     if not could_be_person(name) or re.match(r"['’](?:s| [A-Z])", after) or _ABSENT.match(after):
         return False
     if _MARKED.match(after) and not re.search(r"\b(?:of|in|at|from) $", sentence[:start]):
         return True
-    is_person = name.age or any(one.end <= name.start for one in name.titles)
-    is_person = is_person or (
-        (sources.is_person(name.keys[-1]) or _is_subject(name, after))
-        and not sentence[:start].endswith((" in ", " at "))
-    )
+    is_full_name = len(name.keys) > 1 and not any(map(is_plain, name.keys))
+    is_subject = name.is_opening and is_full_name and _ACTS.match(after)
+    is_known = sources.people_with(name.keys[-1]) and not re.search(" (in|at) $", sentence[:start])
+    is_person = name.age or start < name.start or is_subject or is_known
     is_attribute = re.match(r" (?:supporters?|fans?|rally|campaign|administration)\b", after)
     return bool(is_person) and not is_attribute and not _ONLY_SPOKEN_OF.search(sentence[:start])
-
-
-def _is_subject(name: Name, after: str) -> bool:
-    is_full_name = len(name.keys) > 1 and not any(map(is_plain, name.keys))
-    return name.is_opening and is_full_name and bool(_ACTS.match(after))
 
 
 def _out_of_order(

@@ -8,6 +8,9 @@ from typing import Literal
 Severity = Literal["error", "note"]
 LABELS = {
     "misspelt_name": "Misspelt name",
+    "wrong_name": "The story gives another name",
+    "roles": "The story has them the other way round",
+    "place": "The sources give another place",
     "title": "The story gives another title",
     "age": "The story gives another age",
     "number": "The story gives another number",
@@ -16,8 +19,6 @@ LABELS = {
     "people": "At odds with the photo's list of people",
     "placeholder": "Placeholder left in",
     "unsupported_name": "Name in no source",
-    "unsupported_number": "Number in no source",
-    "no_credit": "No credit",
     "no_caption": "No caption",
     "unused_notes": "Notes that the draft leaves out",
     "terms": "Embargo or terms",
@@ -25,8 +26,6 @@ LABELS = {
     "style": "House style",
 }
 """Each kind of problem, in an editor's words."""
-_NAMES_AND_NUMBERS = {"misspelt_name", "people", "unsupported_name", "title"}
-_NAMES_AND_NUMBERS |= {"age", "number", "unsupported_number"}
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ class Problem:
     severity: Severity
     """An `error` where a source says otherwise, a `note` where the sources are only silent."""
     text: str
-    """The caption's own words. Empty for what it lacks, such as a credit."""
+    """The caption's own words. Empty for what it lacks."""
     suggestion: str | None = None
     """What to put in their place."""
     evidence: str | None = None
@@ -69,7 +68,7 @@ class Finding:
 
 
 def doubts_a_name_or_number(problems: Iterable[Problem]) -> bool:
-    return any(problem.kind in _NAMES_AND_NUMBERS for problem in problems)
+    return any(one.severity == "error" or one.kind == "unsupported_name" for one in problems)
 
 
 _SLOT = (

@@ -6,19 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import pairwise
 
 from cutline.desk.text.lexicon import is_common, lemma
-from cutline.desk.text.names import (
-    GIVEN_TAIL,
-    Name,
-    Reading,
-    Word,
-    is_same_person,
-    key,
-    keys_of,
-    read,
-)
-from cutline.desk.text.people import Mention, people_in, sentences_of
+from cutline.desk.text.names import GIVEN_TAIL, Reading, Word, bare, key, keys_of, read
+from cutline.desk.text.people import Person, people_in, sentences_of
 from cutline.formats.records import Sample
 from cutline.metrics.mentions import TOKEN, sentences
 
@@ -37,6 +29,10 @@ class Sources:
         self.sentences = [
             one for text in (*story, *map(_with_capitals, facts)) for one in sentences_of(text)
         ]
+        self.after = dict(pairwise([*self.sentences, ""]))
+        """The sentence that follows each."""
+        self._people: dict[str, dict[tuple[str, ...], Person]] = {}
+        self.noted = set(keys_of(" ".join(facts)))
         self.places: dict[str, list[int]] = {}
         """The sentences that hold each word, by its key."""
         self.capitalised: dict[str, str] = {}
@@ -46,66 +42,47 @@ class Sources:
                 self.places.setdefault(key(word), []).append(at)
                 if not word.islower() and not word[0].isdigit():
                     self._keep(word)
-        self.capitalised |= {
-            tail: tail
-            for text in story
-            for tail in _TAIL.findall(text)
-            if tail not in self.capitalised
-        }
+            for tail in _TAIL.findall(sentence):
+                self.capitalised.setdefault(tail, tail)
         for word in TOKEN.findall(unicodedata.normalize("NFC", " ".join(facts))):
             if word.islower():
                 self._keep(word.capitalize())
+        self.name_keys: dict[str, list[str]] = {}
+        """The spellings of the capitalised words, by key."""
+        for spelt in self.capitalised:
+            self.name_keys.setdefault(key(spelt), []).append(spelt)
 
     def _keep(self, word: str) -> None:
         if self.capitalised.setdefault(spelling(word), word).isupper():
             self.capitalised[spelling(word)] = word  # a dateline's capitals are no spelling
 
     @cached_property
-    def name_keys(self) -> dict[str, list[str]]:
-        """The spellings of the capitalised words, by key."""
-        spellings: dict[str, list[str]] = {}
-        for spelt in self.capitalised:
-            spellings.setdefault(key(spelt), []).append(spelt)
-        return spellings
-
-    @cached_property
     def lemmas(self) -> Counter[str]:
         """How many sentences have each."""
-        counts: Counter[str] = Counter()
-        for word, places in self.places.items():
-            counts[lemma(word)] += len(places)
-        return counts
+        return Counter(lemma(word) for word, places in self.places.items() for _ in places)
 
-    def is_person(self, word: str) -> bool:
-        """Whether this key is part of a person's name."""
-        people = people_in(tuple(self.sentences[at] for at in self.holding([word])))
-        return any(word in keys_of(one.name) for one in people)
+    def people_with(self, word: str) -> dict[tuple[str, ...], Person]:
+        """Those whose name has this key, by their names' keys."""
+        if word not in self._people:
+            people = people_in(tuple(self.sentences[at] for at in self.holding([word])))
+            named = {bare(keys_of(one.name)): one for one in people}
+            self._people[word] = {keys: one for keys, one in named.items() if word in keys}
+        return self._people[word]
 
     def holding(self, words: Iterable[str]) -> list[int]:
         """The sentences with any of these keys, in order."""
         return sorted({at for word in words for at in self.places.get(word, ())})
 
-    def runs_with(self, spelt: str) -> Iterator[tuple[tuple[Word, ...], int, str]]:
+    def readings(self, words: Iterable[str]) -> Iterator[Reading]:
+        return (read(self.sentences[at]) for at in self.holding(words))
+
+    def runs_with(self, spelt: str) -> Iterator[tuple[tuple[Word, ...], int, Reading]]:
         """Each run of capitalised words that has this spelling, its place there, the sentence."""
-        for at in self.holding([key(spelt)]):
-            for run in read(self.sentences[at]).runs:
+        for reading in self.readings([key(spelt)]):
+            for run in reading.runs:
                 for place, word in enumerate(run):
                     if spelling(word.text) == spelt:
-                        yield run, place, self.sentences[at]
-
-    def mentions_of(self, name: Name) -> list[Mention]:
-        """A lone surname in the caption may be any of those who bear it."""
-        readings = (read(self.sentences[at]) for at in self.holding(name.keys))
-        sharing = [(other, one) for one in readings for other in one.names if not other.is_thing]
-        found = [pair for pair in sharing if is_same_person(pair[0].keys, name.keys)]
-        if len(name.keys) == 1:
-            return found
-        others = [other.keys for other, _ in sharing if not is_same_person(other.keys, name.keys)]
-        shared = {word for keys in others if len(keys) > 1 for word in keys}
-        return [pair for pair in found if len(pair[0].keys) > 1 or pair[0].keys[0] not in shared]
-
-    def after(self, sentence: str) -> str:
-        return "".join(self.sentences[self.sentences.index(sentence) + 1 :][:1])
+                        yield run, place, reading
 
     def without_copies_of(self, caption: str) -> "Sources":
         """A story that reprints the caption would otherwise vouch for its mistakes."""

@@ -1,13 +1,14 @@
 """The names in one sentence, each with the title, age and role that stand beside it."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 from anyascii import anyascii
 
-from cutline.desk.text.lexicon import FUNCTION_WORDS, is_common, is_plain, is_proper, lemma
+from cutline.desk.text.lexicon import FUNCTION_WORDS, is_common, is_plain, lemma
 from cutline.desk.text.titles import Title, is_title, titles_in
 from cutline.metrics.mentions import NAME, TOKEN, mentions, value_of
 
@@ -37,11 +38,11 @@ MONTH = (
 SUFFIXES = frozenset({"jr", "sr", "jnr", "snr", "ii", "iii", "iv", "obe", "mbe", "kc", "qc"})
 _THING_NOUNS = """academy act administration agency airlines airport alliance army assembly
 association authority avenue award bank bay beach board boulevard bridge building bureau cathedral
-center centre channel church city club coalition college commission committee company conference
-congress convention corp corporation corps council county court cup dam day democrat democrats
-department district empire festival force forces foundation fund gallery games government group
-harbor harbour highway hospital hotel inc institute institution island islands journal kingdom lab
-lake league library ltd market media memorial ministry motors mountain mountains movement museum
+capital center centre channel church city club coalition college commission committee company
+conference congress convention corp corporation corps council county court cup dam day democrat
+democrats department district empire festival force forces foundation fund gallery games government
+group harbor harbour highway hospital hotel inc institute institution island islands journal kingdom
+lab lake league library ltd market media memorial ministry motors mountain mountains movement museum
 nations navy network news ocean office organisation organization palace park parliament party plaza
 police press prize program programme project province railway region republic republican republicans
 revolution river road school sea senate service services society square stadium state states station
@@ -61,6 +62,8 @@ _PARTICLES = re.compile(r" (?:(?:v[ao]n|de[nr]?|l[ao]s?|d[ao]s|du|te[nr]|el|bint
 GIVEN_TAIL = re.compile(r"-(?!(?:led|born|run|era|area|wide|made|held|like|type)\b)([a-z]{2,4})\b")
 """The end of "Ban Ki-moon"."""
 _SPOKEN_OF = re.compile(r", \d\d?,|, who | (?:said|says|told)\b")
+REACH = 150
+"""How far from a word a rule may look, in characters, so that a long sentence is no slower."""
 
 
 @dataclass(frozen=True)
@@ -111,13 +114,18 @@ def keys_of(text: str) -> tuple[str, ...]:
     return tuple(map(key, TOKEN.findall(text)))
 
 
+def bare(keys: Sequence[str]) -> tuple[str, ...]:
+    """Without "Jr." and the like, unless nothing else is there."""
+    return tuple(word for word in keys if word not in SUFFIXES) or tuple(keys)
+
+
 def is_name_like(word: str) -> bool:
-    return is_proper(word) or not is_common(word)
+    return not is_plain(word)
 
 
 def is_same_person(one: Sequence[str], other: Sequence[str]) -> bool:
     """Whether the words of one name are among the other's, where an initial stands for a word."""
-    short, full = sorted(([w for w in name if w not in SUFFIXES] for name in (one, other)), key=len)
+    short, full = sorted((bare(one), bare(other)), key=len)
     if not any(len(word) > 1 and word in full for word in short):
         return False
     return all(any(word in (w, w[0]) or w == word[0] for w in full) for word in short)
@@ -128,7 +136,17 @@ def read(sentence: str) -> Reading:
     runs = _runs(sentence)
     titles = tuple(one for one in titles_in(sentence) if not _is_in_name(one, runs, sentence))
     parts = [part for run in runs for part in _parts(run, titles, sentence)]
-    return Reading(sentence, runs, tuple(_named(part, titles, sentence) for part in parts), titles)
+    names = (_named(part, _near(titles, part[0].start), sentence) for part in parts)
+    return Reading(sentence, runs, tuple(names), titles)
+
+
+def _near(titles: Sequence[Title], at: int) -> Sequence[Title]:
+    first, last = (bisect_left(titles, at + by, key=lambda one: one.end) for by in (-REACH, REACH))
+    return titles[first:last]
+
+
+def preceding(sentence: str, start: int) -> str:
+    return sentence[max(0, start - REACH) : start]
 
 
 def _runs(sentence: str) -> tuple[tuple[Word, ...], ...]:
@@ -146,13 +164,14 @@ def _runs(sentence: str) -> tuple[tuple[Word, ...], ...]:
 
 def opens(sentence: str, start: int) -> bool:
     """Whether any word here would have a capital."""
-    before = sentence[:start].rstrip()
+    before = preceding(sentence, start).rstrip()
     return not any(map(str.isalpha, before)) or before[-1] in ':“"‘.?!)—•'
 
 
 def _is_in_name(title: Title, runs: Sequence[Sequence[Word]], sentence: str) -> bool:
     """As in "Stephen King", "General Motors" and "Prince William County"."""
-    run = next((run for run in runs if run[0].start < title.end <= run[-1].end + 1), ())
+    at = bisect_left(runs, title.end, key=lambda run: run[-1].end + 1)
+    run = runs[at] if at < len(runs) and runs[at][0].start < title.end else ()
     before = [word.text for word in run if word.end <= title.start]
     after = [
         word.text for word in run if word.start >= title.end and key(word.text) not in SUFFIXES
@@ -162,7 +181,7 @@ def _is_in_name(title: Title, runs: Sequence[Sequence[Word]], sentence: str) -> 
     if not run or not _ALSO_NAMES.fullmatch(title.text):
         return False
     if not after:
-        return not sentence[: title.start].lower().endswith("the ") and not (
+        return not preceding(sentence, title.start).lower().endswith("the ") and not (
             before and is_plain(before[-1]) and not next(titles_in(before[-1]), None)
         )
     return all(map(is_plain, after)) or (title.text in ("Dean", "Duke") and len(after) == 1)
@@ -171,10 +190,11 @@ def _is_in_name(title: Title, runs: Sequence[Sequence[Word]], sentence: str) -> 
 def _parts(run: Sequence[Word], titles: Sequence[Title], sentence: str) -> Iterator[list[Word]]:
     part: list[Word] = []
     for word in (*run, None):
-        if word and not any(title.start <= word.start < title.end for title in titles):
-            is_initial = len(word.text) == 1 and len(run) > 1 and sentence[word.end :][:1] == "."
+        if word and not any(one.start <= word.start < one.end for one in _near(titles, word.end)):
+            after = sentence[word.end : word.end + 3]
+            is_initial = len(word.text) == 1 and len(run) > 1 and after[:1] == "."
             is_dated = re.fullmatch(f"{MONTH}|Mon|Sat", word.text) and (
-                re.match(r"\.? \d", sentence[word.end :]) or (word is run[-1] and not part)
+                re.match(r"\.? \d", after) or (word is run[-1] and not part)
             )
             if is_initial or not (_NO_NAME.fullmatch(word.text) or is_dated):
                 part.append(word)
@@ -192,7 +212,7 @@ def _is_mere_opener(part: Sequence[Word], sentence: str) -> bool:
         if _SPOKEN_OF.match(sentence, part[0].end) and not first.endswith("s"):
             return first.lower() in FUNCTION_WORDS or first in ("Police", "People", "Staff")
         is_unlisted_word = first.endswith(("ers", "ing", "ists")) and is_common(first[:-1])
-        return is_plain(first) or is_unlisted_word or sentence[part[0].end :][:1] == "-"
+        return is_plain(first) or is_unlisted_word or sentence.startswith("-", part[0].end)
     if not is_plain(first) or len(first) == 1 or first in ("He", "She", "You"):
         return False
     is_inflected = lemma(first) != first.lower() or first.lower() in FUNCTION_WORDS
@@ -229,7 +249,7 @@ def _role_after(sentence: str, end: int, titles: Sequence[Title]) -> tuple[str, 
     start, stop = found.span("role")
     if title := next((one for one in titles if start <= one.start < stop), None):
         lead = re.sub("^(?:an?|the) ", "", sentence[start : title.start])
-        is_anothers = re.match(r" [A-Z]", sentence[title.end :])
+        is_anothers = re.match(r" [A-Z]", sentence[title.end : title.end + 2])
         is_noun_phrase = FUNCTION_WORDS.isdisjoint(lead.split())
         if is_noun_phrase and not is_anothers and not _opens_with_verb(found["role"]):
             return found["role"], [title]
@@ -239,7 +259,7 @@ def _role_after(sentence: str, end: int, titles: Sequence[Title]) -> tuple[str, 
 
 def _age_beside(sentence: str, start: int, end: int) -> tuple[int, int] | None:
     """Where the number stands."""
-    found = _AGE_AFTER.match(sentence, end) or _AGE_BEFORE.search(sentence, 0, start)
+    found = _AGE_AFTER.match(sentence, end) or _AGE_BEFORE.search(sentence, start - REACH, start)
     if not found or not (group := found.lastindex):
         return None
     value = value_of(found[group].lower())
@@ -255,5 +275,5 @@ def _opens_with_verb(role: str) -> bool:
 
 def _is_apposed(title: Title, sentence: str, end: int) -> bool:
     """As in "the prime minister, Ana Reyes, said", and not "As mayor, Reyes said"."""
-    is_definite = re.search(r"(?:\b[Tt]he|['’]s) (?:\w+ ){0,2}$", sentence[: title.start])
+    is_definite = re.search(r"(?:\b[Tt]he|['’]s) (?:\w+ ){0,2}$", preceding(sentence, title.start))
     return bool(is_definite) and not title.is_plural and sentence[end : end + 1] in ",.("

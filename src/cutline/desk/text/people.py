@@ -7,11 +7,15 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from cutline.desk.text.lexicon import FUNCTION_WORDS, is_common, is_plain, lemma
-from cutline.desk.text.names import SUFFIXES, Name, Reading, is_same_person, opens, read
+from cutline.desk.text.names import Name, Reading, bare, is_same_person, opens, read
 from cutline.desk.text.titles import Title
 from cutline.metrics.mentions import sentences, value_of
 
 Mention = tuple[Name, Reading]
+_PIECE = re.compile(r".{1,1000}$|.{1,1000}[;,] |.{1,1000} |.{1,1000}")
+"""A longer sentence is a list or a transcript, and is read and quoted in pieces."""
+NAMESAKES = 20
+"""A name is compared with so many of those who share a word of it, and not with all."""
 
 _SPEAKS = "said|says|told|tells|added|adds|wrote|writes|asked|explained|recalled|recalls|argued"
 _PERSON_AFTER = re.compile(
@@ -47,7 +51,8 @@ class Person:
 def sentences_of(paragraph: str) -> list[str]:
     """With whole accented letters and single spaces."""
     lines = unicodedata.normalize("NFC", paragraph).splitlines()
-    return [one for line in lines for one in sentences(" ".join(line.split()))]
+    whole = (one for line in lines for one in sentences(" ".join(line.split())))
+    return [piece.strip() for one in whole for piece in _PIECE.findall(one)]
 
 
 def years(name: Name) -> int | None:
@@ -76,20 +81,21 @@ def _grouped(found: Sequence[Mention]) -> list[list[Mention]]:
     by_word: dict[str, list[list[Mention]]] = {}
     for mention in sorted(found, key=lambda one: len(one[0].keys) == 1):
         name = mention[0]
-        sharing = [group for word in name.keys for group in by_word.get(word, ())]
+        words = (" ".join(name.keys), *name.keys)
+        sharing = [group for word in words for group in by_word.get(word, [])[:NAMESAKES]]
         same = [group for group in sharing if is_same_person(group[0][0].keys, name.keys)]
         if same:
             max(same, key=len).append(mention)
             continue
         groups.append([mention])
-        for word in name.keys:
+        for word in set(words):
             by_word.setdefault(word, []).append(groups[-1])
     return groups
 
 
 def _is_person(group: Sequence[Mention]) -> bool:
     full = group[0][0]
-    words = [word for word in full.keys if word not in SUFFIXES]
+    words = bare(full.keys)
     is_full = len(words) > 1
     signs = against = 0.0
     for name, reading in group:

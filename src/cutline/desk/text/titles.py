@@ -35,17 +35,18 @@ _GROUPS = {
     "trade": """architect, builder, chef, dentist, electrician, engineer, farmer, firefighter,
         fisherman, librarian, mechanic, midwife, nurse, paramedic, pharmacist, pilot, plumber,
         ranger, surgeon, teacher, vet|veterinarian""",
+    "learned": """attorney|Atty|lawyer|solicitor|barrister, economist, historian, lobbyist, chemist,
+        physicist, mathematician, philosopher, accountant, astronomer, botanist""",
+    "sport": "striker, goalkeeper, midfielder, defender, quarterback, pitcher",
     "other": """doctor|Dr, professor|Prof, reverend|Rev, father|Fr, Mx, sir, dame, lord, lady, first
         lady, baron, baroness, sheikh, pastor, priest, vicar, chaplain, Hon, leader, speaker, whip,
         head, boss, founder|cofounder, owner, candidate, nominee, lawmaker, legislator,
-        attorney|Atty|lawyer, solicitor, barrister, adviser|advisor, aide, analyst, activist, actor,
-        actress, agent, anthropologist, archaeologist, artist, astronaut, author, biologist,
-        campaigner, comedian, consultant, correspondent, designer, developer, diplomat, economist,
-        entrepreneur, executive, filmmaker, historian, journalist, lecturer, musician, novelist,
-        official, organiser|organizer, painter, philosopher, photographer, poet, politician,
-        producer, reporter, researcher, resident, scientist, singer, skipper, sociologist, student,
-        volunteer, writer, striker, goalkeeper, midfielder, defender, quarterback, pitcher,
-        specialist, psychologist, physician, businessman, businesswoman, presenter, rapper""",
+        adviser|advisor, aide, analyst, activist, actor, actress, agent, artist, astronaut, author,
+        campaigner, comedian, consultant, correspondent, designer, developer, diplomat,
+        entrepreneur, executive, filmmaker, journalist, lecturer, musician, novelist, official,
+        organiser|organizer, painter, photographer, poet, politician, producer, reporter,
+        researcher, resident, scientist, singer, skipper, student, volunteer, writer, specialist,
+        physician, businessman, businesswoman, presenter, rapper""",
 }
 _POSTS = {
     tuple(form.split()): (forms.split("|")[0].strip().lower(), group)
@@ -53,6 +54,7 @@ _POSTS = {
     for forms in posts.split(",")
     for form in forms.split("|")
 }
+_SPECIALIST = re.compile(r"(?i)\w+(?:ologist|iatrist|iatrician)s?")
 _LONGEST = max(map(len, _POSTS))
 _FIRST_WORDS = {form[0].lower() for form in _POSTS}
 _JUNIOR = {"vice", "deputy", "assistant", "asst", "associate", "lieutenant", "lt", "shadow"}
@@ -75,9 +77,8 @@ cardinal+archbishop archbishop+bishop director+chief_executive king+emperor quee
 general+major_general general+lieutenant_general general+brigadier colonel+lieutenant_colonel"""
 _HELD_WITH_RANK = {"minister", "ambassador", "sheriff", "commissioner", "director", "chief"}
 _HELD_WITH_RANK |= {"spokesperson", "harbourmaster", "surgeon general", "coordinator", "supervisor"}
-_POSITIONS = {"striker", "goalkeeper", "midfielder", "defender", "quarterback", "pitcher"}
-_HONORIFICS = """doctor professor reverend father mx sir dame lord lady baron baroness sheikh pastor
-hon speaker"""
+_HONORIFICS = {"doctor", "professor", "reverend", "father", "mx", "sir", "dame", "lord", "lady"}
+_HONORIFICS |= {"baron", "baroness", "sheikh", "pastor", "hon", "speaker"}
 _COMPATIBLE = {frozenset(pair.replace("_", " ").split("+")) for pair in _HELD_TOGETHER.split()}
 
 
@@ -98,7 +99,7 @@ class Title:
     @property
     def is_occupation(self) -> bool:
         """Such as "farmer", which has a capital only where it opens a sentence."""
-        return self.group in ("other", "trade") and self.post not in _HONORIFICS.split()
+        return self.group in ("other", "trade", "learned", "sport") and self.post not in _HONORIFICS
 
 
 def is_title(word: str) -> bool:
@@ -152,8 +153,8 @@ def conflict(one: Title, other: Title) -> bool:
         return False
     if len(posts) == 1:
         return "other" not in groups or one.post == "leader"
-    if posts <= _POSITIONS:
-        return True
+    if groups & {"learned", "sport"}:  # these go with any office; a microbiologist is a biologist
+        return len(groups) == 1 and not (one.post in other.post or other.post in one.post)
     if "other" in groups or ("trade" in groups and groups & {"rank", "work"}):
         return False
     is_general = not any(title.field for title in (one, other)) or posts & {"mp", "msp", "senator"}
@@ -165,11 +166,13 @@ def conflict(one: Title, other: Title) -> bool:
         return True
     if "courtesy" in groups or "chair" in posts:
         return False
-    return "rank" not in groups or posts.isdisjoint(_HELD_WITH_RANK)
+    is_of_force = bool({one.field, other.field} & {"police", "fire"}) and "chief" in posts
+    return "rank" not in groups or is_of_force or posts.isdisjoint(_HELD_WITH_RANK)
 
 
 def _longest(sentence: str, words: list[re.Match[str]]) -> tuple[int, tuple[str, str, bool]] | None:
-    if not words or not {(low := words[0][0].lower()), low.removesuffix("s")} & _FIRST_WORDS:
+    first = words[0][0].lower() if words else ""
+    if not ({first, first.removesuffix("s")} & _FIRST_WORDS or _SPECIALIST.fullmatch(first)):
         return None
     for count in range(len(words), 0, -1):
         post = _post(tuple(word[0] for word in words[:count]))
@@ -183,6 +186,8 @@ def _post(words: tuple[str, ...]) -> tuple[str, str, bool] | None:
     for form, is_plural in ((words, False), (singular, True)):
         if post := _POSTS.get(form) or _POSTS.get(tuple(map(str.lower, form))):
             return (*post, is_plural)
+    if len(words) == 1 and _SPECIALIST.fullmatch(words[0]):
+        return singular[0].lower(), "learned", singular != words
     return None
 
 
