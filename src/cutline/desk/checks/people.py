@@ -105,8 +105,8 @@ def reversed_roles(sentence: Sentence) -> Iterator[Finding]:
 
     for one, verb, other in _deeds(sentence.reading):
         opposite = next(told(other, verb, one), None)
-        are_people = all(n.keys[1:] or sources.people_with(n.keys[0]) for n in (one, other))
-        if opposite and are_people and not any(told(one, verb, other)):
+        is_personal = any(n.keys[1:] or sources.people_with(n.keys[0]) for n in (one, other))
+        if opposite and is_personal and not any(told(one, verb, other)):
             start, end = min(one.start, other.start), max(one.end, other.end)
             yield Finding("roles", "error", start, end, None, opposite)
 
