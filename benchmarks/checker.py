@@ -125,7 +125,7 @@ def growth():
             people_in(story)
             seconds.append(time.process_time() - started)
         small, large = seconds
-        print(f"{shape.__name__}: {small:.1f} s of CPU, and {large / small:.1f} times that for 4")
+        print(f"{shape.__name__}: {small:.1f} s of CPU; ratio {large / small:.1f} for 4x the rows")
 
 
 def timed(table):
