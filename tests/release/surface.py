@@ -258,7 +258,8 @@ def add_model_files(surface, newsroom):
     sheet = cutline.generate("extractive", corpus, "sheet.csv", split="test")
     surface.add_file("generate: review sheet", sheet)
 
-    Path("article.txt").write_text("Chen opened the library in Norwood.")
+    # The caption spells the place otherwise, so that it has a problem to show.
+    Path("article.txt").write_text("Chen opened the library in Norrwood.")
     Path("names_a_place.py").write_text(
         "class Model:\n"
         "    mask = '_'\n"
