@@ -1,5 +1,7 @@
 import gc
 import os
+import shutil
+from importlib.util import find_spec
 from pathlib import Path
 
 import huggingface_hub.constants
@@ -19,13 +21,18 @@ settings.load_profile("seeded")
 def pytest_collection_modifyitems(items):
     """What a bare machine lacks is left to CI, so that the quick tests skip nothing."""
     for item in items:
-        if item.get_closest_marker("external") or DOWNLOADS.intersection(item.fixturenames):
+        is_marked = item.get_closest_marker("external") or item.get_closest_marker("needs")
+        if is_marked or DOWNLOADS.intersection(item.fixturenames):
             item.add_marker("slow")
 
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("external") and not SHARED.is_dir():
         pytest.skip("../shared is absent")
+    for marker in item.iter_markers("needs"):
+        for name in marker.args:
+            if not (shutil.which(name) or find_spec(name)):
+                pytest.skip(f"{name} is not installed")
 
 
 @pytest.fixture(scope="session")

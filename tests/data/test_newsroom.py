@@ -12,7 +12,7 @@ from PIL import Image
 from pytest import approx
 
 from cutline.core.errors import InputError
-from cutline.core.hub import local_folder
+from cutline.core.hub import fetch
 from cutline.data.newsroom.drawing import DRESS
 from cutline.data.newsroom.stories import (
     ENTITY_LABELS,
@@ -232,12 +232,11 @@ def test_words_can_be_looked_up_and_their_case_restored(records):
     assert len(ENTITY_LABELS) == 6 * 4 + 5 * 4 + len(WEEKDAYS) + len(EVENTS)
 
 
+@pytest.mark.slow
 def test_texts_are_short_and_entities_are_single_tokens(records):
     from tokenizers import Tokenizer
 
-    folder = local_folder("sentence-transformers/all-MiniLM-L6-v2", weights=False)
-    if folder is None:
-        pytest.skip("the demo's text encoder has not been downloaded")
+    folder = fetch("sentence-transformers/all-MiniLM-L6-v2", weights=False)
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     tokenizer.no_padding()
 

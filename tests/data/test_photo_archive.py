@@ -1,4 +1,3 @@
-import shutil
 import subprocess
 
 import pyarrow.parquet as pq
@@ -28,8 +27,6 @@ EXPECTED = (CAPTION, "Ana/Wire", "Ferry", "2024-03-05")
 
 
 def exiftool(*arguments):
-    if not shutil.which("exiftool"):
-        pytest.skip("ExifTool is not installed")
     lines = "\n".join(map(str, ["-overwrite_original", *arguments]))
     command = ["exiftool", "-@", "-"]
     return subprocess.run(command, input=lines.encode(), capture_output=True, check=True).stdout
@@ -72,6 +69,7 @@ def archive(tmp_path, imported):
     return Archive(tmp_path, imported)
 
 
+@pytest.mark.needs("exiftool")
 @pytest.mark.parametrize(
     ("suffix", "tags"),
     [
@@ -92,12 +90,14 @@ def test_fields_as_exiftool_writes_them(archive, suffix, tags):
     assert list(archive.photos.iterdir()) == [file]
 
 
+@pytest.mark.needs("exiftool")
 def test_big_endian_tiff(archive):
     file = archive.photo("ferry.tif", UTF8, *IPTC, mode="I;16B")
     assert file.read_bytes().startswith(b"MM")
     assert described(samples(archive.load())["ferry.tif"]) == EXPECTED
 
 
+@pytest.mark.needs("exiftool")
 def test_iptc_character_sets(archive):
     archive.photo("ferry.jpg", *IPTC)
     assert any("Windows-1252" in note for note in archive.load().notes)
@@ -115,6 +115,7 @@ def test_iptc_character_sets(archive):
         assert Describer()(file) == fields.Fields(caption)
 
 
+@pytest.mark.needs("exiftool")
 def test_macroman_iptc_is_refused_and_a_comment_in_exif_is_read(archive):
     describe, comment = Describer(), f"-EXIF:UserComment={CAPTION}"
     assert not describe(archive.photo("ferry.jpg", "-charset", "iptc=MacRoman", *IPTC)).caption
@@ -122,6 +123,7 @@ def test_macroman_iptc_is_refused_and_a_comment_in_exif_is_read(archive):
     assert describe(archive.photo("ferry.jpg", comment)).caption == CAPTION
 
 
+@pytest.mark.needs("exiftool")
 @pytest.mark.parametrize("name", ["ferry.xmp", "ferry.jpg.XMP", "ferry.txt", "listing"])
 def test_sidecars(archive, name):
     tagged = archive.photo("tagged.jpg", *XMP)
@@ -137,6 +139,7 @@ def test_sidecars(archive, name):
     assert described(samples(archive.load())["ferry.jpg"]) == EXPECTED
 
 
+@pytest.mark.needs("exiftool")
 def test_precedence_is_by_field_and_disagreement_is_noted(archive):
     file = archive.photo("ferry.jpg", *IPTC, "-XMP-dc:Description=In XMP.", sidecar="In text.")
     exiftool("-XMP-dc:Description=In a sidecar.", file.with_suffix(".xmp"))
@@ -147,6 +150,7 @@ def test_precedence_is_by_field_and_disagreement_is_noted(archive):
         file.with_suffix(sidecar).unlink(missing_ok=True)
 
 
+@pytest.mark.needs("exiftool")
 def test_damaged_xmp_gives_way_to_iptc(archive):
     file = archive.photo("ferry.jpg", *IPTC, "-XMP-dc:Description=In XMP.")
     file.write_bytes(file.read_bytes().replace(b"</rdf:Alt>", b"<<rdf:Alt>"))
@@ -155,6 +159,7 @@ def test_damaged_xmp_gives_way_to_iptc(archive):
     assert any("damaged" in note for note in corpus.notes)
 
 
+@pytest.mark.needs("exiftool")
 @pytest.mark.parametrize("suffix", ["jpg", "tif", "png"])
 def test_a_sidecar_survives_any_damage_to_its_photo(archive, suffix):
     file = archive.photo(
@@ -270,6 +275,7 @@ def test_a_sidecar_line_that_is_not_read_is_reported(archive):
     assert "ferry-2.jpg" not in note
 
 
+@pytest.mark.needs("exiftool")
 def test_a_corpus_holds_nothing_private_from_a_photo(archive):
     private = ["-XMP:Instructions=Ring 555-0100", "-XMP:PersonInImage=Ana", "-XMP:Location=Home"]
     archive.photo("ferry.jpg", *XMP, *private, "-GPSLatitude=51.5")

@@ -4,7 +4,6 @@ import hashlib
 import io
 import json
 import os
-import shutil
 import struct
 import subprocess
 import unicodedata
@@ -33,11 +32,6 @@ CAPTION = "Zoë Quill, left, and 李明 greet Олена & <friends> on the “H
 WORDS = Approved(CAPTION, "Два человека at a quay", ("Zoë Quill", "李明", "Ana Gone"))
 NOTES = "zoe and li at the quay"
 ICC = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
-
-
-def needs_exiftool(test):
-    skipped = pytest.mark.skipif(not shutil.which("exiftool"), reason="needs ExifTool")
-    return pytest.mark.slow(skipped(test))
 
 
 def photo(file, description=NOTES, pages=1, format=None, note=None, **saving):
@@ -86,7 +80,7 @@ def statuses(result):
     return [one.status for one in result.photos]
 
 
-@needs_exiftool
+@pytest.mark.needs("exiftool")
 def test_exiftool_reads_every_field_and_finds_nothing_else_changed(tmp_path):
     photos = [photo(tmp_path / name) for name in ("a.jpg", "b.tif", "c.png", "d.webp")]
     photos += [photo(tmp_path / "e.tif", pages=3, compression="tiff_lzw")]
@@ -135,7 +129,7 @@ def test_exiftool_reads_every_field_and_finds_nothing_else_changed(tmp_path):
     assert all(undo_write(file, root=tmp_path) for file in photos) and files(tmp_path) == contents
 
 
-@needs_exiftool
+@pytest.mark.needs("exiftool")
 def test_windows_fields_read_the_same_and_a_long_caption_is_cut_between_characters(tmp_path):
     file = photo(tmp_path / "a.jpg", description=None)
     tag("-charset", "iptc=Latin", "-IPTC:City=São Paulo", "-IPTC:Caption-Abstract=Café", file)
@@ -236,7 +230,7 @@ def test_a_corrected_name_takes_the_wrong_one_out(tmp_path):
     assert Describer()(file).people == "Bo Wu"
 
 
-@needs_exiftool
+@pytest.mark.needs("exiftool")
 def test_sidecars(tmp_path):
     raw, has_xmp, has_text = (
         photo(tmp_path / n, format="JPEG") for n in ("r.nef", "x.jpg", "t.jpg")

@@ -9,7 +9,7 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
-from desk.test_apply import files, needs_exiftool, photo, sheet, statuses, tag, tags
+from desk.test_apply import files, photo, sheet, statuses, tag, tags
 
 import cutline
 from cutline.desk.batches import FolderBatch
@@ -49,7 +49,7 @@ def applied(folder, text, /, sidecar=False, **cells):
     return result
 
 
-@needs_exiftool
+@pytest.mark.needs("exiftool")
 @pytest.mark.parametrize("name", ["a.jpg", "a.tif", "a.png", "a.webp"])
 def test_notes_are_in_no_byte_and_are_found_after_a_rename(tmp_path, name):
     file = photo(tmp_path / "day" / name, NOTES)
@@ -70,7 +70,7 @@ def test_notes_are_in_no_byte_and_are_found_after_a_rename(tmp_path, name):
     assert file.read_bytes() == before[name]
 
 
-@needs_exiftool
+@pytest.mark.needs("exiftool")
 def test_notes_in_sidecars_or_beside_unknown_maker_notes_stay_private(tmp_path):
     photo(tmp_path / "t.jpg", None), photo(tmp_path / "x.jpg", None)
     photo(tmp_path / "m.jpg", NOTES, note=b"Acme" + bytes(range(32)))
@@ -81,7 +81,7 @@ def test_notes_in_sidecars_or_beside_unknown_maker_notes_stay_private(tmp_path):
     assert {Describer()(file).notes for file in tmp_path.glob("*.jpg")} == {NOTES}
 
 
-@needs_exiftool
+@pytest.mark.needs("exiftool")
 def test_notes_that_cannot_be_taken_out_stop_the_write(tmp_path):
     tag(f"-XMP:Label={NOTES}", photo(tmp_path / "a.jpg", NOTES))
     event = "World Quay Championships, second day"
@@ -117,7 +117,7 @@ def test_a_name_taken_out_is_written_nowhere(tmp_path, people, was_written, side
     assert Describer()(tmp_path / "a.jpg").alt_text == "Rain on Quay Street."
 
 
-@needs_exiftool
+@pytest.mark.needs("exiftool")
 def test_a_name_taken_out_leaves_the_photos_own_list_and_regions(tmp_path):
     regions = "-RegionInfo={RegionList=[{Name=Ana Reyes,Type=Face},{Name=Bo Wu,Type=Face}]}"
     file = photo(tmp_path / "a.jpg")
@@ -126,7 +126,7 @@ def test_a_name_taken_out_leaves_the_photos_own_list_and_regions(tmp_path):
     assert not holders(tmp_path, "Reyes") and Describer()(file).people == "Bo Wu"
 
 
-@needs_exiftool
+@pytest.mark.needs("exiftool")
 @pytest.mark.parametrize("name", ["a.jpg", "a.tif", "a.xmp"])
 def test_a_name_taken_out_leaves_keywords_and_titles(tmp_path, name):
     file = photo(tmp_path / name.replace("xmp", "jpg")).with_name(name)
@@ -155,7 +155,7 @@ def test_an_older_row_never_brings_its_caption_back(tmp_path, correction, sideca
     assert applied(tmp_path, first, sidecar, photo_digest="").ok
 
 
-@needs_exiftool
+@pytest.mark.needs("exiftool")
 def test_a_row_is_older_than_a_change_to_the_sidecar(tmp_path):
     photo(tmp_path / "a.jpg")
     text = generated(tmp_path)

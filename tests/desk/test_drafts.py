@@ -3,7 +3,6 @@
 import csv
 import json
 import os
-import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -23,7 +22,7 @@ STORY = (
     "The ferry to Tolvey Island returned to service after a winter of repairs.\n\n"
     "Captain Odile Marrack said the crossing was smooth. Tunde Oyelaran said that it was time."
 )
-needs_exiftool = pytest.mark.skipif(not shutil.which("exiftool"), reason="needs ExifTool")
+needs_exiftool = pytest.mark.needs("exiftool")
 
 
 def photo(path, *tags):

@@ -1,6 +1,5 @@
 """METEOR against pycocoevalcap, and with a Java that misbehaves."""
 
-import shutil
 import sys
 
 import numpy as np
@@ -36,8 +35,7 @@ def scorer(references):
     )
 
 
-@pytest.mark.slow
-@pytest.mark.skipif(not shutil.which("java"), reason="Java is not installed")
+@pytest.mark.needs("java")
 def test_the_set_its_subsets_and_its_samples_score_as_in_pycocoevalcap(monkeypatch):
     from pycocoevalcap.meteor.meteor import Meteor
 

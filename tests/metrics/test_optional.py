@@ -17,7 +17,6 @@ import cutline
 from cutline.core.errors import InputError
 from cutline.data.importing import open_corpus
 from cutline.formats.records import Entity
-from cutline.metrics import taggers
 from cutline.metrics.entities import f1_statistics, rare_statistics
 from cutline.metrics.matcher import Matcher
 from cutline.metrics.names import DEFAULT_CLIP_MODEL, FURTHER_METRICS, METRICS, metric_names
@@ -119,7 +118,7 @@ def test_lenient_matching_reaches_the_training_names():
     assert rare_statistics(names, names, ["jose"], "lenient")["rare_name_recall"].value() is None
 
 
-@pytest.mark.skipif(not taggers.package_folder("en_core_web_sm"), reason="needs spaCy's model")
+@pytest.mark.needs("en_core_web_sm")
 def test_rare_names_are_tells(folder):
     import spacy
 

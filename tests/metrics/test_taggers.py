@@ -13,9 +13,6 @@ from cutline.metrics.taggers import MAX_CHARACTERS, LookupTagger, Tagged, resolv
 LOOKUP = LookupTagger(
     "tiny", {"Elin": "PERSON", "Elin Works": "ORG", "José": "PERSON", "St. Ré": "GPE"}, {"works"}
 )
-needs_spacy_model = pytest.mark.skipif(
-    not taggers.package_folder("en_core_web_sm"), reason="en_core_web_sm is not installed"
-)
 
 
 def save_rules(folder, name):
@@ -114,7 +111,7 @@ def test_a_pipeline_is_refused_for_what_it_cannot_find(tmp_path):
         tagger.tag(["Mara"], verbs=True)
 
 
-@needs_spacy_model
+@pytest.mark.needs("en_core_web_sm")
 def test_a_trimmed_spacy_pipeline_gives_the_answers_of_the_whole():
     tagger = resolve_tagger("en_core_web_sm")
     texts = ["Barack Obama spoke in Chicago on Friday.", "The harbor of Oslo in 2019.", "A street."]

@@ -22,7 +22,7 @@ from cutline.models.occlusion import Effect
 from cutline.report.glossary import ENTITY_LABELS
 from cutline.report.page import render_page
 
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
+pytestmark = pytest.mark.needs("chromium")
 OPEN_ALL = "document.querySelectorAll('details').forEach(one => one.open = true)"
 
 
@@ -85,7 +85,7 @@ def sheets(page, paper):
     return [" ".join(sheet.split()) for sheet in done.stdout.decode().split("\f")]
 
 
-@pytest.mark.skipif(not shutil.which("pdftotext"), reason="poppler-utils is not installed")
+@pytest.mark.needs("pdftotext")
 @pytest.mark.parametrize(
     ("paper", "choice", "named"),
     [("A4", "all", "Random sample"), ("Letter", "helped", "Photo helped")],

@@ -1,6 +1,5 @@
 import csv
 import re
-import shutil
 import subprocess
 from dataclasses import replace
 from xml.etree import ElementTree
@@ -20,10 +19,7 @@ from cutline.report.paper.tables import table_float
 from cutline.report.scores import render_latex
 from cutline.report.views import write_views
 
-needs_latex = pytest.mark.skipif(
-    not all(map(shutil.which, ["pdflatex", "bibtex", "pdftotext"])),
-    reason="pdflatex, bibtex or pdftotext is not installed",
-)
+needs_latex = pytest.mark.needs("pdflatex", "bibtex", "pdftotext")
 PROBLEM = re.compile(
     r"^!.*|Overfull.*|Float too large.*|Missing character.*|(?:Citation|Reference) .* undefined"
     r"|Label .* multiply defined"

@@ -173,7 +173,7 @@ def test_the_page_stays_under_10_mb_with_huge_photos_and_texts(desk):
     assert 5 < page.count('<article class="example') < len(result._exhibits.gallery.examples)
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
+@pytest.mark.needs("chromium")
 def test_the_page_in_a_browser(desk, tmp_path):
     cells = {**FIRST_STUDY, replace(PHOTO, model=MARKUP): [MARKUP] * len(desk.evidence)}
     cells[Cell(PHOTO.model, "resnet", "cover", "cover")] = [MARKUP] * len(desk.evidence)

@@ -13,10 +13,7 @@ from cutline.desk.web.board import DeskSettings
 from cutline.desk.web.server import serving
 from cutline.desk.web.session import opened
 
-pytestmark = [
-    pytest.mark.slow,
-    pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed"),
-]
+pytestmark = pytest.mark.needs("chromium")
 expect.set_options(timeout=20_000)
 MARKUP = "<img src=x onerror=alert(1)>"
 
