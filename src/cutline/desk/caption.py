@@ -156,7 +156,7 @@ def caption(
                 "gives log-probabilities. Name another with --model, or drop --explain and --page."
             )
         if isinstance(photo, str | PathLike):
-            story = _with_metadata(story, photo)
+            story = _with_metadata(story, photo, article)
         draft = _draft(Drafter(ready, house), story, image)
         draft = _explained(draft, ready, story, image) if explains else draft
     if file:
@@ -213,8 +213,8 @@ def _failure(asker: Asker, which: str = "") -> CutlineError:
     )
 
 
-def _with_metadata(story: Sample, photo: AnyPath) -> Sample:
-    fields = Describer()(as_path(photo))
+def _with_metadata(story: Sample, photo: AnyPath, article: AnyArticle) -> Sample:
+    fields = Describer()(as_path(photo), as_path(str(article)) if names_a_file(article) else None)
     if DAMAGED in fields.remarks:
         notice(f"{photo}: some of its metadata is damaged, and was passed over.")
     return require_short(as_notes(story, fields))

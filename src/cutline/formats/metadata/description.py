@@ -64,10 +64,11 @@ class Describer:
         """What could not be read for the latest photo."""
         self._listing = lru_cache(64)(_files_by_name)
 
-    def __call__(self, photo: Path) -> Fields:
+    def __call__(self, photo: Path, article: Path | None = None) -> Fields:
+        """A file that is known to be the photo's `article` is no sidecar, whatever its name."""
         self.faults = []
         found: list[Fields] = []
-        for where, read in self._blocks(photo):
+        for where, read in self._blocks(photo, article):
             if where == "EXIF" and any(block.caption for block in found):
                 continue
             try:
@@ -133,9 +134,12 @@ class Describer:
         listing = self._listing(photo.parent)
         return [listing[name] for name in map(str.casefold, names) if name in listing]
 
-    def _blocks(self, photo: Path) -> Iterator[tuple[str, Callable[[], Fields]]]:
+    def _blocks(
+        self, photo: Path, article: Path | None
+    ) -> Iterator[tuple[str, Callable[[], Fields]]]:
         for sidecar in self.sidecars(photo, ".xmp") + self._texts(photo):
-            yield sidecar.name, partial(self._sidecar, sidecar)
+            if not (article and sidecar.samefile(article)):
+                yield sidecar.name, partial(self._sidecar, sidecar)
         if photo.suffix.lower() != ".ppm":  # which holds no metadata
             tags = self._tags(photo)
             yield "XMP", partial(fields.from_xmp, tags)
