@@ -22,7 +22,12 @@ def pytest_collection_modifyitems(items):
     """What a bare machine lacks is left to CI, so that the quick tests skip nothing."""
     for item in items:
         is_marked = item.get_closest_marker("external") or item.get_closest_marker("needs")
-        if is_marked or DOWNLOADS.intersection(item.fixturenames):
+        is_further_case = any(
+            item.callspec.params[name] != value
+            for marker in item.iter_markers("slow_unless")
+            for name, value in marker.kwargs.items()
+        )
+        if is_marked or is_further_case or DOWNLOADS.intersection(item.fixturenames):
             item.add_marker("slow")
 
 

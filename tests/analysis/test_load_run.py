@@ -9,6 +9,7 @@ from dataclasses import replace
 import pandas
 import pytest
 from release import stored
+from rendering import rendering
 from report.fabricated import FIRST_STUDY, Desk
 
 import cutline
@@ -36,7 +37,8 @@ def desk(tmp_path_factory):
 @pytest.fixture(scope="module")
 def probed(desk, tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
-    return folder, cutline.probe("extractive", desk.corpus.path, folder, conditions=["em"])
+    with rendering():
+        return folder, cutline.probe("extractive", desk.corpus.path, folder, conditions=["em"])
 
 
 @pytest.fixture

@@ -73,6 +73,7 @@ def test_the_context_is_singled_out_only_if_it_gains_more(desk, only_in_context,
     assert said in words.answer
 
 
+@pytest.mark.slow
 def test_table_8_regresses_to_the_mean_and_its_companions_do_not(desk):
     def sometimes_silent(name):
         kept = zip(desk.captions(1), desk.captions(0.5, name), strict=True)
@@ -93,6 +94,7 @@ def test_table_8_regresses_to_the_mean_and_its_companions_do_not(desk):
     assert "blank" in absent["8_control"]
 
 
+@pytest.mark.slow
 def test_what_is_said_of_seeds_and_training_is_true_of_the_run(desk):
     two = {0: 0.9, 1: 0.8}
     tested = Cell(PHOTO.model, PHOTO.vision, "original", "cover")

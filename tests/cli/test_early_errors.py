@@ -48,11 +48,13 @@ def test_an_unknown_preset(tiny, tmp_path):
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.slow
 def test_a_wrong_image_folder(tiny, tmp_path):
     arguments = ["-o", tmp_path / "run", "--preset", "cpu", "--images", tmp_path]
     assert_refused(fresh_process("study", tiny.source, *arguments), "--images")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", [["study"], ["train", "--model", "tell"]])
 def test_an_empty_split(tiny, tmp_path, command):
     source = shutil.copytree(tiny.source.parent, tmp_path / "source") / tiny.source.name
@@ -61,6 +63,7 @@ def test_an_empty_split(tiny, tmp_path, command):
     assert_refused(process, "the val split is empty", "`split` column")
 
 
+@pytest.mark.slow
 def test_an_offline_run_lists_all_that_is_missing(tiny, tmp_path):
     arguments = ["study", tiny.corpus.path, "-o", tmp_path / "run", "--preset", "cpu"]
     process = fresh_process(*arguments, HF_HUB_OFFLINE="1", HF_HUB_CACHE=str(tmp_path / "hub"))

@@ -40,7 +40,7 @@ def test_people_are_where_the_librarys_pipeline_finds_them(shared):
     assert "_loaded" not in vars(again)
 
 
-def test_supplied_boxes_are_used_and_only_the_rest_detected(tiny, tmp_path, monkeypatch):
+def test_supplied_boxes_are_used_and_only_the_rest_detected(tiny, small, tmp_path, monkeypatch):
     records = [json.loads(line) for line in tiny.source.read_text().splitlines()]
     del records[-1]["boxes"]
     (source := tmp_path / "some.jsonl").write_text("\n".join(map(json.dumps, records)))
@@ -48,7 +48,7 @@ def test_supplied_boxes_are_used_and_only_the_rest_detected(tiny, tmp_path, monk
     monkeypatch.setattr(
         Detector, "_found_in", lambda _, images, __: asked.extend(images) or [[[0, 0, 1, 1]]]
     )
-    preset = tiny.preset_file(detector={"threshold": 0.123})
+    preset = tiny.preset_file(detector=small | {"threshold": 0.123})
     *_, last = cutline.conditioned_samples(
         source, condition="cover", preset=preset, images=tiny.source.parent
     )

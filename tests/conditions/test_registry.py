@@ -20,9 +20,11 @@ def grey():
     del CONDITIONS["grey"]
 
 
+@pytest.mark.slow
+@pytest.mark.renders
 def test_a_new_photo_condition_shows_in_studies_probes_and_the_report(tiny, grey, tmp_path):
     grid = [{"models": ["Tell"], "vision": ["none", "resnet"], "conditions": ["original", "grey"]}]
-    preset = tiny.preset_file(grid=grid)
+    preset = tiny.quick_preset_file(grid=grid)
     studied = cutline.run_study(tiny.corpus.path, tmp_path / "study", preset=preset)
     model = tmp_path / "study/checkpoints/tell.resnet.original.seed0"
     probed = cutline.probe(

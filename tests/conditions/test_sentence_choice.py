@@ -131,7 +131,7 @@ def test_extractive_looks_at_the_photo_only_through_its_selector(matcher, run_co
     captions = model.generate(["\n".join(STORY)] * 3, [RED, BLUE, None])
     assert captions == [STORY[2], STORY[4], usual]
     RED.save(photo := tmp_path / "a.png")
-    (article := tmp_path / "a.txt").write_text("\n\n".join(STORY))
+    (article := tmp_path / "a.txt").write_text("\n\n".join(STORY))  # named as a sidecar would be
     command = ["caption", photo, article, "--model", "extractive", "--selector"]
     assert run_command(*command, "by_photo")[:2] == (0, STORY[2] + "\n")
     code, _, message = run_command(*command, "by_luck")
@@ -166,9 +166,8 @@ def test_a_probes_swap_and_mask_reach_the_caption(matcher, tiny, tmp_path):
     file = cutline.generate("extractive", source, tmp_path / "a.jsonl", selector="by_photo")
     assert captions(file) == [STORY[2], STORY[4]]
     options = {"conditions": ["incongruent", no_ferry], "shuffles": 1, "selector": "by_photo"}
-    result = cutline.probe(
-        "extractive", source, tmp_path / "run", preset=tiny.preset_file(), **options
-    )
+    preset = tiny.preset_file(tagger="newsroom")
+    result = cutline.probe("extractive", source, tmp_path / "run", preset=preset, **options)
     cells = tmp_path / "run" / "generations"
     assert captions(cells / "own.incongruent.seed0.jsonl") == [STORY[4], STORY[2]]
     assert captions(cells / "own.no_ferry.seed0.jsonl")[1] == STORY[4].replace("ferry", "___")

@@ -60,6 +60,7 @@ def test_known_values():
     assert_agrees_with_pycocoevalcap(REFERENCES, GENERATIONS)
 
 
+@pytest.mark.slow
 @settings(max_examples=200)
 @given(st.lists(st.tuples(st.lists(captions, min_size=1, max_size=4), captions), min_size=2))
 def test_any_captions_agree_with_pycocoevalcap(samples):

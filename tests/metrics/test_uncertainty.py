@@ -30,6 +30,7 @@ def simulated_recall(random, difficulty):
     return ratio(random.binomial(mentions, chance[ARTICLE]), mentions)
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_truth_and_equal_systems_are_rarely_called_different():
     random, bootstrap = np.random.default_rng(0), Bootstrap(IDS)
     by_photo = Bootstrap([str(photo) for photo in range(len(IDS))], resamples=200)
@@ -78,6 +79,7 @@ def test_the_detectable_effect_is_found_four_times_in_five():
     assert 0.74 <= np.mean([compare(effect).p < 0.05 for _ in range(400)]) <= 0.86
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seeds", [(3, 3), (5, 3)])
 def test_the_luck_of_training_is_not_called_a_difference(seeds):
     random, bootstrap = np.random.default_rng(2), Bootstrap(IDS, resamples=200)

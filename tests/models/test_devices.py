@@ -42,6 +42,7 @@ def moved(tiny, tmp_path, monkeypatch):
     return move
 
 
+@pytest.mark.slow_unless(name="Tell(full)")
 @pytest.mark.parametrize(
     ("name", "optimizer"), [*((name, "bert_adam") for name in FAMILIES), ("Tell", "adamw")]
 )
@@ -54,6 +55,7 @@ def test_a_step_reads_nothing_back_and_needs_no_special_kernel(moved, name, opti
     assert len(trainee._optimizer.state) == len(trainee._learned)
 
 
+@pytest.mark.slow_unless(name="Tell(full)")
 @pytest.mark.parametrize("name", FAMILIES)
 def test_loss_decoding_steps_and_adamw_mix_no_devices_on_cuda(moved, name, monkeypatch):
     mode = FakeTensorMode(allow_non_fake_inputs=True)

@@ -42,6 +42,7 @@ def trainer(tiny):
     return tiny.trainer()
 
 
+@pytest.mark.slow_unless(size="small")
 @pytest.mark.parametrize("size", SIZES)
 @pytest.mark.parametrize(("name", "vision"), VARIANTS)
 def test_every_model(tiny, trainer, name, vision, size, tmp_path, monkeypatch):
@@ -97,6 +98,7 @@ def test_every_model(tiny, trainer, name, vision, size, tmp_path, monkeypatch):
         assert (features.grad.abs().sum(dim=(1, 2)) > 0).all()
 
 
+@pytest.mark.slow_unless(name="Tell(full)")
 @pytest.mark.parametrize("name", FAMILIES)
 def test_bf16_agrees_with_fp32(tiny, trainer, name):
     exact, samples = built(tiny, trainer, name, "resnet")

@@ -46,6 +46,7 @@ def test_experts_against_plain_counting():
     assert continuing == pytest.approx(float(three / (three + five)), rel=1e-4)
 
 
+@pytest.mark.slow
 def test_the_probabilities_of_all_next_tokens_sum_to_one(fitted, monkeypatch):
     model, [sample, *_] = fitted
     language, step = model.language, 3
@@ -61,6 +62,7 @@ def test_the_probabilities_of_all_next_tokens_sum_to_one(fitted, monkeypatch):
     assert total == pytest.approx(1, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_a_shut_gate_gives_the_text_only_twin(small, fitted, monkeypatch):
     model, samples = fitted
     twin = nats(*small.fitted("none"))
@@ -77,6 +79,7 @@ def test_a_score_does_not_depend_on_its_batch(fitted):
     assert torch.allclose(torch.cat(alone), torch.cat(nats(model, samples)[:8]), atol=1e-3)
 
 
+@pytest.mark.slow
 def test_no_caption_of_a_fold_bears_on_its_scores(small, fitted):
     model, samples = fitted
     held = [one for one, fold in zip(samples, model.folds_of(samples), strict=True) if fold == 0]
@@ -101,6 +104,7 @@ def test_no_caption_of_a_fold_bears_on_its_scores(small, fitted):
     assert torch.allclose(torch.cat(nats(again, kept)), torch.cat(nats(model, kept)), atol=0.05)
 
 
+@pytest.mark.slow_unless(condition="blind", shared="image")
 @pytest.mark.parametrize("condition", ["original", "random_cover", "blind"])
 @pytest.mark.parametrize("shared", ["image", "caption"])
 def test_a_copy_is_never_a_neighbour(small, condition, shared):
@@ -146,6 +150,7 @@ def test_articles_are_dealt_whole_and_evenly():
     assert folds != assign_folds(articles, 5, seed=1)
 
 
+@pytest.mark.slow
 def test_masked_names_cannot_be_copied(small):
     model, samples = small.fitted(condition="em")
     assert MASK in samples[0].text and MASK not in samples[0]._unmasked
@@ -155,6 +160,7 @@ def test_masked_names_cannot_be_copied(small):
     assert copied.split() == samples[0].text.replace(f" {MASK}", "").replace(MASK, "").split()
 
 
+@pytest.mark.slow
 def test_blank_photos_and_empty_contexts_give_finite_scores(small):
     model, samples = small.fitted(condition="blank")
     assert torch.cat(nats(model, [replace(samples[0], text=""), samples[1]])).isfinite().all()
@@ -168,6 +174,7 @@ def test_it_writes_a_sentence_of_its_context_that_the_photo_helps_to_choose(smal
     assert twin.generate(unseeing) == [own[0] for own in lines] != written
 
 
+@pytest.mark.slow
 def test_bf16_gives_nearly_the_same_likelihoods(small, fitted):
     ours, theirs = (
         torch.cat(nats(*one)).mean() for one in (fitted, small.fitted(precision="bf16"))

@@ -87,6 +87,7 @@ def inner(folder):
     return cutline.load_model(folder)._ready.model
 
 
+@pytest.mark.slow_unless(variant=9)
 @pytest.mark.parametrize(
     ("dataset", "variant", "selection", "contexts"),
     [
@@ -304,6 +305,8 @@ def test_a_download_that_is_incomplete_or_holds_several_says_so(release, tmp_pat
         cutline.load_model(second)
 
 
+@pytest.mark.slow
+@pytest.mark.renders
 def test_a_probe_sets_the_papers_scores_beside_the_users(release, corpus, tmp_path, run_command):
     (preset := tmp_path / "preset.toml").write_text('extends = "cpu"\ntagger = "newsroom"')
     options = ["--preset", preset, "--condition", "incongruent", "--max-tokens", 3, "--shuffles", 1]

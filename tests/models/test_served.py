@@ -383,6 +383,7 @@ def test_a_silent_server_is_announced_and_given_up(server, generate, monkeypatch
     assert len(server.requests) <= 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stage", ["listing", "caption", "one at a time", "several"])
 def test_ctrl_c_stops_a_hung_command_and_loses_nothing(tiny, server, story, tmp_path, stage):
     hung, saved = {"one at a time": (2, 2), "several": (0, 5)}.get(stage, (0, 0))

@@ -77,6 +77,7 @@ def llava(tmp_path):
     return tiny_vlms.save(tiny_vlms.llava, tmp_path / "llava")
 
 
+@pytest.mark.slow_unless(route="together")
 @pytest.mark.parametrize("route", ["together", "short of memory", "unknown architecture"])
 def test_a_batch_equals_the_library_on_each_sample(family, route, monkeypatch):
     folder, captions, sums = family
@@ -95,6 +96,7 @@ def test_a_batch_equals_the_library_on_each_sample(family, route, monkeypatch):
     assert len(encoded) == 2
 
 
+@pytest.mark.slow
 def test_training_reads_what_scoring_does_and_leaves_nothing_stale(family):
     folder, _, sums = family
     model = load(folder)
@@ -141,6 +143,7 @@ def test_greedy_is_greedy_whatever_the_model_ships(llava, monkeypatch, shipped, 
     assert keeps_its_key(llava) == was_harmless
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("before_reply", "after_prompt"),
     [

@@ -3,6 +3,7 @@ import pytest
 from cutline.models.encoders.subwords import Subwords
 from cutline.models.news_captioner import Vocabulary
 
+pytestmark = pytest.mark.slow  # the real tokenizers are downloaded
 CAPTIONS = ["Mara Quill opens the library in Dunmore.", "Fans wait outside, in Port Elin."]
 
 

@@ -11,6 +11,7 @@ from release.stored import HERE, KEPT, KEPT_LOSS, RELEASES, run
 import cutline
 
 SPOT_CHECKS = 3  # cutline cannot see the weights of a user's model, so it asks for a few again
+pytestmark = pytest.mark.slow_unless(release="59c7ae9")
 
 
 def expected_of(release):
@@ -106,6 +107,7 @@ def test_a_study_writes_only_the_rest_of_its_half_written_cell(case):
         assert_same(captions, case["cells"][name], case["kept"][name])
 
 
+@pytest.mark.slow
 @only("study")
 def test_a_studys_checkpoints_write_the_same_captions_afresh(case):
     # Wherever a release keeps its captions, it is not among these.
@@ -144,6 +146,7 @@ def test_an_earlier_extractives_run_opens_and_is_never_mixed_with_todays(release
     assert old_cells in map(stored.cells, folder.glob("superseded/*"))
 
 
+@pytest.mark.slow
 @only("probes")
 def test_a_new_probe_shows_a_model_the_same_letters_and_pixels(case, own):
     # Otherwise old replies and new ones would answer different questions in one table.

@@ -39,6 +39,7 @@ def test_there_is_a_release_to_keep_to():
     assert RELEASES
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("release", RELEASES)
 def test_nothing_is_lost(release, current):
     lost = surface.losses(json.loads((HERE / release / SURFACE).read_bytes()), current)

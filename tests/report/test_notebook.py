@@ -29,7 +29,7 @@ def desk(tmp_path_factory):
 @pytest.fixture(scope="module")
 def comparison(desk):
     files = [desk.write(str(accuracy), desk.captions(accuracy)) for accuracy in (0.2, 0.5, 0.9)]
-    return cutline.compare(*files)
+    return cutline.compare(*files, tagger="newsroom")
 
 
 def assert_same(frame, text):

@@ -5,6 +5,7 @@ from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
+from rendering import rendering
 from report.fabricated import FIRST_STUDY, PHOTO, TEXT, Desk, row
 
 import cutline
@@ -48,7 +49,8 @@ def result(desk):
 
 @pytest.fixture(scope="module")
 def paper(desk, result, tmp_path_factory):
-    write_views(result, desk.corpus, run := tmp_path_factory.mktemp("run"))
+    with rendering():
+        write_views(result, desk.corpus, run := tmp_path_factory.mktemp("run"))
     return run / "paper"
 
 
@@ -163,6 +165,7 @@ def test_figures_are_a_column_wide_labelled_and_come_with_their_data(result, pap
     assert float(data["CIDEr", "Right photo"]["low"]) == row(result, "F2", PHOTO, "cider").low
 
 
+@pytest.mark.slow
 def test_the_same_result_gives_the_same_files(result, paper, tmp_path):
     write_paper(result, tmp_path)
     for path in tmp_path.rglob("*.*"):

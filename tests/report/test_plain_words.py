@@ -141,6 +141,8 @@ def shouted(text, rng):
     return text.upper()
 
 
+@pytest.mark.slow_unless(swaps=True)
+@pytest.mark.renders
 @pytest.mark.parametrize("swaps", [True, False])
 def test_a_probe_has_shuffles_and_no_seeds(desk, tmp_path, swaps):
     conditions = ["incongruent" if swaps else shouted]

@@ -56,6 +56,7 @@ def test_text_that_looks_like_a_formula_stays_text(desk, name):
     assert line["model"] == line["dataset"] == exported["model"] == "'" + name
 
 
+@pytest.mark.renders
 def test_every_table_is_exported_with_the_rows_values(desk, result, tmp_path):
     write_views(result, desk.corpus, tmp_path)
     exported = []
@@ -76,6 +77,7 @@ def test_losing_to_the_floor_is_said_before_any_finding(desk, result):
     assert "loses to the floor" not in render_page(result, desk.corpus)
 
 
+@pytest.mark.slow
 def test_published_figures_stand_beside_ours_on_the_papers_corpora_only(desk, result):
     def page(**changes):
         provenance = replace(result.provenance, departures=("Only 3 epochs.",), **changes)
@@ -127,6 +129,8 @@ def test_long_names_cost_the_terminal_no_figure(desk, capsys):
             assert f"{one.value:.1f}" in shown
 
 
+@pytest.mark.slow_unless(photos=1)
+@pytest.mark.renders
 @pytest.mark.parametrize("photos", [1, 3])
 @pytest.mark.parametrize("cells", [FIRST_STUDY, {TEXT: 0.5}])
 def test_every_view_takes_a_tiny_run(desk, tmp_path, capsys, photos, cells):
@@ -140,6 +144,8 @@ def test_every_view_takes_a_tiny_run(desk, tmp_path, capsys, photos, cells):
         assert {line["low"] for line in csv.DictReader(file)} == {""}
 
 
+@pytest.mark.slow
+@pytest.mark.renders
 def test_every_view_takes_references_without_entities(desk, tmp_path, capsys):
     plain = [replace(item, caption_entities=()) for item in desk.evidence]
     result = desk.with_evidence(plain).study(FIRST_STUDY)
@@ -157,6 +163,7 @@ def test_only_generated_data_is_labelled_so(desk, result):
     assert page == render_page(result, desk.corpus)
 
 
+@pytest.mark.slow
 def test_the_page_stays_under_10_mb_with_huge_photos_and_texts(desk):
     noise = Image.fromarray(
         np.random.default_rng(0).integers(2, size=(480, 480, 3), dtype="u1") * 255
@@ -173,6 +180,7 @@ def test_the_page_stays_under_10_mb_with_huge_photos_and_texts(desk):
     assert 5 < page.count('<article class="example') < len(result._exhibits.gallery.examples)
 
 
+@pytest.mark.renders
 @pytest.mark.needs("chromium")
 def test_the_page_in_a_browser(desk, tmp_path):
     cells = {**FIRST_STUDY, replace(PHOTO, model=MARKUP): [MARKUP] * len(desk.evidence)}

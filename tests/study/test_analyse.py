@@ -31,9 +31,7 @@ def corpus(tmp_path_factory):
 
 
 @pytest.fixture
-def analyse(corpus, tiny, tmp_path, monkeypatch):
-    """Without the views, which take most of the time and have tests of their own."""
-    monkeypatch.setattr("cutline.report.views.write_views", lambda *_: None)
+def analyse(corpus, tiny, tmp_path):
     preset = tiny.preset_file()
     return lambda systems, **more: cutline.analyse(
         corpus.path, tmp_path / "run", systems, preset=preset, **more
@@ -59,6 +57,7 @@ def values(result, table, model, vision="own"):
     }
 
 
+@pytest.mark.slow
 def test_a_studys_own_files_give_its_values_exactly(tiny, tmp_path):
     grid = {"models": ["Tell(full)"], "vision": ["none", "resnet"]}
     grid["conditions"] = ["original", "incongruent", "same_article_swap", "em"]

@@ -43,6 +43,7 @@ def test_bf16_is_within_the_tolerance(tiny, family):
     assert (check.status, "bf16" in check.found) == ("ok", True)
 
 
+@pytest.mark.slow_unless(fault=None)
 @pytest.mark.parametrize("fault", [None, "no step", "nan", "captions"])
 def test_a_device_that_disagrees_fails(tiny, monkeypatch, fault):
     compared = agreement.Agreement(tiny, Runtime(torch.device("cpu"), False))

@@ -193,6 +193,7 @@ def test_in_a_study_they_train_as_built_in_ones_do_and_an_edit_redoes_only_its_m
     assert weights()["resnet.Marked"].read_bytes() != trained["resnet.Marked"]
 
 
+@pytest.mark.slow
 def test_a_checkpoints_plugins_run_only_when_the_user_names_them(tiny):
     study(tiny, ["mine:Marked"], context={"selection": "beside:beside"})
     name, corpus = "tell-full.resnet.Marked.seed0", tiny.corpus.path

@@ -38,6 +38,7 @@ def by_key(result):
     return {finding.key: finding for finding in result.findings}
 
 
+@pytest.mark.slow
 @pytest.mark.renders
 def test_extractive_relies_on_the_photo_not_at_all(tiny, tmp_path):
     result = cutline.probe("extractive", tiny.corpus.path, tmp_path)
@@ -172,6 +173,7 @@ def test_new_weights_are_noticed_wherever_the_stored_replies_lie(tiny, tmp_path,
     assert "Old." not in file.read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.renders
 def test_a_text_only_checkpoint_is_never_said_to_see_a_photo(tiny, tmp_path, run_command):
     corpus, preset, run = tiny.corpus.path, tiny.quick_preset_file(), tmp_path / "run"

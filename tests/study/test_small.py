@@ -116,6 +116,7 @@ def test_it_trains_alone_and_captions_a_new_photo(small, tmp_path):
     assert model.generate(["Chef Doyle opened the Expo in Belmont."], [photo])[0]
 
 
+@pytest.mark.slow
 def test_with_no_preset_it_says_which_and_how_long(
     small, finished, tmp_path, run_command, monkeypatch
 ):

@@ -114,6 +114,7 @@ def test_changed_decoding_writes_again_without_training(tiny, run, trained):
     assert contents(run / "generations") != before
 
 
+@pytest.mark.slow
 def test_a_changed_corpus_or_limit_trains_again(tiny, run, trained, tmp_path):
     preset = tiny.quick_preset_file(tagger="newsroom")
     source = shutil.copytree(tiny.source.parent, tmp_path / "source") / tiny.source.name

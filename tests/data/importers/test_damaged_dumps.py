@@ -35,6 +35,7 @@ def segments(request, nytimes, goodnews):
     return [("splits", splits[:2]), ("articles", articles), ("splits", splits[2:])]
 
 
+@pytest.mark.slow_unless(when="never compressed")
 # Damage done before compression passes gzip's check, and leaves only the dump's own.
 @pytest.mark.parametrize("when", ["compressed", "before compression", "never compressed"])
 def test_damage_gives_a_clear_error_or_the_same_corpus(

@@ -48,6 +48,7 @@ def test_a_photo_that_arrived_cropped_is_not_cropped_again():
     assert centre_crop(image, ImageEncoderSettings(name="a/b")).tobytes() == image.tobytes()
 
 
+@pytest.mark.slow
 def test_a_timm_id_gives_its_pretrained_grid_row_by_row():
     resnet, photos = encoder("resnet18.a1_in1k"), [Photo.of(noise(300, 260))]
     plain, folder = timm.create_model("resnet18").eval(), hub.fetch("timm/resnet18.a1_in1k")
@@ -58,6 +59,7 @@ def test_a_timm_id_gives_its_pretrained_grid_row_by_row():
     torch.testing.assert_close(values[0, 2 * 7 + 5], grid[:, 2, 5], atol=1e-3, rtol=1e-3)
 
 
+@pytest.mark.slow
 def test_a_photos_features_do_not_depend_on_its_batch():
     resnet = encoder("microsoft/resnet-50", 96)
     photos = [Photo.of(noise(96, 96, seed)) for seed in range(11)]
@@ -66,6 +68,7 @@ def test_a_photos_features_do_not_depend_on_its_batch():
     assert torch.equal(resnet(photos[6:7]).values[0], together[6])
 
 
+@pytest.mark.slow_unless(name="test_vit")
 @pytest.mark.parametrize(
     ("name", "size", "shape"),
     [("test_vit", 64, (16, 64)), ("swin_tiny_patch4_window7_224", 224, (49, 768))],

@@ -14,6 +14,7 @@ from cutline.models.encoders.runtime import Runtime
 from cutline.models.encoders.subwords import MASK, Subwords
 
 ROBERTA = "distilbert/distilroberta-base"
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 TEXTS = ["Dunmore has a library.\nIt opened on Friday.", "José", "word " * 100]
 
 
@@ -21,6 +22,7 @@ def pool(cache_gb=0):
     return EncoderPool(Runtime.choose("cpu", "fp32"), cache_gb)
 
 
+@pytest.mark.slow
 def test_features_are_robertas_hidden_states():
     values, is_padding = pool().text(ROBERTA, 32)(TEXTS)
     tokenizer = transformers.AutoTokenizer.from_pretrained(hub.fetch(ROBERTA))
@@ -33,6 +35,7 @@ def test_features_are_robertas_hidden_states():
     )
 
 
+@pytest.mark.slow
 def test_only_our_mask_becomes_the_mask_token():
     subwords = Subwords(ROBERTA)
     tokenizer = transformers.AutoTokenizer.from_pretrained(hub.fetch(ROBERTA))
@@ -76,7 +79,7 @@ def test_a_context_beyond_the_encoders_window_is_refused(tiny):
         pool().text(tiny.text_encoder, 129)
 
 
-@pytest.fixture(scope="module", params=["tiny", "sentence-transformers/all-MiniLM-L6-v2"])
+@pytest.fixture(scope="module", params=["tiny", pytest.param(MINILM, marks=pytest.mark.slow)])
 def by_lines(request, tiny):
     return Subwords(tiny.text_encoder if request.param == "tiny" else request.param)
 

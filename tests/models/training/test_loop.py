@@ -1,5 +1,6 @@
 import os
 import signal
+from functools import partial
 from pathlib import Path
 from threading import get_ident
 
@@ -14,6 +15,8 @@ from cutline.models.encoders.text import TextEncoder
 from cutline.models.training.settings import TrainingSettings
 from cutline.models.training.trainee import BatchPlan, Progress, Trainee, load_state, save_state
 
+SHALLOW = {"decoder": {"kernels": [3]}}
+
 
 def test_an_epoch_holds_every_sample_once(tiny):
     entries = tiny.corpus.index("train")
@@ -26,15 +29,17 @@ def test_an_epoch_holds_every_sample_once(tiny):
 
 
 def test_a_fit_does_not_depend_on_its_neighbours_or_the_cache(tiny, tmp_path):
-    fits = [tiny.fit(vision="none"), tiny.fit(), tiny.fit("JoGANIC", training={"epochs": 1})]
+    fit_of = partial(tiny.fit, training={"batch_size": 16}, **SHALLOW)
+    fits = [fit_of(vision="none"), fit_of(), fit_of("JoGANIC", training={"epochs": 1})]
     tiny.trainer().train([(fit, tmp_path / "together" / fit.name) for fit in fits], "Training")
     for fit in fits:
         tiny.trainer(cache_gb=0).train([(fit, tmp_path / fit.name)], "Training")
         assert same_weights(tmp_path / fit.name, tmp_path / "together" / fit.name)
-    tiny.trainer().train([(tiny.fit(seed=1), tmp_path / "other")], "Training")
+    tiny.trainer().train([(fit_of(seed=1), tmp_path / "other")], "Training")
     assert not same_weights(tmp_path / "other", tmp_path / fits[1].name)
 
 
+@pytest.mark.slow
 def test_overlapping_tiny_fits_changes_no_weight(tiny, tmp_path, monkeypatch):
     fits = [tiny.fit(vision="none"), tiny.fit(), tiny.fit("JoGANIC")]
     threads, learn, before = set(), Trainee.learn, torch.get_num_threads()
@@ -52,11 +57,12 @@ def test_overlapping_tiny_fits_changes_no_weight(tiny, tmp_path, monkeypatch):
 def test_fits_in_lockstep_encode_each_batch_once(tiny, tmp_path, monkeypatch):
     calls, encode = [], TextEncoder._encode
     monkeypatch.setattr(TextEncoder, "_encode", lambda *call: calls.append(1) or encode(*call))
-    fits = [tiny.fit(vision=vision) for vision in ("none", "resnet", "vit")]
+    fits = [tiny.fit(vision=vision, **SHALLOW) for vision in ("none", "resnet", "vit")]
     tiny.trainer(cache_gb=0).train([(fit, tmp_path / fit.name) for fit in fits], "Training")
     assert len(calls) == 12 + 2 * 2  # steps, then two validations of two batches
 
 
+@pytest.mark.slow
 def test_the_checkpoint_with_the_lowest_validation_loss_is_kept(tiny, tmp_path):
     overfitting = {"epochs": 30, "validations": 10, "learning_rate": 0.03, "batch_size": 16}
     fit, trainer = tiny.fit(training=overfitting, decoder={"dropout": 0}), tiny.trainer()
@@ -70,11 +76,12 @@ def test_the_checkpoint_with_the_lowest_validation_loss_is_kept(tiny, tmp_path):
     assert total.item() / count == pytest.approx(min(losses), rel=1e-5)
 
 
+@pytest.mark.slow_unless(optimizer="adamw")
 @pytest.mark.parametrize("optimizer", ["adamw", "bert_adam"])
 def test_ctrl_c_saves_and_the_resumed_fit_is_the_unbroken_one(
     tiny, tmp_path, monkeypatch, optimizer
 ):
-    fit = tiny.fit(training={"optimizer": optimizer})
+    fit = tiny.fit(training={"optimizer": optimizer}, **SHALLOW)
     tiny.trainer().train([(fit, tmp_path / "unbroken")], "Training")
     steps, forward = [], Trainee.forward
 

@@ -31,7 +31,7 @@ def cache(tmp_path_factory, monkeypatch):
 
 @pytest.fixture
 def cached_tags(monkeypatch):
-    monkeypatch.setattr(LookupTagger, "_recall", Tagger._recall)
+    monkeypatch.setattr(LookupTagger, "_find_cached", Tagger._find_cached)
 
 
 @pytest.mark.parametrize(("status", "asked"), [(3, "requeue 70_4\n"), (0, ""), (1, "")])
@@ -129,6 +129,8 @@ def test_annotation_stops_before_training(study, tmp_path, cached_tags):
     assert not list(tmp_path.glob("checkpoints/*"))
 
 
+@pytest.mark.slow
+@pytest.mark.renders
 def test_the_report_stops_once_and_then_is_finished(study, tmp_path, monkeypatch):
     now = time.monotonic
     report = tmp_path / "generations/floor.jsonl"  # the last file before the analysis

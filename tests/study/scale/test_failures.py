@@ -134,6 +134,7 @@ def test_captions_carry_on_from_their_last_save(
     assert not list(tmp_path.glob("generations/.*"))
 
 
+@pytest.mark.slow
 def test_a_full_disk_leaves_the_last_checkpoint_whole(study, at_step_four, carries_on):
     resource = pytest.importorskip("resource")
     usual = resource.getrlimit(resource.RLIMIT_FSIZE)
@@ -146,6 +147,7 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(study, at_step_four, carri
     carries_on()
 
 
+@pytest.mark.slow
 def test_running_out_of_memory_gives_a_remedy(study, at_step_four, carries_on):
     at_step_four(lambda _: torch.empty(2**60, dtype=torch.uint8))
     with pytest.raises(cutline.CutlineError, match=r"Out of memory.*training\.accumulation"):
