@@ -59,17 +59,16 @@ def keep_notes(root: Path, id: str, notes: KeptNotes) -> None:
 class Describer:
     """Gives a photo's fields, each from the first place that has it."""
 
-    def __init__(self, story: Path | None = None) -> None:
-        """`story` is no sidecar, even if it is named as one is."""
-        self._story = story and story.resolve()
+    def __init__(self) -> None:
         self.faults: list[str] = []
         """What could not be read for the latest photo."""
         self._listing = lru_cache(64)(_files_by_name)
 
-    def __call__(self, photo: Path) -> Fields:
+    def __call__(self, photo: Path, article: Path | None = None) -> Fields:
+        """A file that is known to be the photo's `article` is no sidecar, whatever its name."""
         self.faults = []
         found: list[Fields] = []
-        for where, read in self._blocks(photo):
+        for where, read in self._blocks(photo, article):
             if where == "EXIF" and any(block.caption for block in found):
                 continue
             try:
@@ -129,16 +128,18 @@ class Describer:
         return False
 
     def _texts(self, photo: Path) -> list[Path]:
-        texts = self.sidecars(photo, ".txt") + self._named(photo, *_takeout_names(photo))[:1]
-        return [text for text in texts if text.resolve() != self._story]
+        return self.sidecars(photo, ".txt") + self._named(photo, *_takeout_names(photo))[:1]
 
     def _named(self, photo: Path, *names: str) -> list[Path]:
         listing = self._listing(photo.parent)
         return [listing[name] for name in map(str.casefold, names) if name in listing]
 
-    def _blocks(self, photo: Path) -> Iterator[tuple[str, Callable[[], Fields]]]:
+    def _blocks(
+        self, photo: Path, article: Path | None
+    ) -> Iterator[tuple[str, Callable[[], Fields]]]:
         for sidecar in self.sidecars(photo, ".xmp") + self._texts(photo):
-            yield sidecar.name, partial(self._sidecar, sidecar)
+            if not (article and sidecar.samefile(article)):
+                yield sidecar.name, partial(self._sidecar, sidecar)
         if photo.suffix.lower() != ".ppm":  # which holds no metadata
             tags = self._tags(photo)
             yield "XMP", partial(fields.from_xmp, tags)
