@@ -224,7 +224,7 @@ def _failure(asker: Asker, which: str = "") -> CutlineError:
 
 
 def _with_metadata(story: Sample, photo: AnyPath, article: AnyArticle) -> Sample:
-    fields = Describer(as_path(str(article)) if names_a_file(article) else None)(as_path(photo))
+    fields = Describer()(as_path(photo), as_path(str(article)) if names_a_file(article) else None)
     if DAMAGED in fields.remarks:
         notice(f"{photo}: some of its metadata is damaged, and was passed over.")
     return require_short(as_notes(story, fields))
