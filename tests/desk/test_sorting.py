@@ -4,7 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cutline.desk.checks.checker import problems_in
 from cutline.desk.notes.sorting import sort_notes
+from cutline.formats.records import Sample
 
 PICTURED = "Reyes checking new wall"
 ASIDES = {
@@ -79,3 +81,23 @@ def test_nothing_is_dropped_unreported(notes):
     pictured, held_back = sort_notes(notes)
     shown = pictured + "".join(one.text for one in held_back)
     assert sorted(filter(str.isalnum, shown)) == sorted(filter(str.isalnum, notes))
+
+
+@pytest.mark.parametrize(
+    ("caption", "found"),
+    [
+        ("Tom Reyes, CQ, opens a slide.", [("message", "CQ")]),
+        ("Tom Reyes opens a slide, can crop tighter.", [("message", "can crop tighter")]),
+        ("Tom Reyes (312-555-0142) opens a slide.", [("contact", "312-555-0142")]),
+        ("Tom Reyes opens a slide. Write to tom@example.org.", [("contact", "tom@example.org")]),
+        ("Tom Reyes, off the record, opens a slide.", [("restriction", "off the record")]),
+        ("Tom Reyes helps Mia Reyes onto a slide.", [("restricted_name", "Mia Reyes")]),
+        ("Tom Reyes opens a slide. Light was awful sorry.", [("message", "Light was awful sorry")]),
+        ("Tom Reyes opens a slide, built in 2019-2020, by a corn crop.", []),
+    ],
+)
+def test_the_checker_finds_them_in_anybodys_caption(caption, found):
+    notes = "Tom Reyes w/ daughter Mia Reyes; do not name the child; light was awful sorry"
+    sample = Sample(id="", article_id="", split="", caption="", paragraphs=(), notes=notes)
+    errors = [one for one in problems_in(caption, sample) if one.severity == "error"]
+    assert [(one.kind, one.text) for one in errors] == found

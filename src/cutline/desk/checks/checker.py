@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from cutline.desk.checks import dates, names, numbers, people, places
+from cutline.desk.checks.private import private_words
 from cutline.desk.checks.problems import Finding, Problem, placeholders
 from cutline.desk.checks.sources import Sentence, sources_of
 from cutline.desk.style import Style
@@ -61,6 +62,7 @@ def _findings(whole: str, body: str, sample: Sample) -> Iterator[Finding]:
         yield placeholder
         start, end = placeholder.start, placeholder.end
         body = body[:start] + "…" * len(body[start:end]) + body[end:]
+    yield from private_words(body, sample)
     facts = tuple(filter(None, (sample.notes, sample.people, sample.place)))
     sources = sources_of((*sample.paragraphs, sample.headline), facts)
     independent = sources.without_copies_of(body)

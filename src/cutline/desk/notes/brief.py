@@ -258,7 +258,9 @@ def _people_in(text: str, usage: Usage) -> Iterator[tuple[Name, list[Person]]]:
         before, detail = text[: name.start], _DETAIL.match(text, name.end)
         is_marked = bool(name.titles or (detail and not detail["role"]) or CHILD.search(before))
         known = usage.people_called(name.text, is_somebody=is_marked)
-        is_a_place = bool(_WHERE.search(before)) or (not known and usage.spells(name.text))
+        is_a_place = bool(_WHERE.search(before)) or (
+            not known and usage.spells(name.text) and not lexicon.is_proper(name.keys[0])
+        )
         is_full = 1 < len(name.keys) < 4 and _looks_personal(name.text.split())
         is_marked &= bool(known) or not lexicon.is_plain(name.text)
         if is_marked or name.text == SOMEONE or ((known or is_full) and not is_a_place):

@@ -52,6 +52,7 @@ _CLAUSE_WORDS = re.compile(
     r"|lately|recently|anymore|might|will|would|could|should|must|gonna|has|have|had|was|were|been"
     r"|got|gets|do|does|did|some(?:one|body|thing)|any(?:one|body|thing)|ok|okay|fine|used"
 )
+_DAY = re.compile(rf"(?i){WEEKDAY}|{MONTH}|mon|tues?|weds?|thu\w*|fri|sat|sun")
 _ELSEWHEN = re.compile(
     r"(?:next|last|every|all) (?:week|month|year|night|time|\w+day)|going to|due to"
 )
@@ -105,12 +106,19 @@ def sort_notes(notes: str, story: tuple[str, ...] = ()) -> Sorted:
     return Sorted(_closed_up(kept + notes[at:]), (*asides, *marks))
 
 
-def cues_in(text: str, *tables: str) -> Iterator[tuple[re.Match[str], str, bool]]:
+def unmistakable_asides(caption: str) -> Iterator[_Span]:
+    """A finished caption may have any grammar, so only the plainest cues count there."""
+    for kind in KINDS[:-1]:
+        for found in _patterns()[kind, "unmistakable"].finditer(_plain(caption)):
+            yield *found.span(), kind
+
+
+def _cues_in(text: str, *tables: str) -> Iterator[tuple[re.Match[str], str, bool]]:
     """Each match in the text as `_plain` has it, with its table and whether it opens an aside."""
     plain = _plain(text)
     for (table, place), pattern in _patterns().items():
         if table in tables:
-            yield from ((found, table, place == "opens") for found in pattern.finditer(plain))
+            yield from ((found, table, place != "within") for found in pattern.finditer(plain))
 
 
 @cache
@@ -164,7 +172,7 @@ def _asides(notes: str, public: _Public) -> Iterator[_Span]:
             kept.append((start, end))
             continue
         kind = next(kind for kind in KINDS if any(cue.kind == kind for cue in cues))
-        begins = 0 if kept else _beginning(text, min(cues))
+        begins = 0 if kept else _beginning(text, min(cues, key=lambda c: (c.start, not c.opens)))
         ends = _resumption(text, cues, kind, is_opening=not (kept or begins))
         if kind == "restriction" and _PRIVILEGED.search(text[begins:]):
             is_bare = len(content_words(text[begins:])) < 3
@@ -216,7 +224,7 @@ def _segments(notes: str) -> list[tuple[int, int]]:
 
 def _unless_an_aside(bracketed: re.Match[str]) -> str:
     """A side, an age or a role in brackets is part of its sentence."""
-    return bracketed[0] if any(cues_in(bracketed[0], *KINDS)) else "_" * len(bracketed[0])
+    return bracketed[0] if any(_cues_in(bracketed[0], *KINDS)) else "_" * len(bracketed[0])
 
 
 def _words(text: str) -> list[re.Match[str]]:
@@ -224,7 +232,7 @@ def _words(text: str) -> list[re.Match[str]]:
 
 
 def _listed_cues(text: str, public: _Public) -> Iterator[_Cue]:
-    for found, table, opens in cues_in(text, *KINDS, "sensitive"):
+    for found, table, opens in _cues_in(text, *KINDS, "sensitive"):
         typed = text[found.start() : found.end()]
         is_a_name = typed.istitle() and len(typed) > 2 and _is_in_a_name(text, *found.span())
         if table == "sensitive" and content_words(typed) <= public.words:
@@ -316,10 +324,11 @@ def _resumption(segment: str, cues: Sequence[_Cue], kind: Kind, is_opening: bool
         if is_new_phrase and kind == "message" and _goes_on(rest, _Public(())):
             return following.start()
         is_named = is_title(typed) or is_name_like(typed) or typed.istitle()
-        is_dated = re.match(
-            rf"(?i)(?:{WEEKDAY}|{MONTH}|mon|tues?|weds?|thu\w*|fri|sat|sun)\b", typed
-        )
+        is_dated = _DAY.fullmatch(typed)
         is_subject = is_named and typed.isalpha() and not is_dated and word[0] not in _LEAD_IN
+        is_subject &= not (
+            segment[word.start() : word.end()].istitle() and is_name_like(word[0])
+        ) or bool(_DAY.fullmatch(word[0]))
         if is_opening and is_subject and len(_words(rest)) > 3:
             return following.start()
     return len(segment)
@@ -330,4 +339,4 @@ def _closed_up(kept: str) -> str:
     kept = re.sub(r"[(\[][\s\0,;.?]*\0[\s,;.?]*[)\]]", "", kept)
     gap = r"[\s,;:|/~*<>!?–—…(\[-]*\.*\s*\0(?:[\s\0,;:.|/~*<>!?–—…)\]-])*"
     pieces = [piece for piece in re.split(gap, kept) if piece.strip()]
-    return " ".join(", ".join(pieces).replace("\n", "; ").split()).strip(" ,;:-…")
+    return " ".join(", ".join(pieces).replace("\n", "; ").split()).strip(" ,;:-").replace("…", "")
