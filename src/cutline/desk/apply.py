@@ -1,7 +1,7 @@
 """`apply`: a sheet's approved captions into their photos, and what it returns."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -9,6 +9,7 @@ from typing import Literal
 from cutline.core.arguments import AnyPath, as_path, shortened
 from cutline.core.errors import InputError
 from cutline.core.progress import progress
+from cutline.desk.batches import NO_STORY, as_notes, folder_sample, restricted_names
 from cutline.desk.record import removed_names
 from cutline.desk.sheets import DIGEST, SheetRow, read_sheet
 from cutline.desk.writing import changes, migrations
@@ -107,7 +108,7 @@ def _outcome(rows: list[SheetRow], sidecar: bool, dry_run: bool, undo: bool) -> 
     is_known = _is_current(row, row.file, made_from)
     plan = write_back(
         row.file,
-        _words(row),
+        _without_restricted(row, row.file),
         root=row.folder,
         sidecar=sidecar,
         expected=state,
@@ -136,6 +137,15 @@ def _is_approved(row: SheetRow) -> bool:
 def _words(row: SheetRow) -> Approved:
     people = (*row.people, *removed_names(row.folder, row.photo))
     return Approved(row.caption, row.alt_text, people)
+
+
+def _without_restricted(row: SheetRow, file: Path) -> Approved:
+    """The photo's own notes may forbid a name, and so may those of a table that the sheet had."""
+    fields, words = Describer()(file), _words(row)
+    noted = as_notes(replace(folder_sample(row.photo, "", NO_STORY, fields), notes=None), fields)
+    asides = (one for one in row.asides if one not in (noted.notes or ""))
+    noted = replace(noted, notes="; ".join(filter(None, [noted.notes, *asides])))
+    return replace(words, people=(*words.people, *restricted_names(noted, row.caption)))
 
 
 def _is_current(row: SheetRow, file: Path, made_from: str) -> bool:

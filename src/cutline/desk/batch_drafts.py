@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from PIL import Image
+
 from cutline.conditions.reader import open_subset, seeded_choice
 from cutline.core import distributed
 from cutline.core.arguments import AnyPath
@@ -11,7 +13,8 @@ from cutline.core.errors import CutlineError, InputError
 from cutline.core.files import write_text
 from cutline.core.progress import notice, progress
 from cutline.desk.batches import Batch, BatchPhoto, FolderBatch, as_notes
-from cutline.desk.drafts.draft import RULES
+from cutline.desk.drafts.composing import UNSEEN
+from cutline.desk.drafts.draft import RULES, Draft
 from cutline.desk.drafts.drafter import Drafter, Replies
 from cutline.desk.inputs import require_short
 from cutline.desk.notes.reading import is_finished
@@ -20,7 +23,7 @@ from cutline.desk.style import Style
 from cutline.formats.generations import ERROR, Generation, write_generations
 from cutline.formats.records import SPLITS, Sample
 from cutline.models.journal import Journal
-from cutline.models.ready_fit import ReadyFit
+from cutline.models.ready_fit import Pairs, ReadyFit
 
 UNREADABLE = "photo unreadable"
 AT_LEAST, AT_MOST = 16, 64
@@ -72,6 +75,7 @@ def write_drafts(
     else:
         distributed.led(lambda: write_generations(file, lines))
     drafter.asker.finish(file, lines, len(rows))
+    report_alt_text(drafter)
     if all(row.problem not in (None, UNREADABLE) and row.draft.model == RULES for row in rows):
         raise CutlineError(
             f"{ready.name} wrote nothing that could be used ({rows[0].problem}), so {file} "
@@ -87,20 +91,39 @@ def to_draft(photo: BatchPhoto) -> Sample:
     return require_short(sample)
 
 
+def outcomes(drafter: Drafter, pairs: Pairs) -> Iterator[tuple[Draft, Replies, str | None]]:
+    """Each draft, with the model's part and what went wrong in it. None is an unreadable photo."""
+    reads_notes = drafter.ready.drafts != "own"
+    answers = iter(drafter.replies([pair for pair in pairs if pair[1] or reads_notes]))
+    for sample, image in pairs:
+        replies = next(answers) if image or reads_notes else Replies()
+        draft, problem = drafter.outcome(sample, replies)
+        if problem and replies.main is replies.description and UNSEEN not in draft.caption:
+            draft, problem = drafter.outcome(sample, replies := Replies())  # its caption is whole
+        yield draft, replies, problem
+
+
+def report_alt_text(drafter: Drafter) -> None:
+    """Once every caption is known to be there, any error was in describing a photo."""
+    if error := drafter.asker.first_error():
+        notice(f"{drafter.ready.name} failed on alt text ({error}), so the notes alone gave it.")
+
+
 def _drafted(photos: Sequence[BatchPhoto], drafter: Drafter) -> Iterator[Row]:
-    samples, pairs = list(map(to_draft, photos)), {}
-    for sample, photo in zip(samples, photos, strict=True):
-        try:
-            pairs[sample.id] = sample, photo.load()
-        except InputError as error:
-            notice(f"{error} It is drafted from its facts alone.")
-    replies = dict(zip(pairs, drafter.replies(list(pairs.values())), strict=True)) if pairs else {}
-    for sample, photo in zip(samples, photos, strict=True):
-        if sample.id in replies:
-            draft, problem = drafter.outcome(sample, replies[sample.id])
-        else:
-            draft, problem = drafter.outcome(sample, Replies())[0], UNREADABLE
+    pairs = [(to_draft(photo), _loaded(photo)) for photo in photos]
+    for photo, (sample, image), (draft, _, problem) in zip(
+        photos, pairs, outcomes(drafter, pairs), strict=True
+    ):
+        problem = problem or (None if image else UNREADABLE)
         yield Row(replace(sample, caption=photo.sample.caption), photo.file, draft, problem)
+
+
+def _loaded(photo: BatchPhoto) -> Image.Image | None:
+    try:
+        return photo.load()
+    except InputError as error:
+        notice(f"{error} It is drafted from its facts alone.")
+        return None
 
 
 def _as_generation(row: Row, batch: Batch) -> Generation:

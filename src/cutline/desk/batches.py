@@ -16,6 +16,8 @@ from cutline.core.errors import InputError
 from cutline.core.progress import notice
 from cutline.data.screening import Tally, screen
 from cutline.desk.inputs import description_as_notes, read_photo
+from cutline.desk.notes.brief import brief_of
+from cutline.desk.writing.changes import taken_out
 from cutline.formats import folders, plain
 from cutline.formats.embargoes import terms_in
 from cutline.formats.images import ImageFolder
@@ -36,8 +38,8 @@ from cutline.formats.records import (
     UnusableImage,
 )
 
-_NO_STORY = "Photos with no story, for which only their own facts are used"
-_NOTHING = Document("", ())
+_STORYLESS = "Photos with no story, for which only their own facts are used"
+NO_STORY = Document("", ())
 _FROM_RECORD = ("id", "caption", "image_position", "boxes", "date", "credit", "notes", "people")
 
 
@@ -89,17 +91,17 @@ class FolderBatch(Batch):
         except UnusableImage as problem:
             if problem.reason == Reason.IMAGE_OUTSIDE:
                 remarks.append("Links to photos outside the folder, which are not opened")
-                return BatchPhoto(folder_sample(id, "", _NOTHING, Fields()), partial(_refuse, id))
-        fields, story, reading = self.photos.describe(file), self.photos.story_of(file), _NOTHING
+                return BatchPhoto(folder_sample(id, "", NO_STORY, Fields()), partial(_refuse, id))
+        fields, story, reading = self.photos.describe(file), self.photos.story_of(file), NO_STORY
         remarks += [DAMAGED] * (DAMAGED in fields.remarks)
         if isinstance(story, Skip):
             is_unmatched = story.reason == Reason.ARTICLE_UNMATCHED
-            remarks.append(_NO_STORY if is_unmatched else f"{_NO_STORY}, since {story.detail}")
+            remarks.append(_STORYLESS if is_unmatched else f"{_STORYLESS}, since {story.detail}")
         else:
             try:
                 reading = self.read_story(story)
             except InputError as error:
-                remarks.append(f"{_NO_STORY}, since theirs is unreadable ({error})")
+                remarks.append(f"{_STORYLESS}, since theirs is unreadable ({error})")
         sample = folder_sample(id, "" if isinstance(story, Skip) else story.id, reading, fields)
         return BatchPhoto(sample, partial(read_photo, file), file, fields)
 
@@ -139,7 +141,7 @@ class TableBatch(Batch):
                 self._remarks.add([f"Rows left out, {item.reason}"], str(item.place))
             elif isinstance(item, Record):
                 self._records[item.id], tally.kept = item, tally.kept + 1
-                self._remarks.add([_NO_STORY] * (not item.article.paragraphs), str(item.place))
+                self._remarks.add([_STORYLESS] * (not item.article.paragraphs), str(item.place))
         tally.check()
         self.ids = list(self._records)
         self.uncaptioned = [id for id, record in self._records.items() if not record.caption]
@@ -236,6 +238,12 @@ def as_notes(sample: Sample, fields: Fields) -> Sample:
     terms += filter(None, (sample.terms or fields.terms).split("; "))
     noted = _with_fields(sample, replace(fields, notes=notes))
     return replace(noted, terms="; ".join(dict.fromkeys(terms)) or None)
+
+
+def restricted_names(noted: Sample, caption: str) -> list[str]:
+    """Those that the notes forbid, for writing to take out, unless an editor has used one."""
+    names = (name.title() if name.islower() else name for name in brief_of(noted).restriction.names)
+    return [name for name in names if taken_out(name, caption)]
 
 
 def folder_sample(id: str, story: str, reading: Document, fields: Fields) -> Sample:

@@ -13,6 +13,7 @@ from cutline.core.arguments import AnyPath, as_path, wrong_type
 from cutline.core.errors import CutlineError, InputError, described
 from cutline.core.files import refuse_replacing, write_text
 from cutline.core.progress import notice
+from cutline.desk.batch_drafts import outcomes, report_alt_text
 from cutline.desk.batches import as_notes
 from cutline.desk.drafts.draft import Draft
 from cutline.desk.drafts.drafter import Drafter
@@ -151,11 +152,8 @@ def caption(
         refuse_replacing(file, "--page", lambda html: PAGE_TITLE in html.read(2000))
     with turn_with(model, options) as ready:  # only now, since it may load the model
         explains = explain or page is not None
-        if (
-            explains
-            and ready.drafts != "reads"
-            and not (ready.model.can_score and ready.wants.photo)
-        ):
+        explains_itself = explains and ready.drafts != "reads"
+        if explains_itself and not (ready.model.can_score and ready.wants.photo):
             raise InputError(
                 f"{ready.name} cannot be explained: that takes a model that sees the photo and "
                 "gives log-probabilities. Name another with --model, or drop --explain and --page."
@@ -163,9 +161,9 @@ def caption(
         if isinstance(photo, str | PathLike):
             story = _with_metadata(story, photo)
         draft = _draft(Drafter(ready, house), story, image)
-        if explains and ready.drafts != "reads":
+        if explains_itself:
             draft = _explained(draft, ready, story, image)
-    if explains and ready.drafts == "reads":
+    if explains and not explains_itself:
         notice(f"{ready.name} does not see the photo, so {SMALL_MODEL} explains its caption.")
         with turn_with(SMALL_MODEL, Options(device=device)) as seeing:
             draft = _explained(draft, seeing, story, image)
@@ -233,12 +231,12 @@ def _with_metadata(story: Sample, photo: AnyPath) -> Sample:
 def _draft(drafter: Drafter, story: Sample, image: Image.Image) -> Draft:
     name = drafter.ready.name
     with distributed.alone():
-        [replies] = drafter.replies([(story, image)])
-        draft, problem = drafter.outcome(story, replies)
-        if not (reply := replies.main):
-            return draft
+        [(draft, replies, problem)] = outcomes(drafter, [(story, image)])
         if problem == ERROR:
             raise _failure(drafter.asker)
+        report_alt_text(drafter)
+    if not (reply := replies.main):
+        return draft
     if problem == EMPTY:
         raise CutlineError(f"{name} wrote no caption (its reply was empty). Try another model.")
     if problem == REFUSED:

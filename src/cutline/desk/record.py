@@ -72,7 +72,7 @@ class Approval(_Stored):
     """For noticing, when it is written, that the photo or a sidecar has changed since."""
     file_digest: str
     removed: tuple[str, ...] = ()
-    """The names that the editor took out. No export has them, so `apply` looks for them here."""
+    """Names that were taken out or restricted. No export has them, so `apply` looks here."""
 
     @property
     def named(self) -> tuple[str, ...]:
@@ -101,7 +101,7 @@ class Sight(_Stored):
     """From the notes. It is verified whenever it is used."""
     description: str = ""
     caption: str = ""
-    """A captioner's own, for a photo with no notes."""
+    """A captioner's own, for a photo with no notes. The credit is added when it is used."""
     problem: str | None = None
 
 

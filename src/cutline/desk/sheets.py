@@ -1,6 +1,7 @@
 """The review sheet: drafts for an editor to correct and approve, and reading it back."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from cutline.core.arguments import is_file
 from cutline.core.errors import InputError
+from cutline.desk.notes.sorting import KINDS
 from cutline.desk.writing.changes import fingerprint, taken_out
 from cutline.formats import folders, plain, values
 from cutline.formats.metadata.description import Describer
@@ -28,10 +30,11 @@ COLUMNS = (
 )
 DIGEST = "sha256:"
 """Before the digits, or a spreadsheet might take them for a number."""
+_KIND = re.compile(rf"\s*\b(?:{'|'.join(KINDS)}): ")
 _READ_BACK = Columns(
     (
         *("photo", "generation", "alt_text", "approved"),
-        *("people", "folder", "photo_digest", "format_version"),
+        *("people", "folder", "photo_digest", "format_version", "held_back"),
     ),
     required=(("photo",), ("generation",)),
     remedy="Give the sheet that `cutline generate` wrote.",
@@ -95,6 +98,8 @@ class SheetRow:
     people: tuple[str, ...]
     digest: str | None
     """None if the sheet has no such column."""
+    asides: tuple[str, ...]
+    """What was held back. It is never written, but it may forbid a name."""
 
     @property
     def absence(self) -> str:
@@ -142,6 +147,7 @@ def read_sheet(path: Path, images: Path | None) -> Iterator[SheetRow]:
             approved=cell["approved"] if "approved" in row else None,
             people=tuple(filter(None, map(str.strip, cell["people"].split(";")))),
             digest=cell["photo_digest"] if "photo_digest" in row else None,
+            asides=tuple(filter(None, _KIND.split(cell["held_back"]))),
         )
 
 

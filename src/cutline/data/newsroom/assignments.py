@@ -21,8 +21,8 @@ _NAMESPACES = {
 }
 
 
-def write_assignments(photos: Path, stories: Path) -> dict[str, tuple[str, tuple[Box, ...]]]:
-    """Gives what each photo shows, and where its people are."""
+def write_assignments(photos: Path, stories: Path) -> dict[str, tuple[str, str, tuple[Box, ...]]]:
+    """Gives each photo's notes as a sentence, what it shows, and where its people are."""
     day = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
     for name, text in day["stories"].items():
         write_text(stories / f"{name}.md", text)
@@ -31,7 +31,7 @@ def write_assignments(photos: Path, stories: Path) -> dict[str, tuple[str, tuple
     for name, photo in day["photos"].items():
         picture, boxes = _drawn(photo["scene"], photo.get("trades", []), Random(name))
         picture.save(photos / f"{name}.jpg", quality=90, xmp=_xmp(photo))
-        drawn[f"{name}.jpg"] = photo["shows"], boxes
+        drawn[f"{name}.jpg"] = photo.get("sentence", ""), photo["shows"], boxes
     return drawn
 
 

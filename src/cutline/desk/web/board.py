@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from threading import RLock
@@ -14,13 +14,13 @@ from rapidfuzz import fuzz, process
 from cutline.core.errors import InputError
 from cutline.core.files import digest
 from cutline.desk.drafts.composing import contexts
-from cutline.desk.notes.brief import BLANK
+from cutline.desk.notes.brief import BLANK, brief_of
 from cutline.desk.notes.reading import listed_people
 from cutline.desk.notes.usage import usage_of
 from cutline.desk.record import FACTS_TO_SET, MOST_PEOPLE, Crowd, Review, ReviewStore, Seen, Sight
 from cutline.desk.style import AP_MONTHS, MONTHS, WEEKDAYS, Style
 from cutline.desk.text.people import people_in, sentences_of
-from cutline.desk.web.cards import Card
+from cutline.desk.web.cards import Card, with_context
 from cutline.desk.web.folder import DeskFolder
 from cutline.formats.records import Sample
 from cutline.metrics.mentions import NAME, mentions, sentences
@@ -30,7 +30,11 @@ EDITOR = "set on this desk"
 SEARCHED = ("headline", "notes", "people", "place", "date", "credit")
 CLOSE_ENOUGH = 80
 _CALENDAR = frozenset(word.rstrip(".") for word in (*MONTHS, *AP_MONTHS, *WEEKDAYS))
+_KINDS = {"default": "reads", "extractive": "own"}
+"""Taken for granted until the model has loaded, so that none is fetched for nothing."""
 View = dict[str, Any]
+# It ranks the story, and every keystroke asks for it.
+_contexts = lru_cache(256)(contexts)
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,7 @@ class DeskSettings:
 class Board:
     def __init__(self, folder: DeskFolder, store: ReviewStore, settings: DeskSettings) -> None:
         self.folder, self.store, self.settings = folder, store, settings
+        self.drafts = _KINDS.get((settings.model or "default").lower())
         self.lock = RLock()
         """Reading metadata and checking are for one thread at a time."""
         self.rows: dict[str, View] = {}
@@ -65,7 +70,7 @@ class Board:
     def card(self, id: str, review: Review | None = None) -> Card:
         review = review or self.store.review(id)
         sources = self.folder.sources(id, review.edits)
-        return Card(sources, review, self.seen(id, Sight), self.settings.style)
+        return Card(sources, review, self.seen(id, Sight), self.settings.style, self.drafts)
 
     def refresh(self, id: str, *, is_news: bool = False) -> Card | None:
         """None for a photo that cannot be used, whose row says why."""
@@ -108,19 +113,25 @@ def _row_of(card: Card) -> View:
 def detail_of(card: Card, crowd: Crowd | None) -> View:
     """All that the page shows of one photo."""
     sample, edits, sight = card.sample, card.review.edits, card.sight
+    held_back, restriction = brief_of(card.unnamed).held_back, card.restriction
+    context = _contexts(replace(card.noted, people=sample.people))
     return _row_of(card) | {
         "has_blank": bool(card.blank),
         "is_edited": edits.caption is not None or edits.alt_text is not None,
         "model": sight and sight.model,
-        "held_back": list(map(asdict, card.draft.held_back)),
-        "context": contexts(sample),
+        "is_by_model": card.draft.is_rewritten or bool(card.captioners_own),
+        "is_rejected": bool(sight and sight.sentence) and not card.draft.is_rewritten,
+        "has_words": bool(brief_of(card.told).words or brief_of(card.told).lineups),
+        "seen": sight and sight.description,
+        "held_back": list(map(asdict, held_back)),
+        "context": [{"text": one, "caption": with_context(card, one)} for one in context],
         "model_problem": sight and sight.problem,
         "remarks": card.sources.remarks,
         "notes": sample.notes,
-        "description": card.sources.fields.whole_caption,
+        "description": "" if held_back else card.sources.fields.whole_caption,
         **{name: getattr(sample, name) for name in FACTS_TO_SET},
         "problems": [asdict(one) | {"label": one.label} for one in card.problems],
-        "facts": list(map(asdict, _facts(card))),
+        "facts": [asdict(one) for one in _facts(card) if not restriction.covers(one.text)],
         "who": _who(card, crowd),
         "story": {
             "id": sample.article_id,
@@ -138,7 +149,7 @@ def is_unidentified(card: Card) -> bool:
 def _who(card: Card, crowd: Crowd | None) -> View | None:
     if not is_unidentified(card):
         return None
-    names, boxes = card.review.edits.names or (), crowd.boxes if crowd else ()
+    names, boxes = card.names, crowd.boxes if crowd else ()
     if card.chosen and len(names) != len(boxes):  # they were chosen without these numbers
         boxes = ()
     count = len(boxes) or min(card.caption.count(BLANK), MOST_PEOPLE)
@@ -149,6 +160,7 @@ def _who(card: Card, crowd: Crowd | None) -> View | None:
         "offered": [
             {"name": one.name, "role": one.title or one.role, "sentence": one.sentence}
             for one in usage_of(card.sample).anybody
+            if not (card.restriction.is_open or card.restriction.covers(one.name))
         ],
     }
 

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property, lru_cache
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +16,24 @@ from pydantic import ValidationError
 
 from cutline.core.errors import InputError
 from cutline.core.files import digest
-from cutline.desk.batches import as_notes
+from cutline.desk.batches import as_notes, restricted_names
 from cutline.desk.checks.checker import problems_in
 from cutline.desk.checks.problems import Problem, placeholders
-from cutline.desk.drafts.composing import LONGEST_ALT_TEXT, UNSEEN, Composed, compose, remarks
+from cutline.desk.drafts.composing import (
+    LONGEST_ALT_TEXT,
+    UNSEEN,
+    Composed,
+    compose,
+    marked,
+    remarks,
+)
 from cutline.desk.inputs import require_short
-from cutline.desk.notes.brief import BLANK, brief_of
+from cutline.desk.notes.brief import BLANK, SOMEONE, brief_of
 from cutline.desk.notes.reading import is_finished, listed_people
+from cutline.desk.notes.restrictions import Restriction
 from cutline.desk.record import FACTS_TO_SET, Approval, Edits, Review, Sight
-from cutline.desk.style import Style, style_named
+from cutline.desk.style import Style, style_named, tidied
+from cutline.desk.text.lexicon import content_words
 from cutline.desk.web.folder import Sources
 from cutline.desk.writing.changes import (
     fingerprint,
@@ -32,12 +42,14 @@ from cutline.desk.writing.changes import (
     state_of,
     taken_out,
 )
-from cutline.formats.credits import tidy
+from cutline.formats.credits import part, tidy
 from cutline.formats.metadata.description import Describer
 from cutline.formats.metadata.fields import LEFT_TO_RIGHT
 from cutline.formats.records import Sample
 
 PLAIN = style_named("plain")
+SCRIPTED = "scripted"
+"""In place of a model's kind, for the demo, which asks none."""
 _TEXTS = ("caption", "alt_text")
 # A card is made for every keystroke, and its draft is the same each time.
 _composed = lru_cache(256)(compose)
@@ -52,23 +64,42 @@ class Card:
     sight: Sight | None
     style: Style | None
     """With none it is `plain`, and captions are not checked against one."""
+    drafts: str | None
+    """The model's kind, as `ReadyFit` has it. None until that is known."""
+
+    @cached_property
+    def noted(self) -> Sample:
+        """With the photo's description among its notes."""
+        bare = replace(self.sources.sample, caption="", notes=None, credit=None)
+        return as_notes(bare, self.sources.fields)
+
+    @cached_property
+    def restriction(self) -> Restriction:
+        return brief_of(self.noted).restriction
 
     @cached_property
     def own_caption(self) -> str:
-        """The finished one that the photo already has, with its dateline and credit."""
+        """The finished one that the photo already has. One that holds anything private is notes."""
         fields = self.sources.fields
-        return fields.whole_caption if fields.is_approved or is_finished(fields.caption) else ""
+        if fields.is_approved or not is_finished(fields.caption):
+            return fields.whole_caption * fields.is_approved
+        asides = (one for one in brief_of(self.noted).held_back if one.text in fields.caption)
+        is_private = any(one.kind in ("restriction", "contact") for one in asides)
+        return "" if is_private or self.restriction.covers(fields.caption) else fields.whole_caption
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """One for each numbered person. Empty for one who is not named, or may not be."""
+        names = self.review.edits.names or ()
+        return tuple("" if self.restriction.covers(name) else name.strip() for name in names)
 
     @cached_property
     def chosen(self) -> tuple[str, ...]:
-        return tuple(filter(None, map(str.strip, self.review.edits.names or ())))
+        return tuple(filter(None, self.names))
 
     @cached_property
     def unnamed(self) -> Sample:
-        """What the model is told. A description that is no finished caption is notes."""
-        sample = replace(self.sources.sample, caption="")
-        if not self.own_caption:
-            sample = as_notes(replace(sample, notes=None, credit=None), self.sources.fields)
+        sample = replace(self.sources.sample, caption="") if self.own_caption else self.noted
         facts = {name: getattr(self.review.edits, name) for name in FACTS_TO_SET}
         set_here: dict[str, Any] = {n: t.strip() or None for n, t in facts.items() if t is not None}
         return require_short(replace(sample, **set_here))
@@ -79,30 +110,58 @@ class Card:
         return replace(self.unnamed, people=people or self.unnamed.people)
 
     @cached_property
-    def facts_key(self) -> str:
-        told = self.unnamed
-        facts = told.notes, told.people, told.place, told.date, told.credit
-        return digest(told.paragraphs, told.headline, facts, self.style and self.style.model_dump())
+    def told(self) -> Sample:
+        """What is drafted from. It lacks the chosen names if the notes have blanks for them."""
+        if self.own_caption:
+            return replace(self.unnamed, notes=None, people=None)
+        has_blanks = any(one.name == BLANK for one in brief_of(self.sample).people)
+        return self.unnamed if has_blanks else self.sample
 
-    @property
+    @cached_property
+    def facts_key(self) -> str:
+        """A model reads the kept words or, for want of any, the story: no place, date or credit."""
+        return digest(brief_of(self.told).words or [self.told.headline, self.told.paragraphs])
+
+    @cached_property
     def needs_model(self) -> bool:
-        if self.review.approval or (self.own_caption and self.sources.fields.alt_text):
+        is_answered = self.sight and self.sight.facts == self.facts_key
+        if is_answered or self.review.approval or self.drafts == SCRIPTED:
             return False
-        return not self.sight or self.sight.facts != self.facts_key
+        brief, edits = brief_of(self.told), self.review.edits
+        is_draft = edits.caption is None and not self.own_caption
+        names = content_words(" ".join(one.bare for one in brief.people))
+        rewrites = is_draft and not brief.is_finished and bool(content_words(brief.words) - names)
+        asked = {
+            "own": is_draft and not (brief.words or brief.lineups or brief.restriction.is_open),
+            "looks": rewrites or (edits.alt_text is None and not self.sources.fields.alt_text),
+        }
+        return asked.get(self.drafts, rewrites) if self.drafts else any(asked.values())
+
+    @cached_property
+    def captioners_own(self) -> str:
+        """What a model that writes its own kind of caption made of the story."""
+        return self.sight.caption if self.sight and self.sight.facts == self.facts_key else ""
 
     @cached_property
     def draft(self) -> Composed:
         """Until the model has written, it is the photographer's own words."""
-        sight, style = self.sight or Sight(key=""), self.style or PLAIN
-        draft = _composed(self.unnamed, style, sight.sentence, sight.description)
+        sight, style, told = self.sight or Sight(key=""), self.style or PLAIN, self.told
+        draft = _composed(told, style, sight.sentence, sight.description)
         if self.own_caption:
-            return replace(draft, caption="", people=(), candidates=())
-        if sight.caption and sight.facts == self.facts_key:
-            return replace(draft, caption=sight.caption)
-        if self.chosen and len(self.chosen) > draft.caption.count(BLANK):
-            draft = _composed(self.sample, style, sight.sentence, sight.description)
-        caption = with_names(draft.caption, (), self.review.edits.names or ())
-        return replace(draft, caption="" if caption.rstrip(".") == UNSEEN else caption)
+            return replace(draft, caption="")
+        if own := self.captioners_own:
+            credit = style.credited(told)
+            return replace(
+                draft, caption=marked(told, own if credit in own else tidied(f"{own} {credit}"))
+            )
+        names = [name for name in self.names if name not in draft.people]
+        caption = with_names(draft.caption, (), names)
+        alt_text = with_names(draft.alt_text.replace(SOMEONE, BLANK), (), names)
+        return replace(
+            draft,
+            caption="" if caption.rstrip(".") == UNSEEN else caption,
+            alt_text=alt_text.replace(BLANK, SOMEONE),
+        )
 
     @cached_property
     def caption(self) -> str:
@@ -124,21 +183,22 @@ class Card:
 
     @cached_property
     def removed(self) -> tuple[str, ...]:
-        """The names that the photo's caption or the draft had, and that the editor took out."""
+        """The names that the editor took out of the caption, and those that the notes forbid."""
         had = self.own_caption or self.draft.caption
         names = (*listed_people(self.unnamed.people).names, *self.chosen, *self.draft.people)
         shown = [name for name in names if stands(name, had)]
-        forbidden = brief_of(self.unnamed).restriction.names
-        return tuple(name for name in (*shown, *forbidden) if taken_out(name, self.caption))
+        gone = [name for name in shown if taken_out(name, self.caption)]
+        return (*gone, *restricted_names(self.noted, self.caption))
 
     @cached_property
     def people(self) -> tuple[str, ...]:
         """A name that was drafted or chosen is dropped once the editor takes it out."""
-        if approval := self.review.approval:
-            return approval.people
         listed = () if self.chosen else listed_people(self.unnamed.people).names
-        named = [name for name in self.chosen or self.draft.people if stands(name, self.caption)]
-        return tuple(name for name in listed or named if name not in self.removed)
+        names = dict.fromkeys((*self.chosen, *self.draft.people))
+        named = [name for name in names if stands(name, self.caption)]
+        kept = [name for name in listed or named if name not in self.removed]
+        approval = self.review.approval
+        return tuple(filterfalse(self.restriction.covers, approval.people if approval else kept))
 
     @cached_property
     def origin(self) -> str:
@@ -189,7 +249,8 @@ def edited(card: Card, changes: Mapping[str, Any]) -> Review:
     if changes.keys() <= set(_TEXTS):  # then the other text stays as it was approved
         edits = withdrawn(card).edits.model_copy(update=changes)
     elif "names" in changes and "caption" not in changes and card.origin != "draft":
-        named = with_names(card.caption, before.names or (), edits.names or ())
+        after = replace(card, review=Review(edits=edits))
+        named = with_names(card.caption, card.names, after.names)
         edits = _validated(edits.model_dump() | {"caption": named})
     return card.review.model_copy(update={"edits": edits, "approval": None})
 
@@ -242,6 +303,19 @@ def with_names(caption: str, before: Sequence[str], names: Sequence[str]) -> str
     for slot, name in reversed(list(zip(slots, filling, strict=False))):
         caption = caption[: slot.start()] + (name or BLANK) + caption[slot.end() :]
     return caption
+
+
+def with_context(card: Card, sentence: str) -> str:
+    """The caption with this sentence once, before its credit and any terms."""
+    caption, credit = card.caption, (card.style or PLAIN).credited(card.sample)
+    if sentence in tidy(caption):
+        return caption
+    body = part(caption.rstrip().removesuffix(credit))[0]
+    ends = re.finditer(r"\s+".join(map(re.escape, body.split()[-3:])), caption)
+    end = max((found.end() for found in ends), default=len(caption)) if body else 0
+    before = caption[:end].rstrip()
+    before += "." * bool(re.search(r"[\w\])]$", before))
+    return " ".join(filter(None, [before, sentence, caption[end:].strip()]))
 
 
 def _file_state(file: Path) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from threading import BoundedSemaphore
 
 from cutline.core.errors import InputError
 from cutline.core.files import cache_folder, digest
-from cutline.desk.batches import FolderBatch, folder_sample
+from cutline.desk.batches import NO_STORY, FolderBatch, folder_sample
 from cutline.desk.record import Edits
 from cutline.formats.folders import OTHER_PHOTOS
 from cutline.formats.images import for_screen
@@ -23,7 +23,6 @@ from cutline.formats.photo_folder import Story
 from cutline.formats.records import Reason, Sample, Skip, UnusableImage
 from cutline.formats.stories import documents
 
-NO_STORY = Document("", ())
 LONGER_SIDES = {"small": 480, "large": 1500}
 CACHE_BYTES = 1_000_000_000
 

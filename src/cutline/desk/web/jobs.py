@@ -1,5 +1,6 @@
-"""What the models' processes do: look at a photo, and find where its people stand."""
+"""What the models' processes do: draft for a photo, and find where its people stand."""
 
+import json
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -7,9 +8,9 @@ from pathlib import Path
 from cutline.conditions.detector import Detector, DetectorSettings
 from cutline.conditions.sample import Photo
 from cutline.core.errors import CutlineError, InputError
-from cutline.desk.batch_drafts import UNREADABLE
+from cutline.desk.batch_drafts import UNREADABLE, outcomes
 from cutline.desk.drafts.draft import RULES
-from cutline.desk.drafts.drafter import Drafter, Replies, finished
+from cutline.desk.drafts.drafter import Drafter, finished
 from cutline.desk.inputs import read_photo
 from cutline.desk.record import MOST_PEOPLE, Crowd, Sight
 from cutline.desk.web.board import DeskSettings
@@ -35,19 +36,20 @@ def _detector(device: str | None) -> Detector:
 
 
 def load(settings: DeskSettings) -> str:
-    return _ready(settings.model, settings.device).name
+    """The model's name and kind, as JSON."""
+    ready = _ready(settings.model, settings.device)
+    return json.dumps([ready.name, ready.drafts])
 
 
 def look(settings: DeskSettings, file: Path, key: str, told: Sample, facts: str) -> str:
     """A `Sight`, as JSON."""
     ready, image, problem = _ready(settings.model, settings.device), None, None
     try:
-        image = read_photo(file)
+        image = read_photo(file) if ready.drafts in ("own", "looks") else None
     except InputError:
         problem = UNREADABLE
     drafter = Drafter(ready, settings.style)
-    [replies] = drafter.replies([(told, image)]) if image else [Replies()]
-    draft, failure = drafter.outcome(told, replies)
+    [(draft, replies, failure)] = outcomes(drafter, [(told, image)])
     if failure == ERROR:
         raise CutlineError(f"{ready.name} failed ({drafter.asker.first_error()}).")
     return Sight(
@@ -56,7 +58,7 @@ def look(settings: DeskSettings, file: Path, key: str, told: Sample, facts: str)
         facts=facts,
         sentence=finished(replies.sentence),
         description=finished(replies.description),
-        caption=draft.caption if replies.caption and draft.model != RULES else "",
+        caption=replies.caption.text if replies.caption and draft.model != RULES else "",
         problem=problem or failure,
     ).model_dump_json()
 

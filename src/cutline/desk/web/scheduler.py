@@ -3,6 +3,7 @@
 Models have processes of their own, at a low priority, so that the page never waits for them.
 """
 
+import json
 import time
 from collections.abc import Callable
 from itertools import chain
@@ -105,13 +106,17 @@ class Scheduler:
         board = self._board
         if self._failure or not self._next_to_draft():
             return False
-        self._model = self._ask(self._drafter, "load")
+        self._model, drafts = json.loads(self._ask(self._drafter, "load"))
+        if drafts != board.drafts:  # which decides who is waiting
+            board.drafts = drafts
+            for known in list(board.rows):
+                board.refresh(known)
         with board.lock:
             id = self._next_to_draft()  # the editor may have moved on while it loaded
             card = board.refresh(id) if id else None
             if not (id and card and card.needs_model):
                 return True
-            file, key, told = board.folder.file(id), board.key(id, Sight), card.unnamed
+            file, key, told = board.folder.file(id), board.key(id, Sight), card.told
         try:
             sight = self._ask(self._drafter, "look", file, key, told, card.facts_key)
         except CutlineError as error:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
+from itertools import filterfalse
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Thread
@@ -14,7 +15,7 @@ from cutline.core.errors import InputError
 from cutline.core.files import digest
 from cutline.core.progress import notice
 from cutline.data.newsroom.assignments import write_assignments
-from cutline.desk.record import Conflict, Crowd, Review, ReviewStore, Sight
+from cutline.desk.record import Approval, Conflict, Crowd, Review, ReviewStore, Sight
 from cutline.desk.style import style_named
 from cutline.desk.web import cards, exports
 from cutline.desk.web.board import Board, DeskSettings, View, detail_of
@@ -120,7 +121,8 @@ class Session:
         with self._editing(key, revision) as (id, card):
             if not (approval := card.review.approval):
                 raise InputError(f"{id} is not approved, so it was not written.")
-            texts = Approved(approval.caption, approval.alt_text, (*approval.named, *card.removed))
+            named = filterfalse(card.restriction.covers, approval.named)
+            texts = Approved(approval.caption, approval.alt_text, (*named, *card.removed))
             write = partial(write_back, root=self._folder.path, sidecar=self._sidecar)
             try:
                 with self._changing(id) as file:
@@ -147,12 +149,13 @@ class Session:
             if approval := (review := self._store.review(id)).approval:
                 try:
                     with self._board.lock:
-                        sample = self._board.card(id, review).sample
+                        photos.append(
+                            _exported(self._board.card(id, review), approval, self._folder)
+                        )
                 except InputError as error:
                     raise InputError(
                         f"{error} To export the others, put that right or open the desk again."
                     ) from None
-                photos.append(exports.ApprovedPhoto(sample, self._folder.file(id), approval))
         if not photos:
             raise InputError("No caption is approved yet, so there is nothing to export.")
         _, render = exports.FORMATS[kind]
@@ -196,6 +199,14 @@ class Session:
             self._store.keep(id, seen.model_copy(update={"key": self._board.key(id, type(seen))}))
 
 
+def _exported(card: Card, approval: Approval, folder: DeskFolder) -> exports.ApprovedPhoto:
+    """A restricted name may stand in the story's headline, or in an earlier release's approval."""
+    sample = card.sample
+    sample = replace(sample, headline="") if card.restriction.covers(sample.headline) else sample
+    approval = approval.model_copy(update={"people": card.people})
+    return exports.ApprovedPhoto(sample, folder.file(sample.id), approval)
+
+
 @contextmanager
 def opened(settings: DeskSettings) -> Iterator[Session]:
     """Nothing is read or drafted ahead of the editor until `session.scheduler.start()`."""
@@ -225,17 +236,17 @@ def _board(settings: DeskSettings) -> Board:
 
 
 def _demo_board(scratch: Path, settings: DeskSettings) -> Board:
-    """Its descriptions and boxes are known. A model that was named describes the photos itself."""
+    """What a model would say is known, as are the boxes. One that was named speaks for itself."""
     if settings.folder or settings.articles:
         raise InputError("--demo has its own photos and stories. Leave FOLDER and --articles out.")
     photos, stories = scratch / "Generated photos", scratch / "stories"
     drawn = write_assignments(photos, stories)
     settings = replace(settings, style=settings.style or style_named("ap"))
     board = Board(DeskFolder(photos, stories), ReviewStore(photos), settings)
-    for id, (description, boxes) in drawn.items():
+    for id, (sentence, description, boxes) in drawn.items():
         board.store.keep(id, Crowd(key=board.key(id, Crowd), boxes=boxes))
         if settings.model is None:
-            facts = board.card(id).facts_key
-            sight = Sight(key=board.key(id, Sight), model=DEMO_MODEL, facts=facts)
-            board.store.keep(id, sight.model_copy(update={"description": description}))
+            board.drafts, key = cards.SCRIPTED, board.key(id, Sight)
+            sight = Sight(key=key, model=DEMO_MODEL, sentence=sentence, description=description)
+            board.store.keep(id, sight)
     return board

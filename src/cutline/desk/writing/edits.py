@@ -194,9 +194,14 @@ def _people(source: Tags, tags: Tags, approved: Approved) -> Tags:
     if source is not tags:  # and the names of its face regions
         listed = fields.people_in(source).removeprefix(fields.LEFT_TO_RIGHT).split("; ")
         there = [name for name in listed if name and name not in (*earlier, *added)]
-    there = [name for name in there if unicodedata.normalize("NFC", name).strip() not in removed]
+
+    def is_removed(entry: str) -> bool:
+        """However it is written there, as in "REYES, Ana"."""
+        return any(changes.is_in_keyword(name, caption, entry) for name in removed)
+
+    there = [name for name in there if not is_removed(name)]
     regions = [key for key in tags if key.startswith(fields.REGIONS)]
-    unnamed: Tags = {key: [] for key in regions if "".join(tags[key]) in removed}
+    unnamed: Tags = {key: [] for key in regions if is_removed("".join(tags[key]))}
     return unnamed | {PERSON_IN_IMAGE: there + added, ADDED: added}
 
 

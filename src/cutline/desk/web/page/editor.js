@@ -1,5 +1,6 @@
 // One photo at a time: opening it, moving on, and the editor's decisions.
 
+import { showContext, showHeldBack } from "./asides.js";
 import { showProblems } from "./checks.js";
 import { confirmed } from "./dialogs.js";
 import { $, counted, retype, say } from "./dom.js";
@@ -90,6 +91,8 @@ function render() {
   showStory(photo);
   showFacts(photo);
   showProblems(photo);
+  showHeldBack(photo);
+  showContext(photo, addContext);
   showPeople(photo, unsaved.names ?? photo.who?.names ?? [], (names) => saver.change({ names }));
   if (focused.disabled || focused.closest("#editor [hidden]")) $("name").focus();
 }
@@ -124,6 +127,17 @@ export function approve() {
     await decide("approve", { caption, alt_text });
     say(`${name} is approved.`);
     if (neighbour(1)) await load(neighbour(1));
+  });
+}
+
+// In turn, since the server says where it goes in the caption as saved.
+export function addContext(index) {
+  const key = saver.photo.key;
+  return inTurn(() => {
+    const offer = saver?.photo.key === key && saver.photo.context?.[index];
+    if (!offer) return;
+    if (offer.caption === saver.photo.caption) say("The caption has that sentence already.");
+    else retype($("caption"), offer.caption);
   });
 }
 

@@ -3,7 +3,7 @@
 import { approveChosen, exportApproved, setFacts, setStory, writeApproved } from "./batches.js";
 import { answerTo } from "./dialogs.js";
 import { $, element } from "./dom.js";
-import { approve, close, open, openPhoto, step } from "./editor.js";
+import { addContext, approve, close, open, openPhoto, step } from "./editor.js";
 import * as sheet from "./sheet.js";
 
 const ARROWS = { "←": [-1, 0], "→": [1, 0], "↑": [0, -1], "↓": [0, 1] };
@@ -34,6 +34,7 @@ const KEYS = {
     [["c"], "Edit the caption", focus("#caption")],
     [["t"], "Edit the alt text", focus("#alt-text")],
     [["n"], "Name the people", focus("#people select")],
+    [[..."123"], "Add a sentence of context", (key) => addContext(key - 1)],
     [["m"], "Take a suggestion", press("#problems button")],
     [["p"], "Use the photo’s own words", press("#use-description")],
     [["o"], "Go to the sources", focus("#facts button")],

@@ -24,7 +24,7 @@ let asking = false;
 export const onChange = (listener) => listeners.push(listener);
 export const inState = (...states) => [...photos.values()].filter((one) => states.includes(one.state));
 
-// Its draft is from its facts alone, and will be replaced when the model has looked.
+// Its draft is the notes' own words, and may change when the model has written.
 export const isProvisional = ({ state, origin, is_waiting }) =>
   state === "drafted" && origin === "draft" && is_waiting && !desk.status?.is_down;
 

@@ -40,8 +40,11 @@ function originOf(photo, isComing) {
   if (photo.origin === "photo") return "The photo’s own, checked and not replaced";
   if (photo.origin === "editor") return "Edited on this desk";
   if (!photo.caption) return photo.model_failure ? "The model failed, so there is no draft" : "";
-  if (isComing) return "From its facts, until the model has looked";
-  if (photo.model_failure) return "From its facts alone, since the model failed";
-  if (photo.model_problem) return `A machine draft (${photo.model_problem})`;
-  return "A machine draft. Check who is who";
+  if (photo.is_by_model) return `Worded by ${photo.model}. Check who is who`;
+  if (!photo.has_words) return "No source says what this photo shows";
+  const own = "The photographer’s own words";
+  if (isComing) return `${own}, until the model has written`;
+  if (photo.model_failure) return `${own}, since the model failed`;
+  if (photo.is_rejected) return `${own}: the model strayed from them`;
+  return photo.model_problem ? `${own} (${photo.model_problem})` : own;
 }
