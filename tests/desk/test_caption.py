@@ -38,7 +38,7 @@ def test_every_kind_of_article_gives_the_caption(photo, run_command, name, text)
 def test_standard_input(photo, run_command, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(STORY.encode())))
     draft = json.loads(run_command("caption", photo, "-", "--model", "extractive", "--json")[1])
-    assert (draft["caption"], [one["kind"] for one in draft["problems"]]) == (STORY, ["no_credit"])
+    assert (draft["caption"], draft["held_back"], draft["context"]) == (STORY, [], [STORY])
 
 
 def test_each_mistake_gets_one_line(photo, run_command, monkeypatch):

@@ -33,7 +33,7 @@ def photo(path, *tags):
 
 
 def rows(sheet):
-    lines = Path(sheet).read_text("utf-8-sig").splitlines()
+    lines = Path(sheet).read_text("utf-8-sig").splitlines(keepends=True)
     return {row["photo"]: row for row in csv.DictReader(lines)}
 
 
@@ -46,7 +46,7 @@ def desk(tmp_path, monkeypatch):
 
 @pytest.fixture
 def prompted(monkeypatch):
-    """Makes `a/b` a prompted model of either size, which gives these replies."""
+    """Makes `a/b` a prompted model of this kind, which gives these replies."""
 
     def install(drafts, reply):
         class Scripted(Model):
@@ -111,7 +111,7 @@ def test_notes_are_parted_from_credits_datelines_and_terms_of_use(fields, notes,
 
 @needs_exiftool
 def test_a_fresh_folder_is_drafted_in_one_command(run_command, prompted):
-    _, loads = prompted("describes", lambda _: "A woman is standing on a boat in Paris.")
+    _, loads = prompted("reads", lambda _: "Odile Marrack is pictured during the first sailing.")
     facts = ("-XMP:City=Skerrow", "-XMP:DateCreated=2026:03:03", "-XMP:Creator=Jo Doe")
     photo("p/ferry-1.jpg", "-XMP:Description=marrack; first sailing", *facts)
     photo("p/ferry-2.png")
@@ -122,13 +122,13 @@ def test_a_fresh_folder_is_drafted_in_one_command(run_command, prompted):
     sheet = rows("p/review.csv")
     assert (code, loads) == (0, ["a/b"])
     assert sheet["ferry-1.jpg"]["generation"] == (
-        "Captain Odile Marrack stands during the first sailing, Tuesday, March 3, 2026, in "
-        "Skerrow. Marrack said the crossing was smooth. (Jo Doe)"
+        "Captain Odile Marrack is pictured during the first sailing, Tuesday, March 3, 2026, in "
+        "Skerrow. (Jo Doe)"
     )
-    assert sheet["ferry-2.png"]["generation"].startswith("[NAME?] stands on a boat. The ferry")
-    assert "Odile Marrack" in sheet["ferry-2.png"]["candidates"]
-    assert sheet["ferry-2.png"]["alt_text"] == "A woman is standing on a boat."
-    assert sheet["other.jpg"]["generation"] == "Ivo Tarn, a deckhand, coils a rope."
+    assert sheet["ferry-1.jpg"]["context"].startswith("Captain Odile Marrack said the crossing")
+    unnoted = sheet["ferry-2.png"]
+    assert (unnoted["generation"], unnoted["alt_text"]) == ("[WHAT IS SHOWN?].", "")
+    assert sheet["other.jpg"]["generation"] == "Ivo Tarn, deckhand, coiling rope."
     assert sheet["ferry-3.jpg"]["problem"] == "photo unreadable"
     assert {(row["is_generated"], row["approved"]) for row in sheet.values()} == {("True", "")}
     assert "no story, for which only their own facts are used: 1 (first: other.jpg)" in notices
@@ -141,7 +141,7 @@ def test_a_tables_columns_are_facts_and_one_story_may_serve_a_folder(run_command
     )
     assert run_command("generate", "extractive", "new.csv", "-o", "a.csv")[0] == 0
     assert rows("a.csv")["p/a.jpg"]["generation"] == (
-        "Ivo Tarn cuts a ribbon in Oban on March 3, 2026."
+        "Ivo Tarn cutting ribbon in Oban on March 3, 2026."
     )
     cutline.generate("extractive", "p", "b.csv", articles="stories/ferry.txt")
     assert rows("b.csv")["a.jpg"]["generation"] in STORY
@@ -156,19 +156,27 @@ def test_facts_are_stored_with_a_corpus():
     assert (given.sample.notes, given.sample.people, given.sample.place) == ("x", "A B; C D", None)
 
 
-def test_a_strong_model_is_told_the_facts_and_checked(run_command, prompted):
-    wrong = "Odile Marrick steers the ferry with Ivo Tarn."
-    asked, _ = prompted("whole", lambda asked: wrong if "<facts>" in asked else "A woman steers.")
+def test_a_photo_that_cannot_be_read_still_has_its_notes_rewritten(prompted):
+    asked, _ = prompted("looks", lambda _: "Ivo Tarn coils a rope.")
+    Path("p").mkdir()
+    Path("p/a.jpg").write_bytes(b"broken")
+    Path("p/a.txt").write_text("Ivo Tarn coiling rope")
+    [row] = rows(cutline.generate("a/b", "p", "a.csv", articles="stories")).values()
+    assert (row["generation"], row["problem"]) == ("Ivo Tarn coils a rope.", "photo unreadable")
+    assert len(asked) == 1
+
+
+def test_the_command_prints_the_caption_alone_and_tells_of_the_rest(run_command, prompted):
+    asked, _ = prompted("reads", lambda _: "Odile Marrack steers the ferry.")
     photo("a.jpg")
-    arguments = ("a.jpg", "stories/ferry.txt", "--model", "a/b", "--notes", "marrack {article}")
+    notes = "marrack steering ferry; can crop tighter"
+    arguments = ("a.jpg", "stories/ferry.txt", "--model", "a/b", "--notes", notes)
+    _, out, notices = run_command("caption", *arguments)
+    assert out == "Captain Odile Marrack steers the ferry.\n"
+    assert "Held back (message): can crop tighter" in notices and "crop" not in asked[0]
+    assert "Context on offer: Captain Odile Marrack said" in notices
     draft = json.loads(run_command("caption", *arguments, "--json")[1])
-    assert "notes: marrack {article}\nPeople in the photo: Captain Odile Marrack" in asked[0]
-    assert (draft["caption"], draft["alt_text"]) == (wrong, "A woman steers.")
-    assert [(one["severity"], one["suggestion"]) for one in draft["problems"][:2]] == [
-        ("error", "Odile Marrack"),
-        ("note", None),
-    ]
-    assert [one["text"] for one in draft["problems"][:2]] == ["Odile Marrick", "Ivo Tarn"]
+    assert draft["held_back"] == [{"text": "can crop tighter", "kind": "message"}]
 
 
 def test_a_split_is_drafted_only_if_it_is_named(tiny, run_command):

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -64,7 +65,7 @@ def held(*keys, file=PHOTO):
 
 
 def row_of(sheet):
-    [row] = csv.DictReader(Path(sheet).read_text("utf-8-sig").splitlines())
+    [row] = csv.DictReader(Path(sheet).read_text("utf-8-sig").splitlines(keepends=True))
     return row
 
 
@@ -148,7 +149,9 @@ def test_terms_are_told_from_prose_and_from_private_notes(description, terms):
 @pytest.mark.parametrize("term", ["; embargoed until friday", " embargoed til fri son is tim"])
 def test_terms_among_notes_are_not_drafted_into_the_caption(term):
     photo({DESCRIPTION: f"marrack waving{term}"})
-    assert drafted()["generation"].startswith("Captain Odile Marrack waves. ")
+    row = drafted()
+    assert "embargoed" in row["held_back"] and "embargoed" in row["terms"]
+    assert not re.search("embargo|fri|tim", row["generation"] + row["alt_text"], re.I)
 
 
 def test_a_photo_that_59c7ae9_wrote_gets_its_terms_back():
@@ -169,7 +172,7 @@ def test_the_desk_shows_and_keeps_them():
     photo({DESCRIPTION: "EMBARGOED TO 0001 MARCH 5. FILE - marrack waving (AP Photo/Jo Doe)"})
     with opened(DeskSettings(Path("p"), Path("ferry.txt"), "extractive")) as session:
         shown = session.photo(key := digest("ferry.jpg"))
-        assert shown["caption"].startswith("FILE - Captain Odile Marrack waves")
+        assert shown["caption"].startswith("FILE - Captain Odile Marrack waving")
         assert any("EMBARGOED" in (one["evidence"] or "") for one in shown["problems"])
         shown = session.approve(key, shown["revision"], shown["caption"], shown["alt_text"])
         assert '"usageterms": "EMBARGOED' in session.export("json")
@@ -200,7 +203,8 @@ def test_a_removed_name_goes_and_one_that_no_caption_had_stays(way):
         else:
             row = drafted() if way == "generate" else row_of("desk.csv")
             applied(row | {"generation": texts["caption"]})
-    assert b"Marrack" not in PHOTO.read_bytes() and held(PEOPLE) == ["Ivo Tarn"]
+    kept = "" if way == "generate" else "Ivo Tarn"  # a draft names all whom the photo lists
+    assert b"Marrack" not in PHOTO.read_bytes() and held(PEOPLE) == [kept]
 
 
 @pytest.mark.parametrize("notes", ["marrack", "marrack on_deck", "L=Marrack R=Tarn", "23"])
@@ -224,9 +228,9 @@ def test_a_programs_exif_description_is_neither_read_nor_overwritten(data):
 
 
 @pytest.mark.parametrize("model", ["scripted:Thinks", "scripted:Silent"])
-def test_notes_do_not_hide_a_model_that_returned_nothing(run_command, model):
-    photo({DESCRIPTION: "marrack waving"})
-    code, out, error = run_command("caption", PHOTO, "ferry.txt", "--model", model, "--notes", "x")
+def test_a_model_that_returned_nothing_is_reported(run_command, model):
+    photo()
+    code, out, error = run_command("caption", PHOTO, "ferry.txt", "--model", model)
     assert (code, out) == (1, "")
     assert "Raise --max-tokens" in error or "its reply was empty" in error
     code, _, error = run_command("generate", model, "p", "-o", "review.csv")
@@ -234,8 +238,7 @@ def test_notes_do_not_hide_a_model_that_returned_nothing(run_command, model):
     assert code == 1
     assert "wrote nothing" in error
     assert row["problem"]
-    assert row["generation"] == "Marrack waves."
-    assert "no model" in row["author"]
+    assert row["generation"] == "[WHAT IS SHOWN?]."
 
 
 def page_for(run_command, notes, *more):

@@ -485,7 +485,7 @@ def vllm(request):
 
 def test_vllm_explains_a_caption(server, story):
     server.answer = vllm
-    draft = cutline.caption(*story, model=server.url, explain=True)
+    draft = cutline.caption(*story, model=server.url, prompt="{article}", explain=True)
     assert [word.text for word in draft.words] == ["José", "in", "Łódź"]
 
 

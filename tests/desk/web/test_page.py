@@ -70,9 +70,9 @@ def test_the_whole_job_from_the_keyboard(visit, demo):
     press(page, "a")
     expect(page.locator("#toast")).to_contain_text("fill in [NAME?]")
     press(page, "n", "P")
-    expect(page.locator("#marks")).to_contain_text("Priya Patel and [NAME?]")
+    expect(page.locator("#marks")).to_contain_text("Priya Patel, left, and [NAME?]")
     press(page, "Tab", "E")
-    expect(page.locator("#marks")).to_contain_text("Priya Patel, left, and")
+    expect(page.locator("#marks")).to_contain_text("Priya Patel, left, and Elena Romano inspect")
     press(page, "Control+Enter")
 
     expect(name).to_have_text("ferry-3.jpg")
@@ -103,6 +103,23 @@ def test_the_whole_job_from_the_keyboard(visit, demo):
     assert [one["name"] for one in item["people"]] == ["Priya Patel", "Elena Romano"]
 
 
+def test_what_was_held_back_is_shown_and_context_is_one_key_away(visit, demo):
+    page = visit(demo)
+    open_photo(page, "ferry-1.jpg")
+    expect(page.locator("#held-back li")).to_contain_text(["message to the desk", "off the record"])
+    expect(page.locator("#use-description")).to_be_hidden()
+    caption, offers = page.locator("#caption"), page.locator("#context button")
+    draft, (first, second, third) = caption.input_value(), offers.locator("span").all_inner_texts()
+    press(page, "2", "1", "2")
+    expect(page.locator("#toast")).to_contain_text("has that sentence already")
+    expect(caption).to_have_value(draft.replace(" (Ida", f" {second} {first} (Ida"))
+    offers.last.click()
+    expect(offers.locator("b")).to_have_text(["Added"] * 3)
+    expect(caption).to_have_value(draft.replace(" (Ida", f" {second} {first} {third} (Ida"))
+    press(page, "c", "Control+z")
+    expect(offers.locator("b")).to_have_text(["Added", "Added", "Add"])
+
+
 def test_search_and_facts_for_a_selection(visit, demo):
     page = visit(demo)
     page.get_by_role("searchbox", name="Search", exact=True).fill("no such words")
@@ -129,6 +146,7 @@ def test_the_photos_own_words_can_be_taken_undone_and_given_a_pasted_story(visit
     open_photo(page, "ferry-4.jpg")
     caption = page.locator("#caption")
     draft = caption.input_value()
+    expect(page.locator("#origin")).to_have_text("The photographer’s own words")
     press(page, "p")
     expect(caption).to_have_value("sailboats passing the new pier")
     expect(page.locator("#saved")).to_have_text("Saved")

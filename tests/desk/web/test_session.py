@@ -5,6 +5,7 @@ import io
 import json
 import os
 import re
+import shutil
 import signal
 import sqlite3
 import time
@@ -17,9 +18,13 @@ from PIL import Image, ImageCms
 
 from cutline.core.errors import CutlineError, InputError
 from cutline.core.files import digest as key
-from cutline.desk.record import Conflict, Edits, Review, ReviewStore, Sight
+from cutline.desk.record import Conflict, Edits, Review, ReviewStore
+from cutline.desk.style import style_named
+from cutline.desk.web import board
+from cutline.desk.web.board import DeskSettings
 from cutline.desk.web.cards import with_names
 from cutline.desk.web.jobs import numbered
+from cutline.desk.web.session import opened
 from cutline.formats.records import Box
 
 CAPTION = '=Zoë & <b>李</b> "wait" on the new pier.'
@@ -124,6 +129,69 @@ def test_names_fill_the_blanks_from_the_left(caption, before, names, after):
     assert with_names(caption, before, names) == after
 
 
+def test_a_chosen_name_fills_a_blank_and_never_repeats_one_that_the_notes_gave(
+    open_session, photos
+):
+    (photos / "ferry-2.txt").write_text("Romano and ? on the pier")
+    shown = edit(open_session(), "ferry-2.jpg", names=["Elena Romano", "Priya Patel"])
+    assert shown["caption"].startswith("Captain Elena Romano and Priya Patel on the pier")
+    assert shown["alt_text"] == "Elena Romano and Priya Patel on the pier."
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (
+            "A pier. (Ida Lindqvist/The Generated Post)",
+            "A pier. {} (Ida Lindqvist/The Generated Post)",
+        ),
+        (
+            "NEWPORT, R.I. - A pier. (AP Photo/Al Roe) NO SALES",
+            "NEWPORT, R.I. - A pier. {} (AP Photo/Al Roe) NO SALES",
+        ),
+        ("A pier.\nPhoto: Al Roe", "A pier. {} Photo: Al Roe"),
+        ("A pier (the new one)", "A pier (the new one). {}"),
+        ("", "{}"),
+    ],
+)
+def test_context_goes_before_the_credit_and_only_once(open_session, before, after):
+    session = open_session(style=style_named("ap"))
+    offer = edit(session, "ferry-1.jpg", caption=before)["context"][0]
+    assert offer["caption"] == after.format(offer["text"])
+    assert edit(session, "ferry-1.jpg", caption=offer["caption"])["context"][0] == offer
+
+
+def test_typing_does_not_rank_the_story_again(open_session):
+    session = open_session()
+    assert len(session.photo(key("ferry-1.jpg"))["context"]) == 3
+    ranked = board._contexts.cache_info().misses
+    edit(session, "ferry-1.jpg", caption="Mine.", place="Oban")
+    assert board._contexts.cache_info().misses == ranked
+
+
+@pytest.mark.parametrize(
+    ("model", "waiting"),
+    [(None, {"ferry-1.jpg"}), ("extractive", {"untitled.jpg"})],
+)
+def test_only_a_photo_that_its_model_can_help_waits(open_session, photos, model, waiting):
+    (photos / "ferry-4.txt").write_text("L-R Romano, Novak")
+    session = open_session(model=model)
+    edit(session, "harvest-1.jpg", caption="Mine.")
+    names = ("ferry-1.jpg", "ferry-3.jpg", "ferry-4.jpg", "harvest-1.jpg", "untitled.jpg")
+    assert {name for name in names if session.photo(key(name))["is_waiting"]} == waiting
+
+
+def test_the_demo_has_every_kind_of_draft_and_never_waits_for_a_model():
+    with opened(DeskSettings(demo=True)) as session:
+        shown = {one["name"]: session.photo(one["key"]) for one in session.overview()["photos"]}
+        kinds = {aside["kind"] for one in shown.values() for aside in one["held_back"]}
+        assert kinds == {"message", "restriction", "contact"}
+        assert not any(one["is_rejected"] or one["is_waiting"] for one in shown.values())
+        assert shown["ferry-1.jpg"]["is_by_model"] and not shown["ferry-4.jpg"]["is_by_model"]
+        assert len(shown["ferry-2.jpg"]["who"]["boxes"]) == 2
+        assert not edit(session, "ferry-1.jpg", story="rescue.md")["is_waiting"]
+
+
 def test_a_name_taken_out_after_writing_leaves_the_file(open_session, photos):
     session, name = open_session(), "ferry-1.jpg"
     session.write(key(name), approve(session, name)["revision"])
@@ -147,8 +215,6 @@ def test_a_corrected_name_is_left_in_neither_the_alt_text_nor_the_export(open_se
 def test_a_broken_photo_has_no_draft_and_is_refused_in_words(open_session, photos, content, cause):
     (photos / "broken.jpg").write_bytes(content)
     session = open_session()
-    board = session._board
-    board.store.keep("broken.jpg", Sight(key=board.key("broken.jpg", Sight), model="any"))
     assert session.photo(key("broken.jpg"))["state"] == "empty"
     edit(session, "broken.jpg", caption="A pier.")
     with pytest.raises(CutlineError, match=f"^broken.jpg: it cannot be written safely: {cause}"):
@@ -319,10 +385,15 @@ def test_the_worker_recovers_drafts_the_photo_in_view_first_and_ends(
 ):
     monkeypatch.setenv("DESK_LOG", str(log := tmp_path / "log"))
     (photos / "broken.jpg").write_bytes(b"no photo")
+    for name in (
+        "harvest-3.jpg",
+        "rescue-2.jpg",
+    ):  # a captioner is asked only if there are no notes
+        shutil.copy(photos / "untitled.jpg", photos / name)
     session = open_session(model="desk_models:fussy")
     scheduler = session.scheduler
     edit(session, "ferry-2.jpg", caption="Mine.")
-    session.changes(0, [key("rescue-1.jpg")])
+    session.changes(0, [key("rescue-2.jpg")])
     scheduler.start()
     until(lambda: scheduler.status()["is_down"])
     assert "no weights" in session.photo(key("ferry-1.jpg"))["model_failure"]
@@ -334,6 +405,7 @@ def test_the_worker_recovers_drafts_the_photo_in_view_first_and_ends(
     assert session.photo(key("untitled.jpg"))["caption"].startswith("The scripted model")
     assert session.photo(key("ferry-2.jpg"))["caption"] == "Mine."
     assert session.photo(key("broken.jpg"))["model_problem"] == "photo unreadable"
+    assert not edit(session, "untitled.jpg", credit="A. Lens")["is_waiting"]
     scheduler.close()
     assert not psutil.pid_exists(int(process))
     assert not open_session(model="desk_models:fussy").photo(key("untitled.jpg"))["is_waiting"]
