@@ -30,7 +30,7 @@ import psutil
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
-from cutline.core.files import digest
+from cutline.core.files import cache_folder, digest
 from cutline.data.newsroom.assignments import write_assignments
 from cutline.desk.checks.checker import problems_in
 from cutline.desk.inputs import read_context
@@ -113,7 +113,7 @@ def speed(scratch: Path, count: int, model: str | None) -> None:
 
 
 def while_drafting(page, desk: psutil.Process) -> None:
-    [worker] = [one for one in desk.children() if "worker" in one.cmdline()[-1]]
+    worker = max(desk.children(), key=lambda one: one.memory_info().rss)
     start, before = time.monotonic(), sum(worker.cpu_times()[:2])
     print(page.locator("#progress").inner_text())
     page.keyboard.press("Enter")
@@ -202,7 +202,10 @@ def main() -> None:
     parser.add_argument("--times", type=int, default=100)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        os.environ["CUTLINE_CACHE"] = f"{scratch}/cache"
+        (cache := Path(scratch, "cache")).mkdir()
+        if (models := cache_folder() / "quantised").is_dir():  # made once, like a download
+            (cache / models.name).symlink_to(models)
+        os.environ["CUTLINE_CACHE"] = str(cache)
         if given.what == "speed":
             speed(Path(scratch), given.photos, given.model)
         else:
