@@ -39,6 +39,7 @@ def test_the_sentence_is_taken_from_any_chatter(reply):
         ("2", "3", "no source has “3”"),
         ("2 lawyers", "her 2 lawyers", "no source has “her”"),
         ("hugs", "is not hugging", "no source has “not”"),
+        ("a court", "a-court-" * 9 + "court", "it is far longer than the notes"),
         (" Bo Lindt", "", "it leaves out part of the notes"),
         (" outside a court as 2 lawyers watch", "", "it leaves out part of the notes"),
         ("Ana Reyes hugs Bo Lindt", "Bo Lindt hugs Ana Reyes", "it changes who does what"),

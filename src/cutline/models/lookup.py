@@ -192,8 +192,8 @@ def make_ready(model: str, options: Options) -> ReadyFit:
     if names_code(model):
         return _from_factory(model, options)
     raise InputError(
-        f"Unknown model {model!r}. Give {DEFAULT}, {EXTRACTIVE}, a trained model's folder, a Hugging Face id "
-        f"such as {SMALL_MODEL}, an OpenAI-compatible URL, or module:factory."
+        f"Unknown model {model!r}. Give {DEFAULT}, {EXTRACTIVE}, a trained model's folder, a "
+        f"Hugging Face id such as {SMALL_MODEL}, an OpenAI-compatible URL, or module:factory."
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from cutline.desk.checks.problems import Problem
 from cutline.desk.drafts.rewriting import verified
-from cutline.desk.notes.brief import BLANK, Brief, Lineup, brief_of
+from cutline.desk.notes.brief import BLANK, SOMEONE, Brief, Lineup, brief_of
 from cutline.desk.notes.sorting import HeldBack
 from cutline.desk.notes.usage import usage_of
 from cutline.desk.style import MONTHS, WEEKDAYS, Style, day_of, listed, tidied
@@ -45,7 +45,7 @@ def compose(sample: Sample, style: Style, reply: str = "", description: str = ""
     own = brief.words if brief.is_finished else re.sub(r";|(?<=[a-z]{3})\.(?= )", ",", brief.words)
     first, *more = sentences(_capitalised(own)) if brief.is_finished else [rewritten or own]
     bare = _capitalised(first.rstrip(". "))
-    more += [_as_sentence(one, style) for one in brief.lineups if not one.is_subject]
+    more += [_as_sentence(one) for one in brief.lineups if not one.is_subject]
     more += [f"Not pictured: {listed(brief.absent)}."] * bool(brief.absent)
     lead = _capitalised(_with_people(bare, brief, style)) or UNSEEN
     if day := day_of(sample):  # the style writes the day, so it would stand twice
@@ -67,7 +67,7 @@ def compose(sample: Sample, style: Style, reply: str = "", description: str = ""
     is_offered = not brief.restriction.is_open and BLANK in caption
     candidates = rivals or others[:MOST_CANDIDATES] * is_offered
     return Composed(
-        marked(sample, caption),
+        _marked(sample, caption),
         _alt_text(bare, description, brief),
         names,
         tuple(name for name in candidates if not brief.restriction.covers(name)),
@@ -76,7 +76,19 @@ def compose(sample: Sample, style: Style, reply: str = "", description: str = ""
     )
 
 
-def marked(sample: Sample, caption: str) -> str:
+def credited(sample: Sample, style: Style, caption: str) -> str:
+    """A captioner's own caption, with what every draft carries."""
+    credit = style.credited(sample)
+    return _marked(sample, caption if credit in caption else tidied(f"{caption} {credit}"))
+
+
+def unnamed(alt_text: str) -> str:
+    """Once no more names will be filled in."""
+    alt_text = re.sub(rf"{SOMEONE}(?:,? (?:and )?{SOMEONE})+", "people", alt_text)
+    return _capitalised(alt_text.replace(SOMEONE, SOMEONE.lower()))
+
+
+def _marked(sample: Sample, caption: str) -> str:
     """Readers must be told that a photo is an old one."""
     mark = next(filter(FILE_PHOTO.fullmatch, (sample.terms or "").split("; ")), "")
     return caption if caption.startswith(mark) else f"{mark} - {caption}"
@@ -118,7 +130,7 @@ def _with_people(sentence: str, brief: Brief, style: Style) -> str:
     for lineup in (one for one in brief.lineups if one.is_subject):
         names = ",? (?:and )?".join(re.escape(one.bare) for one in lineup.people)
         if not (found := re.search(names, rest)):
-            return f"{sentence}. {_as_sentence(lineup, style)}".rstrip(".")
+            return f"{sentence}. {_as_sentence(lineup)}".rstrip(".")
         ordered = _ordered(lineup, style)
         ordered = (
             ordered[0].lower() + ordered[1:]
@@ -143,9 +155,9 @@ def _ordered(lineup: Lineup, style: Style) -> str:
     return f"{lineup.order}, {listed(phrases)}" if lineup.order and phrases[1:] else listed(phrases)
 
 
-def _as_sentence(lineup: Lineup, style: Style) -> str:
-    people = listed(list(map(str, lineup.people)))
-    return f"{_capitalised(lineup.order) if lineup.people[1:] and lineup.order else 'Pictured'}: {people}."
+def _as_sentence(lineup: Lineup) -> str:
+    order = lineup.order if lineup.people[1:] else ""
+    return f"{_capitalised(order) or 'Pictured'}: {listed(list(map(str, lineup.people)))}."
 
 
 def _parted(lead: str) -> tuple[str, str]:

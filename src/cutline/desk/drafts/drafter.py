@@ -7,10 +7,10 @@ from PIL import Image
 from cutline.conditions.sample import ConditionedSample
 from cutline.desk.checks.checker import problems_in
 from cutline.desk.drafts import rewriting
-from cutline.desk.drafts.composing import compose, contexts, marked, remarks
+from cutline.desk.drafts.composing import compose, contexts, credited, remarks, unnamed
 from cutline.desk.drafts.draft import RULES, Draft
 from cutline.desk.notes.brief import Brief, brief_of
-from cutline.desk.style import Style, style_named, tidied
+from cutline.desk.style import Style, style_named
 from cutline.formats.generations import CUT_OFF, EMPTY
 from cutline.formats.records import Sample
 from cutline.models.captioning import Asker
@@ -37,14 +37,6 @@ class Replies:
         return self.sentence or self.caption or self.description
 
 
-def needs_rewriting(brief: Brief) -> bool:
-    """Names alone, or a finished caption, leave a model nothing to do but to add."""
-    rest = brief.words
-    for one in brief.people:
-        rest = rest.replace(one.bare, "")
-    return not brief.is_finished and bool(rest.replace(" and ", "").strip(" ,."))
-
-
 class Drafter:
     def __init__(
         self, ready: ReadyFit, style: Style | None, journal: Journal | None = None
@@ -59,14 +51,14 @@ class Drafter:
         kind, unnoted = self.ready.drafts, []
         for row, (sample, image) in enumerate(pairs):
             brief = brief_of(sample)
-            if kind != "own" and needs_rewriting(brief):
+            if kind != "own" and brief.needs_rewriting:
                 asked[row, "sentence"] = replace(
                     _question(rewriting.question(brief.words)),
                     _pattern=rewriting.pattern(brief.words),
                 )
             if kind == "looks" and image:
                 asked[row, "description"] = _question(rewriting.ALT_TEXT, image)
-            if kind == "own" and not (brief.words or brief.lineups or brief.restriction.is_open):
+            if kind == "own" and brief.is_empty:
                 unnoted.append((row, (replace(sample, notes=None, people=None), image)))
         if unnoted:
             inputs = self.ready.inputs([pair for _, pair in unnoted])
@@ -86,9 +78,8 @@ class Drafter:
         composed = compose(sample, self._style, sentence, description)
         problem = replies.main and replies.main.problem
         own = replies.caption.text if replies.caption and problem in (None, CUT_OFF) else ""
-        if own and not brief.restriction.covers(own):
-            credit = self._style.credited(sample)
-            caption = marked(sample, own if credit in own else tidied(f"{own} {credit}"))
+        if own:
+            caption = credited(sample, self._style, own)
             composed, author = (
                 replace(composed, caption=caption, candidates=()),
                 f"Written by {name}.",
@@ -107,7 +98,7 @@ class Drafter:
             model=name,
             author=author,
             is_cut_off=problem == CUT_OFF,
-            alt_text=composed.alt_text,
+            alt_text=unnamed(composed.alt_text),
             problems=(*problems, *remarks(sample, composed.alt_text)),
             people=composed.people,
             candidates=composed.candidates,

@@ -43,10 +43,10 @@ ALT_TEXT = (
     "Write alt text for this photo: what is visible, in one plain sentence of under 140 "
     "characters. Name nobody. Reply with the alt text alone."
 )
+SPARE_WORDS = 5
 LEAST_KEPT = 0.7
 """Of the notes' content words."""
 _NEUTRAL = "is are pictured seen shown show shows pose poses photo front"
-_GRAMMAR = content_words(_NEUTRAL)
 """Words that state nothing about a photo."""
 _JOINING = "and|of|in|on|at|for|from|to|with|during|about|as"
 _STATING = re.compile(r"(?i)\b(?:not|no|never|without|against|s?he|him|his|her|because|despite)\b")
@@ -125,13 +125,16 @@ def verified(reply: str, brief: Brief) -> str | None:
 def fault(sentence: str, brief: Brief) -> str | None:
     """Why it cannot be used, for the editor."""
     ours, theirs = content_words(sentence), content_words(brief.words)
+    grammar = content_words(_NEUTRAL)
     for word in sentence.split():
-        if any(not _traces(one, theirs | _GRAMMAR, word) for one in content_words(word)):
+        if any(not _traces(one, theirs | grammar, word) for one in content_words(word)):
             return f"no source has “{word.strip(',.')}”"
+    if len(TOKEN.findall(sentence)) > 2 * len(TOKEN.findall(brief.words)) + SPARE_WORDS:
+        return "it is far longer than the notes"
     stated, noted = ({*_STATING.findall(text.lower())} for text in (sentence, brief.words))
     if added := stated - noted:
         return f"no source has “{min(added)}”"
-    lost = [one for one in theirs if not _traces(one, ours | _GRAMMAR, one)]
+    lost = [one for one in theirs if not _traces(one, ours | grammar, one)]
     names = [
         word for word in TOKEN.findall(brief.words) if word[0].isupper() and not is_plain(word)
     ]

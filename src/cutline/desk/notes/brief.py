@@ -24,7 +24,8 @@ BLANK, SOMEONE = "[NAME?]", "Someone"
 """A person whom no source names: in a caption, and for a model."""
 _SIDES = {"l": "left", "r": "right", "c": "center"}
 _DETAIL = re.compile(
-    rf"(?i:,? ?\(?\b(?P<side>{POSITION})\)?(?=$|[,;.]| and | with | \w+ing\b)|\s?\((?P<mark>{POSITION})\))"
+    rf"(?i:,? ?\(?\b(?P<side>{POSITION})\)?(?=$|[,;.]| and | with | \w+ing\b)"
+    rf"|\s?\((?P<mark>{POSITION})\))"
     r"|(?:, | \()(?:aged? )?(?P<age>\d\d?)\)?(?=$|[,;.]| [a-z])| \((?P<role>(?!not )[^()]{3,40})\)"
 )
 _GUESS = re.compile(r"(?i)\b(?:possibly|poss\.?|probably|prob\.?|maybe|perhaps) $")
@@ -84,6 +85,17 @@ class Brief:
     @property
     def people(self) -> tuple[Subject, ...]:
         return (*self.mentioned, *(one for lineup in self.lineups for one in lineup.people))
+
+    @property
+    def is_empty(self) -> bool:
+        """The photo has no notes and no list of people."""
+        return not (self.words or self.lineups or self.held_back)
+
+    @property
+    def needs_rewriting(self) -> bool:
+        """Names alone, or a finished caption, leave a model nothing to do but to add."""
+        names = lexicon.content_words(" ".join(one.bare for one in self.people))
+        return not self.is_finished and bool(lexicon.content_words(self.words) - names)
 
 
 @lru_cache(256)

@@ -21,14 +21,16 @@ _ON_NAMES = re.compile(
     r"|(?:leave|left|keep)\b.* (?:out|off)|order|section|\bs ?\d\d|injunction|suppress|restriction"
 )
 _AGAINST_NAMING = re.compile(
-    r"(?i)(?:\bno|not|n['’]?t|never|without|drop|omit|remove|lose)\b(?! (?:get|got|know|have|catch|sure))"
+    r"(?i)(?:\bno|not|n['’]?t|never|without|drop|omit|remove|lose)\b"
+    r"(?! (?:get|got|know|have|catch|sure))"
     r"(?: [\w'’]+){0,4} (?:\w*nam(?:e[sd]?|ing)|id(?:['’]?d)?|identif\w+)\b"
 )
 _NO_PERSON = re.compile(r"\b(?:in|at|outside|near|the) $")
 _NAME = r"[^\W\d_][\w'’.-]*"
 _CORRECTION = re.compile(
     rf"(?i)(?P<right>(?:{_NAME} ){{0,2}}{_NAME})[,(]? \(?not (?P<wrong>(?:{_NAME} ?){{1,3}})"
-    rf"|\bnot (?P<old>(?:{_NAME} ??){{1,3}}?)[,;]? (?:but|it['’]?s|it is) (?P<new>(?:{_NAME} ?){{1,3}})"
+    rf"|\bnot (?P<old>(?:{_NAME} ??){{1,3}}?)[,;]? (?:but|it['’]?s|it is) "
+    rf"(?P<new>(?:{_NAME} ?){{1,3}})"
 )
 _LEADS_IN = FUNCTION_WORDS | {"is", "it's", "it’s", "thats", "that's", "sorry", "correction"}
 

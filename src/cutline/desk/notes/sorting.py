@@ -39,7 +39,8 @@ _MARK = re.compile(r"(?i)[ ,]*[(\[]?\b(?:(?:all )?(?:names? )?cq(?:['’]?d)?|si
 """It vouches for a spelling, and ends where it stands."""
 ABSENT = r"not (?:pictured|shown|present|in (?:the )?(?:shot|frame|photo|picture))"
 _HARMLESS = re.compile(
-    rf"(?i:{ABSENT})|(?i:probably|maybe)(?= [A-Z])|\b\d{{4}}-\d\d-\d\d\b|\b\d{{4}} ?[-–] ?\d{{4}}\b|\[NAME\?]"
+    rf"(?i:{ABSENT})|(?i:probably|maybe)(?= [A-Z])"
+    rf"|\b\d{{4}}-\d\d-\d\d\b|\b\d{{4}} ?[-–] ?\d{{4}}\b|\[NAME\?]"
 )
 _PRIVILEGED = re.compile(r"(?i)record|\botr\b|\bnfp\b|background|confiden|between|private|attribut")
 _SUBJECTS = re.compile(
@@ -339,4 +340,4 @@ def _closed_up(kept: str) -> str:
     kept = re.sub(r"[(\[][\s\0,;.?]*\0[\s,;.?]*[)\]]", "", kept)
     gap = r"[\s,;:|/~*<>!?–—…(\[-]*\.*\s*\0(?:[\s\0,;:.|/~*<>!?–—…)\]-])*"
     pieces = [piece for piece in re.split(gap, kept) if piece.strip()]
-    return " ".join(", ".join(pieces).replace("\n", "; ").split()).strip(" ,;:-").replace("…", "")
+    return " ".join(", ".join(pieces).replace("\n", "; ").split()).replace("…", "").strip(" ,;:-")

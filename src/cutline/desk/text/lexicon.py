@@ -17,13 +17,14 @@ _SPORT = re.compile(
     r"\b(scor(?=e[ds]|ing)|coach|season|league|playoff|touchdown|inning|rebound|half-?time|striker"
     r"|goalkeeper|midfielder|quarterback|championship|tournament)"
 )
-_PREPOSITIONS = """about above across after against along alongside amid among around as at atop before
-behind below beneath beside between by during for from in inside into near nr of on onto opposite
-outside over past through thru to toward towards under while with w w/ @"""
+_PREPOSITIONS = """about above across after against along alongside amid among around as at atop
+before behind below beneath beside between by during for from in inside into near nr of on onto
+opposite outside over past through thru to toward towards under while with w w/ @"""
 PREPOSITIONS = frozenset(_PREPOSITIONS.split())
-_NOUNS_IN_ING = """hearing morning evening ceiling wedding thing spring string during clothing housing
-lightning awning railing screening sibling seedling training funding flooding scaffolding upcoming
-ongoing outgoing incoming building meeting gathering briefing opening closing swimming fishing"""
+_NOUNS_IN_ING = """hearing morning evening ceiling wedding thing spring string during clothing
+housing lightning awning railing screening sibling seedling training funding flooding scaffolding
+upcoming ongoing outgoing incoming building meeting gathering briefing opening closing swimming
+fishing"""
 
 
 @cache
