@@ -21,6 +21,7 @@ UNSEEN = "[WHAT IS SHOWN?]"
 LONGEST_ALT_TEXT = 250
 MOST_CANDIDATES = 8
 CONTEXTS, SHORTEST_CONTEXT, LONGEST_CONTEXT = 3, 6, 40
+_ENDS_IN_AN_ASIDE = re.compile(r", (?:(?:with|seen) .*|\w+)$")
 _CANNOT_STAND_ALONE = re.compile(
     r"^(?:S?[Hh]e|They|Its?|His|Her|Their|Th(?:is|at|ese|ose)|Such|But|And|Or|So|Yet|Then|However)\b"
     r"|[?!\[\]|*_<>{}=@]|https?:|www\.|\b(?:I|[Ww]e|us|[Oo]ur|[Mm]y|me|[Yy]our?)\b"
@@ -50,9 +51,11 @@ def compose(sample: Sample, style: Style, reply: str = "", description: str = ""
     lead = _capitalised(_with_people(bare, brief, style)) or UNSEEN
     if day := day_of(sample):  # the style writes the day, so it would stand twice
         lead = re.sub(rf",? (?:on |(?<![a-z] )){WEEKDAYS[day.weekday()]}$", "", lead)
+    facts = _unsaid(sample, lead)
+    lead += "," * bool((facts.place or facts.date) and _ENDS_IN_AN_ASIDE.search(lead))
     who, action = _parted(lead)
     caption = style.written(
-        _unsaid(sample, lead),
+        facts,
         lead=lead,
         who=who,
         action=action,

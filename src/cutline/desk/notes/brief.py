@@ -15,7 +15,15 @@ from cutline.desk.notes.sorting import ABSENT, HeldBack, sort_notes
 from cutline.desk.notes.usage import Usage, in_full, usage_of
 from cutline.desk.style import listed as joined
 from cutline.desk.text import lexicon
-from cutline.desk.text.names import POSITION, Name, is_name_like, is_same_person, keys_of, read
+from cutline.desk.text.names import (
+    MONTH,
+    POSITION,
+    Name,
+    is_name_like,
+    is_same_person,
+    keys_of,
+    read,
+)
 from cutline.desk.text.people import Person, could_be_person
 from cutline.desk.text.titles import conflict, is_title, titles_in
 from cutline.formats.records import Sample
@@ -206,7 +214,10 @@ def _completed(name: str, title: str, known: Sequence[Person], usage: Usage) -> 
         if keys_of(title) in (("mrs",), ("ms",), ("miss",)):
             is_other = not usage.calls_a_woman(known[0])
         if not is_other:
-            return Subject(max(known[0].name, name, key=len), known[0].title * (not title))
+            return Subject(
+                max(re.sub(rf"^{MONTH} (?=\S+ \S)", "", known[0].name), name, key=len),
+                known[0].title * (not title),
+            )
     return Subject(name, rivals=tuple(one.name for one in known))
 
 
@@ -270,10 +281,13 @@ def _people_in(text: str, usage: Usage) -> Iterator[tuple[Name, list[Person]]]:
         before, detail = text[: name.start], _DETAIL.match(text, name.end)
         is_marked = bool(name.titles or (detail and not detail["role"]) or CHILD.search(before))
         known = usage.people_called(name.text, is_somebody=is_marked)
+        known = [one for one in known if not re.search(r"[A-Z]{3}", one.name)]
         is_a_place = bool(_WHERE.search(before)) or (
             not known and usage.spells(name.text) and not lexicon.is_proper(name.keys[0])
         )
         is_full = 1 < len(name.keys) < 4 and _looks_personal(name.text.split())
-        is_marked &= bool(known) or not lexicon.is_plain(name.text)
+        words = name.text.split()
+        is_marked &= bool(known) or _looks_personal(words) or not all(map(lexicon.is_plain, words))
+        is_marked &= not re.search(r"[A-Z]{3}", name.text)
         if is_marked or name.text == SOMEONE or ((known or is_full) and not is_a_place):
             yield name, known

@@ -35,8 +35,12 @@ _ABBREVIATION = re.compile(
 )
 _PHRASE = re.compile(r"(?:[^,:]|(?<=\d)[,:](?=\d)|:(?=/))+")
 _WORD = re.compile(r"w/|[@&+]|[^\W_]+(?:['’-][^\W_]+)*")
-_MARK = re.compile(r"(?i)[ ,]*[(\[]?\b(?:(?:all )?(?:names? )?cq(?:['’]?d)?|sic)\b[)\]]?")
-"""It vouches for a spelling, and ends where it stands."""
+_MARK = re.compile(
+    r"(?i)[ ,]*[(\[]?\b(?:(?:all )?(?:names? )?cq(?:['’]?d)?|sic|head ?shot)\b[)\]]?"
+    r"|(?:^|[;,.] | - )(?:pool|file|(?:wx |weather )?feature|(?:wide|tight) ?shot|mug|portrait"
+    r"|combo|close[ -]?up|selfie|b&w)(?=$|[;,.]| - )"
+)
+"""It vouches for a spelling or names a kind of picture, and ends where it stands."""
 ABSENT = r"not (?:pictured|shown|present|in (?:the )?(?:shot|frame|photo|picture))"
 _HARMLESS = re.compile(
     rf"(?i:{ABSENT})|(?i:probably|maybe)(?= [A-Z])"
@@ -97,8 +101,8 @@ class _Cue(NamedTuple):
 @lru_cache(256)
 def sort_notes(notes: str, story: tuple[str, ...] = ()) -> Sorted:
     """What one of the `story`'s paragraphs says is public, and so is not in doubt."""
-    marks = [HeldBack(mark[0].strip(" ,()[]"), "message") for mark in _MARK.finditer(notes)]
-    notes = _MARK.sub("", notes).strip()
+    marks = [HeldBack(mark[0].strip(" ,;.-()[]"), "message") for mark in _MARK.finditer(notes)]
+    notes = _MARK.sub("", notes).strip(" ,;")
     spans = sorted(_asides(notes, _Public(story)))
     kept, at = "", 0
     for start, end, _ in spans:
@@ -250,7 +254,7 @@ def _listed_cues(text: str, public: _Public) -> Iterator[_Cue]:
 def _is_in_a_name(text: str, start: int, end: int) -> bool:
     """As in "Sue Frame", where each word is a cue."""
     return bool(
-        re.search(r"[A-Z]\w+ $", text[:start]) or re.match(r" [A-Z][a-z]", text[end:]) and start
+        re.search(r"[A-Z]\w+ $", text[:start]) or (re.match(r" [A-Z][a-z]", text[end:]) and start)
     )
 
 

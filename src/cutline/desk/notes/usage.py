@@ -30,19 +30,13 @@ _IN_FULL = {
 }
 _AFTER_A_NAME = {"st": "Street", "rd": "Road", "ave": "Avenue", "ct": "Court", "sq": "Square"}
 _WHEN_ALONE = {"prof": "professor", "atty": "attorney", "rep": "representative"}
-_SLUG = re.compile(
-    r"(?i)(?:^|(?<=[;,.?]) | - )(?:pool|file|no id|ids? t[kc]|(?:wx|weather) feature|feature"
-    r"|standalone|(?:group|wide|head) ?shot|mug|cq|(?:pls|please) (?:check|confirm)"
-    r"|name (?:unknown|withheld)|(?:declined|refused) to (?:give (?:a |his |her )?name|be named))"
-    r"(?=$|[;,.]| - )|\((?:cq|sic)\)"
-)
 
 
 def in_full(notes: str) -> str:
     """Notes in capitals come back in small letters, for the story to give names their own."""
     letters = re.findall(r"[^\W\d_]", notes)
     is_shouted = len(letters) > 8 and sum(map(str.isupper, letters)) > 0.9 * len(letters)
-    notes = _SLUG.sub("", notes.lower() if is_shouted else notes)
+    notes = notes.lower() if is_shouted else notes
     notes = re.sub(r"(?i)\bw/(?=[^\so])", "w/ ", re.sub(r"(?i)^gv (?:of )?", "view of ", notes))
     words = notes.lstrip(" -;,.").split()
     return " ".join(map(_word, ["", *words], words, [*words[1:], ""]))
