@@ -42,7 +42,7 @@ Trackers = Annotated[
 ]
 
 OWN = "NAME|module:function"
-MODEL_HELP = "A trained folder, extractive, a Hugging Face id, a URL, or module:factory."
+MODEL_HELP = "default, extractive, a trained folder, a Hugging Face id, a URL, or module:factory."
 Model = Annotated[str, Argument(help=MODEL_HELP, metavar="MODEL")]
 Prompt = Annotated[
     str | None, Option(help="What to ask, with {article} where its text goes.", metavar="TEXT")
