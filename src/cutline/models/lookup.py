@@ -163,6 +163,8 @@ def _resolved(model: str, device: str | None) -> str:
 
     from cutline.models.encoders.runtime import Runtime
 
+    if device is None and not torch.cuda.is_available():
+        return WRITER  # which runs on no device of PyTorch's, so none is announced
     runtime = Runtime.choose(device)
     if runtime.device.type == "cuda" and runtime.uses_bf16:
         memory = torch.cuda.get_device_properties(runtime.device).total_memory
