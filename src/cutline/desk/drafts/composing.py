@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from cutline.desk.checks.problems import Problem
 from cutline.desk.drafts.rewriting import verified
 from cutline.desk.notes.brief import BLANK, SOMEONE, Brief, Lineup, brief_of
+from cutline.desk.notes.restrictions import Restriction
 from cutline.desk.notes.sorting import HeldBack
 from cutline.desk.notes.usage import usage_of
 from cutline.desk.style import MONTHS, WEEKDAYS, Style, day_of, listed, tidied
@@ -51,7 +52,7 @@ def compose(sample: Sample, style: Style, reply: str = "", description: str = ""
     lead = _capitalised(_with_people(bare, brief, style)) or UNSEEN
     if day := day_of(sample):  # the style writes the day, so it would stand twice
         lead = re.sub(rf",? (?:on |(?<![a-z] )){WEEKDAYS[day.weekday()]}$", "", lead)
-    facts = _unsaid(sample, lead)
+    facts = _unsaid(replace(sample, place=None) if brief.restriction.hides_place else sample, lead)
     lead += "," * bool((facts.place or facts.date) and _ENDS_IN_AN_ASIDE.search(lead))
     who, action = _parted(lead)
     caption = style.written(
@@ -66,9 +67,8 @@ def compose(sample: Sample, style: Style, reply: str = "", description: str = ""
         dict.fromkeys(one.name for one in brief.people if one.name != BLANK and not one.rivals)
     )
     rivals = tuple(name for one in brief.people for name in one.rivals)
-    others = [one.name for one in usage_of(sample).people if one.name not in names]
-    is_offered = not brief.restriction.is_open and BLANK in caption
-    candidates = rivals or others[:MOST_CANDIDATES] * is_offered
+    others = [one.name for one in usage_of(sample).people if one.name not in names][:MOST_CANDIDATES]
+    candidates = () if brief.restriction.is_open else rivals or others * (BLANK in caption)
     return Composed(
         _marked(sample, caption),
         _alt_text(bare, description, brief),
@@ -114,14 +114,16 @@ def contexts(sample: Sample) -> tuple[str, ...]:
     names = [one.name for one in brief.people if one.name != BLANK]
     ranked = ranked_sentences(replace(sample, notes=None), notes=" ".join([brief.words, *names]))
     whole = (" ".join(one.text[credits.opening(one.text) :].split()) for one in ranked)
-    unnamed = [one.name.split()[-1] for one in usage.people] * brief.restriction.is_open
+    restriction = brief.restriction
+    if restriction.is_open:
+        restriction = Restriction((*restriction.names, *(one.name for one in usage.anybody)))
     usable = [
         sentence
         for sentence in dict.fromkeys(whole)
         if SHORTEST_CONTEXT <= len(sentence.split()) <= LONGEST_CONTEXT
         and re.fullmatch(r"[A-Z\d].*\.", sentence)
-        and not (_CANNOT_STAND_ALONE.search(sentence) or brief.restriction.covers(sentence))
-        and not any(name in sentence for name in unnamed)
+        and not (_CANNOT_STAND_ALONE.search(sentence) or restriction.covers(sentence))
+        and not restriction.hides_place
     ]
     surnames = {keys_of(name)[-1] for name in names if keys_of(name)}
     return tuple(sorted(usable, key=lambda one: surnames.isdisjoint(keys_of(one)))[:CONTEXTS])

@@ -12,7 +12,7 @@ from functools import lru_cache
 from cutline.desk.notes.reading import ORDER, is_finished, listed_people, order_in
 from cutline.desk.notes.restrictions import CHILD, Restriction, corrected, restriction_in
 from cutline.desk.notes.sorting import ABSENT, HeldBack, sort_notes
-from cutline.desk.notes.usage import Usage, in_full, usage_of
+from cutline.desk.notes.usage import Usage, in_full, is_a_modifier, usage_of
 from cutline.desk.style import listed as joined
 from cutline.desk.text import lexicon
 from cutline.desk.text.names import (
@@ -117,6 +117,9 @@ def brief_of(sample: Sample) -> Brief:
     text = in_full(pictured) if is_whole else usage.spelt_out(pictured)
     text, names = corrected(text, listed.names, held_back, usage)
     restriction = restriction_in(held_back, text, names, usage)
+    held_back = tuple(
+        replace(one, kind="restriction") if one in restriction.asides else one for one in held_back
+    )
     text = restriction.anonymised(text)
     absent = tuple(_named(a or b, usage).name for a, b in _ABSENT.findall(text))
     text, lineups = (text, []) if is_whole else _lineups(_ABSENT.sub("", text), usage)
@@ -285,9 +288,10 @@ def _people_in(text: str, usage: Usage) -> Iterator[tuple[Name, list[Person]]]:
         is_a_place = bool(_WHERE.search(before)) or (
             not known and usage.spells(name.text) and not lexicon.is_proper(name.keys[0])
         )
-        is_full = 1 < len(name.keys) < 4 and _looks_personal(name.text.split())
         words = name.text.split()
+        is_full = 1 < len(name.keys) < 4 and _looks_personal(words)
         is_marked &= bool(known) or _looks_personal(words) or not all(map(lexicon.is_plain, words))
         is_marked &= not re.search(r"[A-Z]{3}", name.text)
-        if is_marked or name.text == SOMEONE or ((known or is_full) and not is_a_place):
+        is_a_thing = is_a_place or is_a_modifier(name.text, text[name.end :])
+        if is_marked or name.text == SOMEONE or ((known or is_full) and not is_a_thing):
             yield name, known

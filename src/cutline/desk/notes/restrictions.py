@@ -3,30 +3,53 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from cutline.desk.notes.sorting import HeldBack
-from cutline.desk.notes.usage import Usage
-from cutline.desk.text.lexicon import FUNCTION_WORDS, is_common, is_plain
-from cutline.desk.text.names import Name, is_name_like, keys_of, read
+from cutline.desk.notes.usage import LONGEST_NAME, Usage
+from cutline.desk.text.lexicon import FUNCTION_WORDS, PREPOSITIONS, follows_a_subject, is_common, is_plain, is_acting, is_present, lemma
+from cutline.desk.text.names import Name, is_name_like, key, keys_of, preceding, read
 from cutline.desk.text.people import could_be_person, years
 from cutline.desk.text.titles import is_title
 from cutline.metrics.mentions import TOKEN
 
-_YOUNG = "child|children|kids?|boys?|girls?|sons?|daughters?|bab(?:y|ies)|minors?|teen\\w*|pupils?"
-CHILD = re.compile(rf"(?i)\b(?:{_YOUNG}|grand(?:son|daughter)|niece|nephew),? $")
+_YOUNG = "child|kid|boy|girl|son|daughter|baby|minor|juvenile|teen(?:ager)?|pupil"
+_CHILDREN = re.compile(rf"(?i)\b(?:{_YOUNG})(?P<many>s|ren)?\b")
+_ANYBODY = re.compile(rf"(?i)(?:{_YOUNG}|(?:wo)?m[ae]n|person|people|victim|witness|resident)s?")
+CHILD = re.compile(rf"(?i)\b(?:{_YOUNG}|children|grand(?:son|daughter)|niece|nephew)s?,? $")
 """Just before a name."""
 ADULT = 18
-_ON_NAMES = re.compile(
-    r"(?i)nam(?:e|ing)|\bids?\b|identif|anon|initial|pseudonym|alias|call (?:her|him)|mention"
-    r"|(?:leave|left|keep)\b.* (?:out|off)|order|section|\bs ?\d\d|injunction|suppress|restriction"
+_NAMING = re.compile(
+    r"(?i)\b(?:(?:sur|un|first|last|full)?(?:n(?:ame?|mae|aem)[sd]?|naming)|id(?:s|['’]?e?d)?|i\.d"
+    r"|(?:un)?ide?n?ti?[ft]\w+|anon\w*|initials?|pseudonym|alias|nameless|recogni[sz]\w+|goes by"
+    r"|(?:call|refer to) (?:her|him)(?! (?:on|at|back|after|before|if|for|to)\b)(?= [a-z])"
+    r"|who (?:s?he|they|it|this) (?:is|are))\b"
 )
-_AGAINST_NAMING = re.compile(
-    r"(?i)(?:\bno|not|n['’]?t|never|without|drop|omit|remove|lose)\b"
-    r"(?! (?:get|got|know|have|catch|sure))"
-    r"(?: [\w'’]+){0,4} (?:\w*nam(?:e[sd]?|ing)|id(?:['’]?d)?|identif\w+)\b"
+_ONLY_CHECKING = re.compile(
+    r"(?i)spel|\b(?:cq|tk|tb[ac]|check\w*|confirm\w*|follow|come|coming|get|got|catch|waiting"
+    r"|roster|sure|missing|later|correct\w*|wrong|from|per|l-r|left to right|given)\b"
 )
+_FORBIDDING = re.compile(
+    r"(?i)\b(?:no|not|(?:do|ca|wo|must|should)n['’]?t|cannot|never|without|drop|omit|remove|lose|only"
+    r"|just|withh\w+)\b(?! (?:get|got|know|have|catch|sure|check|confirm|spel))|\b(?:leave|keep)\b"
+)
+_WITHHOLDING = re.compile(
+    r"(?i)mention|(?:leave|left|keep)\b.{0,40} (?:out|off)|order|section|\bs ?\d\d|injunction"
+    r"|suppress|restriction|consent"
+)
+_USING = re.compile(r"(?i)\b(?:use|print|publish|say|put|run|include|drop|omit|remove|lose) (\w.*)")
+_OF_OTHERS = re.compile(
+    r"(?i)\b(?:nam(?:e|ing)|id|identify) (?:the|her|his|their|any\w*) \w|['’]s (?!\w*name)"
+    r"|\b(?:ok|okay|fine|happy|except|but|only|others?|else|rest)\b"
+)
+"""With these, a name in the remark need not be the one that is forbidden, or the only one."""
+_WHEREABOUTS = re.compile(r"(?i)\b(?:location|address|whereabouts|(?:say|reveal|show) where)\b")
+_PLACE = re.compile(r" (?:in|at|on|near|outside|off) (?:the )?[A-Z\d][\w'’-]*(?: [A-Z][\w'’-]*)*")
+_WITHIN_A_NAME = re.compile(r"[-'’]|[\"”)]? [\"“(]?|\. ")
+_WHOLE = re.compile(".*")
+_NUMBERS = re.compile(r"\b(\d+),? not (\d+)\b")
 _NO_PERSON = re.compile(r"\b(?:in|at|outside|near|the) $")
-_NAME = r"[^\W\d_][\w'’.-]*"
+_NAME = r"\b[^\W\d_][\w'’.-]{0,30}+"
 _CORRECTION = re.compile(
     rf"(?i)(?P<right>(?:{_NAME} ){{0,2}}{_NAME})[,(]? \(?not (?P<wrong>(?:{_NAME} ?){{1,3}})"
     rf"|\bnot (?P<old>(?:{_NAME} ??){{1,3}}?)[,;]? (?:but|it['’]?s|it is) "
@@ -40,6 +63,8 @@ def corrected(
 ) -> tuple[str, list[str]]:
     """The notes and the list of people, after remarks such as "this is Ana Reyes, not Lind"."""
     names = list(listed)
+    for new, old in (pair for aside in asides for pair in _NUMBERS.findall(aside.text)):
+        text = re.sub(rf"\b{old}\b", new, text)
     for found in (found for aside in asides for found in _CORRECTION.finditer(aside.text)):
         right = (found["right"] or found["new"]).rstrip(". ").split()
         cut = max((n + 1 for n, word in enumerate(right) if word.lower() in _LEADS_IN), default=0)
@@ -71,34 +96,52 @@ class Restriction:
     children: tuple[str, ...] = ()
     is_open: bool = False
     """It is not known who is meant, so any of the story's people may be."""
+    hides_place: bool = False
+    asides: tuple[HeldBack, ...] = ()
+    """Those that forbid a name."""
+
+    @cached_property
+    def _words(self) -> frozenset[str]:
+        """One that is ordinary counts in small letters only if the notes had it so."""
+        words = {word for name in self.names for word in TOKEN.findall(name) if len(word) > 1}
+        small = {key(word) for word in words if word.islower() or not is_common(word)}
+        return frozenset(small | {key(word).upper() for word in words})
+
+    @cached_property
+    def _spared(self) -> frozenset[tuple[str, ...]]:
+        return frozenset(map(keys_of, self.allowed))
 
     def found_in(self, text: str) -> list[re.Match[str]]:
-        """Each run of words from a forbidden name, outside the names that are allowed."""
-        for name in self.allowed:
-            text = re.sub(re.escape(name), lambda found: "_" * len(found[0]), text, flags=re.I)
-        words = {word for name in self.names for word in TOKEN.findall(name) if len(word) > 1}
-        # "Young" is a name, and "young" is not.
-        word = "|".join(w if is_common(w) else f"(?i:{w})" for w in map(re.escape, sorted(words)))
-        return (
-            list(re.finditer(rf"(?:[A-Z]\. )?\b(?:{word})(?: (?:{word}))*\b", text))
-            if words
-            else []
-        )
+        """Each run of words from a forbidden name, whatever their accents and capitals."""
+        words = list(TOKEN.finditer(text)) if self.names else []
+        keys = tuple(key(word[0]) for word in words)
+        spans: list[tuple[int, int]] = []
+        spared_until = 0
+        for at, word in enumerate(words):
+            ends = (end for end in range(at, at + LONGEST_NAME) if keys[at:end] in self._spared)
+            spared_until = max(spared_until, *ends, 0)
+            typed = keys[at] if word[0].islower() else keys[at].upper()
+            if at >= spared_until and typed in self._words:
+                goes_on = spans and _WITHIN_A_NAME.fullmatch(text, spans[-1][1], word.start())
+                has_initial = re.search(r"\b[A-Z]\. $", preceding(text, word.start()))
+                start = spans.pop()[0] if goes_on else word.start() - 3 * bool(has_initial)
+                spans.append((start, word.end()))
+        return [found for span in spans if (found := _WHOLE.match(text, *span))]
 
     def covers(self, text: str) -> bool:
         return bool(self.found_in(text))
 
     def anonymised(self, text: str) -> str:
+        text = _PLACE.sub("", text) if self.hides_place else text
         for found in reversed(self.found_in(text)):
-            before = text[: found.start()]
-            is_young = any(found[0] in name for name in self.children)
+            before, after = text[: found.start()], text[found.end() :]
             word = "".join(before.split()[-1:]).rstrip(",")
-            is_a_noun = re.fullmatch(r"[a-z]+(?<!ing)(?<!s)", word) and word not in FUNCTION_WORDS
-            is_described = is_a_noun or is_title(word)  # as "daughter" or "nurse" does
-            stand_in = "a child" if is_young else "a person"
-            text = (before.rstrip(", ") if is_described else before + stand_in) + text[
-                found.end() :
-            ]
+            is_a_noun = re.fullmatch(r"[A-Z]?[a-z]+(?:ss|(?<!ing)(?<!s))", word)
+            if is_title(word) or (is_a_noun and word.lower() not in FUNCTION_WORDS | PREPOSITIONS):
+                text = before.rstrip(", ") + after  # "daughter" or "nurse" stands for the name
+            else:
+                is_young = any(found[0] in name for name in self.children)
+                text = before + ("a child" if is_young else "a person") + after
         return text
 
 
@@ -106,47 +149,98 @@ def restriction_in(
     asides: Sequence[HeldBack], text: str, listed: Sequence[str], usage: Usage
 ) -> Restriction:
     """Where it cannot be told who is meant, everybody is."""
-    said = " ".join(
-        one.text
-        for one in asides
-        if (_ON_NAMES if one.kind == "restriction" else _AGAINST_NAMING).search(one.text)
-    )
-    if not said:
-        return Restriction()
     noted = [name for name in read(text).names if _may_be_somebody(name, text)]
-    strange = [word for word in TOKEN.findall(text) if word.islower() and not is_common(word)]
-    everybody = [*(name.text for name in noted), *listed, *strange]
-    known = [one.name for one in usage.people]
-    young = [n.text for n in noted if (years(n) or ADULT) < ADULT or CHILD.search(text[: n.start])]
-    young += [one.name for one in usage.people if (one.age or ADULT) < ADULT]
-    spelt = usage.spelt_out(said)
-    spoken = [name.text for name in read(spelt).names if could_be_person(name)]
+    pictured = [*(name.text for name in noted), *listed]
+    known = [one.name for one in usage.anybody]
+    hides_place = any(one.kind == "restriction" and _WHEREABOUTS.search(one.text) for one in asides)
+    name_words = {word for name in (*pictured, *known) for word in keys_of(name)}
+    if not (forbidding := tuple(one for one in asides if _forbids_a_name(one, name_words))):
+        return Restriction(hides_place=hides_place)
+
+    said = "; ".join(one.text for one in asides)
+    spoken = [name.text for name in read(usage.spelt_out(said)).names if could_be_person(name)]
     spoken = [name for name in spoken if not all(map(is_plain, name.split()))]
-    meant = _sharing(spoken, [*everybody, *known])
-    if meant or any(" " in name and name in said and not name.isupper() for name in spoken):
-        meant, is_open = [*meant, *spoken], False
-    elif young and re.search(rf"(?i)\b(?:{_YOUNG})\b", said):
-        adults = [name.text for name in noted if name.text not in young]
-        meant = [*young, *strange, *(name for name in listed if not _sharing([name], adults))]
-        is_open = False
+    spoken += [name for name in pictured if set(keys_of(name)) & set(keys_of(said)) - FUNCTION_WORDS]
+    young, grown = _by_age(noted, text, usage)
+    child = _CHILDREN.search(said)
+    is_one_child = child and not child["many"] and len(_sharing(young, pictured)) > 0
+    is_exact = bool(_sharing(spoken, [*pictured, *known])) and not _OF_OTHERS.search(said)
+    if is_one_child:
+        meant = [*young, *spoken, *(one for one in listed if not _sharing([one], grown))]
+    elif child:
+        meant = [*young, *spoken, *(one for one in pictured if not _sharing([one], grown))]
     else:
-        meant, is_open = [*everybody, *spoken], True
-    meant += _sharing(meant, [*listed, *known])
-    allowed = {name for name in (*everybody, *known) if " " in name and name not in meant}
-    return Restriction(tuple(dict.fromkeys(meant)), tuple(sorted(allowed)), tuple(young), is_open)
+        meant = spoken if is_exact else [*pictured, *spoken]
+    meant = _with_nicknames(meant, text)
+    meant += _sharing(meant, [*pictured, *known])
+    # A lone "Liz" may be anybody in the story.
+    is_found = all(" " in "".join(_sharing([name], meant)) for name in meant)
+    is_open = not (is_found and (is_one_child if child else is_exact))
+    meant += _uncapitalised(text)
+    allowed = tuple(sorted({name for name in (*pictured, *known) if " " in name} - {*meant}))
+    names = tuple(dict.fromkeys(meant))
+    return Restriction(names, allowed, tuple(young), is_open, hides_place, forbidding)
+
+
+def _forbids_a_name(aside: HeldBack, name_words: set[str]) -> bool:
+    """Wordings are endless, so a remark on names forbids them unless it only checks them."""
+    text = aside.text
+    forbids = aside.kind == "restriction" or bool(_FORBIDDING.search(text))
+    if _NAMING.search(text):
+        return forbids or not _ONLY_CHECKING.search(text)
+    if (used := _USING.search(text)) and keys_of(used[1])[0] in name_words - FUNCTION_WORDS:
+        return forbids
+    return aside.kind == "restriction" and bool(_WITHHOLDING.search(text))
+
+
+def _by_age(noted: Sequence[Name], text: str, usage: Usage) -> tuple[list[str], list[str]]:
+    """Those whom a source shows to be children, and those with an adult's age or a title."""
+    ages = [(one.text, years(one), bool(one.titles)) for one in noted]
+    ages += [(one.name, one.age, bool(one.title)) for one in usage.people]
+    young = [name for name, age, _ in ages if age and age < ADULT]
+    young += [one.text for one in noted if CHILD.search(preceding(text, one.start))]
+    return young, [name for name, age, has_title in ages if (age >= ADULT if age else has_title)]
+
+
+def _with_nicknames(names: Sequence[str], text: str) -> list[str]:
+    """Each part of 'Robert "Bobby" Tran' brings the others."""
+    whole = re.findall(r'\b[A-Z]\w+ ["“(\'][A-Z]\w+["”)\'] [A-Z][\w-]+', text)
+    return [*names, *_sharing(names, whole)]
+
+
+def _uncapitalised(text: str) -> list[str]:
+    """Words that may be names in small letters: unknown ones, and pairs where a name could be."""
+    found = [word for word in TOKEN.findall(text) if word.islower() and not is_common(word)]
+    words = ["", *re.findall(r"[^\W\d_]+|[,;]", text), ""]
+    for before, first, last, after in zip(words, words[1:], words[2:], words[3:], strict=False):
+        is_pair = all(one.isalpha() and not _is_no_name(one) for one in (first, last))
+        if not (is_pair and last.islower()):
+            continue
+        is_surname = is_name_like(first) and not (before.istitle() or follows_a_subject(last))
+        is_subject = not before or is_title(before) or bool(_ANYBODY.fullmatch(before))
+        is_subject &= is_common(first) and lemma(first) == first and follows_a_subject(after)
+        is_subject &= is_present(after) or not is_present(last)
+        if is_surname or is_subject or (before in ("", "and", "with") and not is_common(last)):
+            found += [first, last]
+    return found
+
+
+def _is_no_name(word: str) -> bool:
+    is_small = word in FUNCTION_WORDS - {"will", "may"} or word in PREPOSITIONS
+    return is_small or is_title(word) or is_acting(word) or bool(_ANYBODY.fullmatch(word))
 
 
 def _may_be_somebody(name: Name, text: str) -> bool:
     is_a_nationality = re.fullmatch(r"\w{4,}(?:ian|ish|ese)", name.text) and not years(name)
-    return could_be_person(name) and not (is_a_nationality or _NO_PERSON.search(text[: name.start]))
+    return could_be_person(name) and not (is_a_nationality or _NO_PERSON.search(preceding(text, name.start)))
 
 
 def _sharing(names: Sequence[str], others: Sequence[str]) -> list[str]:
     """Those others of which one of the names is the whole or a part."""
-    parts = [set(keys_of(name)) for name in names]
-    return [
-        one for one in others if any(p <= {*keys_of(one)} or p >= {*keys_of(one)} for p in parts)
-    ]
+    parts = {frozenset(keys_of(name)) for name in names}
+    words = frozenset().union(*parts)
+    keyed = ((one, set(keys_of(one))) for one in others)
+    return [one for one, keys in keyed if keys & words and any(p <= keys or p >= keys for p in parts)]
 
 
 def _has(text: str, words: str) -> bool:

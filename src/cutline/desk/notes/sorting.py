@@ -17,7 +17,7 @@ from typing import Literal, NamedTuple
 from cutline.desk.notes.reading import is_finished
 from cutline.desk.text import lexicon
 from cutline.desk.text.lexicon import FUNCTION_WORDS, PREPOSITIONS, content_words
-from cutline.desk.text.names import MONTH, WEEKDAY, is_name_like
+from cutline.desk.text.names import MONTH, REACH, WEEKDAY, is_name_like, preceding
 from cutline.desk.text.titles import is_title
 from cutline.formats.embargoes import passages
 
@@ -46,6 +46,12 @@ _HARMLESS = re.compile(
     rf"(?i:{ABSENT})|(?i:probably|maybe)(?= [A-Z])"
     rf"|\b\d{{4}}-\d\d-\d\d\b|\b\d{{4}} ?[-–] ?\d{{4}}\b|\[NAME\?]"
 )
+_QUOTED = re.compile(
+    r"(?i:\b(?:sign|placard|banner|poster|shirt|slogan|reading|reads|saying|chant|titled)\w*[,:]? )"
+    r'["“]((?:(?!\d{3})[^"”@]){1,80})["”]'
+    r"""|["“]((?:(?!Nam|Ident|Off )[A-Z][a-z'’]*(?: (?:of|the|and|in|to|a))*[ !?]?\b){1,8})["”]"""
+)
+"""The words on a sign, or a title."""
 _PRIVILEGED = re.compile(r"(?i)record|\botr\b|\bnfp\b|background|confiden|between|private|attribut")
 _SUBJECTS = re.compile(
     r"s?he[ds]?|they(?:re|ve|d|ll)?|th(?:ats|eres)|these|those|every(?:one|body)"
@@ -57,14 +63,19 @@ _CLAUSE_WORDS = re.compile(
     r"|lately|recently|anymore|might|will|would|could|should|must|gonna|has|have|had|was|were|been"
     r"|got|gets|do|does|did|some(?:one|body|thing)|any(?:one|body|thing)|ok|okay|fine|used"
 )
+_WEAK_WORDS = re.compile(r"it|him|them|how|until|then|still|just|only|again|gets|do|does|used")
+_GIVING = re.compile(r"(?:giv|hand|show|offer|teach|serv|bring|read|feed|throw|pass)(?:e?s?|ing)")
 _DAY = re.compile(rf"(?i){WEEKDAY}|{MONTH}|mon|tues?|weds?|thu\w*|fri|sat|sun")
 _ELSEWHEN = re.compile(
     r"(?:next|last|every|all) (?:week|month|year|night|time|\w+day)|going to|due to"
 )
 _LEAD_IN = FUNCTION_WORDS | PREPOSITIONS
+_POSSESSIVES = ("his", "her", "their", "its")
+_ADVERB = re.compile(r"(?:new|fresh|part|bad|heavi|bright)ly|new|old")
 _POSED = re.compile(
     r"seated|sat|stood|dressed|flanked|surrounded|joined|accompanied|watched|seen|pictured|shown"
     r"|held|parked|lit|covered|displayed|reflected|gathered|lined|left|ground|aged|shot|rose|saw"
+    r"|led|read"
 )
 _POSITION = re.compile(r"(?i)\b(?:left|right|cent(?:er|re)|middle|(?:fore|back)ground|l-r)\b")
 _ONLOOKING = re.compile(r"looks|watches|stands|sits|holds|listens|waits|smiles|laughs|applauds")
@@ -96,6 +107,8 @@ class _Cue(NamedTuple):
     kind: Kind
     opens: bool
     """The aside begins with it."""
+    is_weak: bool = False
+    """A description may have it too."""
 
 
 @lru_cache(256)
@@ -103,7 +116,7 @@ def sort_notes(notes: str, story: tuple[str, ...] = ()) -> Sorted:
     """What one of the `story`'s paragraphs says is public, and so is not in doubt."""
     marks = [HeldBack(mark[0].strip(" ,;.-()[]"), "message") for mark in _MARK.finditer(notes)]
     notes = _MARK.sub("", notes).strip(" ,;")
-    spans = sorted(_asides(notes, _Public(story)))
+    spans = sorted(_asides(_masked(notes), _Public(story)))
     kept, at = "", 0
     for start, end, _ in spans:
         kept, at = f"{kept}{notes[at:start]}\0", end
@@ -118,12 +131,21 @@ def unmistakable_asides(caption: str) -> Iterator[_Span]:
             yield *found.span(), kind
 
 
-def _cues_in(text: str, *tables: str) -> Iterator[tuple[re.Match[str], str, bool]]:
-    """Each match in the text as `_plain` has it, with its table and whether it opens an aside."""
+def _masked(notes: str) -> str:
+    """With a word of no meaning over whatever only looks like an aside. Offsets hold."""
+    spans = [found.span(found.lastindex or 0) for found in _QUOTED.finditer(notes)]
+    spans += [found.span() for found, _, _ in _cues_in(notes, "ordinary")]
+    for start, end in spans:
+        notes = notes[:start] + "x" * (end - start) + notes[end:]
+    return notes
+
+
+def _cues_in(text: str, *tables: str) -> Iterator[tuple[re.Match[str], str, str]]:
+    """Each match in the text as `_plain` has it, with its table and its list there."""
     plain = _plain(text)
     for (table, place), pattern in _patterns().items():
         if table in tables:
-            yield from ((found, table, place != "within") for found in pattern.finditer(plain))
+            yield from ((found, table, place) for found in pattern.finditer(plain))
 
 
 @cache
@@ -166,7 +188,7 @@ def _asides(notes: str, public: _Public) -> Iterator[_Span]:
     for number, (start, end) in enumerate(segments := _segments(notes)):
         text = notes[start:end]
         is_bracketed = notes[:start].endswith("(")
-        cues = list(_cues(text, public, bool(kept), notes.startswith(".", end)))
+        cues = _cues(text, public, bool(kept), is_stopped=notes.startswith(".", end))
         if is_privileged:
             cues.append(_Cue(0, "restriction", True))
         elif kept and follows_an_aside and not (is_bracketed or _goes_on(text, public)):
@@ -189,14 +211,18 @@ def _asides(notes: str, public: _Public) -> Iterator[_Span]:
         follows_an_aside = bool(kept) and ends == len(text) and not is_bracketed
 
 
-def _cues(segment: str, public: _Public, is_later: bool, is_stopped: bool) -> Iterator[_Cue]:
-    yield from _listed_cues(segment, public)
-    if not is_later and is_finished(f"{segment.strip()}.") and is_stopped:
-        return  # a caption in whole sentences may have any grammar
-    for phrase in _PHRASE.finditer(segment):
-        if not public.says(phrase[0]):
-            for cue in _grammar_cues(phrase[0], is_later):
-                yield cue._replace(start=cue.start + phrase.start())
+def _cues(segment: str, public: _Public, is_later: bool, is_stopped: bool) -> list[_Cue]:
+    cues = list(_listed_cues(segment, public))
+    # A caption in whole sentences may have any grammar.
+    if is_later or not (is_stopped and is_finished(f"{segment.strip()}.")):
+        for phrase in (one for one in _PHRASE.finditer(segment) if not public.says(one[0])):
+            found = _grammar_cues(phrase[0], is_later)
+            cues += [cue._replace(start=cue.start + phrase.start()) for cue in found]
+    if len(cues) == 1 and cues[0].is_weak and not is_later:
+        before = segment[: cues[0].start]
+        if "," not in before and len(_words(segment)) > 3:
+            return []
+    return cues
 
 
 def _is_a_salutation(notes: str, segments: Sequence[tuple[int, int]], public: _Public) -> bool:
@@ -204,7 +230,7 @@ def _is_a_salutation(notes: str, segments: Sequence[tuple[int, int]], public: _P
     if len(segments) < 2 or len(_words(notes[slice(*segments[0])])) > 1:
         return False
     second = notes[slice(*segments[1])]
-    is_aside = any(_cues(second, public, is_later=False, is_stopped=False))
+    is_aside = bool(_cues(second, public, is_later=False, is_stopped=False))
     return is_aside and (len(segments) > 2 or len(_words(second)) > 8)
 
 
@@ -237,25 +263,24 @@ def _words(text: str) -> list[re.Match[str]]:
 
 
 def _listed_cues(text: str, public: _Public) -> Iterator[_Cue]:
-    for found, table, opens in _cues_in(text, *KINDS, "sensitive"):
-        typed = text[found.start() : found.end()]
-        is_a_name = typed.istitle() and len(typed) > 2 and _is_in_a_name(text, *found.span())
-        if table == "sensitive" and content_words(typed) <= public.words:
-            continue
-        if not (is_a_name and " " not in typed) and not re.match(
-            r"U\.S|I-?\d", text[found.start() :]
-        ):
+    for found, table, place in _cues_in(text, *KINDS, "sensitive"):
+        is_public = table == "sensitive" and content_words(found[0]) <= public.words
+        if not (is_public or _is_in_a_name(text, *found.span())):
             kind = next((kind for kind in KINDS if kind == table), KINDS[-1])
-            yield _Cue(found.start(), kind, opens or found[0] in ("i", "im", "ive", "we", "my"))
+            opens = place not in ("within", "weak") or found[0] in ("i", "im", "ive", "we", "my")
+            yield _Cue(found.start(), kind, opens, place == "weak")
     for term in passages(text):
         yield _Cue(max(text.find(term), 0), "restriction", True)
 
 
 def _is_in_a_name(text: str, start: int, end: int) -> bool:
-    """As in "Sue Frame", where each word is a cue."""
-    return bool(
-        re.search(r"[A-Z]\w+ $", text[:start]) or (re.match(r" [A-Z][a-z]", text[end:]) and start)
-    )
+    """As in "Sue Frame", where each word is a cue, and in "U.S." and "I-80"."""
+    typed, before = text[start:end], preceding(text, start)
+    follows_a_capital = re.search(r"[A-Z]\w+ $", before)
+    leads_a_capital = start and re.match(r" [A-Z][a-z]", text[end : end + 3])
+    is_capitalised = typed.istitle() and len(typed) > 2 and " " not in typed
+    is_initial = re.match(r"U\.S|I-?\d", text[start : start + 3])
+    return bool(is_initial or (is_capitalised and (follows_a_capital or leads_a_capital)))
 
 
 def _grammar_cues(text: str, is_later: bool) -> Iterator[_Cue]:
@@ -263,27 +288,25 @@ def _grammar_cues(text: str, is_later: bool) -> Iterator[_Cue]:
     if found := _ELSEWHEN.search(_plain(text)):
         yield _Cue(found.start(), "doubt", False)
     words, has_verb = _words(text), False
-    spelt = ["", "", *(word[0] for word in words), ""]
+    spelt = ["", "", "", *(word[0] for word in words), ""]
     for number, word in enumerate(words):
-        earlier, before, this, after = spelt[number : number + 4]
-        follows_a_noun = bool(before) and before not in _LEAD_IN
-        is_an_object = _is_verb(before) or (
-            lexicon.is_verb(before) and (earlier in ("to", "and") or earlier.endswith("s"))
-        )
-        opens = bool(_SUBJECTS.fullmatch(this)) or this in ("his", "her", "their", "its")
+        *behind, this, after = spelt[number : number + 5]
+        before = behind[-1]
+        follows_a_noun = bool(before) and before not in _LEAD_IN and not _ADVERB.fullmatch(before)
+        opens = bool(_SUBJECTS.fullmatch(this)) or this in _POSSESSIVES
         if _SUBJECTS.fullmatch(this):
             is_cue = before not in ("where", "as", "while") or is_later
-        elif opens or this in ("a", "an", "the"):
-            is_order = not earlier and lexicon.is_verb(before) and before == lexicon.lemma(before)
-            is_new_subject = has_verb and not is_an_object
-            is_cue = (is_order or is_new_subject) if follows_a_noun else opens and not before
+        elif this in (*_POSSESSIVES, "a", "an", "the"):
+            is_cue = _begins_anew(behind, has_verb) if follows_a_noun else opens and not before
         elif this in ("is", "are"):
-            is_placing = after in PREPOSITIONS or lexicon.is_acting(after) or lexicon.is_past(after)
+            is_participle = lexicon.is_acting(after) or lexicon.is_past(after)
+            is_placing = after in PREPOSITIONS or is_participle or _POSED.fullmatch(after)
             is_cue = has_verb or is_later or not (is_placing or is_name_like(after))
-            is_cue &= not _POSITION.search(" ".join(spelt[number + 3 : number + 6]))
+            is_cue &= not _POSITION.search(" ".join(spelt[number + 4 : number + 7]))
             has_verb = True
         elif lexicon.is_past(this) and not _POSED.fullmatch(this) and after != "by":
             is_cue = (has_verb or is_later) and (follows_a_noun or (is_later and not before))
+            is_cue &= "where" not in behind
             has_verb |= follows_a_noun
         else:
             is_acronym = text[word.start() : word.end()].isupper() and not text.isupper()
@@ -292,7 +315,18 @@ def _grammar_cues(text: str, is_later: bool) -> Iterator[_Cue]:
                 is_cue |= lexicon.is_present(this) and not _ONLOOKING.fullmatch(this)
             has_verb |= this in PREPOSITIONS or (follows_a_noun and _is_verb(this))
         if is_cue:
-            yield _Cue(word.start(), "doubt", opens)
+            yield _Cue(word.start(), "doubt", opens, bool(_WEAK_WORDS.fullmatch(this)))
+
+
+def _begins_anew(behind: Sequence[str], has_verb: bool) -> bool:
+    """Whether an article after these words follows an order or opens a clause, and no object."""
+    *_, earlier, before = behind
+    is_a_verb = lexicon.is_verb(before)
+    if not earlier and is_a_verb and before == lexicon.lemma(before):
+        return True
+    has_plain_verb = is_a_verb and (earlier in ("to", "and") or earlier.endswith("s"))
+    is_given = any(map(_GIVING.fullmatch, behind))  # "gives the team a send-off"
+    return has_verb and not (_is_verb(before) or has_plain_verb or is_given)
 
 
 def _is_verb(word: str) -> bool:
@@ -323,20 +357,24 @@ def _resumption(segment: str, cues: Sequence[_Cue], kind: Kind, is_opening: bool
     if kind == "doubt" or _PRIVILEGED.search(segment):
         return len(segment)
     last = max(cues).start
-    for word, following in pairwise(one for one in _words(segment) if one.start() >= last):
-        typed, rest = segment[following.start() : following.end()], segment[following.start() :]
+    words = [one for one in _words(segment) if one.start() >= last]
+    for count, (word, following) in enumerate(pairwise(words), 1):
         is_new_phrase = "," in segment[word.end() : following.start()]
+        rest = segment[following.start() :][:REACH]
         if is_new_phrase and kind == "message" and _goes_on(rest, _Public(())):
             return following.start()
-        is_named = is_title(typed) or is_name_like(typed) or typed.istitle()
-        is_dated = _DAY.fullmatch(typed)
-        is_subject = is_named and typed.isalpha() and not is_dated and word[0] not in _LEAD_IN
-        is_subject &= not (
-            segment[word.start() : word.end()].istitle() and is_name_like(word[0])
-        ) or bool(_DAY.fullmatch(word[0]))
-        if is_opening and is_subject and len(_words(rest)) > 3:
+        typed = (segment[one.start() : one.end()] for one in (word, following))
+        if is_opening and len(words) - count > 3 and _is_a_subject(*typed):
             return following.start()
     return len(segment)
+
+
+def _is_a_subject(before: str, word: str) -> bool:
+    """Whether it is a title or a name's first word, and no object of the word before."""
+    is_named = is_title(word) or is_name_like(word) or word.istitle()
+    is_second = before.istitle() and is_name_like(before) and not _DAY.fullmatch(before)
+    is_small = not _LEAD_IN.isdisjoint((before.lower(), word.lower()))
+    return is_named and word.isalpha() and not (is_second or is_small or _DAY.fullmatch(word))
 
 
 def _closed_up(kept: str) -> str:

@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 
 from rapidfuzz.distance import OSA
 
-from cutline.desk.text.lexicon import FUNCTION_WORDS, is_common, is_plain, is_proper, is_sport
+from cutline.desk.text.lexicon import FUNCTION_WORDS, follows_a_subject, is_common, is_plain, is_proper, is_sport
 from cutline.desk.text.names import MONTH, SUFFIXES, WEEKDAY, is_same_person, keys_of, read
 from cutline.desk.text.people import Person, could_be_person, people_in, sentences_of
 from cutline.desk.text.titles import is_title
@@ -40,6 +40,13 @@ def in_full(notes: str) -> str:
     notes = re.sub(r"(?i)\bw/(?=[^\so])", "w/ ", re.sub(r"(?i)^gv (?:of )?", "view of ", notes))
     words = notes.lstrip(" -;,.").split()
     return " ".join(map(_word, ["", *words], words, [*words[1:], ""]))
+
+
+def is_a_modifier(name: str, rest: str) -> bool:
+    """As in "brown bear" and "Ford plant", whoever in the story has that surname."""
+    noun = re.match(r" ([a-z]{3,})\b", rest)
+    is_a_word = " " not in name and (is_common(name) or is_proper(name))
+    return bool(noun and is_a_word and is_common(noun[1]) and not follows_a_subject(noun[1]))
 
 
 def _word(previous: str, word: str, following: str) -> str:
@@ -136,6 +143,9 @@ class Usage:
         while at < len(words):
             for count in range(min(LONGEST_NAME, len(words) - at), 0, -1):
                 if capitals := self._capitals(words[at : at + count], is_first=not at):
+                    rest = " ".join(["", *words[at + count : at + count + 1]])
+                    if is_common(words[at]) and is_a_modifier(" ".join(capitals), rest):
+                        continue
                     words[at : at + count] = capitals
                     break
             at += count
@@ -168,7 +178,10 @@ class Usage:
         alike = (one for one in self._words if len(one) > 5 and OSA.distance(one, typed) < 2)
         slips = sorted(filter(is_plain, {*_slips(typed), *alike}))
         slips.sort(key=lambda one: -self._words[one])
-        is_certain = slips and (len(typed) > 4 or self._words[slips[0]])
+        # A short word is too often a name or a dish: Patel is no pastel.
+        is_swap = len(typed) > 4 and all(sorted(one) == sorted(typed) for one in slips)
+        is_only = len(slips) == 1 and (is_swap or len(typed) > 6)
+        is_certain = is_only or (slips and self._words[slips[0]])
         return word.replace(typed, slips[0]) if is_certain else word
 
     @cached_property

@@ -99,6 +99,13 @@ def is_present(word: str) -> bool:
     return word.islower() and word.endswith("s") and lemma(word) != word and is_verb(word)
 
 
+def follows_a_subject(word: str) -> bool:
+    """Whether it could come after a person's name. In "Brown bear", the name is none."""
+    is_small = word in FUNCTION_WORDS or word in PREPOSITIONS or word in ("is", "left", "right")
+    is_verb_form = is_present(word) or is_acting(word) or is_past(word)
+    return is_small or is_verb_form or is_title(word) or word.endswith("ly")
+
+
 def is_past(word: str) -> bool:
     """Or a past participle."""
     is_changed = word.islower() and is_common(word) and lemma(word) != word
