@@ -268,3 +268,43 @@ def test_titles_surnames_and_dates_come_through_whole(notes, expected):
 )
 def test_a_caption_is_told_from_notes(text, expected):
     assert is_finished(text) == expected
+
+
+@pytest.mark.parametrize(
+    "remark",
+    ["protect her identity", "do not nmae", "just use Dana", "call her Jane", "Dana only", "DNI"],
+)
+@pytest.mark.parametrize(
+    "name", ["Dana Muñoz-Lee", "dana munoz", 'Dana "Dee" Munoz', "DANA MUNOZ, 30,"]
+)
+def test_a_restriction_holds_in_any_wording_and_spelling(name, remark):
+    said = ("Dana Muñoz-Lee said that the mail was late again.",)
+    sample = replace(STORY, paragraphs=said, notes=f"{name} sorts mail at depot. {remark}")
+    draft = compose(sample, PLAIN)
+    assert draft.caption.replace(", 30,", "") == "A person sorts mail at depot."
+    assert (contexts(sample), draft.held_back[0].kind) == ((), "restriction")
+
+
+@pytest.mark.parametrize(
+    ("notes", "expected"),
+    [
+        ("hope rivers waters plants, do not name", "A person waters plants."),
+        ("Jordan Park feeds goats, no names", "A person feeds goats."),
+        ("nurse points at Mia Lund, no names", "Nurse points at a person."),
+        ("Ivo Tarn hugs Mia Lund. only name Ivo", "A person hugs a person."),
+        ("Ivo Tarn hugs Mia Lund, do not name the child", "A person hugs a person."),
+        ("Ivo Tarn waves, other names to follow", "Ivo Tarn waves."),
+        ("Ivo Tarn, 54, waves. sorry 45 not 54", "Ivo Tarn, 45, waves."),
+        ("brown bear cub at zoo", "Brown bear cub at zoo."),
+        ("brown feeding cub", "Alice Brown feeding cub."),
+        ("patel plays tabla", "Patel plays tabla."),
+    ],
+)
+def test_who_is_meant(notes, expected):
+    said = ("Alice Brown, 40, said so.", "Ava Lind, 4, came too.")
+    assert caption(notes, paragraphs=said) == expected
+
+
+def test_a_place_that_may_not_be_given_is_left_out():
+    notes = "women cook at refuge on Birch Lane, do not reveal location"
+    assert caption(notes, place="Skerrow") == "Women cook at refuge."

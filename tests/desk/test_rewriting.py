@@ -62,3 +62,20 @@ def test_the_examples_keep_to_the_pattern_and_pass(notes, sentence):
 )
 def test_the_pattern_lets_a_model_do_no_more_than_join(old, new):
     assert not re.fullmatch(pattern(NOTES), f" {SOUND.replace(old, new)}")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_sound"),
+    [
+        ("2 kids feeding", "Two children feed", True),
+        ("before", "ahead of the", True),
+        ("before", "after", False),
+        ("feeding", "may feed", False),
+        ("toy ", "", False),
+        ("2 ", "", False),
+        ("kids feeding toy goats", "toy goats feed kids", False),
+    ],
+)
+def test_a_rewording_passes_only_if_it_states_the_same(old, new, is_sound):
+    notes = "2 kids feeding toy goats at school before play"
+    assert (fault(f"{notes.replace(old, new)}.", brief(notes)) is None) == is_sound

@@ -44,6 +44,8 @@ def test_an_aside_is_held_back_however_it_is_set_off(form, kind, aside):
         ("crews hose barn on county road chief thinks the son set it", "crews hose barn"),
         ("Reyes at pier; money trouble (off the record)", "Reyes at pier"),
         ("Reyes at pier; off the record; money trouble", "Reyes at pier"),
+        ("Reyes at pier, flash failed", "Reyes at pier"),
+        ('Reyes at pier "Do Not Name"', "Reyes at pier"),
         ("Reyes at pier; messy divorce", "Reyes at pier"),
     ],
 )
@@ -59,6 +61,11 @@ def test_where_an_aside_begins_and_ends(notes, pictured):
         "U.S. troops on I-80, Lind (not pictured) driving",
         "students plant trees as their teacher watches",
         "Reyes, who was elected in May, thanks voters at a rally on Tuesday.",
+        "cars stuck after flash flood on Route 9",
+        "residents filing a petition at city hall",
+        "crowd gives the team a send-off after terrible storm",
+        'protester holds sign reading "Do not erase us" outside court',
+        'cast rehearse "Don\'t Look Now" at the Lyric',
         "Tom Young and Sue Frame at corn harvest",
     ],
 )

@@ -67,7 +67,9 @@ def compose(sample: Sample, style: Style, reply: str = "", description: str = ""
         dict.fromkeys(one.name for one in brief.people if one.name != BLANK and not one.rivals)
     )
     rivals = tuple(name for one in brief.people for name in one.rivals)
-    others = [one.name for one in usage_of(sample).people if one.name not in names][:MOST_CANDIDATES]
+    others = [one.name for one in usage_of(sample).people if one.name not in names][
+        :MOST_CANDIDATES
+    ]
     candidates = () if brief.restriction.is_open else rivals or others * (BLANK in caption)
     return Composed(
         _marked(sample, caption),

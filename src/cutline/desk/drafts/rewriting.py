@@ -1,6 +1,7 @@
 """Asking a model for grammar, and verifying that it supplied nothing else."""
 
 import re
+from collections.abc import Sequence
 from itertools import pairwise
 
 from rapidfuzz.distance import OSA
@@ -44,13 +45,19 @@ ALT_TEXT = (
     "characters. Name nobody. Reply with the alt text alone."
 )
 SPARE_WORDS = 5
-LEAST_KEPT = 0.7
-"""Of the notes' content words."""
+OPENING = 3
+"""So many of the notes' first words are who, the verb and its object, and keep their order."""
 _NEUTRAL = "is are pictured seen shown show shows pose poses photo front"
 """Words that state nothing about a photo."""
 _JOINING = "and|of|in|on|at|for|from|to|with|during|about|as"
-_STATING = re.compile(r"(?i)\b(?:not|no|never|without|against|s?he|him|his|her|because|despite)\b")
-"""Function words that do."""
+_STATING = FUNCTION_WORDS.union(PREPOSITIONS) - {
+    *_JOINING.split("|"),
+    *("a", "an", "the", "their", "them", "be", "while", "who", "which", "that", "out"),
+}
+"""Small words that do, such as "not", "before" and "outside"."""
+_SAME = {"kids": "children", "kid": "child", "ahead of": "before", "next to": "beside"}
+_COUNTS = "one two three four five six seven eight nine ten eleven twelve"
+_NUMBERS = {word: str(count) for count, word in enumerate(_COUNTS.split(), 1)}
 
 
 def question(words: str) -> str:
@@ -124,38 +131,47 @@ def verified(reply: str, brief: Brief) -> str | None:
 
 def fault(sentence: str, brief: Brief) -> str | None:
     """Why it cannot be used, for the editor."""
-    ours, theirs = content_words(sentence), content_words(brief.words)
-    grammar = content_words(_NEUTRAL)
-    for word in sentence.split():
-        if any(not _traces(one, theirs | grammar, word) for one in content_words(word)):
+    ours, theirs = _facts(sentence), _facts(brief.words)
+    for word in _unified(sentence).split():
+        if any(not _traces(one, theirs, word) for one in _facts(word)):
             return f"no source has “{word.strip(',.')}”"
     if len(TOKEN.findall(sentence)) > 2 * len(TOKEN.findall(brief.words)) + SPARE_WORDS:
         return "it is far longer than the notes"
-    stated, noted = ({*_STATING.findall(text.lower())} for text in (sentence, brief.words))
-    if added := stated - noted:
-        return f"no source has “{min(added)}”"
-    lost = [one for one in theirs if not _traces(one, ours | grammar, one)]
-    names = [
-        word for word in TOKEN.findall(brief.words) if word[0].isupper() and not is_plain(word)
-    ]
-    kept = TOKEN.findall(sentence.lower())
-    is_negated = bool((noted - stated) & {"not", "no", "never", "without"})
-    if (
-        len(lost) > (1 - LEAST_KEPT) * len(theirs)
-        or is_negated
-        or {*map(str.lower, names)} - {*kept}
-    ):
+    # One word less can be as false as one more: a replica gun is no gun.
+    names = {
+        one.lower() for one in TOKEN.findall(brief.words) if one.istitle() and not is_plain(one)
+    }
+    is_lost = any(not (one in ours or _is_mended(one, ours)) for one in theirs)
+    if is_lost or names - {*TOKEN.findall(sentence.lower())}:
         return "it leaves out part of the notes"
-    people = sorted(
-        (one.bare for one in brief.people if one.bare in brief.words), key=brief.words.find
-    )
-    places = list(map(sentence.find, people))
-    if -1 in places or places != sorted(places):
+    named = {one.bare for one in brief.people if one.bare in brief.words}
+    places = list(map(sentence.find, sorted(named, key=brief.words.find)))
+    opening = [ours.index(one) for one in theirs[:OPENING] if one in ours]
+    if -1 in places or places != sorted(places) or opening != sorted(opening):
         return "it changes who does what"
     return None
 
 
-def _traces(root: str, sources: set[str], word: str) -> bool:
+def _unified(text: str) -> str:
+    """With one form for a number, and for the few words that any editor would swap."""
+    text = re.sub(rf"(?i)\b(?:{'|'.join(_SAME)})\b", lambda one: _SAME[one[0].lower()], text)
+    return re.sub(r"\b[A-Za-z]+\b", lambda one: _NUMBERS.get(one[0].lower(), one[0]), text)
+
+
+def _facts(text: str) -> list[str]:
+    """The words that state something, as stems, each once and in order."""
+    words = re.findall(r"[^\W_]+(?:['’]s)?", _unified(text).lower())
+    facts = (one for word in words for one in content_words(word) or {word} & _STATING)
+    neutral = content_words(_NEUTRAL)
+    return [one for one in dict.fromkeys(facts) if one not in neutral]
+
+
+def _traces(root: str, sources: Sequence[str], word: str) -> bool:
     """An ordinary word may mend a slip in the notes' spelling. A name or a number may not."""
-    slips = (one for one in sources if not is_common(one) and OSA.distance(root, one) < 2)
-    return root in sources or (len(root) > 4 and word.islower() and is_plain(word) and any(slips))
+    can_mend = word.islower() and is_plain(word.strip(",."))
+    return root in sources or (can_mend and any(_is_mended(one, [root]) for one in sources))
+
+
+def _is_mended(slip: str, roots: Sequence[str]) -> bool:
+    alike = (one for one in roots if len(one) > 4 and OSA.distance(slip, one) < 2)
+    return slip.isalpha() and not is_common(slip) and any(alike)

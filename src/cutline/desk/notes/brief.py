@@ -18,10 +18,12 @@ from cutline.desk.text import lexicon
 from cutline.desk.text.names import (
     MONTH,
     POSITION,
+    REACH,
     Name,
     is_name_like,
     is_same_person,
     keys_of,
+    preceding,
     read,
 )
 from cutline.desk.text.people import Person, could_be_person
@@ -108,10 +110,8 @@ class Brief:
 
 @lru_cache(256)
 def brief_of(sample: Sample) -> Brief:
-    usage, (pictured, held_back) = (
-        usage_of(sample),
-        sort_notes(sample.notes or "", sample.paragraphs),
-    )
+    usage = usage_of(sample)
+    pictured, held_back = sort_notes(sample.notes or "", sample.paragraphs)
     listed = listed_people(sample.people)
     is_whole = is_finished(pictured)
     text = in_full(pictured) if is_whole else usage.spelt_out(pictured)
@@ -126,18 +126,12 @@ def brief_of(sample: Sample) -> Brief:
     text, mentioned = _with_bare_names(text, usage, is_whole)
     noted = [*mentioned, *(one for lineup in lineups for one in lineup.people)]
     others = list(dict.fromkeys(_named(n, usage) for n in names if not restriction.covers(n)))
+    text, mentioned = _with_fuller_names(text, mentioned, others)
     unnoted = [one for one in others if not any(_is_same(one, other) for other in noted)]
-    for one in others:  # the photo's own list may have the fuller name
-        for at, other in enumerate(mentioned):
-            if _is_same(one, other) and len(one.name) > len(other.name):
-                text = text.replace(other.name, one.name, 1)
-                mentioned[at] = replace(other, name=one.name, rivals=())
     if unnoted:
         is_ordered = listed.is_ordered and len(others) == len(names)
-        order = "from left" * is_ordered
-        lineups.append(
-            Lineup(tuple(others if is_ordered else unnoted), order, not (noted or is_whole))
-        )
+        people, order = (others, "from left") if is_ordered else (unnoted, "")
+        lineups.append(Lineup(tuple(people), order, is_subject=not (noted or is_whole)))
     text = re.sub(r" ?([,;:])(?: *[,;:])* +", r"\1 ", text).strip(" ,;:-")
     first = "".join(text.split()[:1])
     goes_on = not text or first in lexicon.PREPOSITIONS or lexicon.is_acting(first)
@@ -150,6 +144,19 @@ def brief_of(sample: Sample) -> Brief:
     return Brief(
         text.strip(), tuple(mentioned), tuple(lineups), absent, held_back, restriction, is_whole
     )
+
+
+def _with_fuller_names(
+    text: str, mentioned: Sequence[Subject], listed: Sequence[Subject]
+) -> tuple[str, list[Subject]]:
+    """The photo's own list of people may have more of a name than the notes do."""
+    people = list(mentioned)
+    for one in listed:
+        for at, other in enumerate(people):
+            if _is_same(one, other) and len(one.name) > len(other.name):
+                text = text.replace(other.name, one.name, 1)
+                people[at] = replace(other, name=one.name, rivals=())
+    return text, people
 
 
 def _is_same(one: Subject, other: Subject) -> bool:
@@ -167,8 +174,9 @@ def _lineups(text: str, usage: Usage) -> tuple[str, list[Lineup]]:
         people, end = _listed(text, at, usage)
         if len(people) < 2:  # then it follows its list
             start = text.rfind(";", 0, start) + 1
-            people, stop = _listed(text[: order.start()].rstrip(" ,"), start, usage)
-            people, end = people * (stop >= len(text[: order.start()].rstrip(" ,"))), order.end()
+            before, end = text[: order.start()].rstrip(" ,"), order.end()
+            people, stop = _listed(before, start, usage)
+            people = people if stop >= len(before) else []
         if len(people) > 1:
             lineups.append(Lineup(tuple(people), order_in(order), is_subject=not start))
             text, at = f"{text[:start]}; {text[end:]}", start
@@ -217,10 +225,8 @@ def _completed(name: str, title: str, known: Sequence[Person], usage: Usage) -> 
         if keys_of(title) in (("mrs",), ("ms",), ("miss",)):
             is_other = not usage.calls_a_woman(known[0])
         if not is_other:
-            return Subject(
-                max(re.sub(rf"^{MONTH} (?=\S+ \S)", "", known[0].name), name, key=len),
-                known[0].title * (not title),
-            )
+            undated = re.sub(rf"^{MONTH} (?=\S+ \S)", "", known[0].name)
+            return Subject(max(undated, name, key=len), "" if title else known[0].title)
     return Subject(name, rivals=tuple(one.name for one in known))
 
 
@@ -246,23 +252,28 @@ def _with_bare_names(text: str, usage: Usage, is_whole: bool) -> tuple[str, list
         before, rest = text[: name.start], text[name.end :]
         title = " ".join(one.text for one in name.titles if one.end <= name.start)
         person = _completed(name.text, title, known, usage)
-        if name.text == SOMEONE or _GUESS.search(before) or re.match(r" ?\(?\?", rest):
-            rivals = person.rivals or (person.name,) * (name.text != SOMEONE)
+        lead = preceding(text, name.start)
+        if name.text == SOMEONE or _GUESS.search(lead) or re.match(r" ?\(?\?", rest):
+            guessed = () if name.text == SOMEONE else (person.name,)
             before, rest = _GUESS.sub("", before), re.sub(r"^ ?\(?\?+\)?", "", rest)
-            person = Subject(BLANK, rivals=rivals)
-        starts_a_phrase = re.search(r"(?:^|[,;] |\b(?:and|with) )$", before)
-        has_role = name.role or any(map(is_title, re.findall(r"\w+", rest)[:3]))
-        if is_whole or (has_role and not rest.startswith(" (")) or not starts_a_phrase:
+            person, lead = Subject(BLANK, rivals=person.rivals or guessed), _GUESS.sub("", lead)
+        if is_whole or not _has_room_for_a_title(name, lead, rest):
             person = replace(person, title="")
         if not is_whole:
             person, rest = _detailed(person, rest, usage)
-            rest = (
-                re.sub(r"^,(?= \w+(?:ing|s)\b)", "", rest) if str(person) != person.name else rest
-            )
+            if str(person) != person.name:
+                rest = re.sub(r"^,(?= \w+(?:ing|s)\b)", "", rest)
         text = before + person.bare + rest
-        if not (_ONLY_MENTIONS.search(before) or re.match(rf"['’]s|,? \(?{ABSENT}", rest)):
+        if not (_ONLY_MENTIONS.search(lead) or re.match(rf"['’]s|,? \(?{ABSENT}", rest)):
             people.insert(0, person)
     return text, people
+
+
+def _has_room_for_a_title(name: Name, before: str, rest: str) -> bool:
+    """It starts a phrase, and the notes give no role of their own after it."""
+    has_role = name.role or any(map(is_title, re.findall(r"\w+", rest[:REACH])[:3]))
+    starts_a_phrase = re.search(r"(?:^|[,;] |\b(?:and|with) )$", before)
+    return bool(starts_a_phrase) and (not has_role or rest.startswith(" ("))
 
 
 def _looks_personal(words: Sequence[str]) -> bool:
@@ -281,7 +292,7 @@ def _people_in(text: str, usage: Usage) -> Iterator[tuple[Name, list[Person]]]:
     ):
         names.insert(0, Name(first[0], *first.span(), keys_of(first[0]), True))
     for name in names:
-        before, detail = text[: name.start], _DETAIL.match(text, name.end)
+        before, detail = preceding(text, name.start), _DETAIL.match(text, name.end)
         is_marked = bool(name.titles or (detail and not detail["role"]) or CHILD.search(before))
         known = usage.people_called(name.text, is_somebody=is_marked)
         known = [one for one in known if not re.search(r"[A-Z]{3}", one.name)]

@@ -7,7 +7,16 @@ from functools import cached_property
 
 from cutline.desk.notes.sorting import HeldBack
 from cutline.desk.notes.usage import LONGEST_NAME, Usage
-from cutline.desk.text.lexicon import FUNCTION_WORDS, PREPOSITIONS, follows_a_subject, is_common, is_plain, is_acting, is_present, lemma
+from cutline.desk.text.lexicon import (
+    FUNCTION_WORDS,
+    PREPOSITIONS,
+    follows_a_subject,
+    is_acting,
+    is_common,
+    is_plain,
+    is_present,
+    lemma,
+)
 from cutline.desk.text.names import Name, is_name_like, key, keys_of, preceding, read
 from cutline.desk.text.people import could_be_person, years
 from cutline.desk.text.titles import is_title
@@ -15,7 +24,9 @@ from cutline.metrics.mentions import TOKEN
 
 _YOUNG = "child|kid|boy|girl|son|daughter|baby|minor|juvenile|teen(?:ager)?|pupil"
 _CHILDREN = re.compile(rf"(?i)\b(?:{_YOUNG})(?P<many>s|ren)?\b")
-_ANYBODY = re.compile(rf"(?i)(?:{_YOUNG}|(?:wo)?m[ae]n|person|people|victim|witness|resident)s?")
+_ANYBODY = re.compile(
+    rf"(?i)(?:{_YOUNG}|(?:wo)?m[ae]n|person|people|victim|witness|resident|family)s?"
+)
 CHILD = re.compile(rf"(?i)\b(?:{_YOUNG}|children|grand(?:son|daughter)|niece|nephew)s?,? $")
 """Just before a name."""
 ADULT = 18
@@ -27,17 +38,21 @@ _NAMING = re.compile(
 )
 _ONLY_CHECKING = re.compile(
     r"(?i)spel|\b(?:cq|tk|tb[ac]|check\w*|confirm\w*|follow|come|coming|get|got|catch|waiting"
-    r"|roster|sure|missing|later|correct\w*|wrong|from|per|l-r|left to right|given)\b"
+    r"|roster|sure|missing|later|correct\w*|wrong|from|per|l-r|left to right|given|send|find)\b"
 )
 _FORBIDDING = re.compile(
-    r"(?i)\b(?:no|not|(?:do|ca|wo|must|should)n['’]?t|cannot|never|without|drop|omit|remove|lose|only"
-    r"|just|withh\w+)\b(?! (?:get|got|know|have|catch|sure|check|confirm|spel))|\b(?:leave|keep)\b"
+    r"(?i)\b(?:no|not|(?:do|ca|wo|must|should)n['’]?t|cannot|never|without|drop|omit|remove|lose"
+    r"|only|just|withh\w+)\b(?! (?:get|got|know|have|catch|sure|check|confirm|spel))"
+    r"|\b(?:leave|keep)\b"
 )
 _WITHHOLDING = re.compile(
     r"(?i)mention|(?:leave|left|keep)\b.{0,40} (?:out|off)|order|section|\bs ?\d\d|injunction"
-    r"|suppress|restriction|consent"
+    r"|suppress|restriction|\b(?:ban|dni)\b|safeguard|(?:no|not|n['’]?t|without) (?:\w+ )?consent"
 )
-_USING = re.compile(r"(?i)\b(?:use|print|publish|say|put|run|include|drop|omit|remove|lose) (\w.*)")
+_USING = re.compile(
+    r"(?i)\b(?:use|print|publish|say|put|run|include|drop|omit|remove|lose|just) (?=(\w+))"
+    r"|\b(\w+) only"
+)
 _OF_OTHERS = re.compile(
     r"(?i)\b(?:nam(?:e|ing)|id|identify) (?:the|her|his|their|any\w*) \w|['’]s (?!\w*name)"
     r"|\b(?:ok|okay|fine|happy|except|but|only|others?|else|rest)\b"
@@ -49,6 +64,8 @@ _WITHIN_A_NAME = re.compile(r"[-'’]|[\"”)]? [\"“(]?|\. ")
 _WHOLE = re.compile(".*")
 _NUMBERS = re.compile(r"\b(\d+),? not (\d+)\b")
 _NO_PERSON = re.compile(r"\b(?:in|at|outside|near|the) $")
+_OF = re.compile(r"\b(?:on|to|from|into|inside|along|leaves|enters) $")
+_AIMED_AT = re.compile(r"\b(?:look|point|smil|wav|shout|yell|laugh|star|gaz)(?:e|e?s|ing)? at $")
 _NAME = r"\b[^\W\d_][\w'’.-]{0,30}+"
 _CORRECTION = re.compile(
     rf"(?i)(?P<right>(?:{_NAME} ){{0,2}}{_NAME})[,(]? \(?not (?P<wrong>(?:{_NAME} ?){{1,3}})"
@@ -141,7 +158,8 @@ class Restriction:
                 text = before.rstrip(", ") + after  # "daughter" or "nurse" stands for the name
             else:
                 is_young = any(found[0] in name for name in self.children)
-                text = before + ("a child" if is_young else "a person") + after
+                article = "a " * (word.lower() not in ("a", "the"))
+                text = before + article + ("child" if is_young else "person") + after
         return text
 
 
@@ -153,14 +171,16 @@ def restriction_in(
     pictured = [*(name.text for name in noted), *listed]
     known = [one.name for one in usage.anybody]
     hides_place = any(one.kind == "restriction" and _WHEREABOUTS.search(one.text) for one in asides)
-    name_words = {word for name in (*pictured, *known) for word in keys_of(name)}
+    name_words = {word.replace("'", "") for name in (*pictured, *known) for word in keys_of(name)}
     if not (forbidding := tuple(one for one in asides if _forbids_a_name(one, name_words))):
         return Restriction(hides_place=hides_place)
 
     said = "; ".join(one.text for one in asides)
     spoken = [name.text for name in read(usage.spelt_out(said)).names if could_be_person(name)]
     spoken = [name for name in spoken if not all(map(is_plain, name.split()))]
-    spoken += [name for name in pictured if set(keys_of(name)) & set(keys_of(said)) - FUNCTION_WORDS]
+    spoken += [
+        name for name in pictured if set(keys_of(name)) & set(keys_of(said)) - FUNCTION_WORDS
+    ]
     young, grown = _by_age(noted, text, usage)
     child = _CHILDREN.search(said)
     is_one_child = child and not child["many"] and len(_sharing(young, pictured)) > 0
@@ -174,9 +194,10 @@ def restriction_in(
     meant = _with_nicknames(meant, text)
     meant += _sharing(meant, [*pictured, *known])
     # A lone "Liz" may be anybody in the story.
-    is_found = all(" " in "".join(_sharing([name], meant)) for name in meant)
+    in_full = {word for name in meant if " " in name for word in keys_of(name)}
+    is_found = all(in_full.issuperset(keys_of(name)) for name in meant)
     is_open = not (is_found and (is_one_child if child else is_exact))
-    meant += _uncapitalised(text)
+    meant += _unmarked_names(text, has_names=bool(noted))
     allowed = tuple(sorted({name for name in (*pictured, *known) if " " in name} - {*meant}))
     names = tuple(dict.fromkeys(meant))
     return Restriction(names, allowed, tuple(young), is_open, hides_place, forbidding)
@@ -188,8 +209,9 @@ def _forbids_a_name(aside: HeldBack, name_words: set[str]) -> bool:
     forbids = aside.kind == "restriction" or bool(_FORBIDDING.search(text))
     if _NAMING.search(text):
         return forbids or not _ONLY_CHECKING.search(text)
-    if (used := _USING.search(text)) and keys_of(used[1])[0] in name_words - FUNCTION_WORDS:
-        return forbids
+    used = {key(first or second) for first, second in _USING.findall(re.sub("['’]", "", text))}
+    if forbids and used & name_words - FUNCTION_WORDS:
+        return True
     return aside.kind == "restriction" and bool(_WITHHOLDING.search(text))
 
 
@@ -208,31 +230,38 @@ def _with_nicknames(names: Sequence[str], text: str) -> list[str]:
     return [*names, *_sharing(names, whole)]
 
 
-def _uncapitalised(text: str) -> list[str]:
-    """Words that may be names in small letters: unknown ones, and pairs where a name could be."""
-    found = [word for word in TOKEN.findall(text) if word.islower() and not is_common(word)]
-    words = ["", *re.findall(r"[^\W\d_]+|[,;]", text), ""]
+def _unmarked_names(text: str, has_names: bool) -> list[str]:
+    """Those that no capital shows: unknown words, the word after one, and a verb's subject."""
+    words = ["", *re.findall(r"\b(?<!['’])\w+(?:(?:-|['’](?!s\b))\w+)*|[,;()]", text), "", ""]
+    found = [one for one in words if one.islower() and one[0].isalpha() and not is_common(one)]
     for before, first, last, after in zip(words, words[1:], words[2:], words[3:], strict=False):
-        is_pair = all(one.isalpha() and not _is_no_name(one) for one in (first, last))
-        if not (is_pair and last.islower()):
+        if _is_no_name(first) or before in ("a", "an", "the") or before.istitle():
             continue
-        is_surname = is_name_like(first) and not (before.istitle() or follows_a_subject(last))
-        is_subject = not before or is_title(before) or bool(_ANYBODY.fullmatch(before))
-        is_subject &= is_common(first) and lemma(first) == first and follows_a_subject(after)
-        is_subject &= is_present(after) or not is_present(last)
-        if is_surname or is_subject or (before in ("", "and", "with") and not is_common(last)):
-            found += [first, last]
+        is_subject = not (has_names or before) and lemma(first) == first.lower()
+        if is_subject and first.istitle() and is_present(last):
+            found.append(first)
+        elif last.islower() and not _is_no_name(last):
+            has_surname = is_name_like(first) and not follows_a_subject(last)
+            is_subject &= is_present(after) or (follows_a_subject(after) and not is_present(last))
+            if has_surname or is_subject or (before in ("", "and", "with") and last in found):
+                found += [first, last]
     return found
 
 
 def _is_no_name(word: str) -> bool:
-    is_small = word in FUNCTION_WORDS - {"will", "may"} or word in PREPOSITIONS
-    return is_small or is_title(word) or is_acting(word) or bool(_ANYBODY.fullmatch(word))
+    small = word.lower()
+    is_small = small in FUNCTION_WORDS - {"will", "may"} or small in PREPOSITIONS
+    is_noun = is_title(small) or bool(_ANYBODY.fullmatch(small))
+    return is_small or is_noun or is_acting(small) or not word[:2].isalpha()
 
 
 def _may_be_somebody(name: Name, text: str) -> bool:
-    is_a_nationality = re.fullmatch(r"\w{4,}(?:ian|ish|ese)", name.text) and not years(name)
-    return could_be_person(name) and not (is_a_nationality or _NO_PERSON.search(preceding(text, name.start)))
+    """Jordan Park may be, unless the words before make it a place."""
+    if name.age or _AIMED_AT.search(before := preceding(text, name.start)):
+        return True
+    is_a_nationality = re.fullmatch(r"\w{4,}(?:ian|ish|ese)", name.text)
+    is_personal = could_be_person(name) or (len(name.keys) == 2 and not _OF.search(before))
+    return is_personal and not (is_a_nationality or _NO_PERSON.search(before))
 
 
 def _sharing(names: Sequence[str], others: Sequence[str]) -> list[str]:
@@ -240,7 +269,9 @@ def _sharing(names: Sequence[str], others: Sequence[str]) -> list[str]:
     parts = {frozenset(keys_of(name)) for name in names}
     words = frozenset().union(*parts)
     keyed = ((one, set(keys_of(one))) for one in others)
-    return [one for one, keys in keyed if keys & words and any(p <= keys or p >= keys for p in parts)]
+    return [
+        one for one, keys in keyed if keys & words and any(p <= keys or p >= keys for p in parts)
+    ]
 
 
 def _has(text: str, words: str) -> bool:

@@ -70,6 +70,7 @@ _ELSEWHEN = re.compile(
     r"(?:next|last|every|all) (?:week|month|year|night|time|\w+day)|going to|due to"
 )
 _LEAD_IN = FUNCTION_WORDS | PREPOSITIONS
+_DANGLING = _LEAD_IN - {"up", "down", "out"} | {"front"}
 _POSSESSIVES = ("his", "her", "their", "its")
 _ADVERB = re.compile(r"(?:new|fresh|part|bad|heavi|bright)ly|new|old")
 _POSED = re.compile(
@@ -114,6 +115,7 @@ class _Cue(NamedTuple):
 @lru_cache(256)
 def sort_notes(notes: str, story: tuple[str, ...] = ()) -> Sorted:
     """What one of the `story`'s paragraphs says is public, and so is not in doubt."""
+    notes = re.sub(r"([\W_]{8})[\W_]+([\W_]{4})", r"\1\2", notes)  # so that no search is slow
     marks = [HeldBack(mark[0].strip(" ,;.-()[]"), "message") for mark in _MARK.finditer(notes)]
     notes = _MARK.sub("", notes).strip(" ,;")
     spans = sorted(_asides(_masked(notes), _Public(story)))
@@ -207,7 +209,8 @@ def _asides(notes: str, public: _Public) -> Iterator[_Span]:
                 yield *kept.pop(), kind  # it is said of what came before
             is_privileged = bool(kept or begins or is_bare)  # and of all that comes after
         yield start + begins, start + ends, kind
-        kept += [(start, end)] * bool(begins or ends < len(text))
+        if begins or ends < len(text):
+            kept.append((start, end))
         follows_an_aside = bool(kept) and ends == len(text) and not is_bracketed
 
 
@@ -334,22 +337,27 @@ def _is_verb(word: str) -> bool:
 
 
 def _beginning(segment: str, cue: _Cue) -> int:
-    """Back to the last preposition, since the nouns that follow one may be the aside's subject."""
+    """Where the aside begins that has this cue as its first."""
     comma = max(one.start() for one in re.finditer(r"^|[,:](?!\d)", segment[: cue.start]))
     words = [word for word in _words(segment) if comma <= word.start() < cue.start]
-    count = len(words)
-    if not cue.opens:
-        joints = [n for n, word in enumerate(words[:-1]) if word[0] in PREPOSITIONS]
-        verbs = [n for n, word in enumerate(words[:-2]) if n and _is_verb(word[0])]
-        count = joints[-1] if joints else max(count - 2, verbs[0] + 2) if verbs else 0
-        count -= count > 2 and bool(_PERSON.fullmatch(words[count - 1][0]))
-    while count and (words[count - 1][0] in _LEAD_IN or words[count - 1][0] == "front"):
+    count = len(words) if cue.opens else _safe_count([word[0] for word in words])
+    while count and words[count - 1][0] in _DANGLING:
         count -= 1
     if count > 1 or (count and cue.opens and not lexicon.is_plain(words[0][0])):
         return words[count].start() if count < len(words) else cue.start
     first, *more = [word[0] for word in _words(segment[:comma])] or [""]
     is_its_own = not more and (lexicon.is_plain(first) or segment[comma:].startswith(":"))
     return 0 if is_its_own else comma  # as in "soft, run it small" and "Bob: here it is"
+
+
+def _safe_count(words: Sequence[str]) -> int:
+    """Back to the last preposition, since the nouns that follow one may be the aside's subject."""
+    joints = [at for at, word in enumerate(words[:-1]) if word in PREPOSITIONS]
+    verbs = [at for at, word in enumerate(words[:-2]) if at and _is_verb(word)]
+    if not (joints or verbs):
+        return 0
+    count = joints[-1] if joints else max(len(words) - 2, verbs[0] + 2)
+    return count - 1 if count > 2 and _PERSON.fullmatch(words[count - 1]) else count
 
 
 def _resumption(segment: str, cues: Sequence[_Cue], kind: Kind, is_opening: bool) -> int:
@@ -364,7 +372,8 @@ def _resumption(segment: str, cues: Sequence[_Cue], kind: Kind, is_opening: bool
         if is_new_phrase and kind == "message" and _goes_on(rest, _Public(())):
             return following.start()
         typed = (segment[one.start() : one.end()] for one in (word, following))
-        if is_opening and len(words) - count > 3 and _is_a_subject(*typed):
+        is_somebody = following[0] == "a" and lexicon.is_present("".join(rest.split()[2:3]))
+        if is_opening and len(words) - count > 3 and (is_somebody or _is_a_subject(*typed)):
             return following.start()
     return len(segment)
 
@@ -373,13 +382,14 @@ def _is_a_subject(before: str, word: str) -> bool:
     """Whether it is a title or a name's first word, and no object of the word before."""
     is_named = is_title(word) or is_name_like(word) or word.istitle()
     is_second = before.istitle() and is_name_like(before) and not _DAY.fullmatch(before)
-    is_small = not _LEAD_IN.isdisjoint((before.lower(), word.lower()))
+    is_small = not _LEAD_IN.isdisjoint(re.findall(r"\w+", f"{before} {word}".lower()))
     return is_named and word.isalpha() and not (is_second or is_small or _DAY.fullmatch(word))
 
 
 def _closed_up(kept: str) -> str:
     """Without the punctuation that stood around the asides, each of which is now a NUL."""
     kept = re.sub(r"[(\[][\s\0,;.?]*\0[\s,;.?]*[)\]]", "", kept)
+    kept = re.sub(r'(?<!\S)["“]\0["”]?', "\0", kept)
     gap = r"[\s,;:|/~*<>!?–—…(\[-]*\.*\s*\0(?:[\s\0,;:.|/~*<>!?–—…)\]-])*"
     pieces = [piece for piece in re.split(gap, kept) if piece.strip()]
     return " ".join(", ".join(pieces).replace("\n", "; ").split()).replace("…", "").strip(" ,;:-")

@@ -8,7 +8,15 @@ from functools import cached_property, lru_cache
 
 from rapidfuzz.distance import OSA
 
-from cutline.desk.text.lexicon import FUNCTION_WORDS, follows_a_subject, is_common, is_plain, is_proper, is_sport
+from cutline.desk.text.lexicon import (
+    FUNCTION_WORDS,
+    follows_a_subject,
+    is_common,
+    is_plain,
+    is_present,
+    is_proper,
+    is_sport,
+)
 from cutline.desk.text.names import MONTH, SUFFIXES, WEEKDAY, is_same_person, keys_of, read
 from cutline.desk.text.people import Person, could_be_person, people_in, sentences_of
 from cutline.desk.text.titles import is_title
@@ -171,9 +179,10 @@ class Usage:
             return word
         follows_a_name = previous[:1].isupper() and previous[-1] not in ",;:"
         is_first_name = follows_a_name and not (is_common(previous) or self.spells(previous))
-        if (is_first_name or (is_title(previous) and follows_a_name)) and not is_plain(typed):
+        is_surname = is_first_name or (is_title(previous) and follows_a_name)
+        if is_surname and not (is_plain(typed) or is_present(typed)):
             return word.replace(typed, typed.capitalize())
-        if len(typed) < 4 or is_common(typed) or is_proper(typed) or typed in self._words:
+        if not 3 < len(typed) < 30 or is_common(typed) or is_proper(typed) or typed in self._words:
             return word
         alike = (one for one in self._words if len(one) > 5 and OSA.distance(one, typed) < 2)
         slips = sorted(filter(is_plain, {*_slips(typed), *alike}))

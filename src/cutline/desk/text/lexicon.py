@@ -71,8 +71,8 @@ def is_sport(story: str) -> bool:
 
 def stem(word: str) -> str:
     """The same for "hoses", "hosing" and "hose". The dictionary lists many in -ing as nouns."""
-    bare = re.sub(r"(?<=\w\w)(?:ing|e?d|e?s)$", "", lemma(re.sub(r"['’]s?$", "", word)))
-    return re.sub(r"(?<=\w)(?:e|y|ie?)$|(?<=(\w))\1$", "", bare)
+    bare = re.sub(r"(?<=\w\w)(?:ing|(?<!e)ed|e?s)$", "", lemma(re.sub(r"['’]s?$", "", word)))
+    return re.sub(r"(?<=\w)[eiy]{1,2}$|(?<=(\w))\1$", "", bare)
 
 
 def content_words(text: str) -> set[str]:
