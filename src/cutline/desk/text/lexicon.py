@@ -71,8 +71,8 @@ def is_sport(story: str) -> bool:
 
 def stem(word: str) -> str:
     """The same for "hoses", "hosing" and "hose". The dictionary lists many in -ing as nouns."""
-    bare = re.sub(r"(?<=\w\w)(?:ing|e?d|e?s)$", "", lemma(re.sub(r"['’]s?$", "", word)))
-    return re.sub(r"(?<=\w)(?:e|y|ie?)$|(?<=(\w))\1$", "", bare)
+    bare = re.sub(r"(?<=\w\w)(?:ing|(?<!e)ed|e?s)$", "", lemma(re.sub(r"['’]s?$", "", word)))
+    return re.sub(r"(?<=\w)[eiy]{1,2}$|(?<=(\w))\1$", "", bare)
 
 
 def content_words(text: str) -> set[str]:
@@ -97,6 +97,13 @@ def is_acting(word: str) -> bool:
 def is_present(word: str) -> bool:
     """Whether it could be a verb with one person as its subject, such as "speaks"."""
     return word.islower() and word.endswith("s") and lemma(word) != word and is_verb(word)
+
+
+def follows_a_subject(word: str) -> bool:
+    """Whether it could come after a person's name. In "Brown bear", the name is none."""
+    is_small = word in FUNCTION_WORDS or word in PREPOSITIONS or word in ("is", "left", "right")
+    is_verb_form = is_present(word) or is_acting(word) or is_past(word)
+    return is_small or is_verb_form or is_title(word) or word.endswith("ly")
 
 
 def is_past(word: str) -> bool:
