@@ -63,6 +63,7 @@ def caption(*given, **facts):
             "Marrack waves from the bridge as the ferry leaves the harbour.",
             "Odile Marrack waves from the bridge as the ferry leaves the harbour.",
         ),
+        ("striking teachers on picket line", "Striking teachers on picket line."),
         ("", "[WHAT IS SHOWN?]."),
         ("can crop tighter", "[WHAT IS SHOWN?]."),
     ],
@@ -155,6 +156,8 @@ FAMILY = (
         ("Tom Reyes with girl on slide; no names for kids", "Mia", "Tom Reyes"),
         ("Lind and Tom Reyes by slide. don’t name Lind", "Lind", "Tom Reyes"),
         ("Lind by slide, asked not to be identified", "Lind", "by slide"),
+        ("Lind by slide. He is to be known as Mr X", "Lind", "by slide"),
+        ('Lind by slide, refer to him as "a volunteer"', "Lind", "by slide"),
         ("woman by slide (anonymous)", "Reyes", "by slide"),
     ],
 )

@@ -1,6 +1,7 @@
 """A model's sentence is used only if it says what the notes say."""
 
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -13,7 +14,8 @@ SOUND = "Ana Reyes hugs Bo Lindt outside a court as 2 lawyers watch."
 
 
 def brief(notes=NOTES):
-    return brief_of(Sample(id="", article_id="", split="", caption="", paragraphs=(), notes=notes))
+    story = Sample(id="", article_id="", split="", caption="", paragraphs=("A new ferry.",))
+    return brief_of(replace(story, notes=notes))
 
 
 @pytest.mark.parametrize(

@@ -47,6 +47,9 @@ def test_an_aside_is_held_back_however_it_is_set_off(form, kind, aside):
         ("Reyes at pier, flash failed", "Reyes at pier"),
         ('Reyes at pier "Do Not Name"', "Reyes at pier"),
         ("Reyes at pier; messy divorce", "Reyes at pier"),
+        ("Reyes at pier; money trouble", "Reyes at pier"),
+        ("Reyes; first sailing", "Reyes; first sailing"),
+        ("Reyes CQ, can crop, chekcing wall", "Reyes, chekcing wall"),
     ],
 )
 def test_where_an_aside_begins_and_ends(notes, pictured):
@@ -59,6 +62,8 @@ def test_where_an_aside_begins_and_ends(notes, pictured):
         "L-R: Reyes (mayor), T. Lind, 52; first sailing",
         "Sgt. Reyes salutes on St. Mark's Day, 2026-03-03",
         "U.S. troops on I-80, Lind (not pictured) driving",
+        "commuters wait as trains are delayed",
+        "ballots being counted at town hall",
         "students plant trees as their teacher watches",
         "Reyes, who was elected in May, thanks voters at a rally on Tuesday.",
         "cars stuck after flash flood on Route 9",

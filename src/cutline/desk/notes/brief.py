@@ -139,7 +139,9 @@ def brief_of(sample: Sample) -> Brief:
         text = f"{joined([one.bare for one in lineups[0].people])}{' ' if goes_on else ', '}{text}"
     else:
         lineups = [replace(one, is_subject=False) for one in lineups]
-        if lexicon.is_acting(first) and not noted:
+        # In "striking teachers", the subject comes second.
+        is_plural_next = any(one.is_plural for one in titles_in(" ".join(text.split()[1:2])))
+        if lexicon.is_acting(first) and not (noted or is_plural_next):
             text, mentioned = f"{SOMEONE} {text}", [Subject(BLANK)]
     return Brief(
         text.strip(), tuple(mentioned), tuple(lineups), absent, held_back, restriction, is_whole

@@ -33,7 +33,8 @@ ADULT = 18
 _NAMING = re.compile(
     r"(?i)\b(?:(?:sur|un|first|last|full)?(?:n(?:ame?|mae|aem)[sd]?|naming)|id(?:s|['’]?e?d)?|i\.d"
     r"|(?:un)?ide?n?ti?[ft]\w+|anon\w*|initials?|pseudonym|alias|nameless|recogni[sz]\w+|goes by"
-    r"|(?:call|refer to) (?:her|him)(?! (?:on|at|back|after|before|if|for|to)\b)(?= [a-z])"
+    r"|(?:known|referred to|described) as|(?:her|him|them) as|whistle-? ?blower|source protection"
+    r"|call (?:her|him)(?! (?:on|at|back|after|before|if|for|to)\b)(?= [a-z])"
     r"|who (?:s?he|they|it|this) (?:is|are))\b"
 )
 _ONLY_CHECKING = re.compile(

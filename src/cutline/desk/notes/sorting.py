@@ -14,7 +14,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from cutline.desk.notes.reading import is_finished
+from cutline.desk.notes.reading import ORDER, is_finished
 from cutline.desk.text import lexicon
 from cutline.desk.text.lexicon import FUNCTION_WORDS, PREPOSITIONS, content_words
 from cutline.desk.text.names import MONTH, REACH, WEEKDAY, is_name_like, preceding
@@ -182,6 +182,13 @@ class _Public:
         shared = max((len(words & paragraph) for paragraph in self._paragraphs), default=0)
         return shared >= max(3, SHARE_IN_STORY * len(words))
 
+    def bears_out(self, text: str) -> bool:
+        """Whether it has half the words. A name, a place or a date needs no bearing out."""
+        small = content_words(
+            re.sub(r"\b(?:[A-Z][a-z]|\d)\w*", "", text.strip()[:1].lower() + text.strip()[1:])
+        )
+        return 2 * len(small & self.words) >= len(small)
+
 
 def _asides(notes: str, public: _Public) -> Iterator[_Span]:
     """The first segment that describes is cut where it stops. A later one must do so throughout."""
@@ -193,8 +200,10 @@ def _asides(notes: str, public: _Public) -> Iterator[_Span]:
         cues = _cues(text, public, bool(kept), is_stopped=notes.startswith(".", end))
         if is_privileged:
             cues.append(_Cue(0, "restriction", True))
-        elif kept and follows_an_aside and not (is_bracketed or _goes_on(text, public)):
-            cues.append(_Cue(0, "doubt", True))
+        elif kept and not (is_bracketed or _goes_on(text, public)):
+            is_complete = any(_describes(notes[slice(*span)]) for span in kept)
+            if follows_an_aside or (is_complete and not public.bears_out(text)):
+                cues.append(_Cue(0, "doubt", True))
         if number == 0 and _is_a_salutation(notes, segments, public):
             cues.append(_Cue(0, "message", True))
         if not cues:
@@ -237,11 +246,22 @@ def _is_a_salutation(notes: str, segments: Sequence[tuple[int, int]], public: _P
     return is_aside and (len(segments) > 2 or len(_words(second)) > 8)
 
 
+def _describes(text: str) -> bool:
+    """Whether it says more than who, so that a further fragment may be about anything."""
+    words = [word[0] for word in _words(text)]
+    return any(word in PREPOSITIONS or lexicon.is_acting(word) for word in words[:-1])
+
+
 def _goes_on(text: str, public: _Public) -> bool:
     """Whether it plainly takes the description up again."""
     first = "".join(word[0] for word in _words(text)[:1])
-    is_joined = first in PREPOSITIONS or (lexicon.is_acting(first) and len(_words(text)) > 1)
-    return is_joined or bool(_POSITION.search(text)) or public.says(text)
+    is_acting = lexicon.is_acting(first) or (first.endswith("ing") and not lexicon.is_common(first))
+    is_joined = first in PREPOSITIONS or (is_acting and len(_words(text)) > 1)
+    return (
+        is_joined
+        or bool(_POSITION.search(text) or ORDER.search(text) or re.search(ABSENT, text))
+        or public.says(text)
+    )
 
 
 def _segments(notes: str) -> list[tuple[int, int]]:
@@ -304,12 +324,13 @@ def _grammar_cues(text: str, is_later: bool) -> Iterator[_Cue]:
         elif this in ("is", "are"):
             is_participle = lexicon.is_acting(after) or lexicon.is_past(after)
             is_placing = after in PREPOSITIONS or is_participle or _POSED.fullmatch(after)
+            has_verb &= "as" not in behind  # "as trains are delayed"
             is_cue = has_verb or is_later or not (is_placing or is_name_like(after))
             is_cue &= not _POSITION.search(" ".join(spelt[number + 4 : number + 7]))
             has_verb = True
         elif lexicon.is_past(this) and not _POSED.fullmatch(this) and after != "by":
             is_cue = (has_verb or is_later) and (follows_a_noun or (is_later and not before))
-            is_cue &= "where" not in behind
+            is_cue &= "where" not in behind and before not in ("being", "is", "are")
             has_verb |= follows_a_noun
         else:
             is_acronym = text[word.start() : word.end()].isupper() and not text.isupper()
