@@ -131,6 +131,7 @@ def test_somebody_who_is_elsewhere_is_not_pictured(absence):
         ("oyelaran waving. Please note this is Ana Reyes, not Oyelaran", None),
         ("waving. Please note this is Ana Reyes, not Oyelaran", "Tunde Oyelaran"),
         ("Anna Reyes waving, sorry Ana not Anna", None),
+        ("Anna Reyes waving (sorry, it's Ana)", None),
         ("ANA RAYES WAVING CORRECTION REYES NOT RAYES", None),
         ("Ana Rayes waving; not Rayes, it's Reyes", None),
     ],

@@ -54,7 +54,7 @@ def test_anything_added_lost_or_swapped_is_refused(old, new, why):
 
 @pytest.mark.parametrize(("notes", "sentence"), [(NOTES, SOUND), *EXAMPLES.items()])
 def test_the_examples_keep_to_the_pattern_and_pass(notes, sentence):
-    assert re.fullmatch(pattern(notes), f" {sentence}")
+    assert re.fullmatch("".join(pattern(notes)), f" {sentence}")
     assert fault(sentence, brief(notes)) is None
 
 
@@ -63,7 +63,7 @@ def test_the_examples_keep_to_the_pattern_and_pass(notes, sentence):
     [("hugs", "hugged"), ("Ana R", "Ana and R"), (" a ", " at in a "), (" a ", " an ")],
 )
 def test_the_pattern_lets_a_model_do_no_more_than_join(old, new):
-    assert not re.fullmatch(pattern(NOTES), f" {SOUND.replace(old, new)}")
+    assert not re.fullmatch("".join(pattern(NOTES)), f" {SOUND.replace(old, new)}")
 
 
 @pytest.mark.parametrize(

@@ -59,10 +59,10 @@ def test_logits_are_the_plain_models_whatever_was_read_before(tmp_path, monkeypa
 
 
 def test_even_a_random_model_keeps_to_a_pattern(tmp_path):
-    pattern = r" (?:A |The )?[Ff]erry(?: is)? at (?:a |the )?quai, né 1\."
+    pattern = r" (?:A |The )?[Ff]erry", "(?: is)? at", r" (?:a |the )?quai, né 1\."
     asked = replace(ConditionedSample.of("", None), _question="Go <|end|>", _pattern=pattern)
     [reply] = QuantisedLlama(save_llama(tmp_path), "{article}", 60).generate([asked])
-    assert re.fullmatch(pattern, f" {reply}")
+    assert re.fullmatch("".join(pattern), f" {reply}")
 
 
 def test_it_drafts_from_notes_and_says_so(tmp_path, tiny):

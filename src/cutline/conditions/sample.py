@@ -58,8 +58,8 @@ class ConditionedSample:
     _template: tuple[bool, ...] | None = None
     _question: str | None = None
     """What a prompted model is asked in place of its prompt."""
-    _pattern: str | None = None
-    """A regular expression for its reply, if the model can be held to one."""
+    _pattern: tuple[str, ...] = ()
+    """A regular expression for each piece of its reply, if the model can be held to them."""
     _unmasked: str | None = None
     """The selected context, where `text` differs from it only by masks, line for line."""
 

@@ -4,10 +4,12 @@ PyTorch has no fast 4-bit kernels for a CPU, and the exporters hold the whole mo
 which a laptop cannot. So the graph is built here, one tensor at a time, and cached.
 """
 
+import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from itertools import takewhile
+from heapq import heappop, heappush
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -30,12 +32,14 @@ BLOCK = 32
 WINDOW = 2048
 CHUNK = 128
 """Tokens of a prompt that are read at once, which bounds the memory for attention."""
+TRIES, BEAM_NATS = 6, 8
+"""For one piece of a pattern: passes of the model before it turns greedy, and how far it looks."""
 EMBEDDINGS = "model.embed_tokens.weight"
 _CONTRIB = "com.microsoft"
 
 
 class QuantisedLlama(Model):
-    """Greedy. What a prompt shares with the last one, such as its examples, is not read again."""
+    """What a prompt shares with the last one, such as its examples, is not read again."""
 
     def __init__(self, name: str, prompt: str, max_tokens: int) -> None:
         import transformers
@@ -51,36 +55,62 @@ class QuantisedLlama(Model):
         self._cached: list[int] = []  # the tokens whose keys and values are in the cache
 
     def generate(self, samples: Samples) -> list[str]:
-        return [self._reply(asked(self._prompt, sample), sample._pattern) for sample in samples]
+        texts = (self._escape(asked(self._prompt, sample)) for sample in samples)
+        return [
+            self._continued(text, sample._pattern) if sample._pattern else self._answered(text)
+            for text, sample in zip(texts, samples, strict=True)
+        ]
 
-    def _reply(self, question: str, pattern: str | None) -> str:
-        """With a pattern it continues the question, as a chat would have it repeat an example."""
-        text, tokenizer = self._escape(question), self._tokenizer
-        if not pattern:
-            chat = [{"role": "user", "content": text}]
-            text = tokenizer.apply_chat_template(chat, add_generation_prompt=True, tokenize=False)
-        tokens = tokenizer(text, add_special_tokens=bool(pattern)).input_ids
-        if len(tokens) + self._max_tokens > WINDOW:
-            raise ValueError(f"its prompt and reply may take only {WINDOW:,} tokens")
+    def _answered(self, question: str) -> str:
+        chat, tokenizer = [{"role": "user", "content": question}], self._tokenizer
+        tokens = tokenizer.apply_chat_template(chat, add_generation_prompt=True).input_ids
         written: list[int] = []
-        form = regex.compile(pattern or "(?s).*")
-        # A rare letter takes several tokens, none of which is text by itself.
-        rare = (gap + one for one in set(pattern or "") if not one.isascii() for gap in ("", " "))
-        spelt = sorted(tokenizer(one, add_special_tokens=False).input_ids for one in rare)
         while len(written) < self._max_tokens:
-            likeliest = np.argsort(-self.logits([*tokens, *written])).tolist()
-            steps = (step for t in likeliest for step in ([t], *(s for s in spelt if s[0] == t)))
-            replies = ((step, tokenizer.decode([*written, *step])) for step in steps)
-            step, reply = next(one for one in replies if form.fullmatch(one[1], partial=True))
-            if step == [tokenizer.eos_token_id]:
+            if (token := int(self.logits([*tokens, *written]).argmax())) == tokenizer.eos_token_id:
                 return tokenizer.decode(written).strip()
-            if pattern and form.fullmatch(reply):
-                return reply.strip()
-            written += step
+            written.append(token)
         return CutOff(tokenizer.decode(written).strip())
+
+    def _continued(self, text: str, pattern: Sequence[str]) -> str:
+        """With no chat around it, in which a small model is apt to repeat one of its examples."""
+        tokens = self._tokenizer(text).input_ids
+        written: list[int] = []
+        for piece in pattern:
+            if len(written) >= self._max_tokens:
+                return CutOff(self._tokenizer.decode(written).strip())
+            written += self._likeliest([*tokens, *written], piece)
+        return self._tokenizer.decode(written).strip()
+
+    def _likeliest(self, tokens: list[int], piece: str) -> list[int]:
+        """A best-first search, since the likeliest first token may lead only to nonsense."""
+        form, tokenizer = regex.compile(piece), self._tokenizer
+        # A rare letter takes several tokens, none of which is text by itself.
+        rare = (gap + one for one in set(piece) if not one.isascii() for gap in ("", " "))
+        spelt = sorted(tokenizer(one, add_special_tokens=False).input_ids for one in rare)
+        begun: list[tuple[float, list[int]]] = [(0.0, [])]  # with their costs in nats
+        for tries in count():
+            cost, path = heappop(begun)
+            if path and form.fullmatch(tokenizer.decode(path)):
+                break
+            logits = self.logits([*tokens, *path])
+            costs = np.logaddexp.reduce(logits) - logits
+            ranked = np.argsort(costs).tolist()
+            steps = (step for t in ranked for step in ([t], *(s for s in spelt if s[0] == t)))
+            if tries >= TRIES:
+                begun.clear()
+            limit = math.inf
+            for step in steps:
+                if costs[step[0]] > limit:
+                    break
+                if form.fullmatch(tokenizer.decode([*path, *step]), partial=True):
+                    heappush(begun, (cost + costs[step[0]], [*path, *step]))
+                    limit = min(limit, costs[step[0]] + BEAM_NATS)
+        return path
 
     def logits(self, tokens: list[int]) -> np.ndarray:
         """(vocabulary,), for the token after these."""
+        if len(tokens) > WINDOW:
+            raise ValueError(f"its prompt and reply may take only {WINDOW:,} tokens")
         session, binding, _ = self._runtime
         pairs = zip(self._cached, tokens[:-1], strict=False)
         shared = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))

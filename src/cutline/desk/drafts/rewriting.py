@@ -66,27 +66,29 @@ def question(words: str) -> str:
     return f"{INSTRUCTION}\n\n{examples}Notes: {words}\nSentence:"
 
 
-def pattern(words: str) -> str:
+def pattern(words: str) -> tuple[str, ...]:
     """The notes' words in their order, with verbs in the present and small words between them.
 
     A small model that is left free adds, drops and swaps. Held to this, it can only join.
     """
-    typed = [word.strip(",;:()") for word in words.split() if TOKEN.search(word)]
+    typed = [one.strip(",;:") for one in re.findall(r"\(.*?\)|\S+", words) if TOKEN.search(one)]
     # After a name or a comma, and before a small word, "plans" is no noun.
     verbs = re.findall(r"(?:[A-Z]\S*|\S+,) ([a-z]+s) (?=(?:an?|the|his|her|up|out|at|to) )", words)
     verbs += re.findall(r"[A-Z]\w+ [A-Z]\w+ ([a-z]+s)\b(?= )", words)
     has_verb = any(map(is_acting, typed)) or any(map(is_present, verbs))
-    form = " " if typed[0].lower() in FUNCTION_WORDS else f" (?i:{_article(typed[0])} )?"
+    gap = " " if typed[0].lower() in FUNCTION_WORDS else f" (?i:{_article(typed[0])} )?"
+    pieces: list[str] = []
     for word, following in pairwise([*typed, ""]):
         is_joined = f"{word} {following}" in words
         word = word.rstrip(".") if is_common(word.rstrip(".")) or not following else word
-        is_opening = word == typed[0] and is_plain(word) and not following[:1].isupper()
-        forms = list(
-            map(re.escape, _forms(word.lower() if is_opening and word.istitle() else word))
-        )
-        form += f"(?:{'|'.join([*forms, *(one[0].upper() + one[1:] for one in forms)])})"
-        form += _gap(word, following, is_joined, has_verb) if following else r"\."
-    return form
+        forms = _forms(word)
+        if not (pieces and is_plain(word)):  # it opens the sentence, or may be a name
+            forms += [one[0].upper() + one[1:] for one in forms]
+        if not pieces and word.istitle() and is_plain(word) and not following[:1].isupper():
+            forms.append(word.lower())
+        pieces.append(f"{gap}(?:{'|'.join(map(re.escape, forms))})")
+        gap = _gap(word, following, is_joined, has_verb) if following else ""
+    return (*pieces[:-1], pieces[-1] + r"\.")
 
 
 def _gap(word: str, following: str, is_joined: bool, has_verb: bool) -> str:
@@ -94,6 +96,8 @@ def _gap(word: str, following: str, is_joined: bool, has_verb: bool) -> str:
     small = FUNCTION_WORDS | PREPOSITIONS
     being = "" if has_verb else "(?:(?:(?:is|are)(?: pictured)?|poses?) )?"
     article = "" if following in small else f"(?:{_article(following)} )?"
+    if following.startswith("("):
+        return " "
     if is_joined and word in small:
         return f" {article}" if word in PREPOSITIONS or word == "and" else " "
     if is_joined and word[0].isupper() and (following[0].isupper() or is_present(following)):
@@ -108,7 +112,7 @@ def _gap(word: str, following: str, is_joined: bool, has_verb: bool) -> str:
 def _article(word: str) -> str:
     is_open = word[0].lower() in "hu" or not word[1:].islower()  # an hour, a union, an MP
     one = "a|an" if is_open else "an" if word[0].lower() in "aeio" else "a"
-    return f"(?:{one}|the|their)"
+    return f"(?:{one}|the)"
 
 
 def _forms(word: str) -> list[str]:

@@ -34,7 +34,7 @@ BLANK, SOMEONE = "[NAME?]", "Someone"
 """A person whom no source names: in a caption, and for a model."""
 _SIDES = {"l": "left", "r": "right", "c": "center"}
 _DETAIL = re.compile(
-    rf"(?i:,? ?\(?\b(?P<side>{POSITION})\)?(?=$|[,;.]| and | with | \w+ing\b)"
+    rf"(?i:,? ?\(?\b(?P<side>{POSITION})\)?(?=$|[,;.]| and | with | \w+(?:ing|s)\b)"
     rf"|\s?\((?P<mark>{POSITION})\))"
     r"|(?:, | \()(?:aged? )?(?P<age>\d\d?)\)?(?=$|[,;.]| [a-z])| \((?P<role>(?!not )[^()]{3,40})\)"
 )

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from rapidfuzz import fuzz, process
+
 from cutline.desk.notes.sorting import HeldBack
 from cutline.desk.notes.usage import LONGEST_NAME, Usage
 from cutline.desk.text.lexicon import (
@@ -73,6 +75,10 @@ _CORRECTION = re.compile(
     rf"|\bnot (?P<old>(?:{_NAME} ??){{1,3}}?)[,;]? (?:but|it['’]?s|it is) "
     rf"(?P<new>(?:{_NAME} ?){{1,3}})"
 )
+_RESPELLING = re.compile(
+    r"(?i:\b(?:it['’]?s|make that|should be|i mean|correction:?|sorry,?)) ([A-Z][a-z]+)\b"
+    r"(?! [A-Z]|,? not\b)"
+)
 _LEADS_IN = FUNCTION_WORDS | {"is", "it's", "it’s", "thats", "that's", "sorry", "correction"}
 
 
@@ -83,6 +89,11 @@ def corrected(
     names = list(listed)
     for new, old in (pair for aside in asides for pair in _NUMBERS.findall(aside.text)):
         text = re.sub(rf"\b{old}\b", new, text)
+    for name in (found[1] for aside in asides for found in _RESPELLING.finditer(aside.text)):
+        alike = process.extractOne(
+            name, re.findall(r"\b[A-Z][a-z]+", text), scorer=fuzz.ratio, score_cutoff=60
+        )
+        text = re.sub(rf"\b{alike[0]}\b", name, text) if alike else text
     for found in (found for aside in asides for found in _CORRECTION.finditer(aside.text)):
         right = (found["right"] or found["new"]).rstrip(". ").split()
         cut = max((n + 1 for n, word in enumerate(right) if word.lower() in _LEADS_IN), default=0)

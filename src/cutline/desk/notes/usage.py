@@ -17,7 +17,15 @@ from cutline.desk.text.lexicon import (
     is_proper,
     is_sport,
 )
-from cutline.desk.text.names import MONTH, SUFFIXES, WEEKDAY, is_same_person, keys_of, read
+from cutline.desk.text.names import (
+    MONTH,
+    POSITION,
+    SUFFIXES,
+    WEEKDAY,
+    is_same_person,
+    keys_of,
+    read,
+)
 from cutline.desk.text.people import Person, could_be_person, people_in, sentences_of
 from cutline.desk.text.titles import is_title
 from cutline.formats.records import Sample
@@ -28,16 +36,16 @@ _PAIRS = """w/=with w=with w/o=without b/w=between &=and +=and @=at v=against vs
 thru=through nr=near mtg=meeting govt=government dept=department bldg=building univ=university
 conf=conference presser=news_conference ctr=center hq=headquarters ppl=people mgr=manager
 asst=assistant dir=director cttee=committee natl=national intl=international yr=year yrs=years
-qtr=quarter stn=station bd=board exec=executive elem=elementary hosp=hospital ff=firefighter
-ffs=firefighters deft=defendant qb=quarterback prez=president ex=former
+qtr=quarter stn=station bd=board exec=executive atty=attorney elem=elementary hosp=hospital
+ff=firefighter ffs=firefighters deft=defendant qb=quarterback prez=president ex=former
 incl=including svcs=services wkshop=workshop pic=photo foto=photo uni=university orgs=organizations
-b&w=black_and_white pano=panorama grp=group aud=audience w/e=weekend hs=high_school
-womens=women's mens=men's"""
+b&w=black_and_white pano=panorama grp=group aud=audience w/e=weekend hs=high_school rm=room n=and
+pics=photos tshirt=T-shirt vols=volunteers opp=opposite womens=women's mens=men's"""
 _IN_FULL = {
     short: full.replace("_", " ") for short, full in (pair.split("=") for pair in _PAIRS.split())
 }
 _AFTER_A_NAME = {"st": "Street", "rd": "Road", "ave": "Avenue", "ct": "Court", "sq": "Square"}
-_WHEN_ALONE = {"prof": "professor", "atty": "attorney", "rep": "representative"}
+_WHEN_ALONE = {"prof": "professor", "rep": "representative"}
 
 
 def in_full(notes: str) -> str:
@@ -45,7 +53,9 @@ def in_full(notes: str) -> str:
     letters = re.findall(r"[^\W\d_]", notes)
     is_shouted = len(letters) > 8 and sum(map(str.isupper, letters)) > 0.9 * len(letters)
     notes = notes.lower() if is_shouted else notes
-    notes = re.sub(r"(?i)\bw/(?=[^\so])", "w/ ", re.sub(r"(?i)^gv (?:of )?", "view of ", notes))
+    notes = re.sub(
+        r"(?i)\bw/(?=[^\so])", "w/ ", re.sub(r"(?i)^(?:gv (?:of )?|wide of )", "view of ", notes)
+    )
     words = notes.lstrip(" -;,.").split()
     return " ".join(map(_word, ["", *words], words, [*words[1:], ""]))
 
@@ -61,6 +71,8 @@ def _word(previous: str, word: str, following: str) -> str:
     bare = word.rstrip(",;:)")
     short, mark = bare.lower().rstrip("."), word[len(bare) :]
     is_last = bool(mark) or following in ("", "-")
+    if side := re.fullmatch(r"(?i)\(([lr])\)(\W*)", word):
+        return f"({'left' if side[1] in 'lL' else 'right'}){side[2]}"
     if len(short) == 1 and bare != short:  # an initial
         return word
     if short in _AFTER_A_NAME and previous[-1:].isalpha() and (is_last or short != "st"):
@@ -87,7 +99,7 @@ _TAKES_THE = re.compile(
     r"|Assembly|Museum|Library|River|Institute|Association|Agency|Authority|Ordinance|Act|Party)$"
 )
 LONGEST_NAME = 6
-LONGEST_ACRONYM = 6
+LONGEST_ACRONYM = 5
 
 
 @lru_cache(64)
@@ -159,7 +171,14 @@ class Usage:
             at += count
         for at, word in enumerate(words):
             words[at] = self._mended(words[at - 1] if at else "", word)
-        return " ".join(words)
+        text = re.sub(
+            r"(?<!\S)([b-z])\.? (?=[A-Z])", lambda one: f"{one[1].upper()}. ", " ".join(words)
+        )
+        return re.sub(
+            r"\b\d+[a-z]\b",
+            lambda one: one[0].upper() if one[0].upper() in self._text else one[0],
+            text,
+        )
 
     def takes_the(self, name: str) -> bool:
         before = re.findall(rf"(\S+) {re.escape(name)}(?![\w’']| [A-Z])", self._text)
@@ -180,7 +199,9 @@ class Usage:
         follows_a_name = previous[:1].isupper() and previous[-1] not in ",;:"
         is_first_name = follows_a_name and not (is_common(previous) or self.spells(previous))
         is_surname = is_first_name or (is_title(previous) and follows_a_name)
-        if is_surname and not (is_plain(typed) or is_present(typed)):
+        if is_surname and not (
+            is_plain(typed) or is_present(typed) or re.fullmatch(POSITION, typed)
+        ):
             return word.replace(typed, typed.capitalize())
         if not 3 < len(typed) < 30 or is_common(typed) or is_proper(typed) or typed in self._words:
             return word
