@@ -166,6 +166,7 @@ def caption(
     if explains and not explains_itself:
         notice(f"{ready.name} does not see the photo, so {SMALL_MODEL} explains its caption.")
         with turn_with(SMALL_MODEL, Options(device=device)) as seeing:
+            draft = replace(draft, author=f"{draft.author} Explained by {seeing.name}.")
             draft = _explained(draft, seeing, story, image)
     if file:
         write_text(file, render_explanation(draft, image))
