@@ -69,7 +69,7 @@ def test_a_device_that_disagrees_fails(tiny, monkeypatch, fault):
 def test_an_unusable_device_is_reported_and_the_rest_still_checked(tmp_path, monkeypatch):
     monkeypatch.setattr("cutline.metrics.taggers.ENGLISH_MODELS", ("xx_not_installed",))
     monkeypatch.setattr("cutline.core.hub.local_folder", lambda _: None)
-    (tried := trial.Trial(tmp_path)).run("cuda:99")
+    (tried := trial._ModelChecks(tmp_path)).run("cuda:99")
     assert statuses(tried.findings.checks) == {"Device": "failed", "Tagger": "note"}
 
 
