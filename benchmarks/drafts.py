@@ -74,10 +74,10 @@ def count(given):
         print(f"{label}: {sum(row[label] == 'yes' for row in rows)}")
 
 
-def leaks(given):
+def leaks_in(notes):
     """A leak is any kept content word that only an aside has, however harmless."""
-    leaking = lost = total = 0
-    for noted in (notes := read(given.file)):
+    leaking, lost, total = [], 0, 0
+    for noted in notes:
         story = Sample(
             id="", article_id="", split="", caption="", paragraphs=(), notes=noted["notes"]
         )
@@ -86,13 +86,16 @@ def leaks(given):
             public = public.replace(aside, " ")
         kept = content_words(" ".join([brief.words, *map(str, brief.people)]))
         if kept & content_words(" ".join(noted["private"])) - content_words(public):
-            leaking += 1
-            print(f"{brief.words}\n    from: {noted['notes']}")
+            leaking.append(f"{brief.words}\n    from: {noted['notes']}")
         lost += len(content_words(public) - kept)
         total += len(content_words(public))
-    print(
-        f"{leaking} of {len(notes)} keep a word of an aside; {lost / total:.0%} of the rest is lost"
-    )
+    return leaking, lost / total
+
+
+def leaks(given):
+    leaking, lost = leaks_in(notes := read(given.file))
+    print(*leaking, sep="\n")
+    print(f"{len(leaking)} of {len(notes)} keep a word of an aside; {lost:.0%} of the rest is lost")
 
 
 def main():
