@@ -16,7 +16,7 @@ from typing import Literal, NamedTuple
 
 from cutline.desk.notes.labelling import Cue, Word, chances, features, words_in
 from cutline.desk.notes.reading import ORDER
-from cutline.desk.text.lexicon import PREPOSITIONS, content_words
+from cutline.desk.text.lexicon import PREPOSITIONS, content_words, is_acting
 from cutline.desk.text.names import MONTH, preceding
 from cutline.formats.embargoes import passages
 
@@ -159,6 +159,10 @@ def _asides(notes: str, story: Sequence[str]) -> Iterator[_Span]:
     tables = certain | {(at, cue.table) for cue in cues for at in cue.words}
     likely = chances(features(words, cues, public), {at for at, _ in certain})
     held = [chance >= HELD_FROM for chance in likely]
+    second = [at for at, word in enumerate(words) if word.sentence == 1]
+    is_action = ORDER.match(notes) and second and is_acting(words[second[0]].typed)
+    if is_action and not held[second[0] - 1] and all(at > second[-1] for at, _ in tables):
+        held[second[0] : second[-1] + 1] = [False] * len(second)  # it says what a lineup is doing
     for at in reversed(range(1, len(words))):  # no description ends in "at the" or half a name
         before, word = words[at - 1].typed, words[at]
         is_joined = before.lower() in _DANGLING or (before.istitle() and word.typed.istitle())
