@@ -294,7 +294,7 @@ def test_a_restriction_holds_in_any_wording_and_spelling(name, remark):
     [
         ("hope rivers waters plants, do not name", "A person waters plants."),
         ("Jordan Park feeds goats, no names", "A person feeds goats."),
-        ("nurse points at Mia Lund, no names", "Nurse points at a person."),
+        ("nurse smiling at Mia Lund. no names", "Nurse smiling at a person."),
         ("Ivo Tarn hugs Mia Lund. only name Ivo", "A person hugs a person."),
         ("Ivo Tarn hugs Mia Lund, do not name the child", "A person hugs a person."),
         ("Ivo Tarn waves, other names to follow", "Ivo Tarn waves."),

@@ -51,6 +51,7 @@ def test_an_aside_is_held_back_however_it_is_set_off(form, kind, aside):
         ("Reyes at pier; messy divorce", "Reyes at pier"),
         ("Mia Lind can't be named. Reyes at pier", "Reyes at pier"),
         ("Reyes at pier, off the record, money trouble. Lind on deck", "Reyes at pier"),
+        ("Reyes at pier; money trouble", "Reyes at pier"),
         ("Reyes; first sailing", "Reyes; first sailing"),
         ("Reyes CQ, can crop, chekcing wall", "Reyes, chekcing wall"),
     ],

@@ -25,7 +25,7 @@ KINDS: tuple[Kind, ...] = ("restriction", "contact", "message", "doubt")
 """An aside with cues of several kinds is of the first."""
 
 _TABLES = (*KINDS, "sensitive")
-HELD_FROM = 0.2
+HELD_FROM = 0.17
 """A word that is this likely to be an aside's is held back. benchmarks/asides.py tries others."""
 
 _MARK = re.compile(
@@ -163,6 +163,8 @@ def _asides(notes: str, story: Sequence[str]) -> Iterator[_Span]:
     is_action = ORDER.match(notes) and second and is_acting(words[second[0]].typed)
     if is_action and not held[second[0] - 1] and all(at > second[-1] for at, _ in tables):
         held[second[0] : second[-1] + 1] = [False] * len(second)  # it says what a lineup is doing
+    for at in _stray_fragments(words, held, public):
+        held[at] = True
     for at in reversed(range(1, len(words))):  # no description ends in "at the" or half a name
         before, word = words[at - 1].typed, words[at]
         is_joined = before.lower() in _DANGLING or (before.istitle() and word.typed.istitle())
@@ -171,6 +173,22 @@ def _asides(notes: str, story: Sequence[str]) -> Iterator[_Span]:
         if is_held and (run := list(group)):
             kind = next((kind for kind in KINDS for at in run if (at, kind) in tables), KINDS[-1])
             yield words[run[0]].start, words[run[-1]].end, kind
+
+
+def _stray_fragments(
+    words: Sequence[Word], held: Sequence[bool], public: set[str]
+) -> Iterator[int]:
+    """After a whole description, a bare one that the story does not bear out is in doubt."""
+    is_described = False
+    for _, group in groupby(range(len(words)), lambda at: words[at].sentence):
+        kept = [at for at in group if not held[at]]
+        typed = [words[at].typed for at in kept]
+        is_joined = any(word.lower() in PREPOSITIONS or is_acting(word) for word in typed)
+        stems = content_words(" ".join(typed))
+        is_bare = not is_joined and all(word.isalpha() and word.islower() for word in typed)
+        if is_described and is_bare and 2 * len(stems & public) < len(stems):
+            yield from kept if "(" not in words[kept[0]].gap else ()
+        is_described |= is_joined
 
 
 def _certainly_held(cue: Cue, notes: str, words: Sequence[Word]) -> range:
