@@ -70,6 +70,9 @@ def count(given):
         changes.append(Levenshtein.distance(draft, edited) if edited else sys.maxsize)
     print(f"Of {len(rows)}, {changes.count(0)} need no word changed")
     print(f"At most three: {sum(n <= 3 for n in changes)}")
+    sound = (row["is_false"] != "yes" != row["is_private"] for row in rows)
+    fit = sum(n <= 3 and is_sound for n, is_sound in zip(changes, sound, strict=True))
+    print(f"Of those, neither false nor private: {fit}")
     for label in LABELS[1:-1]:
         print(f"{label}: {sum(row[label] == 'yes' for row in rows)}")
 

@@ -293,6 +293,7 @@ def test_a_restriction_holds_in_any_wording_and_spelling(name, remark):
     ("notes", "expected"),
     [
         ("hope rivers waters plants, do not name", "A person waters plants."),
+        ("farmer pat zelnik feeds goats. keep his name off it", "Farmer feeds goats."),
         ("Jordan Park feeds goats, no names", "A person feeds goats."),
         ("nurse smiling at Mia Lund. no names", "Nurse smiling at a person."),
         ("Ivo Tarn hugs Mia Lund. only name Ivo", "A person hugs a person."),

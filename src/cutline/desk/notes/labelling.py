@@ -113,9 +113,9 @@ def features(words: Sequence[Word], cues: Sequence[Cue], public: set[str]) -> It
     """Each word's. Those that begin with "w" depend on the very words, and not on their classes."""
     spelt = [re.sub(r"\d", "9", re.sub("['’]", "", word.typed.lower())) for word in words]
     classes = [_class_of(word) for word in spelt]
-    for at, word in enumerate(words):  # one name is as good as another
-        could_be = classes[at] == "ODD" or (at and not word.gap and classes[at] in ("NOUN", "VERB"))
-        if classes[at] == "NAME" or (could_be and word.typed.istitle()):
+    for at, one in enumerate(words):  # one name is as good as another
+        could_be = classes[at] == "ODD" or (at and not one.gap and classes[at] in ("NOUN", "VERB"))
+        if classes[at] == "NAME" or (could_be and one.typed.istitle()):
             spelt[at] = classes[at] = "NAME"
     is_mixed = any(word.typed.istitle() for word in words[1:])
     shapes = ["A" if w.typed.isupper() else "Aa" if w.typed[0].isupper() else "a" for w in words]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 from rapidfuzz import fuzz, process
 
@@ -243,9 +244,11 @@ def _with_nicknames(names: Sequence[str], text: str) -> list[str]:
 
 
 def _unmarked_names(text: str, has_names: bool) -> list[str]:
-    """Those that no capital shows: unknown words, the word after one, and a verb's subject."""
+    """Those that no capital shows: unknown words, their neighbours, and a verb's subject."""
     words = ["", *re.findall(r"\b(?<!['’])\w+(?:(?:-|['’](?!s\b))\w+)*|[,;()]", text), "", ""]
     found = [one for one in words if one.islower() and one[0].isalpha() and not is_common(one)]
+    # Any word may be the first name of one that no dictionary has.
+    found += [a for a, b in pairwise(words) if b in found and a.islower() and not _is_no_name(a)]
     for before, first, last, after in zip(words, words[1:], words[2:], words[3:], strict=False):
         if _is_no_name(first) or before in ("a", "an", "the") or before.istitle():
             continue

@@ -6,10 +6,17 @@ import { ask } from "./server.js";
 const FACTS = ["place", "date", "credit"];
 const LONGEST_NAME = 200;
 
+const waiting = new WeakMap();
+
 export function answerTo(dialog) {
+  // The last question's "close" may still be queued, and must not answer this one.
+  waiting.get(dialog)?.(dialog.returnValue);
   dialog.returnValue = "";
   dialog.showModal();
-  return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue), { once: true }));
+  return new Promise((resolve) => {
+    waiting.set(dialog, resolve);
+    dialog.onclose = () => dialog.open || resolve(dialog.returnValue);
+  });
 }
 
 // With no `yes`, it only tells.
