@@ -81,3 +81,9 @@ def test_the_pattern_lets_a_model_do_no_more_than_join(old, new):
 def test_a_rewording_passes_only_if_it_states_the_same(old, new, is_sound):
     notes = "2 kids feeding toy goats at school before play"
     assert (fault(f"{notes.replace(old, new)}.", brief(notes)) is None) == is_sound
+
+
+def test_a_counted_word_in_ing_stays_a_noun():
+    form = "".join(pattern("Ana Reyes, first sailing"))
+    assert re.fullmatch(form, " Ana Reyes is pictured on the first sailing.")
+    assert not re.fullmatch(form, " Ana Reyes, the first to sail.")

@@ -49,6 +49,7 @@ OPENING = 3
 """So many of the notes' first words are who, the verb and its object, and keep their order."""
 _NEUTRAL = "is are pictured seen shown show shows pose poses photo front"
 """Words that state nothing about a photo."""
+_ORDINAL = r"(?:first|second|third|last|final|\d+(?:st|nd|rd|th))"
 _JOINING = "and|of|in|on|at|for|from|to|with|during|about|as"
 _STATING = FUNCTION_WORDS.union(PREPOSITIONS) - {
     *_JOINING.split("|"),
@@ -75,13 +76,14 @@ def pattern(words: str) -> tuple[str, ...]:
     # After a name or a comma, and before a small word, "plans" is no noun.
     verbs = re.findall(r"(?:[A-Z]\S*|\S+,) ([a-z]+s) (?=(?:an?|the|his|her|up|out|at|to) )", words)
     verbs += re.findall(r"[A-Z]\w+ [A-Z]\w+ ([a-z]+s)\b(?= )", words)
-    has_verb = any(map(is_acting, typed)) or any(map(is_present, verbs))
+    counted_nouns = set(re.findall(rf"(?i)\b{_ORDINAL} (\w+)", words))  # as in "first sailing"
+    has_verb = any(map(is_acting, set(typed) - counted_nouns)) or any(map(is_present, verbs))
     gap = " " if typed[0].lower() in FUNCTION_WORDS else f" (?i:{_article(typed[0])} )?"
     pieces: list[str] = []
     for word, following in pairwise([*typed, ""]):
         is_joined = f"{word} {following}" in words
         word = word.rstrip(".") if is_common(word.rstrip(".")) or not following else word
-        forms = _forms(word)
+        forms = [word] if word in counted_nouns else _forms(word)
         if not (pieces and is_plain(word)):  # it opens the sentence, or may be a name
             forms += [one[0].upper() + one[1:] for one in forms]
         if not pieces and word.istitle() and is_plain(word) and not following[:1].isupper():
@@ -96,7 +98,9 @@ def _gap(word: str, following: str, is_joined: bool, has_verb: bool) -> str:
     small = FUNCTION_WORDS | PREPOSITIONS
     being = "" if has_verb else "(?:(?:(?:is|are)(?: pictured)?|poses?) )?"
     article = "" if following in small else f"(?:{_article(following)} )?"
-    if following.startswith("("):
+    if following.startswith("(") or (
+        is_joined and is_acting(following) and re.fullmatch(_ORDINAL, word.lower())
+    ):
         return " "
     if is_joined and word in small:
         return f" {article}" if word in PREPOSITIONS or word == "and" else " "
