@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
 from cutline.analysis.cells import Cell, Evidence
-from cutline.analysis.measures import Measure, capitalised
+from cutline.analysis.measures import Measure
 from cutline.analysis.result import Line, Quantity, Table
 from cutline.conditions.builtin import words
 from cutline.conditions.registry import CONDITIONS
 from cutline.conditions.sample import WHOLE_FRAME, area
 from cutline.conditions.selectors import whole_article
+from cutline.core.display import capitalised
 from cutline.formats.records import Entity
 from cutline.metrics.entities import matches
 from cutline.metrics.statistic import ratio

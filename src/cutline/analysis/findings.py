@@ -14,7 +14,7 @@ from cutline.analysis.cells import FLOOR, Cell
 from cutline.analysis.corpus_tables import AchievedRates
 from cutline.analysis.gallery import SMALLEST_CHANGE
 from cutline.analysis.labels import model_label
-from cutline.analysis.measures import CIDER, Measure, counted, points
+from cutline.analysis.measures import CIDER, Measure, points
 from cutline.analysis.questions import OVER_FLOOR, QUESTIONS, shown
 from cutline.analysis.result import Finding, Quantity, Role, Table
 from cutline.analysis.verdicts import (
@@ -29,6 +29,7 @@ from cutline.analysis.verdicts import (
     verdict,
     which_encoder,
 )
+from cutline.core.display import counted
 from cutline.metrics.statistic import share
 from cutline.metrics.uncertainty import holm
 

@@ -16,9 +16,10 @@ from cutline.analysis.file_scores import (
     own_contexts,
 )
 from cutline.analysis.labels import cell_label, model_label
-from cutline.analysis.measures import CIDER, counted
+from cutline.analysis.measures import CIDER
 from cutline.analysis.result import Caption, Change, Example, Gallery, Outcome, Shaded, Span
 from cutline.conditions.registry import CONDITIONS
+from cutline.core.display import counted
 from cutline.core.files import derive_seed
 from cutline.formats.records import Entity
 from cutline.metrics.entities import matches

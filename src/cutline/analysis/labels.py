@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from cutline.analysis.cells import FLOOR, OWN_VISION, RANDOM, REPEAT, Cell
-from cutline.analysis.measures import capitalised
 from cutline.conditions.registry import CONDITIONS
+from cutline.core.display import capitalised
 
 AS_GIVEN = "As given"
 _ENCODER_NAMES = {"resnet": "ResNet", "vit": "ViT", OWN_VISION: "its own encoder"}

@@ -16,7 +16,7 @@ from cutline.analysis.cell_scores import CellScores
 from cutline.analysis.cells import Cell
 from cutline.analysis.corpus_tables import AchievedRates
 from cutline.analysis.file_scores import BY_ENTITY, KINDS
-from cutline.analysis.measures import PART_NAMES, Measure, counted, listed, points
+from cutline.analysis.measures import PART_NAMES, Measure, listed, points
 from cutline.analysis.questions import FAMILY, Question, shown
 from cutline.analysis.result import Finding, Line, Table
 from cutline.analysis.verdicts import (
@@ -32,6 +32,7 @@ from cutline.analysis.verdicts import (
     verdict,
 )
 from cutline.conditions.registry import CONDITIONS
+from cutline.core.display import counted
 
 Pairs = Mapping[Cell, tuple[Cell | None, Cell | None]]
 """For the cell that names each line of a table, the two that it compares."""

@@ -142,17 +142,8 @@ def p_value(p: float | None) -> str:
     return f"p {'= ' * (p > SMALLEST_P)}{p_figure(p)}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def listed(items: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
-
-
-def capitalised(text: str) -> str:
-    """Unlike `str.capitalize`, leaves "CIDEr" alone."""
-    return text[:1].upper() + text[1:]
 
 
 def duration(seconds: float) -> str:

@@ -7,10 +7,11 @@ from dataclasses import replace
 from cutline.analysis.cell_scores import CellScores
 from cutline.analysis.cells import FLOOR, REPEAT
 from cutline.analysis.labels import main_cells
-from cutline.analysis.measures import CIDER, FAILURES, Measure, counted
+from cutline.analysis.measures import CIDER, FAILURES, Measure
 from cutline.analysis.questions import CONTROLS, NOISE_FLOOR
 from cutline.analysis.result import Finding, Quantity, Table
 from cutline.analysis.verdicts import Observation, answer, briefly
+from cutline.core.display import counted
 from cutline.formats.generations import CUT_OFF, EMPTY, ERROR, REFUSED
 from cutline.metrics.uncertainty import MIN_ARTICLES
 

@@ -8,8 +8,9 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import TYPE_CHECKING, Literal
 
 from cutline.analysis.cells import Cell, Curves, Provenance
-from cutline.analysis.measures import Measure, capitalised, counted, interval, points
+from cutline.analysis.measures import Measure, interval, points
 from cutline.core import display
+from cutline.core.display import capitalised, counted
 from cutline.core.errors import InputError
 from cutline.formats.records import Box
 

@@ -7,10 +7,11 @@ from cutline.analysis.cell_scores import CellScores
 from cutline.analysis.cells import FLOOR, Cell, Design, Provenance
 from cutline.analysis.file_scores import ABOUT_PEOPLE
 from cutline.analysis.labels import cell_label, model_label
-from cutline.analysis.measures import BUCKETS, Measure, capitalised, listed
+from cutline.analysis.measures import BUCKETS, Measure, listed
 from cutline.analysis.result import Absent, Line, Row, Table
 from cutline.analysis.table_specs import SECOND_SEED, Baseline, TableSpec
 from cutline.conditions.registry import CONDITIONS
+from cutline.core.display import capitalised
 
 SAME_ENTITY = {
     "tell": "the same text with the same label",

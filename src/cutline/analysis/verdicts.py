@@ -9,9 +9,10 @@ from cutline.analysis.cell_scores import CellScores
 from cutline.analysis.cells import FLOOR, Cell
 from cutline.analysis.corpus_tables import AchievedRates
 from cutline.analysis.labels import model_label
-from cutline.analysis.measures import capitalised, counted, interval, p_value, points
+from cutline.analysis.measures import interval, p_value, points
 from cutline.analysis.questions import NO_PHOTO, OVER_FLOOR, Question, controls_of, shown
 from cutline.analysis.result import Finding, Quantity, Verdict
+from cutline.core.display import capitalised, counted
 from cutline.metrics.uncertainty import Estimate
 
 LEVEL = 0.05

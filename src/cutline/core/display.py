@@ -39,6 +39,15 @@ def one_line(text: str) -> str:
     return printable(text).replace("\n", " ")
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, leaves "CIDEr" alone."""
+    return text[:1].upper() + text[1:]
+
+
 def shortened(name: str, most: int = 60) -> str:
     """It loses its middle, since names that begin alike differ at the end."""
     name, half = name.strip(), most // 2

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from cutline.core import display
 from cutline.core.arguments import AnyPath, as_path, wrong_type
-from cutline.core.display import one_line
+from cutline.core.display import counted, one_line
 from cutline.core.errors import InputError
 from cutline.core.progress import progress
 from cutline.desk.batches import Batch, FolderBatch, TableBatch, open_batch
@@ -52,10 +52,10 @@ class CheckResult:
     @property
     def summary(self) -> str:
         severities = [problem.severity for photo in self.photos for problem in photo.problems]
-        errors, notes = (_counted(severities.count(one), one) for one in ("error", "note"))
+        errors, notes = (counted(severities.count(one), one) for one in ("error", "note"))
         wrong = sum(photo.has_error for photo in self.photos)
         among = f" in {wrong:,} of them" if wrong and len(self.photos) > 1 else ""
-        return f"{_counted(len(self.photos), 'photo')} checked: {errors}{among}, and {notes}."
+        return f"{counted(len(self.photos), 'photo')} checked: {errors}{among}, and {notes}."
 
     def to_pandas(self) -> "DataFrame":
         """A row for each problem."""
@@ -83,10 +83,6 @@ class CheckResult:
             for severity, title in (("error", "Errors"), ("note", "Notes"))
         ]
         return display.html(self.summary, tables, (), ())
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def check(

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from cutline.analysis.cells import FLOOR, PAPERS_MODELS, Cell, Provenance
 from cutline.analysis.labels import AS_GIVEN, encoder, encoder_name, encoders_vary
-from cutline.analysis.measures import LABEL, STUDY_METRIC_NAMES, Measure, capitalised
+from cutline.analysis.measures import LABEL, STUDY_METRIC_NAMES, Measure
 from cutline.analysis.result import Table
 from cutline.conditions.registry import CONDITIONS
+from cutline.core.display import capitalised
 
 Term = tuple[str, str]
 """As a table prints it, and what it means."""

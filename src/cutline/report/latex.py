@@ -14,9 +14,8 @@ from statistics import fmean
 
 from anyascii import anyascii
 
-from cutline.analysis.measures import capitalised
 from cutline.analysis.result import Table
-from cutline.core.display import printable, shortened
+from cutline.core.display import capitalised, printable, shortened
 from cutline.report.layout import in_even_groups
 
 Lines = Sequence[str]

@@ -16,6 +16,7 @@ from cutline.analysis.result import StudyResult, Table
 from cutline.analysis.verdicts import verdict
 from cutline.conditions.sample import filled
 from cutline.core import html
+from cutline.core.display import capitalised
 from cutline.data.corpus import Corpus
 from cutline.formats.records import Box
 from cutline.report import plots, preamble
@@ -46,7 +47,7 @@ def render_page(result: StudyResult, corpus: Corpus) -> str:
         points=points,
         interval=measures.interval,
         p_value=measures.p_value,
-        capitalised=measures.capitalised,
+        capitalised=capitalised,
         verdict=verdict,
         measure=lambda finding: Measure(finding.metric, finding.subset).name,
         photo=photo,

@@ -15,11 +15,11 @@ from matplotlib.ticker import MaxNLocator
 from cutline.analysis import labels, measures
 from cutline.analysis.cells import FLOOR, Cell, Curves
 from cutline.analysis.labels import cell_label
-from cutline.analysis.measures import PART_NAMES, Measure, capitalised, points
+from cutline.analysis.measures import PART_NAMES, Measure, points
 from cutline.analysis.result import Exhibits, Finding, Line, Quantity, Table
 from cutline.analysis.verdicts import verdict
 from cutline.conditions.registry import CONDITIONS
-from cutline.core.display import one_line, shortened
+from cutline.core.display import capitalised, one_line, shortened
 from cutline.report.glossary import entity_kind
 from cutline.report.preamble import numbered
 

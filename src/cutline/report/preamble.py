@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from cutline.analysis.cells import Provenance
-from cutline.analysis.measures import counted
 from cutline.analysis.result import Exhibits, Finding
+from cutline.core.display import counted
 
 
 def miniature(provenance: Provenance) -> list[str]:

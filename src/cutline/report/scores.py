@@ -10,7 +10,8 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
-from cutline.analysis.measures import METRIC_NAMES, capitalised, counted, interval, points
+from cutline.analysis.measures import METRIC_NAMES, interval, points
+from cutline.core.display import capitalised, counted
 from cutline.formats.spreadsheets import csv_text
 from cutline.metrics.names import FURTHER_METRICS
 from cutline.metrics.overlap import TEXT_METRICS

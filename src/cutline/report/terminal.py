@@ -8,9 +8,9 @@ from rich.padding import Padding
 from rich.table import Table as Grid
 from rich.text import Text
 
-from cutline.analysis.measures import Measure, capitalised, interval, points
+from cutline.analysis.measures import Measure, interval, points
 from cutline.analysis.result import Finding, Quantity, StudyResult, Table
-from cutline.core.display import one_line
+from cutline.core.display import capitalised, one_line
 from cutline.report.preamble import by_model, caveats, miniature, numbered, scope
 from cutline.report.published import Published, comparable
 

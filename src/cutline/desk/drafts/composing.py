@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from cutline.core.display import capitalised
 from cutline.desk.checks.problems import Problem
 from cutline.desk.drafts.rewriting import verified
 from cutline.desk.notes.brief import BLANK, SOMEONE, Brief, Lineup, brief_of
@@ -45,11 +46,11 @@ def compose(sample: Sample, style: Style, reply: str = "", description: str = ""
     brief = brief_of(sample)
     rewritten = verified(reply, brief) if reply else None
     own = brief.words if brief.is_finished else re.sub(r";|(?<=[a-z]{3})\.(?= )", ",", brief.words)
-    first, *more = sentences(_capitalised(own)) if brief.is_finished else [rewritten or own]
-    bare = _capitalised(first.rstrip(". "))
+    first, *more = sentences(capitalised(own)) if brief.is_finished else [rewritten or own]
+    bare = capitalised(first.rstrip(". "))
     more += [_as_sentence(one) for one in brief.lineups if not one.is_subject]
     more += [f"Not pictured: {listed(brief.absent)}."] * bool(brief.absent)
-    lead = _capitalised(_with_people(bare, brief, style)) or UNSEEN
+    lead = capitalised(_with_people(bare, brief, style)) or UNSEEN
     if day := day_of(sample):  # the style writes the day, so it would stand twice
         lead = re.sub(rf",? (?:on |(?<![a-z] )){WEEKDAYS[day.weekday()]}$", "", lead)
     facts = _unsaid(replace(sample, place=None) if brief.restriction.hides_place else sample, lead)
@@ -90,7 +91,7 @@ def credited(sample: Sample, style: Style, caption: str) -> str:
 def unnamed(alt_text: str) -> str:
     """Once no more names will be filled in."""
     alt_text = re.sub(rf"{SOMEONE}(?:,? (?:and )?{SOMEONE})+", "people", alt_text)
-    return _capitalised(alt_text.replace(SOMEONE, SOMEONE.lower()))
+    return capitalised(alt_text.replace(SOMEONE, SOMEONE.lower()))
 
 
 def _marked(sample: Sample, caption: str) -> str:
@@ -113,6 +114,8 @@ def contexts(sample: Sample) -> tuple[str, ...]:
     from cutline.conditions.sentence_ranking import ranked_sentences
 
     brief, usage = brief_of(sample), usage_of(sample)
+    if brief.restriction.hides_place:
+        return ()
     names = [one.name for one in brief.people if one.name != BLANK]
     ranked = ranked_sentences(replace(sample, notes=None), notes=" ".join([brief.words, *names]))
     whole = (" ".join(one.text[credits.opening(one.text) :].split()) for one in ranked)
@@ -125,7 +128,6 @@ def contexts(sample: Sample) -> tuple[str, ...]:
         if SHORTEST_CONTEXT <= len(sentence.split()) <= LONGEST_CONTEXT
         and re.fullmatch(r"[A-Z\d].*\.", sentence)
         and not (_CANNOT_STAND_ALONE.search(sentence) or restriction.covers(sentence))
-        and not restriction.hides_place
     ]
     surnames = {keys_of(name)[-1] for name in names if keys_of(name)}
     return tuple(sorted(usable, key=lambda one: surnames.isdisjoint(keys_of(one)))[:CONTEXTS])
@@ -164,7 +166,7 @@ def _ordered(lineup: Lineup, style: Style) -> str:
 
 def _as_sentence(lineup: Lineup) -> str:
     order = lineup.order if lineup.people[1:] else ""
-    return f"{_capitalised(order) or 'Pictured'}: {listed(list(map(str, lineup.people)))}."
+    return f"{capitalised(order) or 'Pictured'}: {listed(list(map(str, lineup.people)))}."
 
 
 def _parted(lead: str) -> tuple[str, str]:
@@ -192,10 +194,6 @@ def _alt_text(sentence: str, description: str, brief: Brief) -> str:
         if len(text) + len(one) < LONGEST_ALT_TEXT and not brief.restriction.covers(one):
             text = f"{text} {one}".strip()
     return text
-
-
-def _capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]
 
 
 def _unsaid(sample: Sample, lead: str) -> Sample:

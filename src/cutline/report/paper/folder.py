@@ -5,10 +5,10 @@ from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 
-from cutline.analysis.measures import counted
 from cutline.analysis.result import StudyResult
 from cutline.analysis.run_folder import SUPERSEDED, move
 from cutline.analysis.tables import SAME_ENTITY
+from cutline.core.display import counted
 from cutline.core.files import atomic_path, content_digest, file_digest, write_text
 from cutline.core.progress import notice
 from cutline.core.version import __version__

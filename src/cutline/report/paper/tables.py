@@ -4,10 +4,10 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from cutline.analysis.cells import FLOOR, Provenance
-from cutline.analysis.measures import BUCKETS, FAILURES, METRIC_NAMES, counted, points
+from cutline.analysis.measures import BUCKETS, FAILURES, METRIC_NAMES, points
 from cutline.analysis.result import Line, Quantity, Table
 from cutline.analysis.verdicts import LEVEL
-from cutline.core.display import shortened
+from cutline.core.display import counted, shortened
 from cutline.metrics.names import FURTHER_METRICS
 from cutline.report.latex import (
     MARKS,

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from cutline.analysis.measures import counted, duration
+from cutline.analysis.measures import duration
+from cutline.core.display import counted
 
 
 @dataclass(frozen=True, kw_only=True)
